@@ -1,0 +1,1 @@
+"""The outside world: sources, file and message formats, and sinks. Private."""

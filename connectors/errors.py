@@ -1,0 +1,9 @@
+"""The two kinds of failure that are shown as a message, without a traceback."""
+
+
+class UserError(Exception):
+    """Something the user must put right. The message names the cause and the cure."""
+
+
+class Unavailable(Exception):
+    """A source, output or store cannot be used now; trying again later may work."""
