@@ -1,0 +1,51 @@
+"""What the scorer is told about an asset, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Cause = Literal["drift", "adopted"]
+
+
+@dataclass(frozen=True)
+class Instance:
+    """The columns that share one meaning. A column may be in several instances."""
+
+    name: str
+    kind: Literal["state", "setting", "measurement", "residual"]
+    columns: tuple[int, ...]
+    weight: float | None = None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The settings a user may change. Times are in microseconds."""
+
+    sensitivity: float
+    """1 by default; 2 reacts to about half the evidence."""
+    adopt_after: int
+    every: int
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The verdict on a run of readings, one row each."""
+
+    score: Floats
+    """The composite factor: 1 is the edge of the outlier domain. NaN when nothing could be scored."""
+    outlier: Flags
+    factors: Floats
+    """By instance, unsmoothed: 1 is the edge of its healthy 99%. NaN when all its fields are missing."""
+    shares: Floats
+    """By instance, its part in the composite. They sum to 1."""
+    expected: Floats
+    """By column; for a category, its usual code."""
+    deviations: Floats
+    """By column, signed, in healthy standard deviations."""
+    refits: list[tuple[int, int, Cause]]
+    """The row, the instance and the cause of each refit."""
