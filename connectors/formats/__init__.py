@@ -1,0 +1,1 @@
+"""File and message formats, decoded into tables of cells. Private."""

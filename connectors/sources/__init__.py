@@ -1,0 +1,1 @@
+"""Where readings come from, one source a file. Private."""

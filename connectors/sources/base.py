@@ -1,0 +1,101 @@
+"""What the daemon needs of a source."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Protocol
+
+from connectors.layout import ReadingsSettings
+from connectors.settings import Duration, Name, Settings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from connectors.formats.decoded import Unreadable
+
+# Plain JSON that only its source understands; None before the first batch.
+Position = Any
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows as the plant wrote them, and where to go on from once they are stored."""
+
+    table: pl.DataFrame
+    position: Position
+    unreadable: Sequence[Unreadable] = ()
+    partition: str = ""
+    # More is waiting, so the wall clock says nothing about these readings.
+    backlog: bool = False
+
+
+class PolledSource(Protocol):
+    """Asked on a schedule. Raises `Unavailable` when it cannot be reached; all its I/O has a deadline."""
+
+    def check(self) -> str:
+        """Try the source without consuming anything, and say what was found."""
+
+    def read(self, position: Position) -> Iterator[Batch]:
+        """Everything after `position`, oldest first, in bounded batches. A row may come twice."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """One poll of a stream: at most one batch a partition, and the partitions lost before them."""
+
+    batches: Sequence[Batch] = ()
+    revoked: Sequence[str] = ()
+
+
+class StreamSource(Protocol):
+    """Delivers the partitions that a group deals to this worker. One thread makes every call."""
+
+    def check(self) -> str:
+        """Try the source without joining the group, and say what was found."""
+
+    def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
+        """Wait for messages. A partition newly dealt here is first claimed, which gives its stored position."""
+
+    def acknowledge(self, batches: Sequence[Batch]) -> None:
+        """Tell the server what is stored, for its lag tools. Never blocks long, never raises."""
+
+    def rewind(self) -> None:
+        """After a failed commit: claim each partition again, and go on from its stored position."""
+
+    def lag(self) -> dict[str, int] | None:
+        """Messages waiting in each partition dealt here; None until the group has dealt."""
+
+    def close(self) -> None: ...
+
+
+class SourceSettings(Settings):
+    """What every source has."""
+
+    name: Name
+    """Keys the stored position. Defaults to the type."""
+    readings: ReadingsSettings | None = None
+    """Keys of `readings` that differ for this source."""
+
+
+class PolledSettings(SourceSettings):
+    """A source that is asked on a schedule."""
+
+    every: Duration = timedelta(hours=2)
+    """Time between polls. The first poll is at start."""
+
+    @abstractmethod
+    def open(self, readings: ReadingsSettings) -> PolledSource:
+        """Make the source. It connects when first used."""
+
+
+class StreamSettings(SourceSettings):
+    """A source that delivers messages as they come."""
+
+    @abstractmethod
+    def open(self, readings: ReadingsSettings) -> StreamSource:
+        """Make the source. It connects when first used."""

@@ -1,0 +1,1 @@
+"""The site's YAML config: its models and its strict loader. Private."""

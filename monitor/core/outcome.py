@@ -1,0 +1,66 @@
+"""What the core makes of a batch of readings."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats
+from monitor.incidents.incident import Change, Incident
+
+# The columns of `Scores.ledger`. Volumes are at 20 °C, and totals run from the asset's first reading, so that
+# between two readings: change of stock = received - shipped + book error.
+LEDGER = (
+    "stock_m3",
+    "received_m3",  # without a meter, what the gauge showed during transfers
+    "shipped_m3",
+    "book_error_m3",  # falls when product goes missing
+    "book_noise_m3",  # standard deviation of a healthy book error about its trend, at one reading
+    "detectable_m3_per_day",  # smallest steady leak that would be found within a week
+    "judged_hours",  # total time during which the balance could be judged
+    "density",  # t/m3 at 20 °C
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One row for each reading given, in the same order. NaN is unknown, as in warm-up or for a late reading."""
+
+    # The composite factor: 1 is the edge of the outlier domain.
+    score: Floats
+    outlier: Bools
+    # One column for each of the site's `instance_names`.
+    factors: Floats
+    shares: Floats
+    ledger: Floats
+
+    @classmethod
+    def blank(cls, readings: int, instances: int) -> "Scores":
+        return cls(
+            np.full(readings, np.nan),
+            np.zeros(readings, bool),
+            np.full((readings, instances), np.nan),
+            np.full((readings, instances), np.nan),
+            np.full((readings, len(LEDGER)), np.nan),
+        )
+
+
+@dataclass(frozen=True)
+class Refit:
+    """An instance's reference was fitted anew."""
+
+    asset: str
+    time: int
+    instance: str
+    cause: str
+
+
+@dataclass
+class Outcome:
+    scores: Scores
+    changes: list[Change] = field(default_factory=list)
+    # The latest figures of the incidents still open on the assets in the batch.
+    open: list[Incident] = field(default_factory=list)
+    refits: list[Refit] = field(default_factory=list)
+    # By (field, reason): text in fields that the warm-up showed to be numbers.
+    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)

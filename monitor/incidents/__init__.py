@@ -1,0 +1,1 @@
+"""From evidence to incidents: one for each cause, named for it. Private."""

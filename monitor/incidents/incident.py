@@ -1,0 +1,63 @@
+"""An incident, and a change of its state."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "sudden_loss",
+    "slow_loss",
+    "gain",
+    "transfer_mismatch",
+    "sensor_fault",
+    "setting_change",
+    "unusual_state",
+    "outlier",
+    "silence",
+]
+Priority = Literal["high", "medium", "low"]
+
+# Missing product is never adopted as normal, never lowered, and stays on show until acknowledged.
+LOSSES: frozenset[Kind] = frozenset({"sudden_loss", "slow_loss", "transfer_mismatch"})
+# What an operator may accept as the new normal.
+ADOPTABLE: frozenset[Kind] = frozenset({"setting_change", "unusual_state", "outlier"})
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One field that speaks for an incident."""
+
+    instance: str
+    field: str
+    observed: float | str | None
+    expected: float | str | None
+
+
+@dataclass(frozen=True)
+class Incident:
+    """One cause on one asset, from the reading that showed it until it ended."""
+
+    asset: str
+    kind: Kind
+    priority: Priority
+    onset: int
+    raised: int
+    message: str
+    cleared: int | None = None
+    # At 20 °C, over the whole incident; negative for a gain.
+    lost_m3: float | None = None
+    lost_t: float | None = None
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.asset}\n{self.kind}\n{self.raised}".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Change:
+    """An incident as it stood when it was raised or cleared."""
+
+    state: Literal["raised", "cleared"]
+    time: int
+    incident: Incident
