@@ -51,7 +51,7 @@ def absorb(point: Floats, responsibilities: Floats, rate: float, statistics: Flo
             statistics[g, 1 + d + j] += rate * (r * point[j] * point[j] - statistics[g, 1 + d + j])
 
 
-@step
+@compiled
 def maximise_into(statistics: Floats, floor: float, mixture: Floats) -> None:
     d = statistics.shape[1] // 2
     for g in range(len(statistics)):
@@ -59,6 +59,20 @@ def maximise_into(statistics: Floats, floor: float, mixture: Floats) -> None:
         for j in range(d):
             mixture[g, 1 + j] = mean = statistics[g, 1 + j] / weight
             mixture[g, 1 + d + j] = max(statistics[g, 1 + d + j] / weight - mean * mean, 0.0) + floor
+
+
+@compiled
+def fisher_into(statistics: Floats, mixture: Floats, gradient: Floats) -> None:
+    d = statistics.shape[1] // 2
+    for g in range(len(statistics)):
+        mass, scale = statistics[g, 0], math.sqrt(mixture[g, 0])
+        gradient[g, 0] = (mass - mixture[g, 0]) / scale
+        for j in range(d):
+            first, second = statistics[g, 1 + j], statistics[g, 1 + d + j]
+            mean, variance = mixture[g, 1 + j], mixture[g, 1 + d + j]
+            squares = (second - 2 * mean * first + mass * mean * mean) / variance
+            gradient[g, 1 + j] = (first - mass * mean) / math.sqrt(variance) / scale
+            gradient[g, 1 + d + j] = (squares - mass) / math.sqrt(2) / scale
 
 
 @compiled
@@ -79,16 +93,13 @@ def summarise(points: Floats, mixture: Floats) -> tuple[Floats, Floats, float]:
 
 def maximise(statistics: Floats, floor: float) -> Floats:
     """The M step: the mixture that these statistics describe, with `floor` added to each variance."""
-    weights = np.maximum(statistics[:, :1], LEAST_WEIGHT)
-    means, squares = np.hsplit(statistics[:, 1:] / weights, 2)
-    return np.hstack([weights, means, np.maximum(squares - means**2, 0) + floor])
+    mixture = np.empty(statistics.shape)
+    maximise_into(statistics, float(floor), mixture)
+    return mixture
 
 
 def fisher_vector(statistics: Floats, mixture: Floats) -> Floats:
     """The Fisher vector of the points behind `statistics`: near zero when the mixture fits them."""
-    mass, weights = statistics[:, :1], mixture[:, :1]
-    first, second = np.hsplit(statistics[:, 1:], 2)
-    means, variances = np.hsplit(mixture[:, 1:], 2)
-    by_means = (first - mass * means) / np.sqrt(variances)
-    by_deviations = ((second - 2 * means * first + mass * means**2) / variances - mass) / math.sqrt(2)
-    return np.asarray(np.hstack([mass - weights, by_means, by_deviations]) / np.sqrt(weights))
+    gradient = np.empty(mixture.shape)
+    fisher_into(statistics, mixture, gradient)
+    return gradient

@@ -1,19 +1,43 @@
-"""The scorer of one asset: each field's step from the previous reading, against the warm-up's steps."""
+"""The streaming scorer of one asset."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
-from monitor.scoring.interface import Flags, Floats, Instance, Integers, Scored, Tuning
+from monitor.scoring.arrays import flatten, unflatten
+from monitor.scoring.clock import start_clock, tick
+from monitor.scoring.composite import Composite, combine, new_composite, weigh
+from monitor.scoring.evidence import TYPICAL
+from monitor.scoring.interface import Cause, Flags, Floats, Instance, Integers, Scored, Tuning
+from monitor.scoring.judges import Batch, Categories, Constants, Judge, Numbers, Residual
+from monitor.scoring.view import BLAME, DEVIATION, EXPECTED
+
+MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations between more
 
 
-@dataclass
 class Scorer:
-    instances: Sequence[Instance]
-    tuning: Tuning
-    arrays: dict[str, np.ndarray]
+    """Judges each reading from its past, then learns from it. Made by `fit` or `restore`."""
+
+    _clock: Integers
+    _composite: Composite
+
+    def __init__(self, instances: Sequence[Instance], categorical: Flags, tuning: Tuning) -> None:
+        self._every, self._count = tuning.every, len(instances)
+        self._judges = [
+            judge
+            for k, instance in enumerate(instances)
+            for judge in _judges(k, instance, categorical, tuning)
+        ]
+        # One more view, over all measurements, sees the relations that cross instances.
+        views = [judge for judge in self._judges if isinstance(judge, Numbers)]
+        members = [(view.instance, column) for view in views for column in view.columns.tolist()]
+        columns = sorted({column for _, column in members})
+        if len(views) > 1 and len(columns) <= MOST_JOINED:
+            self._judges.append(Numbers(self._count, columns, tuning))
+        else:
+            members = []
+        self._weighing = weigh(instances, np.array(members, np.int64).reshape(-1, 2), tuning.sensitivity)
 
     @classmethod
     def fit(
@@ -24,41 +48,114 @@ class Scorer:
         times: Integers,
         values: Floats,
     ) -> Self:
-        spread = np.maximum(np.nan_to_num(np.diff(values, axis=0)).std(axis=0), 1e-4)
-        usual = np.ma.median(np.ma.masked_invalid(values), axis=0).filled(np.nan)
-        return cls(instances, tuning, {"spread": spread, "previous": values[-1].copy(), "usual": usual})
+        """Learn a warm-up. NaN is a missing value, and categories are codes."""
+        scorer = cls(instances, categorical, tuning)
+        scorer._clock, scorer._composite = start_clock(times, tuning.every), new_composite(len(instances))
+        for judge in scorer._judges:
+            judge.fit(times, values.take(judge.columns, axis=1), categorical[judge.columns])
+        return scorer
 
     def run(self, times: Integers, values: Floats, hold: Flags) -> Scored:
-        rows = np.vstack([self.arrays["previous"], values])
-        expected, self.arrays["previous"] = rows[:-1].copy(), rows[-1].copy()
-        expected = np.where(np.isnan(expected), values, expected)
-        spread = self.arrays["spread"].copy()
-        for instance in self.instances:
-            columns = list(instance.columns)
-            if instance.kind == "residual":
-                expected[:, columns], spread[columns] = 0, 1
-            elif instance.kind == "setting":
-                expected[:, columns] = self.arrays["usual"][columns]
-            elif instance.kind == "state":
-                spread[columns] = 1
-        deviations = (values - expected) / spread
-        largest = [np.fmax.reduce(abs(deviations[:, list(i.columns)]), axis=1) for i in self.instances]
-        factors = np.log2(1 + np.column_stack(largest) / 3)
-        score = np.fmax.reduce(factors, axis=1) * self.tuning.sensitivity / 1.2
-        parts = np.nan_to_num(factors) ** 3 + 1e-12
-        shares = parts / parts.sum(axis=1, keepdims=True)
-        return Scored(score, score >= 1, factors, shares, expected, deviations, [])
+        """Score the next readings. Those marked `hold` are scored, but never learned or adopted."""
+        n, count = len(times), self._count
+        batch = Batch(
+            _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 3))
+        )
+        factors, explanation = _unknown(count + 1, n), _unknown(3, n, values.shape[1])
+        scores, shares = _unknown(n), np.zeros((n, count))
+
+        tick(self._clock, batch.times, self._every, batch.pace)
+        refits = [
+            (row, judge.instance, cause)
+            for judge in self._judges
+            for row, cause in judge.run(batch, factors[judge.instance], explanation)
+        ]
+        combine(
+            self._composite,
+            self._weighing,
+            batch.hold,
+            batch.pace,
+            factors,
+            explanation[BLAME],
+            scores,
+            shares,
+        )
+        return Scored(
+            score=scores,
+            outlier=scores >= 1,
+            factors=factors[:count].T,
+            shares=shares,
+            expected=explanation[EXPECTED],
+            deviations=explanation[DEVIATION],
+            refits=self._by_instance(refits, shares) if refits else refits,
+        )
 
     def adopt(self, instances: Sequence[int] | None = None) -> None:
-        for index in range(len(self.instances)) if instances is None else instances:
-            columns = list(self.instances[index].columns)
-            self.arrays["usual"][columns] = self.arrays["previous"][columns]
+        """An operator's "new normal": take the present shift of these instances, or all, into the reference."""
+        chosen = set(range(self._count) if instances is None else instances)
+        if self._weighing.joined[list(chosen)].any():
+            chosen.add(self._count)
+        for judge in self._judges:
+            if judge.instance in chosen:
+                judge.adopt()
+        self._composite.evidence[0] = min(self._composite.evidence[0], TYPICAL)
 
     def state(self) -> dict[str, np.ndarray]:
-        return {name: array.copy() for name, array in self.arrays.items()}
+        arrays = flatten(self._clock, "clock") | flatten(self._composite, "composite")
+        for number, judge in enumerate(self._judges):
+            arrays |= flatten(judge.model, str(number))
+        return arrays
 
     @classmethod
     def restore(
-        cls, instances: Sequence[Instance], categorical: Flags, tuning: Tuning, state: dict[str, np.ndarray]
+        cls,
+        instances: Sequence[Instance],
+        categorical: Flags,
+        tuning: Tuning,
+        state: Mapping[str, np.ndarray],
     ) -> Self:
-        return cls(instances, tuning, {name: array.copy() for name, array in state.items()})
+        """Continue from `state`. The tuning and the weights may have changed, but not the columns."""
+        scorer = cls(instances, categorical, tuning)
+        scorer._clock = unflatten(np.ndarray, state, "clock")
+        scorer._composite = unflatten(Composite, state, "composite")
+        for number, judge in enumerate(scorer._judges):
+            judge.model = unflatten(judge.layout, state, str(number))
+        return scorer
+
+    def _by_instance(
+        self, refits: list[tuple[int, int, Cause]], shares: Floats
+    ) -> list[tuple[int, int, Cause]]:
+        """Put the refits in order. Those of the joint view go to the measurements with the largest share."""
+        joined = np.flatnonzero(self._weighing.joined)
+        return sorted(
+            {
+                (row, k if k < self._count else int(joined[shares[row, joined].argmax()]), cause)
+                for row, k, cause in refits
+            }
+        )
+
+
+def _judges(k: int, instance: Instance, categorical: Flags, tuning: Tuning) -> list[Judge]:
+    columns = list(instance.columns)
+    groups: dict[type[Judge], list[int]]
+    if instance.kind == "measurement":
+        groups = {
+            Numbers: [column for column in columns if not categorical[column]],
+            Categories: [column for column in columns if categorical[column]],
+        }
+    else:
+        kinds: dict[str, type[Judge]] = {"state": Categories, "setting": Constants, "residual": Residual}
+        groups = {kinds[instance.kind]: columns}
+    return [judge(k, group, tuning) for judge, group in groups.items() if group]
+
+
+def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
+    """The one memory layout that the kernels are compiled for. Any other would compile them all again."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.writeable else array.copy()
+
+
+def _unknown(*shape: int) -> Floats:
+    array = np.empty(shape)
+    array.fill(np.nan)
+    return array
