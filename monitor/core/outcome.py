@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats
+from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.incidents.incident import Change, Incident
 
 # The columns of `Scores.ledger`. Volumes are at 20 °C, and totals run from the asset's first reading, so that
@@ -33,6 +33,8 @@ class Scores:
     factors: Floats
     shares: Floats
     ledger: Floats
+    # Why it is an outlier and which fields it lacks; None for an ordinary reading.
+    explanations: Texts
 
     @classmethod
     def blank(cls, readings: int, instances: int) -> "Scores":
@@ -42,7 +44,14 @@ class Scores:
             np.full((readings, instances), np.nan),
             np.full((readings, instances), np.nan),
             np.full((readings, len(LEDGER)), np.nan),
+            np.empty(readings, object),
         )
+
+    def place(self, rows: Ints, part: "Scores") -> None:
+        """Put one asset's scores in its rows. An asset without a balance has fewer columns."""
+        self.score[rows], self.outlier[rows], self.explanations[rows] = part.score, part.outlier, part.explanations
+        for whole, block in ((self.factors, part.factors), (self.shares, part.shares), (self.ledger, part.ledger)):
+            whole[rows, : block.shape[1]] = block
 
 
 @dataclass(frozen=True)
@@ -64,3 +73,13 @@ class Outcome:
     refits: list[Refit] = field(default_factory=list)
     # By (field, reason): text in fields that the warm-up showed to be numbers.
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where an asset stands. Scoring starts after `warmup` readings."""
+
+    readings: int
+    warmup: int
+    last_time: int
+    open: tuple[Incident, ...]

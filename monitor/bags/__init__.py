@@ -1,0 +1,1 @@
+"""Structuring: a reading's fields, grouped into a bag of instances. Private."""

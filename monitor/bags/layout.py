@@ -1,0 +1,61 @@
+"""What the config says about one asset, in terms of the columns of its readings."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.config.detection import ModelSettings
+from monitor.config.site import Site
+from monitor.scoring import Instance
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: tuple[str, ...]
+    instances: tuple[Instance, ...]
+    # For each field: "number", "category", or None to let the readings decide.
+    types: tuple[str | None, ...]
+    # Lowest and highest possible value of each field.
+    ranges: Floats
+    role_columns: dict[str, int]
+    role_constants: dict[str, float]
+    model: ModelSettings
+
+    @classmethod
+    def of(cls, site: Site, asset: str | None) -> Self:
+        column = {name: index for index, name in enumerate(site.field_names)}
+        settings = [site.field(name, asset) for name in site.field_names]
+        roles = {role: (value, site.constant(value)) for role, value in site.inventory_of(asset).items()}
+        return cls(
+            fields=site.field_names,
+            instances=tuple(
+                Instance(name, instance.kind, tuple(column[field] for field in instance.fields), instance.weight)
+                for name, instance in site.instances.items()
+            ),
+            types=tuple(
+                "number" if field.range or name in site.inventory_fields else field.type
+                for name, field in zip(site.field_names, settings, strict=True)
+            ),
+            ranges=np.array([field.range or (-np.inf, np.inf) for field in settings]),
+            role_columns={role: column[name] for role, (name, constant) in roles.items() if constant is None},
+            role_constants={role: constant for role, (_, constant) in roles.items() if constant is not None},
+            model=site.model_of(asset),
+        )
+
+    def columns_of(self, *roles: str) -> list[int]:
+        return [self.role_columns[role] for role in roles if role in self.role_columns]
+
+    def instance_of(self, column: int) -> str:
+        return next((instance.name for instance in self.instances if column in instance.columns), "")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs when what was learned under one layout is of no use under the other."""
+        shape = [(instance.name, instance.kind, instance.columns) for instance in self.instances]
+        parts = [self.fields, shape, self.types, self.role_columns, self.role_constants, self.model.warmup]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,154 @@
+"""The detector of one asset that has finished its warm-up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints
+from monitor.bags.layout import Layout
+from monitor.clock import span
+from monitor.config.site import BALANCE
+from monitor.core.outcome import Refit, Scores
+from monitor.core.watches import Watches
+from monitor.incidents.explanations import explain
+from monitor.incidents.field_health import FRESH_FAULT, WITHHELD, Standing
+from monitor.incidents.subject import Subject
+from monitor.incidents.tracker import Signal
+from monitor.inventory.balance import Balance, Balanced, Roles
+from monitor.scoring import Instance, Scorer, Tuning
+
+_GAUGED = ("level", "volume", "mass")
+# Smoothing and prediction carry a fault into the next few scores.
+_ECHO_READINGS = 6
+
+
+@dataclass
+class Judged:
+    scores: Scores
+    signals: list[Signal]
+    refits: list[Refit]
+
+
+@dataclass
+class Detector:
+    subject: Subject
+    every: int
+    scorer: Scorer
+    balance: Balance | None
+    watches: Watches
+    # For each field, the readings since it was last at fault, up to `_ECHO_READINGS`.
+    since_fault: Ints
+
+    def judge(self, times: Ints, values: Floats) -> Judged:
+        """One batch, stage by stage: gauge health, stock balance, MIL-LOF, incidents."""
+        standing = np.zeros(values.shape, np.int8)
+        signals = list(self.watches.health.watch(times, values, standing))
+        trusted, shown, at_fault = _sort_out(self.subject.layout, values, standing)
+
+        balanced = Balanced(*values.shape) if self.balance else None
+        if balanced:
+            signals += self._follow_stock(times, trusted, balanced)
+            at_fault[:, self.subject.layout.columns_of(*_GAUGED, "temperature")] |= balanced.troubled[:, None]
+
+        scored = self.scorer.run(times, _bag(shown, balanced), hold=at_fault.any(axis=1))
+        expected = scored.expected[:, :-1] + balanced.offsets if balanced else scored.expected
+
+        for watch in self.watches.discrete:
+            signals += watch.watch(times, trusted)
+        signals += self.watches.outliers.watch(times, values, scored, expected, self._with_echo(at_fault))
+
+        explanations = explain(self.subject, values, scored, expected, balanced.residual if balanced else None)
+        ledger = balanced.ledger if balanced else np.empty((len(times), 0))
+        scores = Scores(scored.score, scored.outlier, scored.factors, scored.shares, ledger, explanations)
+        instances = _instances(self.subject.layout)
+        refits = [Refit(self.subject.asset, int(times[row]), instances[i].name, why) for row, i, why in scored.refits]
+        return Judged(scores, signals, refits)
+
+    def _follow_stock(self, times: Ints, values: Floats, balanced: Balanced) -> Iterator[Signal]:
+        assert self.balance is not None
+        for row in self.balance.follow(times, values, balanced):
+            yield from self.watches.stock.news(self.balance.tank, int(times[row]))
+        yield from self.watches.stock.figures(self.balance.tank, int(times[-1]))
+
+    def _with_echo(self, at_fault: Bools) -> Bools:
+        if not at_fault.any() and self.since_fault.min() >= _ECHO_READINGS:
+            return at_fault
+        rows = np.arange(len(at_fault))[:, None]
+        since = rows - np.maximum.accumulate(np.where(at_fault, rows, -1 - self.since_fault), axis=0)
+        self.since_fault = np.minimum(since[-1], _ECHO_READINGS)
+        return np.asarray(since <= _ECHO_READINGS)
+
+    def accept(self, cause: str, time: int) -> Signal:
+        """Take what raised this cause as the new normal."""
+        watch = self.watches.of_cause(cause)
+        instances = enumerate(self.subject.layout.instances)
+        self.scorer.adopt([index for index, instance in instances if set(instance.columns) & set(watch.columns)])
+        return watch.adopt(time)
+
+    @classmethod
+    def fit(cls, subject: Subject, times: Ints, values: Floats) -> tuple[Self, list[Signal]]:
+        """Learn from the warm-up. The signals are of faults that are still under way at its end."""
+        layout, every = subject.layout, max(int(np.median(np.diff(times))), 1)
+        standing = np.where((values < layout.ranges[:, 0]) | (values > layout.ranges[:, 1]), WITHHELD, 0)
+        trusted, _, _ = _sort_out(layout, values, standing.astype(np.int8))
+        watches, balance, balanced, signals = Watches.fit(subject, times, trusted), None, None, []
+        if layout.role_columns:
+            balance, balanced = Balance.fit(_roles(layout), every, times, trusted)
+            balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
+            signals = list(watches.stock.news(balance.tank, int(times[-1])))
+        bag = _bag(trusted, balanced)
+        if balanced:
+            bag[np.ix_(balanced.troubled, [*layout.columns_of(*_GAUGED, "temperature"), -1])] = np.nan
+        scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)
+        return cls(subject, every, scorer, balance, watches, np.full(values.shape[1], _ECHO_READINGS)), signals
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "every": self.every,
+            "scorer": self.scorer.state(),
+            "balance": self.balance.state() if self.balance else None,
+            "watches": self.watches.state(),
+            "since_fault": self.since_fault,
+        }
+
+    @classmethod
+    def restore(cls, subject: Subject, state: dict[str, Any]) -> Self:
+        layout, balance = subject.layout, None
+        if state["balance"]:
+            balance = Balance.restore(_roles(layout), state["balance"])
+            balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
+        scorer = Scorer.restore(*_scorer_setup(subject, state["every"]), state["scorer"])
+        watches = Watches.restore(subject, state["watches"])
+        return cls(subject, state["every"], scorer, balance, watches, state["since_fault"])
+
+
+def _sort_out(layout: Layout, values: Floats, standing: Standing) -> tuple[Floats, Floats, Bools]:
+    """The values to rely on, the values to score, and the cells that are scored although at fault."""
+    if not standing.any():
+        return values, values, np.zeros(values.shape, bool)
+    # Level, volume and mass come from one gauge, and share its faults.
+    gauged = layout.columns_of(*_GAUGED)
+    standing[:, gauged] = standing[:, gauged].max(axis=1, initial=0)[:, None]
+    return np.where(standing, np.nan, values), np.where(standing == WITHHELD, np.nan, values), standing == FRESH_FAULT
+
+
+def _bag(values: Floats, balanced: Balanced | None) -> Floats:
+    """A tank is scored as if no transfer took place, with the step of its book error beside its fields."""
+    return np.column_stack([values - balanced.offsets, balanced.residual]) if balanced else values
+
+
+def _roles(layout: Layout) -> Roles:
+    return Roles.of(layout.role_columns, layout.role_constants)
+
+
+def _instances(layout: Layout) -> tuple[Instance, ...]:
+    balance = Instance(BALANCE, "residual", (len(layout.fields),), None)
+    return (*layout.instances, balance) if layout.role_columns else layout.instances
+
+
+def _scorer_setup(subject: Subject, every: int) -> tuple[tuple[Instance, ...], Bools, Tuning]:
+    layout, categorical = subject.layout, subject.encoding.categorical
+    tuning = Tuning(layout.model.sensitivity, span(layout.model.adopt_after), every)
+    return _instances(layout), np.append(categorical, False) if layout.role_columns else categorical, tuning

@@ -1,0 +1,26 @@
+"""An asset, or a whole source, that has stopped reporting."""
+
+from monitor.clock import MINUTE, in_words
+from monitor.incidents.incident import Incident
+
+# One or two lost readings are everyday noise on a plant network.
+_MISSED_READINGS = 3
+_LEAST_PATIENCE = 5 * MINUTE
+
+
+def patience(every: int) -> int:
+    """A gap longer than this is silence."""
+    return max((2 * _MISSED_READINGS + 1) * every // 2, _LEAST_PATIENCE)
+
+
+def asset_silence(asset: str, last_time: int, raised: int) -> Incident:
+    message = f"No reading for {in_words(raised - last_time)}. Check its instruments and their link to the collector."
+    return Incident(asset, "silence", "medium", last_time, raised, message)
+
+
+def source_silence(name: str, assets: int, last_time: int, raised: int) -> Incident:
+    message = (
+        f"No reading from any of its {assets} assets for {in_words(raised - last_time)}, so none is being watched. "
+        "Check the collector and the connection to it."
+    )
+    return Incident(name, "silence", "high", last_time, raised, message)

@@ -1,0 +1,1 @@
+"""The temperature-corrected stock balance of one tank, and the tests on it. Private."""

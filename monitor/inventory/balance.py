@@ -1,0 +1,118 @@
+"""One tank's balance: fitted on the warm-up, then followed batch by batch."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bools, Floats, Ints
+from monitor.inventory.kernel import IDLE_ERROR, RESIDUAL, TROUBLED, follow_until_news
+from monitor.inventory.priors import new_scales, new_tank
+from monitor.inventory.state import Scale, Tank
+from monitor.inventory.volume import BUOYANCY, DENSITY_SLOPE, EXPANSION, ROLES, TEMPERATURE
+from monitor.records import Records, records_from
+
+_LEDGER_COLUMNS = 8
+# The first look at the warm-up assumes a very poor gauge, as a part of the stock, so that it doubts no reading.
+_ROUGH_NOISE = 5e-4
+# Four in five normal errors lie within this many standard deviations; the rest may be faults.
+_FOUR_IN_FIVE = 1.28
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Where each of `ROLES` comes from: a column of the readings, or else (-1) a constant, or else NaN."""
+
+    columns: Ints
+    constants: Floats
+
+    @classmethod
+    def of(cls, columns: Mapping[str, int], constants: Mapping[str, float]) -> Self:
+        return cls(
+            np.array([columns.get(role, -1) for role in ROLES], np.int64),
+            np.array([constants.get(role, 0.0 if role == ROLES[BUOYANCY] else np.nan) for role in ROLES]),
+        )
+
+    def has(self, role: int) -> bool:
+        return bool(self.columns[role] >= 0 or not np.isnan(self.constants[role]))
+
+
+class Balanced:
+    """What the balance says of each reading in a batch."""
+
+    def __init__(self, readings: int, fields: int) -> None:
+        self.verdicts = np.full((readings, 3), np.nan)
+        # The part of each field that transfers and known losses account for.
+        self.offsets = np.zeros((readings, fields))
+        self.ledger = np.full((readings, _LEDGER_COLUMNS), np.nan)
+
+    @property
+    def residual(self) -> Floats:
+        """The book error's step, in standard deviations."""
+        return self.verdicts[:, RESIDUAL]
+
+    @property
+    def troubled(self) -> Bools:
+        """A loss or a gauge fault shows in the reading."""
+        return self.verdicts[:, TROUBLED] > 0
+
+
+class Balance:
+    def __init__(self, roles: Roles, tanks: Records, scales: Records, memory: Floats | None = None) -> None:
+        self._roles, self._tanks, self._scales = roles, tanks, scales
+        # Each role's latest value, its value at the anchor, and its accounted change.
+        fresh = np.array([roles.constants, np.full(len(ROLES), np.nan), np.zeros(len(ROLES))])
+        self._memory = fresh if memory is None else memory
+        self.tank = cast(Tank, tanks[0])
+
+    @classmethod
+    def fit(cls, roles: Roles, every: int, times: Ints, values: Floats) -> tuple[Self, Balanced]:
+        """Follow the warm-up twice: once to size the noise, and once in earnest."""
+        stocks = cls._start(roles, every, times, noise=1e9, stock=1e12)._skim(times, values).ledger[:, 0]
+        stock = max(float(np.nanmedian(stocks)), 1e-6) if np.isfinite(stocks).any() else 1000.0
+        errors = cls._start(roles, every, times, _ROUGH_NOISE * stock, stock)._skim(times, values).verdicts
+        idle = errors[np.isfinite(errors[:, IDLE_ERROR]), IDLE_ERROR]
+        noise = _ROUGH_NOISE * stock
+        if len(idle) >= 5:
+            noise = max(float(np.quantile(abs(idle - np.median(idle)), 0.8)) / _FOUR_IN_FIVE, noise / 20)
+        balance = cls._start(roles, every, times, noise, stock)
+        balanced = balance._skim(times, values)
+        balance.tank.warming_up = False
+        return balance, balanced
+
+    @classmethod
+    def _start(cls, roles: Roles, every: int, times: Ints, noise: float, stock: float) -> Self:
+        tanks = new_tank(every, noise, stock, roles.has(EXPANSION) or roles.has(DENSITY_SLOPE))
+        balance = cls(roles, tanks, new_scales(every, noise, roles.columns[TEMPERATURE] >= 0, int(times[0])))
+        balance.tank.linear = roles.has(DENSITY_SLOPE)
+        balance.tune(1.0, 0)
+        return balance
+
+    def _skim(self, times: Ints, values: Floats) -> Balanced:
+        balanced = Balanced(*values.shape)
+        for _ in self.follow(times, values, balanced):
+            pass
+        return balanced
+
+    def tune(self, sensitivity: float, adopt_after: int) -> None:
+        # Evidence grows with the square of a deviation.
+        self.tank.strictness, self.tank.adopt_after = sensitivity**-0.5, adopt_after
+
+    def follow(self, times: Ints, values: Floats, balanced: Balanced) -> Iterator[int]:
+        """Fill in `balanced`, pausing after each row at which a finding of `tank` began or ended."""
+        state = (self._tanks, self._scales, self._roles.columns, self._memory)
+        row = 0
+        while row < len(times):
+            row = follow_until_news(*state, times, values, row, balanced.verdicts, balanced.offsets, balanced.ledger)
+            if self.tank.news:
+                yield row - 1
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {"tank": self._tanks.view(np.uint8), "scales": self._scales.view(np.uint8), "memory": self._memory}
+
+    @classmethod
+    def restore(cls, roles: Roles, state: Mapping[str, NDArray[Any]]) -> Self:
+        tanks, scales = records_from(Tank, state["tank"]), records_from(Scale, state["scales"])
+        return cls(roles, tanks, scales, state["memory"].copy())

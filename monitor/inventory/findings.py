@@ -1,0 +1,24 @@
+"""Begin and end a test's finding."""
+
+from monitor.inventory.state import Finding, Tank
+from monitor.scoring._compiled import step
+
+
+@step
+def begin(tank: Tank, finding: Finding, onset: int, observed: float, expected: float) -> None:
+    """Begin the finding, or keep it going."""
+    finding.latest = tank.now.time
+    if not finding.active:
+        finding.active = tank.news = True
+        finding.count += 1
+        finding.onset = onset
+        finding.observed, finding.expected = observed, expected
+        finding.density = tank.anchor.density
+        finding.lost = finding.rate = 0.0
+
+
+@step
+def end(tank: Tank, finding: Finding) -> None:
+    if finding.active:
+        finding.active = False
+        tank.news = True

@@ -1,0 +1,107 @@
+"""Is it the gauge? Faults of the level gauge and the probe that would pass for a loss or a gain."""
+
+import math
+
+from monitor.clock import DAY, HOUR
+from monitor.inventory.findings import begin, end
+from monitor.inventory.movement import is_blind
+from monitor.inventory.noise import expansion_per_degree
+from monitor.inventory.state import Tank
+from monitor.scoring._compiled import step
+
+# In standard deviations: a level that stands while it owes the first is not believed, and at the second is frozen.
+DOUBTED, FROZEN = 2.5, 6.0
+PROBE_ERROR = 4.5
+# A tank's whole contents do not change by this much at once, unless other product is mixed in.
+LARGEST_SWING_C, LARGEST_MIXING_C = 2.0, 30.0
+LEAST_JUMP_C = 0.3
+# After this long, the balance goes on from a probe's or gauge's new value.
+PROBE_PATIENCE, GAUGE_PATIENCE = 12 * HOUR, DAY
+
+
+@step
+def expected_gauge(tank: Tank, error: float) -> float:
+    """What the gauge would read without `error`, for a tank with upright walls."""
+    per_volume = tank.anchor.gauge / tank.anchor.volume if tank.anchor.volume > 0 else 0.0
+    return tank.now.gauge - error * per_volume
+
+
+@step
+def _probe_jumped(tank: Tank, swing: float) -> bool:
+    this = tank.step
+    usual = math.sqrt(tank.noise.warming.variance * max(1.0, this.length / tank.every))
+    effect = -swing * expansion_per_degree(tank)
+    if not this.unknown and abs(this.error) > PROBE_ERROR * tank.strictness * math.sqrt(this.variance):
+        return abs(swing) > max(3 * usual, LEAST_JUMP_C) and 0.5 < effect / this.error < 1.6
+    # In a tank that is nearly empty, or filling unmetered, the level cannot vouch for the probe.
+    mixed = max(this.change, this.flow if tank.inlet.flow > 0 else 0.0, 0.0) / max(this.stock, 1e-9)
+    impossible = abs(swing) > max(6 * usual, LARGEST_SWING_C) + LARGEST_MIXING_C * mixed
+    return impossible and (this.unknown or abs(this.error - effect) < abs(this.error))
+
+
+@step
+def probe_at_fault(tank: Tank) -> bool:
+    """The temperature jumped and the level did not follow."""
+    probe, gauges, now, this = tank.probe, tank.gauges, tank.now, tank.step
+    swing = now.temperature - gauges.last_temperature
+    if math.isnan(swing):
+        return False
+    if probe.active:
+        withheld = tank.anchor.time < probe.latest
+        effect = gauges.probe_jump * expansion_per_degree(tank)
+        agrees = withheld and not this.unknown and this.error**2 + 4 * this.variance < effect**2 / 4
+        if agrees or swing / gauges.probe_jump < -0.6:
+            end(tank, probe)
+            this.unknown = this.unknown or not withheld
+            return False
+        if withheld:
+            waiting = now.time - probe.latest < PROBE_PATIENCE
+            this.unknown = this.unknown or not waiting
+            return waiting
+    if not _probe_jumped(tank, swing):
+        return False
+    gauges.probe_jump = swing
+    begin(tank, probe, now.time, now.temperature, gauges.last_temperature)
+    return True
+
+
+@step
+def gauge_is_dead(tank: Tank) -> bool:
+    """A reading that no movement of product could give: empty at a stroke, swollen, or at odds with itself."""
+    anchor, now, this, dead = tank.anchor, tank.now, tank.step, tank.dead
+    watched_inlet = not tank.inlet.opened and not is_blind(tank.inlet)
+    watched_outlet = not tank.outlet.opened or not math.isnan(tank.outlet.flow)
+    emptied = now.volume <= 0 and this.error < -0.1 * tank.capacity and watched_outlet
+    swollen = this.error > 0.5 * tank.capacity and this.stock > tank.capacity and watched_inlet
+    at_odds = abs(this.change) > 0.1 * tank.capacity and (now.gauge - anchor.gauge) * this.change < 0
+    if not (emptied or swollen or at_odds) or tank.capacity <= 0:
+        end(tank, dead)
+        return False
+    if dead.active and now.time - dead.onset > GAUGE_PATIENCE and now.gauge != tank.gauges.dead_value:
+        end(tank, dead)
+        this.unknown = True
+        return False
+    tank.gauges.dead_value = now.gauge
+    begin(tank, dead, now.time, now.gauge, anchor.gauge)
+    return True
+
+
+@step
+def gauge_is_frozen(tank: Tank) -> bool:
+    """The level stands although flow or temperature should have moved it."""
+    gauges, this = tank.gauges, tank.step
+    if tank.now.gauge != tank.anchor.gauge:
+        end(tank, tank.frozen)
+        gauges.owed, gauges.moved_at = 0.0, tank.now.time
+        return False
+    owed = gauges.owed + this.error
+    size = abs(owed) / math.sqrt(this.variance)
+    # A leak that stops also leaves the level standing, so what it would have taken is not held against the gauge.
+    if tank.slow.active:
+        size = min(size, abs(owed - tank.slow.rate * (tank.now.time - gauges.moved_at)) / math.sqrt(this.variance))
+    if size > FROZEN * tank.strictness:
+        begin(tank, tank.frozen, gauges.moved_at, tank.now.gauge, expected_gauge(tank, owed))
+    if size > DOUBTED or tank.frozen.active:
+        return True
+    gauges.owed = owed
+    return False

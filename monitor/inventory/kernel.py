@@ -1,0 +1,150 @@
+"""The balance, reading by reading."""
+
+import math
+
+from monitor.arrays import Floats, Ints
+from monitor.clock import DAY, HOUR
+from monitor.inventory.expansion import forget_expansion, learn_expansion
+from monitor.inventory.findings import end
+from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault
+from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, follow_jump
+from monitor.inventory.ledger import book, write_ledger
+from monitor.inventory.movement import learn_pumping, measure, note_valve
+from monitor.inventory.noise import learn_idle_step, note_temperature_tick
+from monitor.inventory.state import Tank
+from monitor.inventory.transfers import follow_transfer
+from monitor.inventory.trend import WEEK, follow_trend, gap_variance
+from monitor.inventory.volume import INLET, LEVEL, MASS, OUTLET, RECEIVED, SHIPPED, read_sample, standard_volume
+from monitor.records import Records
+from monitor.scoring._compiled import compiled, step
+
+# A meter that misses this many readings is waited for, so that the gap can be judged when it is back.
+METER_PATIENCE = 6
+# A gauge that spiked is at fault until it has behaved for this long.
+JUMPY_TIME = 12 * HOUR
+# Columns of `verdicts`.
+RESIDUAL, IDLE_ERROR, TROUBLED = range(3)
+
+
+@step
+def _judge(tank: Tank, scales: Records) -> bool:
+    """Put one step to every test. False when the reading is not believed, and the anchor stays."""
+    this = tank.step
+    if gauge_is_dead(tank) or probe_at_fault(tank) or gauge_is_frozen(tank):
+        return False
+    if not tank.transfer.under_way:
+        end(tank, tank.mismatch)
+    if this.moving:
+        follow_transfer(tank)
+        learn_pumping(tank)
+    elif not (this.unknown or tank.sudden.active):
+        settled_offset = 0.0 if tank.slow.active or tank.trend.broken else tank.trend.book - scales[1].fast
+        if awaits_confirmation(tank, settled_offset):
+            return False
+    tank.jump.waited = 0
+    idle = not (this.moving or this.unknown)
+    tank.trend.idle_share += (idle - tank.trend.idle_share) * this.length / (2 * WEEK + this.length)
+    if idle and not tank.sudden.active:
+        follow_trend(tank, scales)
+        learn_idle_step(tank)
+        if not tank.slow.active:
+            learn_expansion(tank)
+        return True
+    if idle:
+        follow_jump(tank)
+    tank.trend.broken = True
+    return True
+
+
+@step
+def _is_usable(tank: Tank) -> bool:
+    anchor, now = tank.anchor, tank.now
+    if not math.isfinite(tank.step.stock) or math.isnan(now.gauge):
+        return False
+    if not tank.anchored:
+        return True
+    lost_meter = math.isnan(now.received) > math.isnan(anchor.received)
+    lost_meter = lost_meter or math.isnan(now.shipped) > math.isnan(anchor.shipped)
+    lost_probe = math.isnan(now.temperature) > math.isnan(anchor.temperature)
+    return not lost_probe and not (lost_meter and now.time - anchor.time <= METER_PATIENCE * tank.every)
+
+
+@step
+def _expire(tank: Tank) -> None:
+    time = tank.now.time
+    if time - tank.jumpy.latest > min(JUMPY_TIME, 120 * tank.every):
+        end(tank, tank.jumpy)
+    if time - tank.probe.latest > max(tank.adopt_after, DAY):
+        end(tank, tank.probe)
+    if time - tank.sudden.latest > RETURN_TIME and tank.transfer.under_way:
+        end(tank, tank.sudden)
+
+
+@step
+def _account(tank: Tank, roles: Floats, anchor_roles: Floats, accounted: Floats) -> None:
+    """Add up what transfers and known losses did to each field, which the scorer should not see again."""
+    for role in range(len(accounted)):
+        change = roles[role] - anchor_roles[role]
+        if math.isfinite(change) and (tank.step.moving or role in (RECEIVED, SHIPPED)):
+            accounted[role] += change
+        elif LEVEL <= role <= MASS and tank.slow.active and tank.step.stock > 0 and math.isfinite(change):
+            accounted[role] -= tank.slow.rate * tank.step.length * roles[role] / tank.step.stock
+        anchor_roles[role] = roles[role]
+
+
+@step
+def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
+    now, this = tank.now, tank.step
+    _expire(tank)
+    this.stock = standard_volume(now.volume, now.temperature, now.coefficient, tank.linear)
+    if not _is_usable(tank):
+        return False
+    believed = True
+    if tank.anchored:
+        if abs(now.coefficient - tank.anchor.coefficient) > 0.05 * now.coefficient:
+            forget_expansion(tank)
+        note_temperature_tick(tank)
+        measure(tank)
+        this.variance += gap_variance(tank, scales)
+        believed = _judge(tank, scales)
+        if not (this.unknown and believed):
+            verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
+            verdict[IDLE_ERROR] = math.nan if this.moving else this.error
+    tank.gauges.last_temperature = now.temperature
+    if believed:
+        book(tank)
+    return believed
+
+
+@compiled
+def follow_until_news(
+    tanks: Records,
+    scales: Records,
+    columns: Ints,
+    memory: Floats,
+    times: Ints,
+    values: Floats,
+    start: int,
+    verdicts: Floats,
+    offsets: Floats,
+    ledger: Floats,
+) -> int:
+    """Follow the readings from `start` until a finding begins or ends. Returns where to go on from."""
+    tank, roles, anchor_roles, accounted = tanks[0], memory[0], memory[1], memory[2, : SHIPPED + 1]
+    tank.news = False
+    for row in range(start, len(times)):
+        read_sample(tank, times[row], values[row], columns, roles)
+        note_valve(tank.inlet, roles[INLET])
+        note_valve(tank.outlet, roles[OUTLET])
+        if _take_reading(tank, scales, verdicts[row]):
+            _account(tank, roles, anchor_roles, accounted)
+            write_ledger(tank, ledger[row])
+        for role in range(len(accounted)):
+            if columns[role] >= 0:
+                offsets[row, columns[role]] = accounted[role]
+        faulty = tank.frozen.active or tank.dead.active or tank.anchor.time < tank.probe.latest
+        losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
+        verdicts[row, TROUBLED] = faulty or losing or tank.jump.waited > 0 or tank.news
+        if tank.news:
+            return row + 1
+    return len(times)

@@ -1,0 +1,111 @@
+"""Measure a step: how the stock changed, what flowed, and what is left unexplained."""
+
+import math
+
+from monitor.clock import HOUR, MINUTE
+from monitor.inventory.noise import cautious, idle_variance
+from monitor.inventory.state import Line, Tank
+from monitor.inventory.volume import REFERENCE_TEMPERATURE, standard_volume
+from monitor.scoring._compiled import step
+
+# The surface needs this long to come to rest after a transfer.
+SETTLING = 30 * MINUTE
+# No transfer is so short that it could hide between readings closer than this.
+SHORTEST_TRANSFER = 15 * MINUTE
+# A step of this part of what the pumps usually move is a transfer, even if no valve was seen open.
+PART_OF_PUMPED = 0.25
+# With neither meter nor valve, and no transfer seen yet: the part of the capacity that a slow pump moves.
+SLOWEST_PUMP = 0.0025 / HOUR
+# A density that changes by more is another product or a retyped setting, which revalues the stock.
+DENSITY_CHANGE = 1e-3
+
+
+@step
+def note_valve(line: Line, valve: float) -> None:
+    is_open = valve != 0 and not math.isnan(valve)
+    line.just_opened = is_open and line.valve == 0
+    line.opened = line.opened or is_open
+    line.valve = valve
+
+
+@step
+def is_blind(line: Line) -> bool:
+    return math.isnan(line.flow) and math.isnan(line.valve)
+
+
+@step
+def _read_meter(line: Line, before: float, after: float) -> bool:
+    """Set the line's flow. False when the total fell back, or has just come back from such a fall."""
+    line.flow = after - before
+    returned = before < 0.5 * line.total_before_drop <= after - before
+    if line.flow < 0 or returned:
+        line.total_before_drop = 0.0 if returned else before
+        line.flow = math.nan
+        return False
+    if line.flow > 0:
+        line.total_before_drop = 0.0
+    return True
+
+
+@step
+def _moved_unmetered(tank: Tank, line: Line, other: Line, amount: float, noise: float) -> bool:
+    if not math.isnan(line.flow):
+        return False
+    if line.opened:
+        return True
+    usual = line.pumped if line.pumped else other.pumped / 2
+    if math.isnan(line.valve):
+        least = PART_OF_PUMPED * usual if usual else SLOWEST_PUMP * tank.capacity * tank.every
+    elif usual and tank.step.length >= SHORTEST_TRANSFER:
+        least = PART_OF_PUMPED * usual
+    else:
+        return False
+    return amount > max(least, 4 * noise)
+
+
+@step
+def measure(tank: Tank) -> None:
+    anchor, now, this, inlet, outlet = tank.anchor, tank.now, tank.step, tank.inlet, tank.outlet
+    this.length = now.time - anchor.time
+    # Both ends take today's coefficient, so that retyping it moves no stock.
+    before = standard_volume(anchor.volume, anchor.temperature, now.coefficient, tank.linear)
+    this.exposure = now.volume * (now.temperature - REFERENCE_TEMPERATURE)
+    this.exposure -= anchor.volume * (anchor.temperature - REFERENCE_TEMPERATURE)
+    if math.isnan(this.exposure):
+        this.exposure = 0.0
+    this.change = this.stock - before - tank.expansion.correction * this.exposure
+
+    inlet_sound = _read_meter(inlet, anchor.received, now.received)
+    outlet_sound = _read_meter(outlet, anchor.shipped, now.shipped)
+    received = 0.0 if math.isnan(inlet.flow) else inlet.flow * (1 + inlet.bias)
+    shipped = 0.0 if math.isnan(outlet.flow) else outlet.flow * (1 + outlet.bias)
+    known_loss = tank.trend.background + (tank.slow.rate if tank.slow.active else 0.0)
+    this.flow = received + shipped
+    this.error = this.change - received + shipped + known_loss * this.length
+    this.variance = idle_variance(tank) + (tank.expansion.doubt * this.exposure) ** 2
+    noise = math.sqrt(this.variance)
+
+    unmetered = _moved_unmetered(tank, inlet, outlet, this.error, noise)
+    unmetered = unmetered or _moved_unmetered(tank, outlet, inlet, -this.error, noise)
+    revalued = abs(now.density / anchor.density - 1) > DENSITY_CHANGE
+    revalued = revalued or math.isnan(anchor.temperature) != math.isnan(now.temperature)
+    this.unknown = unmetered or revalued or not (inlet_sound and outlet_sound)
+
+    flowed = this.flow > noise / 4 or (unmetered and abs(this.error) > 4 * noise)
+    flowed = flowed or inlet.just_opened or outlet.just_opened
+    this.moving = flowed or unmetered or anchor.time < tank.transfer.moved_at + SETTLING
+    if flowed or (unmetered and (inlet.valve > 0 or outlet.valve > 0)):
+        tank.transfer.moved_at = now.time
+    if this.moving:
+        this.variance += cautious(tank.noise.sloshing) + cautious(tank.noise.flow) * this.flow**2
+
+
+@step
+def learn_pumping(tank: Tank) -> None:
+    """Keep the geometric mean of the steps of transfers, in each direction."""
+    this = tank.step
+    line = tank.inlet if this.change > 0 else tank.outlet
+    if this.change**2 > 100 * idle_variance(tank):
+        amount = abs(this.change) * min(1.0, tank.every / this.length)
+        line.pumped_weight = min(line.pumped_weight + 1, 100.0)
+        line.pumped = line.pumped * (amount / line.pumped) ** (1 / line.pumped_weight) if line.pumped else amount

@@ -1,0 +1,83 @@
+"""How much a healthy balance wavers, learned for each tank as a sum of variance components."""
+
+import math
+
+from monitor.clock import DAY
+from monitor.inventory.state import Spread, Tank
+from monitor.inventory.volume import USUAL_TICK_M
+from monitor.scoring._compiled import step
+
+# A squared error counts for at most this many variances, so that a fault teaches little.
+CLIP = 9.0
+MEMORY = 60 * DAY
+LEAST_MEMORY = 40.0
+# Organic liquids expand by about this much per °C.
+USUAL_EXPANSION = 1e-3
+# As fractions of the capacity: no gauge is steadier than the first, and none reads coarser than the second.
+STEADIEST, COARSEST = 3e-5, 2e-3
+COARSEST_TEMPERATURE = 1.0
+
+
+@step
+def learn(spread: Spread, share: float, surprise: float, weight: float, memory: float) -> None:
+    """One stepwise EM update of a component that made `share` of the expected variance.
+
+    `surprise` is the squared error over that variance; `weight` is how much of a fresh observation it is.
+    """
+    spread.weight = min(spread.weight + share * weight, max(memory, LEAST_MEMORY))
+    spread.variance *= 1 + share * weight / spread.weight * (min(surprise, CLIP) - 1)
+    spread.variance = max(spread.variance, 1e-30)
+
+
+@step
+def cautious(spread: Spread) -> float:
+    """The variance, widened while it rests on few observations."""
+    return spread.variance * (1 + 2 / spread.weight)
+
+
+@step
+def expansion_per_degree(tank: Tank) -> float:
+    return (tank.now.coefficient + tank.expansion.correction) * tank.step.stock
+
+
+@step
+def rounding_variance(tank: Tank) -> float:
+    """Readings that repeat for days still move by a whole tick at last."""
+    tick = tank.noise.volume_tick
+    if tick == 0:
+        tick = 3 * STEADIEST * tank.capacity
+        if tank.now.gauge > 0 and tank.now.gauge != tank.now.volume:
+            tick = max(tick, USUAL_TICK_M * tank.now.volume / tank.now.gauge)
+    thermal_tick = tank.noise.temperature_tick * expansion_per_degree(tank)
+    return max((tick**2 + thermal_tick**2) / 4, (STEADIEST * tank.capacity) ** 2, 1e-18)
+
+
+@step
+def idle_variance(tank: Tank) -> float:
+    """Of the difference between two readings of a tank at rest."""
+    learned = cautious(tank.noise.gauge) + cautious(tank.noise.probe) * tank.step.stock**2
+    return max(learned, rounding_variance(tank))
+
+
+@step
+def learn_idle_step(tank: Tank) -> None:
+    noise, memory = tank.noise, MEMORY / tank.every
+    gauge, probe = noise.gauge.variance, noise.probe.variance * tank.step.stock**2
+    # Below the rounding there is nothing to learn, and a component that reached zero could not grow again.
+    variance = max(gauge + probe, rounding_variance(tank) / 4)
+    surprise = max(tank.step.error**2 / variance, 1.0 if variance > gauge + probe else 0.0)
+    learn(noise.gauge, gauge / (gauge + probe), surprise, 1.0, memory)
+    learn(noise.probe, probe / (gauge + probe), surprise, 1.0, memory)
+    swing = tank.now.temperature - tank.anchor.temperature
+    if not math.isnan(swing):
+        learn(noise.warming, 1.0, (swing**2 + 1e-4) / noise.warming.variance, 1.0, memory)
+    tick = abs(tank.now.volume - tank.anchor.volume)
+    if tank.now.gauge != tank.anchor.gauge and 0 < tick <= COARSEST * tank.capacity:
+        noise.volume_tick = min(noise.volume_tick, tick) if noise.volume_tick else tick
+
+
+@step
+def note_temperature_tick(tank: Tank) -> None:
+    noise, tick = tank.noise, abs(tank.now.temperature - tank.anchor.temperature)
+    if 0 < tick <= COARSEST_TEMPERATURE:
+        noise.temperature_tick = min(noise.temperature_tick, tick) if noise.temperature_tick else tick
