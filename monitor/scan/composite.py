@@ -1,0 +1,68 @@
+"""From one asset's readings to composite factors and the outlier domain."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.scan.calibrated import score_calibrated
+from monitor.scan.neighbours import TIE, Floats
+from monitor.scan.published import score_as_published
+from monitor.scan.table import Group, Table
+
+if TYPE_CHECKING:  # importing it for real would load numba
+    from monitor.scoring import Instance
+
+MIN_ROWS = 4
+_LARGEST = 1e100  # keeps ranges and squares finite
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    """One row per reading. A score or factor is NaN where there was nothing to judge."""
+
+    score: Floats
+    outlier: NDArray[np.bool_]
+    factors: Floats
+
+
+def scan_asset(
+    values: Floats, categorical: NDArray[np.bool_], instances: "Sequence[Instance]", *, published: bool
+) -> ScanResult:
+    """Judge every row against all the others. Rows are in time order if they have one; NaN is missing.
+
+    With fewer than `MIN_ROWS` rows that hold a value, nothing is scored.
+    """
+    score, factors = np.full(len(values), np.nan), np.full((len(values), len(instances)), np.nan)
+    values = np.where(np.isfinite(values), np.clip(values, -_LARGEST, _LARGEST), np.nan)
+    known = ~np.isnan(values)
+    rows = known[:, [column for instance in instances for column in instance.columns]].any(axis=1)
+    if rows.sum() >= MIN_ROWS:
+        table = Table(values[rows], categorical, _groups(instances, known.any(axis=0)))
+        score[rows], factors[rows] = (score_as_published if published else score_calibrated)(table)
+    return ScanResult(score, _outlier_domain(score), factors)
+
+
+def _groups(instances: "Sequence[Instance]", has_values: NDArray[np.bool_]) -> list[Group]:
+    """An instance with no weight of its own gets its share of the fields."""
+    fields = sum(len(instance.columns) for instance in instances)
+    return [
+        Group(
+            instance.kind,
+            [column for column in instance.columns if has_values[column]],
+            len(instance.columns) / fields if instance.weight is None else instance.weight,
+        )
+        for instance in instances
+    ]
+
+
+def _outlier_domain(score: Floats) -> NDArray[np.bool_]:
+    """Every score at or above the k-th largest, except a calibrated 0, which says "entirely usual"."""
+    ranked = np.sort(score[score > 0])[::-1]
+    if not len(ranked):
+        return np.zeros(len(score), bool)
+    k = math.isqrt(int(np.isfinite(score).sum()))
+    return np.asarray(score * TIE >= ranked[:k][-1])
