@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints
 from monitor.clock import MINUTE
+from monitor.compiled import compiled, step
 from monitor.incidents.incident import Incident
 from monitor.incidents.subject import Subject, spelled
 from monitor.incidents.tracker import Signal
 from monitor.records import Record, Records, new_records
-from monitor.scoring._compiled import compiled, step
 
 HEALTHY, OUT_OF_RANGE, MISSING, STUCK = range(4)
 # A cell's standing. The first readings out of range are still scored, as the outliers they are; after that the

@@ -3,9 +3,9 @@
 import math
 
 from monitor.clock import DAY
+from monitor.compiled import step
 from monitor.inventory.noise import MEMORY, USUAL_EXPANSION
 from monitor.inventory.state import Tank
-from monitor.scoring._compiled import step
 
 # Changes over about a day are regressed, since from one reading to the next the probe's noise is as large.
 WINDOW = DAY

@@ -1,7 +1,7 @@
 """Begin and end a test's finding."""
 
+from monitor.compiled import step
 from monitor.inventory.state import Finding, Tank
-from monitor.scoring._compiled import step
 
 
 @step

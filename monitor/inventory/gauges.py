@@ -3,11 +3,11 @@
 import math
 
 from monitor.clock import DAY, HOUR
+from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.movement import is_blind
 from monitor.inventory.noise import expansion_per_degree
 from monitor.inventory.state import Tank
-from monitor.scoring._compiled import step
 
 # In standard deviations: a level that stands while it owes the first is not believed, and at the second is frozen.
 DOUBTED, FROZEN = 2.5, 6.0

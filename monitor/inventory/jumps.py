@@ -3,10 +3,10 @@
 import math
 
 from monitor.clock import DAY, HOUR, MINUTE
+from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.gauges import expected_gauge
 from monitor.inventory.state import Tank
-from monitor.scoring._compiled import step
 
 # In standard deviations of a step.
 SUSPECT, CONFIRMED, CERTAIN, SPIKE, FURTHER = 4.5, 3.75, 7.0, 10.0, 3.0

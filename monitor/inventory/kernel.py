@@ -4,6 +4,7 @@ import math
 
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
+from monitor.compiled import compiled, step
 from monitor.inventory.expansion import forget_expansion, learn_expansion
 from monitor.inventory.findings import end
 from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault
@@ -14,9 +15,17 @@ from monitor.inventory.noise import learn_idle_step, note_temperature_tick
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import follow_transfer
 from monitor.inventory.trend import WEEK, follow_trend, gap_variance
-from monitor.inventory.volume import INLET, LEVEL, MASS, OUTLET, RECEIVED, SHIPPED, read_sample, standard_volume
+from monitor.inventory.volume import (
+    INLET,
+    LEVEL,
+    MASS,
+    OUTLET,
+    RECEIVED,
+    SHIPPED,
+    read_sample,
+    standard_volume,
+)
 from monitor.records import Records
-from monitor.scoring._compiled import compiled, step
 
 # A meter that misses this many readings is waited for, so that the gap can be judged when it is back.
 METER_PATIENCE = 6

@@ -4,10 +4,10 @@ import math
 
 from monitor.arrays import Floats
 from monitor.clock import DAY, HOUR
+from monitor.compiled import step
 from monitor.inventory.noise import idle_variance
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import METER_ALLOWANCE, meter_doubt
-from monitor.scoring._compiled import step
 
 # With less idle time than this, only the meters can show a leak.
 LEAST_IDLE_SHARE = 0.1

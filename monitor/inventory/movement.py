@@ -3,10 +3,10 @@
 import math
 
 from monitor.clock import HOUR, MINUTE
+from monitor.compiled import step
 from monitor.inventory.noise import cautious, idle_variance
 from monitor.inventory.state import Line, Tank
 from monitor.inventory.volume import REFERENCE_TEMPERATURE, standard_volume
-from monitor.scoring._compiled import step
 
 # The surface needs this long to come to rest after a transfer.
 SETTLING = 30 * MINUTE

@@ -3,9 +3,9 @@
 import math
 
 from monitor.clock import DAY
+from monitor.compiled import step
 from monitor.inventory.state import Spread, Tank
 from monitor.inventory.volume import USUAL_TICK_M
-from monitor.scoring._compiled import step
 
 # A squared error counts for at most this many variances, so that a fault teaches little.
 CLIP = 9.0

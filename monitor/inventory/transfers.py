@@ -3,11 +3,11 @@
 import math
 
 from monitor.clock import DAY
+from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.movement import SETTLING
 from monitor.inventory.noise import CLIP, MEMORY, cautious, idle_variance, learn
 from monitor.inventory.state import Line, Tally, Tank
-from monitor.scoring._compiled import step
 
 # In standard deviations.
 MISMATCH, METER_ALLOWANCE = 4.5, 2.5

@@ -8,13 +8,13 @@ one, and the healthy spread of their difference is learned at that scale.
 import math
 
 from monitor.clock import DAY
+from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.gauges import expected_gauge
 from monitor.inventory.movement import SLOWEST_PUMP, is_blind
 from monitor.inventory.noise import MEMORY, cautious, idle_variance, learn, rounding_variance
 from monitor.inventory.state import Scale, Tank
 from monitor.records import Records
-from monitor.scoring._compiled import step
 
 # In standard deviations.
 RAISE, CALM, STOPPED, GOES_ON = 5.0, 1.0, 4.5, 3.0

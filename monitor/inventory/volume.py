@@ -3,8 +3,8 @@
 import math
 
 from monitor.arrays import Floats, Ints
+from monitor.compiled import step
 from monitor.inventory.state import Tank
-from monitor.scoring._compiled import step
 
 ROLES = (
     "level", "volume", "mass", "temperature", "received", "shipped", "inlet", "outlet",

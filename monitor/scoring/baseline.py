@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.cleaning import column_means
 from monitor.scoring.clock import DAY, HOUR, MINUTE
 from monitor.scoring.interface import Floats

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from monitor.scoring._compiled import step
+from monitor.compiled import step
 from monitor.scoring.interface import Floats
 
 HEALTHY = 0.99

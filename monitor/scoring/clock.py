@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled
+from monitor.compiled import compiled
 from monitor.scoring.interface import Floats, Integers
 
 MINUTE = 60_000_000

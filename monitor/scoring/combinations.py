@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.clock import DAY, ELAPSED, RATE
 from monitor.scoring.interface import Flags, Floats, Integers
 from monitor.scoring.view import DEVIATION, EXPECTED

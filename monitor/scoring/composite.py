@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.clock import RATE
 from monitor.scoring.evidence import SMOOTHING, TYPICAL, accumulate
 from monitor.scoring.interface import Flags, Floats, Instance, Integers

@@ -1,6 +1,6 @@
 """Evidence over time: a moving average of factors that rises in a few readings and falls in a few."""
 
-from monitor.scoring._compiled import step
+from monitor.compiled import step
 
 TYPICAL = 0.18  # the mean factor in health
 SMOOTHING = 0.12

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import step
+from monitor.compiled import step
 from monitor.scoring.interface import Floats, Integers
 from monitor.scoring.neighbours import NEIGHBOURS, Reference, density, empty_reference, radius
 

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.interface import Floats
 
 LEAST_WEIGHT = 1e-9  # keeps a component that has lost all its points finite

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.interface import Floats, Integers
 
 NEIGHBOURS = 10

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import step
+from monitor.compiled import step
 from monitor.scoring.interface import Floats
 
 # Relative to each variance. Both grow with the fields per reading, as the estimates get worse.

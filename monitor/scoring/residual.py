@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.scoring._compiled import compiled
+from monitor.compiled import compiled
 from monitor.scoring.interface import Floats
 from monitor.scoring.predictor import FARTHEST
 from monitor.scoring.view import DEVIATION, EXPECTED

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.scoring._compiled import compiled
+from monitor.compiled import compiled
 from monitor.scoring.clock import ELAPSED, RATE
 from monitor.scoring.interface import Flags, Floats, Integers
 from monitor.scoring.view import DEVIATION, EXPECTED, LARGEST

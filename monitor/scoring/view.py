@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from monitor.scoring._compiled import compiled, step
+from monitor.compiled import compiled, step
 from monitor.scoring.baseline import QUICK_GAINS, Baseline, follow, follow_on_leash
 from monitor.scoring.calibration import calibrated, recalibrate
 from monitor.scoring.clock import ELAPSED, RATE, STEPS
