@@ -1,0 +1,1 @@
+"""A simulated terminal, and the demo that monitors it. Private."""
