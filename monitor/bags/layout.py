@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Bools, Floats
 from monitor.config.detection import ModelSettings
-from monitor.config.site import Site
+from monitor.config.site import BALANCE, Site
 from monitor.scoring import Instance
 
 
@@ -34,7 +34,9 @@ class Layout:
         return cls(
             fields=site.field_names,
             instances=tuple(
-                Instance(name, instance.kind, tuple(column[field] for field in instance.fields), instance.weight)
+                Instance(
+                    name, instance.kind, tuple(column[field] for field in instance.fields), instance.weight
+                )
                 for name, instance in site.instances.items()
             ),
             types=tuple(
@@ -46,6 +48,15 @@ class Layout:
             role_constants={role: constant for role, (_, constant) in roles.items() if constant is not None},
             model=site.model_of(asset),
         )
+
+    @cached_property
+    def scored_instances(self) -> tuple[Instance, ...]:
+        """With the stock balance, whose column follows the fields."""
+        balance = Instance(BALANCE, "residual", (len(self.fields),), None)
+        return (*self.instances, balance) if self.role_columns else self.instances
+
+    def out_of_range(self, values: Floats) -> Bools:
+        return (values < self.ranges[:, 0]) | (values > self.ranges[:, 1])
 
     def columns_of(self, *roles: str) -> list[int]:
         return [self.role_columns[role] for role in roles if role in self.role_columns]

@@ -73,13 +73,21 @@ class AssetMonitor:
         incident, detector = self._tracker.open.get(incident_id), self._detector
         if incident is None or incident.kind not in ADOPTABLE or detector is None:
             return []
-        return self._tracker.apply([detector.accept(c, self._last_time) for c in self._tracker.causes[incident_id]])
+        return self._tracker.apply(
+            [detector.accept(c, self._last_time) for c in self._tracker.causes[incident_id]]
+        )
 
     def status(self) -> Status:
-        return Status(self._seen, self.layout.model.warmup, self._last_time, tuple(self._tracker.open.values()))
+        return Status(
+            self._seen, self.layout.model.warmup, self._last_time, tuple(self._tracker.open.values())
+        )
 
     def state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"seen": self._seen, "last_time": self._last_time, "incidents": self._tracker.state()}
+        state: dict[str, Any] = {
+            "seen": self._seen,
+            "last_time": self._last_time,
+            "incidents": self._tracker.state(),
+        }
         if self._detector:
             encoding = self._detector.subject.encoding
             state |= {"categorical": encoding.categorical, "words": list(encoding.words.items())}

@@ -9,14 +9,14 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Ints
 from monitor.bags.layout import Layout
 from monitor.clock import span
-from monitor.config.site import BALANCE
 from monitor.core.outcome import Refit, Scores
+from monitor.core.tank_bag import bag_of, roles_of, usual_spacing
 from monitor.core.watches import Watches
 from monitor.incidents.explanations import explain
 from monitor.incidents.field_health import FRESH_FAULT, WITHHELD, Standing
 from monitor.incidents.subject import Subject
 from monitor.incidents.tracker import Signal
-from monitor.inventory.balance import Balance, Balanced, Roles
+from monitor.inventory.balance import Balance, Balanced
 from monitor.scoring import Instance, Scorer, Tuning
 
 _GAUGED = ("level", "volume", "mass")
@@ -52,18 +52,23 @@ class Detector:
             signals += self._follow_stock(times, trusted, balanced)
             at_fault[:, self.subject.layout.columns_of(*_GAUGED, "temperature")] |= balanced.troubled[:, None]
 
-        scored = self.scorer.run(times, _bag(shown, balanced), hold=at_fault.any(axis=1))
+        scored = self.scorer.run(times, bag_of(shown, balanced), hold=at_fault.any(axis=1))
         expected = scored.expected[:, :-1] + balanced.offsets if balanced else scored.expected
 
         for watch in self.watches.discrete:
             signals += watch.watch(times, trusted)
         signals += self.watches.outliers.watch(times, values, scored, expected, self._with_echo(at_fault))
 
-        explanations = explain(self.subject, values, scored, expected, balanced.residual if balanced else None)
+        explanations = explain(
+            self.subject, values, scored, expected, balanced.residual if balanced else None
+        )
         ledger = balanced.ledger if balanced else np.empty((len(times), 0))
         scores = Scores(scored.score, scored.outlier, scored.factors, scored.shares, ledger, explanations)
-        instances = _instances(self.subject.layout)
-        refits = [Refit(self.subject.asset, int(times[row]), instances[i].name, why) for row, i, why in scored.refits]
+        instances = self.subject.layout.scored_instances
+        refits = [
+            Refit(self.subject.asset, int(times[row]), instances[i].name, why)
+            for row, i, why in scored.refits
+        ]
         return Judged(scores, signals, refits)
 
     def _follow_stock(self, times: Ints, values: Floats, balanced: Balanced) -> Iterator[Signal]:
@@ -84,25 +89,29 @@ class Detector:
         """Take what raised this cause as the new normal."""
         watch = self.watches.of_cause(cause)
         instances = enumerate(self.subject.layout.instances)
-        self.scorer.adopt([index for index, instance in instances if set(instance.columns) & set(watch.columns)])
+        self.scorer.adopt(
+            [index for index, instance in instances if set(instance.columns) & set(watch.columns)]
+        )
         return watch.adopt(time)
 
     @classmethod
     def fit(cls, subject: Subject, times: Ints, values: Floats) -> tuple[Self, list[Signal]]:
         """Learn from the warm-up. The signals are of faults that are still under way at its end."""
-        layout, every = subject.layout, max(int(np.median(np.diff(times))), 1)
-        standing = np.where((values < layout.ranges[:, 0]) | (values > layout.ranges[:, 1]), WITHHELD, 0)
+        layout, every = subject.layout, usual_spacing(times)
+        standing = np.where(layout.out_of_range(values), WITHHELD, 0)
         trusted, _, _ = _sort_out(layout, values, standing.astype(np.int8))
         watches, balance, balanced, signals = Watches.fit(subject, times, trusted), None, None, []
         if layout.role_columns:
-            balance, balanced = Balance.fit(_roles(layout), every, times, trusted)
+            balance, balanced = Balance.fit(roles_of(layout), every, times, trusted)
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
             signals = list(watches.stock.news(balance.tank, int(times[-1])))
-        bag = _bag(trusted, balanced)
+        bag = bag_of(trusted, balanced)
         if balanced:
             bag[np.ix_(balanced.troubled, [*layout.columns_of(*_GAUGED, "temperature"), -1])] = np.nan
         scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)
-        return cls(subject, every, scorer, balance, watches, np.full(values.shape[1], _ECHO_READINGS)), signals
+        return cls(
+            subject, every, scorer, balance, watches, np.full(values.shape[1], _ECHO_READINGS)
+        ), signals
 
     def state(self) -> dict[str, Any]:
         return {
@@ -117,7 +126,7 @@ class Detector:
     def restore(cls, subject: Subject, state: dict[str, Any]) -> Self:
         layout, balance = subject.layout, None
         if state["balance"]:
-            balance = Balance.restore(_roles(layout), state["balance"])
+            balance = Balance.restore(roles_of(layout), state["balance"])
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
         scorer = Scorer.restore(*_scorer_setup(subject, state["every"]), state["scorer"])
         watches = Watches.restore(subject, state["watches"])
@@ -131,24 +140,18 @@ def _sort_out(layout: Layout, values: Floats, standing: Standing) -> tuple[Float
     # Level, volume and mass come from one gauge, and share its faults.
     gauged = layout.columns_of(*_GAUGED)
     standing[:, gauged] = standing[:, gauged].max(axis=1, initial=0)[:, None]
-    return np.where(standing, np.nan, values), np.where(standing == WITHHELD, np.nan, values), standing == FRESH_FAULT
-
-
-def _bag(values: Floats, balanced: Balanced | None) -> Floats:
-    """A tank is scored as if no transfer took place, with the step of its book error beside its fields."""
-    return np.column_stack([values - balanced.offsets, balanced.residual]) if balanced else values
-
-
-def _roles(layout: Layout) -> Roles:
-    return Roles.of(layout.role_columns, layout.role_constants)
-
-
-def _instances(layout: Layout) -> tuple[Instance, ...]:
-    balance = Instance(BALANCE, "residual", (len(layout.fields),), None)
-    return (*layout.instances, balance) if layout.role_columns else layout.instances
+    return (
+        np.where(standing, np.nan, values),
+        np.where(standing == WITHHELD, np.nan, values),
+        standing == FRESH_FAULT,
+    )
 
 
 def _scorer_setup(subject: Subject, every: int) -> tuple[tuple[Instance, ...], Bools, Tuning]:
     layout, categorical = subject.layout, subject.encoding.categorical
     tuning = Tuning(layout.model.sensitivity, span(layout.model.adopt_after), every)
-    return _instances(layout), np.append(categorical, False) if layout.role_columns else categorical, tuning
+    return (
+        layout.scored_instances,
+        np.append(categorical, False) if layout.role_columns else categorical,
+        tuning,
+    )

@@ -4,13 +4,11 @@ import zlib
 from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
-import numpy as np
-
 from connectors.errors import UserError
-from monitor.arrays import Ints, Texts
 from monitor.bags.layout import Layout
 from monitor.config.site import MAX_ASSETS, Site
 from monitor.core.asset import AssetMonitor
+from monitor.core.grouping import rows_by_asset
 from monitor.core.outcome import Outcome, Scores, Status
 from monitor.core.snapshot import pack, unpack
 from monitor.incidents.incident import Change
@@ -24,15 +22,6 @@ class Incompatible(Exception):
     """The snapshot cannot be used under this config or release; rebuild the asset from its readings."""
 
 
-def rows_by_asset(assets: Texts) -> Iterator[tuple[str, Ints]]:
-    names = assets.tolist()
-    codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
-    coded = np.fromiter(map(codes.__getitem__, names), np.int64, len(names))
-    order, ends = np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded)).tolist()
-    for name, start, end in zip(codes, [0, *ends], ends, strict=False):
-        yield name, order[start:end]
-
-
 class Fleet:
     """Results do not depend on how readings are cut into batches, nor on a snapshot in between."""
 
@@ -43,6 +32,12 @@ class Fleet:
 
     def __contains__(self, asset: str) -> bool:
         return asset in self._assets
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._assets)
+
+    def __len__(self) -> int:
+        return len(self._assets)
 
     def process(self, readings: Readings) -> Outcome:
         """A reading that is not later than its asset's latest gets no score and changes nothing."""
@@ -55,7 +50,9 @@ class Fleet:
 
     def _new(self, asset: str) -> AssetMonitor:
         if len(self._assets) >= MAX_ASSETS:
-            raise UserError(f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column")
+            raise UserError(
+                f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column"
+            )
         layout = Layout.of(self._site, asset) if asset in self._site.assets else self._common_layout
         return AssetMonitor(asset, layout, self._zone)
 
@@ -71,7 +68,9 @@ class Fleet:
 
     def snapshot(self, asset: str) -> bytes:
         monitor = self._assets[asset]
-        return pack({"version": SNAPSHOT_VERSION, "layout": monitor.layout.fingerprint, "asset": monitor.state()})
+        return pack(
+            {"version": SNAPSHOT_VERSION, "layout": monitor.layout.fingerprint, "asset": monitor.state()}
+        )
 
     def restore(self, asset: str, data: bytes) -> None:
         self.drop(asset)

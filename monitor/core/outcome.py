@@ -49,8 +49,16 @@ class Scores:
 
     def place(self, rows: Ints, part: "Scores") -> None:
         """Put one asset's scores in its rows. An asset without a balance has fewer columns."""
-        self.score[rows], self.outlier[rows], self.explanations[rows] = part.score, part.outlier, part.explanations
-        for whole, block in ((self.factors, part.factors), (self.shares, part.shares), (self.ledger, part.ledger)):
+        self.score[rows], self.outlier[rows], self.explanations[rows] = (
+            part.score,
+            part.outlier,
+            part.explanations,
+        )
+        for whole, block in (
+            (self.factors, part.factors),
+            (self.shares, part.shares),
+            (self.ledger, part.ledger),
+        ):
             whole[rows, : block.shape[1]] = block
 
 

@@ -16,7 +16,11 @@ from monitor.incidents.subject import Subject
 from monitor.records import records_from
 
 # The names under which snapshots store them.
-_DISCRETE: dict[str, type[DiscreteWatch]] = {"setting": SettingWatch, "state": StateWatch, "valves": ValveWatch}
+_DISCRETE: dict[str, type[DiscreteWatch]] = {
+    "setting": SettingWatch,
+    "state": StateWatch,
+    "valves": ValveWatch,
+}
 
 
 @dataclass
@@ -29,7 +33,9 @@ class Watches:
     @classmethod
     def fit(cls, subject: Subject, times: Ints, values: Floats) -> Self:
         instances, valves = subject.layout.instances, subject.layout.columns_of("inlet", "outlet")
-        discrete: list[DiscreteWatch] = [SettingWatch.fit(subject, i, values) for i in instances if i.kind == "setting"]
+        discrete: list[DiscreteWatch] = [
+            SettingWatch.fit(subject, i, values) for i in instances if i.kind == "setting"
+        ]
         steady = {column for watch in discrete for column in watch.columns}
         discrete += [StateWatch.fit(subject, i, values) for i in instances if i.kind == "state"]
         if len(valves) == 2:

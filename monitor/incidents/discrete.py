@@ -26,10 +26,16 @@ class DiscreteWatch(ABC):
 
     def watch(self, times: Ints, values: Floats) -> Iterator[Signal]:
         block = values[:, self.columns]
-        rows = [0, *(np.flatnonzero((block[1:] != block[:-1]).any(axis=1)) + 1).tolist()] if len(times) > 1 else [0]
+        rows = (
+            [0, *(np.flatnonzero((block[1:] != block[:-1]).any(axis=1)) + 1).tolist()]
+            if len(times) > 1
+            else [0]
+        )
         for row in rows:
             # A missing value is no change; NaN alone differs from itself.
-            latest = [new if new == new else old for new, old in zip(block[row].tolist(), self.values, strict=True)]
+            latest = [
+                new if new == new else old for new, old in zip(block[row].tolist(), self.values, strict=True)
+            ]
             if self._differs(latest):
                 yield from self._adopt_if_due(times[:row])
                 before, self.values = self.values, latest

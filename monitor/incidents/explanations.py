@@ -11,13 +11,17 @@ from monitor.scoring import Scored
 _NAMED_MISSING = 5
 
 
-def explain(subject: Subject, values: Floats, scored: Scored, expected: Floats, residual: Floats | None) -> Texts:
+def explain(
+    subject: Subject, values: Floats, scored: Scored, expected: Floats, residual: Floats | None
+) -> Texts:
     texts = np.empty(len(values), object)
     missing = np.isnan(values)
     if missing.any():
         rows = np.flatnonzero(missing.any(axis=1))
         patterns, which = np.unique(missing[rows], axis=0, return_inverse=True)
-        texts[rows] = np.array([_missing(subject, np.flatnonzero(gaps).tolist()) for gaps in patterns], object)[which]
+        texts[rows] = np.array(
+            [_missing(subject, np.flatnonzero(gaps).tolist()) for gaps in patterns], object
+        )[which]
     instances = subject.layout.instances
     for row in np.flatnonzero(scored.outlier).tolist():
         leader = int(np.fmax(scored.shares[row], 0).argmax())
@@ -25,8 +29,12 @@ def explain(subject: Subject, values: Floats, scored: Scored, expected: Floats, 
             text = f"{BALANCE}: the book error moved by {residual[row]:+.1f} standard deviations"
         else:
             columns = instances[leader].columns
-            leading = [columns[index] for index in leading_columns(scored.deviations[row, columns])] or columns[:3]
-            fields = (subject.evidence(column, values[row, column], expected[row, column]) for column in leading)
+            leading = [
+                columns[index] for index in leading_columns(scored.deviations[row, columns])
+            ] or columns[:3]
+            fields = (
+                subject.evidence(column, values[row, column], expected[row, column]) for column in leading
+            )
             text = f"{instances[leader].name}: {', '.join(map(against_expected, fields))}"
         texts[row] = f"{text}; {texts[row]}" if texts[row] else text
     return texts
@@ -34,4 +42,6 @@ def explain(subject: Subject, values: Floats, scored: Scored, expected: Floats, 
 
 def _missing(subject: Subject, columns: list[int]) -> str:
     names = ", ".join(subject.layout.fields[column] for column in columns[:_NAMED_MISSING])
-    return f"missing: {names}" + (f" and {len(columns) - _NAMED_MISSING} more" if len(columns) > _NAMED_MISSING else "")
+    return f"missing: {names}" + (
+        f" and {len(columns) - _NAMED_MISSING} more" if len(columns) > _NAMED_MISSING else ""
+    )

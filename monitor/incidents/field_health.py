@@ -70,7 +70,9 @@ def _check(field: Health, time: int, value: float, low: float, high: float) -> i
 
 
 @compiled
-def _check_until_news(fields: Records, ranges: Floats, times: Ints, values: Floats, start: int, standing: Standing) -> int:
+def _check_until_news(
+    fields: Records, ranges: Floats, times: Ints, values: Floats, start: int, standing: Standing
+) -> int:
     """The first row from `start` at which a fault begins or ends; -1 when there is none."""
     for row in range(start, len(times)):
         news = False
@@ -101,8 +103,17 @@ class HealthWatch:
     def fit(cls, subject: Subject, times: Ints, values: Floats) -> Self:
         layout, present = subject.layout, ~np.isnan(values)
         fields = new_records(Health, len(layout.fields))
-        fields["regular"], fields["last"], fields["last_time"] = present.mean(axis=0) >= 0.9, np.nan, times[-1]
-        live = {column for instance in layout.instances if instance.kind == "measurement" for column in instance.columns}
+        fields["regular"], fields["last"], fields["last_time"] = (
+            present.mean(axis=0) >= 0.9,
+            np.nan,
+            times[-1],
+        )
+        live = {
+            column
+            for instance in layout.instances
+            if instance.kind == "measurement"
+            for column in instance.columns
+        }
         # A good gauge on an idle tank repeats itself for days; the balance knows when it should not.
         live -= set(layout.columns_of("level", "volume", "mass", "received", "shipped"))
         for column in live - set(np.flatnonzero(subject.encoding.categorical)):
@@ -131,6 +142,11 @@ class HealthWatch:
         elif field.fault == MISSING:
             onset, what = field.last_time, f"has had no value since {subject.when(field.last_time)}"
         else:
-            onset, what = field.changed_at, f"has stood at {spelled(value)} since {subject.when(field.changed_at)}"
+            onset, what = (
+                field.changed_at,
+                f"has stood at {spelled(value)} since {subject.when(field.changed_at)}",
+            )
         message = f"{evidence.field} {what}. What depends on it is not being judged. Check the instrument and its signal."
-        return Incident(subject.asset, "sensor_fault", "medium", int(onset), time, message, evidence=(evidence,))
+        return Incident(
+            subject.asset, "sensor_fault", "medium", int(onset), time, message, evidence=(evidence,)
+        )

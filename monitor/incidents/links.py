@@ -30,7 +30,9 @@ def link_notes(incidents: Iterable[Incident]) -> dict[str, str]:
         (_likeness(loss, gain), loss, gain)
         for loss in measured
         if (loss.lost_m3 or 0) > 0
-        for gain in gains[bisect_left(onsets, loss.onset - _SLOW_SLACK) : bisect_right(onsets, loss.onset + _SLOW_SLACK)]
+        for gain in gains[
+            bisect_left(onsets, loss.onset - _SLOW_SLACK) : bisect_right(onsets, loss.onset + _SLOW_SLACK)
+        ]
     ]
     notes: dict[str, str] = {}
     for likeness, loss, gain in sorted(pairs, key=lambda pair: -pair[0]):

@@ -41,7 +41,9 @@ class OutlierWatch:
     calm_readings: int = 0
     is_open: bool = False
 
-    def watch(self, times: Ints, values: Floats, scored: Scored, expected: Floats, explained: Bools) -> Iterator[Signal]:
+    def watch(
+        self, times: Ints, values: Floats, scored: Scored, expected: Floats, explained: Bools
+    ) -> Iterator[Signal]:
         """`explained` marks the cells whose strangeness another incident already accounts for."""
         done = 0
         for row, strength in self._unexplained(scored, explained):
@@ -53,7 +55,9 @@ class OutlierWatch:
             self.last_outlier, self.calm_readings = time, 0
             if not self.is_open and self.evidence >= _ENOUGH / self.subject.layout.model.sensitivity:
                 self.is_open = True
-                yield Signal("begin", CAUSE, time, self._describe(time, values[row], expected[row], scored, row))
+                yield Signal(
+                    "begin", CAUSE, time, self._describe(time, values[row], expected[row], scored, row)
+                )
         yield from self._stay_calm(times[done:])
 
     def _unexplained(self, scored: Scored, explained: Bools) -> list[tuple[int, float]]:
@@ -65,7 +69,10 @@ class OutlierWatch:
             if columns := [column for column in instance.columns if column in watched]:
                 cells = np.ix_(rows, columns)
                 leading = np.nan_to_num(abs(scored.deviations[cells])).argmax(axis=1)
-                share += np.nan_to_num(scored.shares[rows, index]) * ~explained[cells][np.arange(len(rows)), leading]
+                share += (
+                    np.nan_to_num(scored.shares[rows, index])
+                    * ~explained[cells][np.arange(len(rows)), leading]
+                )
         # The composite is a cubic mean, so this is what it would be without the other instances.
         strength = scored.score[rows] * np.cbrt(share)
         return list(zip(rows[strength > 1].tolist(), strength[strength > 1].tolist(), strict=True))
@@ -86,7 +93,9 @@ class OutlierWatch:
 
     def _describe(self, time: int, values: Floats, expected: Floats, scored: Scored, row: int) -> Incident:
         columns = [self.columns[index] for index in leading_columns(scored.deviations[row, self.columns])]
-        evidence = tuple(self.subject.evidence(column, values[column], expected[column]) for column in columns)
+        evidence = tuple(
+            self.subject.evidence(column, values[column], expected[column]) for column in columns
+        )
         where = " and ".join(dict.fromkeys(item.instance for item in evidence)) or "the measurements"
         what = "; ".join(map(against_expected, evidence))
         message = f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}."

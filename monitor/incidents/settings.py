@@ -35,7 +35,10 @@ def _same(old: float, new: float) -> bool:
 
 def _is_routine(values: Floats) -> bool:
     known = values[~np.isnan(values)]
-    return bool((abs(np.diff(known)) > _PRECISION * np.minimum(abs(known[1:]), 1e6)).sum() > max(2, _ROUTINE * len(known)))
+    return bool(
+        (abs(np.diff(known)) > _PRECISION * np.minimum(abs(known[1:]), 1e6)).sum()
+        > max(2, _ROUTINE * len(known))
+    )
 
 
 class SettingWatch(DiscreteWatch):
@@ -63,6 +66,10 @@ class SettingWatch(DiscreteWatch):
     def _describe(self, time: int, before: list[float]) -> Incident:
         changed = _changes(before, self.values)
         evidence = tuple(self.subject.evidence(self.columns[i], self.values[i], before[i]) for i in changed)
-        what = ", ".join(f"{e.field} changed from {spelled(e.expected)} to {spelled(e.observed)}" for e in evidence)
+        what = ", ".join(
+            f"{e.field} changed from {spelled(e.expected)} to {spelled(e.observed)}" for e in evidence
+        )
         message = f"{what}. Check who changed it and why; if it was meant, accept it as the new normal."
-        return Incident(self.subject.asset, "setting_change", "medium", time, time, message, evidence=evidence)
+        return Incident(
+            self.subject.asset, "setting_change", "medium", time, time, message, evidence=evidence
+        )

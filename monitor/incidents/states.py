@@ -38,7 +38,9 @@ class StateWatch(DiscreteWatch):
         keys = [_key(row) for row in entered.tolist()]
         stays = dict.fromkeys(list(dict.fromkeys(keys))[:_REMEMBERED], _ROUTINE_STAYS)
         memory = {"stays": stays, "changes": len(keys)}
-        return cls(subject, f"instance {instance.name}", columns, last_known(values[:, columns]), memory=memory)
+        return cls(
+            subject, f"instance {instance.name}", columns, last_known(values[:, columns]), memory=memory
+        )
 
     def _is_unusual(self) -> bool:
         stays, key = self.memory["stays"], _key(self.values)
@@ -68,7 +70,10 @@ class StateWatch(DiscreteWatch):
         return Incident(self.subject.asset, "unusual_state", priority, time, time, message, evidence=evidence)
 
     def _advice(self) -> tuple[Priority, str]:
-        return "low", ", which is not usual here. Check the line-up; if it was meant, accept it as the new normal."
+        return (
+            "low",
+            ", which is not usual here. Check the line-up; if it was meant, accept it as the new normal.",
+        )
 
 
 class ValveWatch(StateWatch):

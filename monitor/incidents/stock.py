@@ -42,7 +42,9 @@ class StockWatch:
         for cause in (*_GAUGE_FAULTS, *_LOSSES):
             finding: Finding = getattr(tank, cause)
             if cause in self.reported and not (finding.active and finding.count == self.reported[cause][0]):
-                final = self._describe(tank, cause, time) if finding.count == self.reported[cause][0] else None
+                final = (
+                    self._describe(tank, cause, time) if finding.count == self.reported[cause][0] else None
+                )
                 del self.reported[cause]
                 yield Signal("end", cause, time, final)
             if finding.active and cause not in self.reported:
@@ -60,16 +62,22 @@ class StockWatch:
         roles = ("temperature",) if cause == "probe" else ("level", "volume", "mass")
         evidence = subject.evidence(subject.layout.columns_of(*roles)[0], finding.observed, finding.expected)
         if cause == "mismatch":
-            evidence = Evidence(BALANCE, "change of stock, m³", float(finding.observed), float(finding.expected))
+            evidence = Evidence(
+                BALANCE, "change of stock, m³", float(finding.observed), float(finding.expected)
+            )
         priority = _PRIORITIES.get(kind, "medium")
         incident = Incident(subject.asset, kind, priority, int(finding.onset), time, "", evidence=(evidence,))
         if cause in _GAUGE_FAULTS:
             values = {"observed": spelled(evidence.observed), "expected": spelled(evidence.expected)}
-            message = _GAUGE_FAULTS[cause].format(field=evidence.field, since=subject.when(finding.onset), **values)
+            message = _GAUGE_FAULTS[cause].format(
+                field=evidence.field, since=subject.when(finding.onset), **values
+            )
             return replace(incident, message=message)
         lost = round(float(finding.lost), 3)
         tonnes = None if math.isnan(finding.density) else round(lost * float(finding.density), 3)
-        return replace(incident, lost_m3=lost, lost_t=tonnes, message=self._loss(cause, kind, finding, tonnes))
+        return replace(
+            incident, lost_m3=lost, lost_t=tonnes, message=self._loss(cause, kind, finding, tonnes)
+        )
 
     def _loss(self, cause: str, kind: Kind, finding: Finding, tonnes: float | None) -> str:
         if finding.lost == 0 and not finding.active:
@@ -98,5 +106,7 @@ def _kind(tank: Tank, cause: str) -> Kind:
         return "transfer_mismatch"
     if (finding.rate if cause == "slow" else finding.lost) < 0:
         return "gain"
-    one_step = cause == "sudden" or (cause == "mismatch" and finding.onset >= tank.now.time - tank.step.length)
+    one_step = cause == "sudden" or (
+        cause == "mismatch" and finding.onset >= tank.now.time - tank.step.length
+    )
     return "sudden_loss" if one_step else "slow_loss"

@@ -38,4 +38,6 @@ class Subject:
 
     def evidence(self, column: int, observed: float, expected: float) -> Evidence:
         field, decode = self.layout.fields[column], self.encoding.decode
-        return Evidence(self.layout.instance_of(column), field, decode(column, observed), decode(column, expected))
+        return Evidence(
+            self.layout.instance_of(column), field, decode(column, observed), decode(column, expected)
+        )

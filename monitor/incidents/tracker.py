@@ -64,6 +64,8 @@ class Tracker:
     def restore(cls, state: list[Any]) -> Self:
         tracker = cls()
         for causes, fields in state:
-            incident = Incident(**fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])})
+            incident = Incident(
+                **fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])}
+            )
             tracker.open[incident.id], tracker.causes[incident.id] = incident, causes
         return tracker

@@ -105,12 +105,18 @@ class Balance:
         state = (self._tanks, self._scales, self._roles.columns, self._memory)
         row = 0
         while row < len(times):
-            row = follow_until_news(*state, times, values, row, balanced.verdicts, balanced.offsets, balanced.ledger)
+            row = follow_until_news(
+                *state, times, values, row, balanced.verdicts, balanced.offsets, balanced.ledger
+            )
             if self.tank.news:
                 yield row - 1
 
     def state(self) -> dict[str, NDArray[Any]]:
-        return {"tank": self._tanks.view(np.uint8), "scales": self._scales.view(np.uint8), "memory": self._memory}
+        return {
+            "tank": self._tanks.view(np.uint8),
+            "scales": self._scales.view(np.uint8),
+            "memory": self._memory,
+        }
 
     @classmethod
     def restore(cls, roles: Roles, state: Mapping[str, NDArray[Any]]) -> Self:

@@ -98,7 +98,9 @@ def gauge_is_frozen(tank: Tank) -> bool:
     size = abs(owed) / math.sqrt(this.variance)
     # A leak that stops also leaves the level standing, so what it would have taken is not held against the gauge.
     if tank.slow.active:
-        size = min(size, abs(owed - tank.slow.rate * (tank.now.time - gauges.moved_at)) / math.sqrt(this.variance))
+        size = min(
+            size, abs(owed - tank.slow.rate * (tank.now.time - gauges.moved_at)) / math.sqrt(this.variance)
+        )
     if size > FROZEN * tank.strictness:
         begin(tank, tank.frozen, gauges.moved_at, tank.now.gauge, expected_gauge(tank, owed))
     if size > DOUBTED or tank.frozen.active:

@@ -108,4 +108,6 @@ def learn_pumping(tank: Tank) -> None:
     if this.change**2 > 100 * idle_variance(tank):
         amount = abs(this.change) * min(1.0, tank.every / this.length)
         line.pumped_weight = min(line.pumped_weight + 1, 100.0)
-        line.pumped = line.pumped * (amount / line.pumped) ** (1 / line.pumped_weight) if line.pumped else amount
+        line.pumped = (
+            line.pumped * (amount / line.pumped) ** (1 / line.pumped_weight) if line.pumped else amount
+        )

@@ -104,7 +104,9 @@ def follow_transfer(tank: Tank) -> None:
         if mismatch.active:
             mismatch.lost -= this.error
             mismatch.latest = now.time
-        allowance = METER_ALLOWANCE * math.sqrt(meter_doubt(tank, _metered(tank.inlet), _metered(tank.outlet)))
+        allowance = METER_ALLOWANCE * math.sqrt(
+            meter_doubt(tank, _metered(tank.inlet), _metered(tank.outlet))
+        )
         _tally(tank, transfer.short, -1.0, allowance)
         _tally(tank, transfer.over, 1.0, allowance)
         if tank.warming_up or not mismatch.active:

@@ -132,7 +132,9 @@ def _search(tank: Tank, scales: Records) -> None:
             strongest, found = size, index
         _learn_scale(tank, scale)
         # How far a steady leak of one unit parts the two averages within a week.
-        response = scale.slow_time / (watched + scale.slow_time) - scale.fast_time / (watched + scale.fast_time)
+        response = scale.slow_time / (watched + scale.slow_time) - scale.fast_time / (
+            watched + scale.fast_time
+        )
         trend.detectable = min(trend.detectable, RAISE * tank.strictness * noise / (watched * response))
     if found >= 0:
         _begin_slow(tank, scales, found)
@@ -164,5 +166,7 @@ def gap_variance(tank: Tank, scales: Records) -> float:
     index = 0
     while index < len(scales) - 1 and scales[index].slow_time < tank.step.length:
         index += 1
-    evaporation = (EVAPORATION_DOUBT * tank.capacity + abs(tank.slow.rate) * tank.slow.active) * tank.step.length
+    evaporation = (
+        EVAPORATION_DOUBT * tank.capacity + abs(tank.slow.rate) * tank.slow.active
+    ) * tank.step.length
     return cautious(scales[index].probe) * tank.step.stock**2 + evaporation**2

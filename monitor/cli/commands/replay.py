@@ -1,0 +1,81 @@
+"""`tankwatch replay`."""
+
+import math
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from connectors.errors import UserError
+from monitor.cli.options import OutFolder, ReadingsFile, SiteFile
+from monitor.clock import from_datetime
+
+
+class Fault(StrEnum):
+    leak = "leak"
+    theft = "theft"
+
+
+_TEST = "Test the detector on this history"
+Inject = Annotated[
+    Fault | None,
+    typer.Option(help="Add a test loss, and say whether and when it is found.", rich_help_panel=_TEST),
+]
+InjectAsset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The tank; by default the first.", rich_help_panel=_TEST)
+]
+InjectAt = Annotated[
+    datetime | None,
+    typer.Option(
+        metavar="TIME",
+        parser=datetime.fromisoformat,
+        help="Its start in ISO 8601; by default halfway, with the tank at rest.",
+        rich_help_panel=_TEST,
+    ),
+]
+InjectSize = Annotated[
+    float | None,
+    typer.Option(
+        metavar="M3",
+        help="m³ stolen, or m³ leaked a day; by default 0.3% or 0.1% of the largest stock.",
+        rich_help_panel=_TEST,
+    ),
+]
+
+
+def replay(
+    file: ReadingsFile,
+    config: SiteFile,
+    out: OutFolder,
+    inject: Inject = None,
+    inject_asset: InjectAsset = None,
+    inject_at: InjectAt = None,
+    inject_size: InjectSize = None,
+) -> None:
+    """Run the daemon's pipeline over a file, each reading judged from its past alone."""
+    from monitor.cli.progress import progress_bar
+    from monitor.config.loader import load_site
+    from monitor.offline import replay as offline
+    from monitor.offline.injection import Injection
+    from monitor.readings.history import History
+
+    site, injection, start = load_site(config), None, None
+    if inject is None and (inject_asset, inject_at, inject_size) != (None, None, None):
+        raise UserError("say what to add with --inject leak or --inject theft")
+    if inject_size is not None and not 0 < inject_size < math.inf:
+        raise UserError("--inject-size must be a number above 0")
+    if inject_at:
+        start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or ZoneInfo(site.readings.timezone)))
+    with progress_bar("Replaying", file.stat().st_size) as advance:
+        if inject:
+            injection = Injection.plan(
+                History(file, site), site, inject.value, inject_asset, start, inject_size
+            )
+        summary = offline.replay(file, site, out, advance=advance, injection=injection)
+    typer.echo("\n".join(summary.lines()))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(replay)

@@ -1,0 +1,1 @@
+"""`replay` and `scan`: from a file of readings to a folder of results. Private."""

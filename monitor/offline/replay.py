@@ -1,0 +1,89 @@
+"""The daemon's pipeline over a file: each reading is judged from its past alone."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from monitor.charts.history_report import HistoryReport
+from monitor.clock import span
+from monitor.config.site import Site
+from monitor.core.fleet import Fleet
+from monitor.core.grouping import rows_by_asset
+from monitor.core.outcome import Outcome, Refit
+from monitor.incidents.incident import Incident
+from monitor.incidents.links import link_notes
+from monitor.offline.alerts_table import alerts_csv
+from monitor.offline.gaps import Gaps
+from monitor.offline.injection import Injection
+from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, bad_cell_notes, drafts_for, some_of
+from monitor.offline.scores_table import append_scores
+from monitor.readings.batch import Readings
+from monitor.readings.history import History
+
+
+class _Findings:
+    """What is kept from chunk to chunk."""
+
+    def __init__(self, source: str, site: Site) -> None:
+        self.readings = self.outliers = 0
+        self.refits: list[Refit] = []
+        self.bad_cells: Counter[tuple[str, str]] = Counter()
+        self._incidents: dict[str, Incident] = {}
+        self._gaps = Gaps(source, span(site.readings.every))
+
+    def add(self, readings: Readings, outcome: Outcome) -> None:
+        self.readings += len(readings)
+        self.outliers += int(outcome.scores.outlier.sum())
+        self.refits += outcome.refits
+        self.bad_cells += outcome.bad_cells
+        for incident in (*(change.incident for change in outcome.changes), *outcome.open):
+            self._incidents[incident.id] = incident
+        for asset, rows in rows_by_asset(readings.assets):
+            self._gaps.add(asset, readings.times[rows])
+
+    def incidents(self) -> list[Incident]:
+        links = link_notes(self._incidents.values())
+        linked = [
+            replace(incident, message=f"{incident.message} {links[key]}") if key in links else incident
+            for key, incident in self._incidents.items()
+        ]
+        return sorted(linked + self._gaps.incidents(), key=lambda item: (item.raised, item.asset, item.kind))
+
+
+def replay(
+    file: Path,
+    site: Site,
+    out: Path,
+    *,
+    advance: Callable[[int], None] | None = None,
+    injection: Injection | None = None,
+) -> Summary:
+    history, fleet = History(file, site, advance=advance), Fleet(site)
+    findings, report = _Findings(file.name, site), HistoryReport(site, f"Replay of {file.name}")
+    with drafts_for(out, file) as drafts:
+        with (drafts / SCORES).open("wb") as scores_file:
+            for readings in map(injection.apply, history) if injection else history:
+                outcome = fleet.process(readings)
+                findings.add(readings, outcome)
+                append_scores(scores_file, site.instance_names, readings, outcome.scores)
+                report.add(readings, outcome.scores)
+        incidents = findings.incidents()
+        notes = [*history.notes(), *bad_cell_notes(findings.bad_cells), *_asset_notes(site, fleet)]
+        notes += [injection.verdict(incidents)] if injection else []
+        (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
+        report.write(drafts / REPORT, incidents=incidents, refits=findings.refits, notes=notes)
+    return Summary(out, findings.readings, len(fleet), findings.outliers, incidents, notes)
+
+
+def _asset_notes(site: Site, fleet: Fleet) -> list[str]:
+    statuses = {asset: fleet.status(asset) for asset in fleet}
+    unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
+    unbalanced = [asset for asset in fleet if site.inventory_fields and not site.inventory_of(asset)]
+    absent = [asset for asset in site.assets if asset not in fleet]
+    remarks = (
+        (unscored, "too few readings to finish the warm-up; give a longer history, or lower model.warmup"),
+        (unbalanced, "no stock balance, because the inventory roles are incomplete"),
+        (absent, "named under assets in the config, but not in the file"),
+    )
+    return [f"{some_of(assets)}: {remark}" for assets, remark in remarks if assets]
