@@ -1,9 +1,70 @@
 """The `notifications` and `reports` sections."""
 
-from connectors.settings import Settings
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal
 
-AnyNotification = Settings
+from pydantic import AfterValidator, Field
+
+from connectors.settings import ConfigPath, Duration, Name, Settings
+from connectors.sinks.chat import ChatSettings
+from connectors.sinks.mail import MailSettings
+from connectors.sinks.webhook import WebhookSettings
+
+
+class Routing(Settings):
+    """Which news a channel carries, and how often."""
+
+    priorities: list[Literal["high", "medium", "low"]] = Field(["high", "medium"], min_length=1)
+    """The incidents that are sent here."""
+    cleared: bool = True
+    """Whether to say so when an incident that was sent here clears."""
+    pause: Duration = timedelta(seconds=30)
+    """Least time between two messages. Whatever happens meanwhile is sent as one."""
+
+
+class WebhookNotification(Routing, WebhookSettings):
+    """JSON, posted to a URL."""
+
+    name: Name = "webhook"
+    """Keys the messages that wait to be sent."""
+
+
+class MailNotification(Routing, MailSettings):
+    """E-mail, through an SMTP server."""
+
+    name: Name = "email"
+    """Keys the messages that wait to be sent."""
+
+
+class ChatNotification(Routing, ChatSettings):
+    """Teams, Slack, Telegram, ntfy, SMS gateways and whatever else Apprise reaches."""
+
+    name: Name = "chat"
+    """Keys the messages that wait to be sent."""
+
+
+AnyNotification = Annotated[
+    WebhookNotification | MailNotification | ChatNotification, Field(discriminator="type")
+]
+
+
+def _named_apart(notifications: list[AnyNotification]) -> list[AnyNotification]:
+    names = [notification.name for notification in notifications]
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise ValueError(f"two entries are named {name}; give each its own name")
+    return notifications
+
+
+Notifications = Annotated[list[AnyNotification], AfterValidator(_named_apart)]
+PeriodKind = Literal["daily", "monthly"]
 
 
 class ReportSettings(Settings):
     """Reconciliation reports."""
+
+    periods: list[PeriodKind] = ["daily", "monthly"]
+    """The reports that the daemon writes as each period ends, at a site with an inventory. `[]` for none."""
+    folder: ConfigPath = Path("reports")
+    """Where the HTML and CSV files go."""
