@@ -1,0 +1,1 @@
+"""Plots and page parts, shared by report.html and the console. Private."""
