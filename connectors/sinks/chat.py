@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from apprise import Apprise
 
 _TONES = {"urgent": "failure", "warning": "warning", "relief": "success"}
-# Services find mentions, links and emphasis even in plain text, each with its own escapes. Look-alikes suit all.
+# Services find mentions, links and emphasis even in plain text, and each escapes them in its own way.
 _HARMLESS = str.maketrans("<>[]@*`~|", "‹›［］＠∗ˋ∼∣")
 
 

@@ -6,7 +6,7 @@ from http.client import responses
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
 from connectors.errors import Unavailable
 from connectors.sinks.notice import ChannelSettings, Notice, network_cause
@@ -45,7 +45,7 @@ class WebhookSettings(ChannelSettings):
     """Where to post. It is kept as a secret, since many hold a token."""
     headers: dict[
         Annotated[str, AfterValidator(_header_name)], Annotated[SecretStr, AfterValidator(_header_value)]
-    ] = {}
+    ] = Field({})
     """Further headers, such as `Authorization`."""
 
     @property

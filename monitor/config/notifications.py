@@ -64,7 +64,7 @@ PeriodKind = Literal["daily", "monthly"]
 class ReportSettings(Settings):
     """Reconciliation reports."""
 
-    periods: list[PeriodKind] = ["daily", "monthly"]
+    periods: list[PeriodKind] = Field(["daily", "monthly"])
     """The reports that the daemon writes as each period ends, at a site with an inventory. `[]` for none."""
     folder: ConfigPath = Path("reports")
     """Where the HTML and CSV files go."""
