@@ -1,0 +1,63 @@
+"""Incidents, and operators' requests to accept one as the new normal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from monitor.clock import DAY
+from monitor.incidents.incident import Evidence, Incident
+from monitor.incidents.links import link_notes
+from monitor.store import schema
+from monitor.store.database import put_rows, storable, upsert
+
+_TABLE = schema.incidents
+IS_OPEN = _TABLE.c.cleared.is_(None)
+# Wide enough to hold an incident's match, and that match's other candidates.
+_LINK_WINDOW = 3 * DAY
+
+
+def incident_of(row: Row[Any]) -> Incident:
+    values = {field.name: getattr(row, field.name) for field in fields(Incident)}
+    return Incident(**values | {"evidence": tuple(Evidence(**item) for item in row.evidence)})
+
+
+def find(
+    connection: Connection, *conditions: ColumnElement[bool], newest: int | None = None
+) -> list[Incident]:
+    """In the order in which they were raised."""
+    order = (_TABLE.c.raised.desc(), _TABLE.c.asset.desc(), _TABLE.c.kind.desc())
+    rows = connection.execute(select(_TABLE).where(*conditions).order_by(*order).limit(newest)).all()
+    return [incident_of(row) for row in reversed(rows)]
+
+
+def with_links(connection: Connection, incidents: Sequence[Incident]) -> list[Incident]:
+    """Add the notes that link a loss to another tank's gain. Not stored: either may still grow."""
+    onsets = [incident.onset for incident in incidents if incident.lost_m3]
+    if not onsets:
+        return list(incidents)
+    near = _TABLE.c.onset.between(min(onsets) - _LINK_WINDOW, max(onsets) + _LINK_WINDOW)
+    notes = link_notes(find(connection, near, _TABLE.c.lost_m3.is_not(None)))
+    return [
+        replace(incident, message=f"{incident.message} {notes[incident.id]}")
+        if incident.id in notes
+        else incident
+        for incident in incidents
+    ]
+
+
+def save(connection: Connection, incidents: Iterable[Incident]) -> None:
+    """The last version of each counts. Its priority is fixed when it is first stored."""
+    latest = {incident.id: incident for incident in incidents}
+    rows = [
+        asdict(incident) | {"id": key, "message": storable(incident.message), "told": False}
+        for key, incident in sorted(latest.items())
+    ]
+    put_rows(connection, _TABLE, rows, keep=("priority", "told"))
+
+
+def request_acceptance(connection: Connection, incident: Incident) -> None:
+    """The daemon that watches the asset takes it up between two readings, and clears the incident."""
+    request = upsert(connection, schema.acceptances).on_conflict_do_nothing()
+    connection.execute(request, {"incident": incident.id, "asset": incident.asset, "kind": incident.kind})

@@ -1,0 +1,1 @@
+"""Alembic's scripts. A file in `versions` starts with its format number and never changes. Private."""

@@ -1,0 +1,44 @@
+"""Messages waiting to go out. They are queued in the transaction that gives rise to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from monitor.store import schema
+from monitor.store.database import now, storable
+
+# Its messages are lines of InfluxDB's line protocol, joined by newlines.
+INFLUXDB = "influxdb"
+_TABLE = schema.outbox
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    queued: int
+    body: str
+
+
+def put(connection: Connection, channel: str, body: str, due: int = 0) -> None:
+    """`due` holds the message back until that time; later ones pass it."""
+    connection.execute(
+        insert(_TABLE), {"channel": channel, "queued": now(), "due": due, "body": storable(body)}
+    )
+
+
+def waiting(connection: Connection, channel: str, limit: int | None = None) -> list[Message]:
+    """Those that are due, oldest first."""
+    query = select(_TABLE.c.id, _TABLE.c.queued, _TABLE.c.body).order_by(_TABLE.c.id).limit(limit)
+    rows = connection.execute(query.where(_TABLE.c.channel == channel, _TABLE.c.due <= now()))
+    return [Message(*row) for row in rows]
+
+
+def remove(connection: Connection, messages: Sequence[Message]) -> None:
+    connection.execute(delete(_TABLE).where(_TABLE.c.id.in_([message.id for message in messages])))
+
+
+def depths(connection: Connection) -> dict[str, int]:
+    """The number of messages in each channel that has any."""
+    rows = connection.execute(select(_TABLE.c.channel, func.count()).group_by(_TABLE.c.channel))
+    return dict(rows.all())

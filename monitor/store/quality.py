@@ -1,0 +1,75 @@
+"""How the sources are doing: their last poll, their failures, and what was wrong with their rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert
+
+from connectors.formats.decoded import Unreadable
+from monitor.store import schema
+from monitor.store.database import now, put_rows, storable, upsert
+
+_KEPT_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class SourceHealth:
+    name: str
+    # The last time it answered.
+    last_poll: int | None = None
+    failing_since: int | None = None
+    error: str | None = None
+    # Something to put right that does not stop it, such as an asset on two partitions.
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A row that a source gave, or a message that an output refused."""
+
+    id: int
+    time: int
+    source: str
+    place: str
+    reason: str
+    text: str
+
+
+@dataclass(frozen=True)
+class BadCells:
+    source: str
+    field: str
+    reason: str
+    cells: int
+    last_seen: int
+
+
+def note_source(connection: Connection, name: str, **health: int | str | None) -> None:
+    values = {key: storable(value) if isinstance(value, str) else value for key, value in health.items()}
+    put_rows(connection, schema.sources, [{"name": name, **values}])
+
+
+def set_aside(connection: Connection, source: str, items: Sequence[Unreadable]) -> None:
+    rows = [
+        {"time": now(), "source": source}
+        | {"place": _short(item.where), "reason": _short(item.reason), "text": _short(item.text)}
+        for item in items
+    ]
+    if rows:
+        connection.execute(insert(schema.rejected), rows)
+
+
+def _short(text: str) -> str:
+    return storable(text[:_KEPT_CHARACTERS])
+
+
+def count_bad_cells(connection: Connection, source: str, counts: Counter[tuple[str, str]]) -> None:
+    table, add = schema.bad_cells, upsert(connection, schema.bad_cells)
+    totals = {"cells": table.c.cells + add.excluded.cells, "last_seen": add.excluded.last_seen}
+    rows = [
+        {"source": source, "field": field, "reason": reason, "cells": cells, "last_seen": now()}
+        for (field, reason), cells in sorted(counts.items())
+    ]
+    if rows:
+        connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=totals), rows)

@@ -1,0 +1,117 @@
+"""Readings with their scores, in and out of the store as arrays."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Select, select
+
+from monitor.arrays import Bools, Ints, Texts
+from monitor.core.outcome import Scores
+from monitor.readings.batch import Readings
+from monitor.store import schema
+from monitor.store.database import in_parts, is_postgres, storable, upsert
+from monitor.store.shape import Shape
+
+_TABLE = schema.readings
+_COLUMNS = ", ".join(_TABLE.columns.keys())
+_POSTGRES_TYPES = ("text", "int8", "bool", "float8", "bool", "int8", "bytea", "text", "text")
+
+
+@dataclass(frozen=True)
+class Series:
+    """Readings and what was made of them, row for row, in the columns of the config now in force."""
+
+    readings: Readings
+    scores: Scores
+    # A late reading has no score and no ledger.
+    late: Bools
+
+    def __len__(self) -> int:
+        return len(self.readings)
+
+
+def add(connection: Connection, shape: Shape, series: Series) -> None:
+    """Straight through the driver: this is the one statement whose cost grows with every reading."""
+    if not len(series):
+        return
+    if connection.scalar(select(schema.shapes.c.id).where(schema.shapes.c.id == shape.id)) is None:
+        new_shape = upsert(connection, schema.shapes).values(id=shape.id, names=asdict(shape))
+        connection.execute(new_shape.on_conflict_do_nothing())
+    readings, scores = series.readings, series.scores
+    rows = zip(
+        readings.assets.tolist(),
+        readings.times.tolist(),
+        series.late.tolist(),
+        [score if score == score else None for score in scores.score.tolist()],
+        scores.outlier.tolist(),
+        repeat(shape.id),
+        shape.pack(readings.numbers, scores),
+        repeat(None) if readings.words is None else _words_as_json(shape.fields, readings.words),
+        [text and storable(text) for text in scores.explanations.tolist()],
+        strict=False,
+    )
+    driver: Any = connection.connection.driver_connection
+    if is_postgres(connection):
+        with driver.cursor().copy(f"COPY readings ({_COLUMNS}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(_POSTGRES_TYPES)
+            for row in rows:
+                copy.write_row(row)
+    else:
+        driver.executemany(f"INSERT INTO readings ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def _words_as_json(fields: Sequence[str], words: Texts) -> list[str | None]:
+    rows = list(map(tuple, words.tolist()))
+    named = {row: {name: word for name, word in zip(fields, row, strict=True) if word} for row in set(rows)}
+    texts = {row: json.dumps(cells, separators=(",", ":")) if cells else None for row, cells in named.items()}
+    return [texts[row] for row in rows]
+
+
+def stored_times(connection: Connection, asset: str, times: Ints) -> list[int]:
+    """Those of `times` at which the asset already has a reading."""
+    query = select(_TABLE.c.time).where(_TABLE.c.asset == asset)
+    parts = in_parts(times.tolist())
+    return [time for part in parts for time in connection.scalars(query.where(_TABLE.c.time.in_(part)))]
+
+
+def between(asset: str, start: int | None, end: int | None) -> Select[Any]:
+    query = select(_TABLE).where(_TABLE.c.asset == asset).order_by(_TABLE.c.time)
+    query = query if start is None else query.where(_TABLE.c.time >= start)
+    return query if end is None else query.where(_TABLE.c.time < end)
+
+
+def latest() -> Select[Any]:
+    assets = schema.assets
+    newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
+    return select(_TABLE).select_from(assets).join(_TABLE, newest).order_by(assets.c.name)
+
+
+def fetch(connection: Connection, wanted: Shape, query: Select[Any]) -> Series:
+    rows = connection.execute(query).all()
+    scores = Scores.blank(len(rows), len(wanted.instances))
+    if not rows:
+        return Series(Readings.empty(len(wanted.fields)), scores, np.empty(0, bool))
+    assets, times, late, score, outlier, shape_ids, packed, words, explanations = zip(*rows, strict=True)
+    scores.score[:], scores.outlier[:], scores.explanations[:] = np.array(score, float), outlier, explanations
+    numbers = np.full((len(rows), len(wanted.fields)), np.nan)
+    for shape_id in set(shape_ids):
+        own = np.flatnonzero(np.array(shape_ids) == shape_id)
+        shape = wanted if shape_id == wanted.id else _shape(connection, shape_id)
+        shape.unpack(b"".join(packed[row] for row in own.tolist()), wanted, own, numbers, scores)
+    texts = _words_from_json(wanted.fields, words) if any(words) else None
+    readings = Readings(np.array(times, np.int64), np.array(assets, object), numbers, texts)
+    return Series(readings, scores, np.array(late, bool))
+
+
+def _shape(connection: Connection, shape_id: int) -> Shape:
+    query = select(schema.shapes.c.names).where(schema.shapes.c.id == shape_id)
+    return Shape(**connection.execute(query).scalar_one())
+
+
+def _words_from_json(fields: Sequence[str], texts: Sequence[str | None]) -> Texts:
+    rows = {text: list(map(json.loads(text or "{}").get, fields)) for text in set(texts)}
+    return np.array([rows[text] for text in texts], object)

@@ -1,0 +1,209 @@
+"""The tables. Times are microseconds since 1970, UTC. Every change here needs a migration."""
+
+import json
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class Json(TypeDecorator[Any]):
+    """JSON kept as text, because PostgreSQL's own type refuses NaN."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+# SQLite numbers rows by itself only in a column of exactly this type.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+# Compared byte by byte: faster, and in the same order in both databases.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+
+metadata = MetaData()
+
+assets = Table(
+    "assets",
+    metadata,
+    Column("name", Key, primary_key=True),
+    # Where its latest reading came from.
+    Column("source", Key, nullable=False),
+    Column("partition", Key, nullable=False),
+    # Grows with each write, so that a worker can tell when its model is out of date.
+    Column("revision", BigInteger, nullable=False),
+    Column("readings", BigInteger, nullable=False),
+    Column("warmup", Integer, nullable=False),
+    Column("last_time", BigInteger, nullable=False),
+    # Retention has removed the readings before this time.
+    Column("kept_since", BigInteger),
+)
+
+# The names of the numbers packed in a reading, so that it stays readable when the config changes.
+shapes = Table(
+    "shapes",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("names", Json, nullable=False),
+)
+
+readings = Table(
+    "readings",
+    metadata,
+    Column("asset", Key, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    # It came after a later one, so no model has seen it.
+    Column("late", Boolean, nullable=False),
+    Column("score", Double),
+    Column("outlier", Boolean, nullable=False),
+    Column("shape", BigInteger, nullable=False),
+    Column("numbers", LargeBinary, nullable=False),
+    # JSON: the text of its category cells, by field.
+    Column("words", Text),
+    Column("explanation", Text),
+    sqlite_with_rowid=False,
+)
+
+# Each asset's model as it stood after the reading at `time`. Later readings are replayed on top of it.
+models = Table(
+    "models",
+    metadata,
+    Column("asset", Key, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    # Added to the ledger's totals, which would otherwise start again when a model is rebuilt.
+    Column("carried", Json, nullable=False),
+    Column("snapshot", LargeBinary, nullable=False),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("asset", Key, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("priority", Text, nullable=False),
+    Column("onset", BigInteger, nullable=False),
+    Column("raised", BigInteger, nullable=False),
+    Column("cleared", BigInteger),
+    Column("lost_m3", Double),
+    Column("lost_t", Double),
+    Column("message", Text, nullable=False),
+    Column("evidence", Json, nullable=False),
+    # False for one that was found in a source's history, and that nobody was paged about.
+    Column("told", Boolean, nullable=False),
+    Index("incidents_by_asset", "asset", "raised"),
+    Index("incidents_by_cleared", "cleared"),
+    Index("incidents_by_onset", "onset"),
+)
+
+# Operators' "new normal". The daemon fills in `after`: the time of the reading that it follows.
+acceptances = Table(
+    "acceptances",
+    metadata,
+    Column("incident", Key, primary_key=True),
+    Column("asset", Key, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("after", BigInteger),
+)
+
+refits = Table(
+    "refits",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("asset", Key, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("instance", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Index("refits_by_asset", "asset", "time"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("last_poll", BigInteger),
+    Column("failing_since", BigInteger),
+    Column("error", Text),
+    Column("warning", Text),
+)
+
+# A polled source has one partition, named "".
+partitions = Table(
+    "partitions",
+    metadata,
+    Column("source", Key, primary_key=True),
+    Column("name", Key, primary_key=True),
+    Column("worker", Text, nullable=False),
+    # Grows with each claim. Only the worker that holds the latest may write.
+    Column("epoch", BigInteger, nullable=False),
+    Column("position", Json),
+    Column("intake", Json),
+    # Still reading the history that the source held at the first start.
+    Column("learning", Boolean, nullable=False),
+)
+
+rejected = Table(
+    "rejected",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("source", Key, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+bad_cells = Table(
+    "bad_cells",
+    metadata,
+    Column("source", Key, primary_key=True),
+    Column("field", Key, primary_key=True),
+    Column("reason", Key, primary_key=True),
+    Column("cells", BigInteger, nullable=False),
+    Column("last_seen", BigInteger, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("channel", Key, nullable=False),
+    Column("queued", BigInteger, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("outbox_by_channel", "channel", "id"),
+    sqlite_autoincrement=True,
+)
+
+# Work that one worker does for all: a polled source, an outbox channel, a job.
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("worker", Text, nullable=False),
+    Column("until", BigInteger, nullable=False),
+)
+
+# What a background job must remember between runs.
+memos = Table(
+    "memos",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("value", Json),
+)

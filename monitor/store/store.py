@@ -1,0 +1,131 @@
+"""The store as its readers see it."""
+
+from typing import Self
+
+from sqlalchemy import or_, select
+
+from connectors.errors import UserError
+from monitor.config.site import Site
+from monitor.core.outcome import Refit
+from monitor.incidents.incident import Incident
+from monitor.store import incidents, readings, schema
+from monitor.store.assets import AssetRecord, named
+from monitor.store.database import Database
+from monitor.store.format import FORMAT, migrate, stored_format
+from monitor.store.quality import BadCells, Rejected, SourceHealth
+from monitor.store.readings import Series
+from monitor.store.shape import Shape
+
+
+class NoStore(UserError):
+    """The daemon has never run with this store."""
+
+
+def open_store(site: Site, *, create: bool = True) -> "Store":
+    """Safe beside a running daemon. An older store is migrated, and a newer one refused untouched."""
+    database = Database(site.store.get_secret_value())
+    try:
+        found = stored_format(database)
+        if found is None and not create:
+            raise NoStore(f"there is no store at {database.name} yet; `tankwatch run` makes it")
+        if found != FORMAT:
+            migrate(database)
+    except BaseException:
+        database.close()
+        raise
+    return Store(database, site)
+
+
+class Store:
+    """May be shared by threads. A range of time includes its `start` and not its `end`."""
+
+    def __init__(self, database: Database, site: Site) -> None:
+        self.database, self.site, self.shape = database, site, Shape.of(site)
+        self.reading, self.transaction = database.reading, database.transaction
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def assets(self) -> list[AssetRecord]:
+        with self.reading() as connection:
+            rows = connection.execute(select(schema.assets).order_by(schema.assets.c.name))
+            return [AssetRecord(*row) for row in rows]
+
+    def asset(self, name: str) -> AssetRecord | None:
+        with self.reading() as connection:
+            return named(connection, [name]).get(name)
+
+    def latest(self) -> Series:
+        """Each asset's newest reading, by name."""
+        with self.reading() as connection:
+            return readings.fetch(connection, self.shape, readings.latest())
+
+    def series(
+        self, asset: str, start: int | None = None, end: int | None = None, *, limit: int | None = None
+    ) -> Series:
+        """Oldest first; with `limit`, the first so many."""
+        with self.reading() as connection:
+            return readings.fetch(connection, self.shape, readings.between(asset, start, end).limit(limit))
+
+    def before(self, asset: str, end: int, count: int = 1) -> Series:
+        """The last `count` readings before `end` that were not late, oldest first."""
+        table = schema.readings
+        query = readings.between(asset, None, end).where(~table.c.late)
+        last = query.order_by(None).order_by(table.c.time.desc()).limit(count).subquery()
+        with self.reading() as connection:
+            return readings.fetch(connection, self.shape, select(last).order_by(last.c.time))
+
+    def incidents(
+        self,
+        asset: str | None = None,
+        start: int | None = None,
+        end: int | None = None,
+        *,
+        only_open: bool = False,
+        newest: int | None = None,
+    ) -> list[Incident]:
+        """Those that were open at some time in the range, in the order in which they were raised."""
+        column = schema.incidents.c
+        conditions = [incidents.IS_OPEN] if only_open else []
+        conditions += [] if asset is None else [column.asset == asset]
+        conditions += [] if start is None else [or_(incidents.IS_OPEN, column.cleared >= start)]
+        conditions += [] if end is None else [column.raised < end]
+        with self.reading() as connection:
+            return incidents.with_links(connection, incidents.find(connection, *conditions, newest=newest))
+
+    def incident(self, incident_id: str) -> Incident | None:
+        with self.reading() as connection:
+            found = incidents.find(connection, schema.incidents.c.id == incident_id)
+            return next(iter(incidents.with_links(connection, found)), None)
+
+    def refits(self, asset: str, start: int | None = None, end: int | None = None) -> list[Refit]:
+        column = schema.refits.c
+        query = select(column.asset, column.time, column.instance, column.cause).where(column.asset == asset)
+        query = query if start is None else query.where(column.time >= start)
+        query = query if end is None else query.where(column.time < end)
+        with self.reading() as connection:
+            return [Refit(*row) for row in connection.execute(query.order_by(column.time, column.id))]
+
+    def sources(self) -> list[SourceHealth]:
+        """One for each source of the config."""
+        with self.reading() as connection:
+            known = {row.name: SourceHealth(*row) for row in connection.execute(select(schema.sources))}
+        return [known.get(source.name, SourceHealth(source.name)) for source in self.site.sources]
+
+    def rejected(self, limit: int = 100) -> list[Rejected]:
+        """Newest first."""
+        query = select(schema.rejected).order_by(schema.rejected.c.id.desc()).limit(limit)
+        with self.reading() as connection:
+            return [Rejected(*row) for row in connection.execute(query)]
+
+    def bad_cells(self) -> list[BadCells]:
+        """The commonest first."""
+        query = select(schema.bad_cells).order_by(schema.bad_cells.c.cells.desc())
+        with self.reading() as connection:
+            return [BadCells(*row) for row in connection.execute(query)]
