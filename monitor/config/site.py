@@ -17,7 +17,7 @@ from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
-from monitor.config.notifications import AnyNotification, ReportSettings
+from monitor.config.notifications import Notifications, ReportSettings
 
 MAX_FIELDS = 1000
 MAX_INSTANCES = 200
@@ -64,7 +64,7 @@ class Site(Settings):
     """Where the daemon takes its readings from."""
     outputs: OutputSettings = OutputSettings()
     """Where scores, alerts and reports go."""
-    notifications: list[AnyNotification] = []
+    notifications: Notifications = []
     """Who is told of incidents, and how."""
     reports: ReportSettings = ReportSettings()
     """Reconciliation reports."""

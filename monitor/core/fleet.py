@@ -14,7 +14,7 @@ from monitor.core.snapshot import pack, unpack
 from monitor.incidents.incident import Change
 from monitor.readings.batch import Readings
 
-# Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt from their readings.
+# Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt from readings.
 SNAPSHOT_VERSION = 1
 
 

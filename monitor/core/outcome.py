@@ -19,12 +19,13 @@ LEDGER = (
     "detectable_m3_per_day",  # smallest steady leak that would be found within a week
     "judged_hours",  # total time during which the balance could be judged
     "density",  # t/m3 at 20 °C
+    "expected_error_m3",  # the part of the book error put down to evaporation, meter bias and expansion
 )
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One row for each reading given, in the same order. NaN is unknown, as in warm-up or for a late reading."""
+    """One row for each reading, in the same order. NaN is unknown, as in warm-up or for a late reading."""
 
     # The composite factor: 1 is the edge of the outlier domain.
     score: Floats

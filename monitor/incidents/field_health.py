@@ -17,7 +17,7 @@ from monitor.incidents.tracker import Signal
 from monitor.records import Record, Records, new_records
 
 HEALTHY, OUT_OF_RANGE, MISSING, STUCK = range(4)
-# A cell's standing. The first readings out of range are still scored, as the outliers they are; after that the
+# A cell's standing. The first readings out of range are still scored, as the outliers they are. Then the
 # field counts as missing, so that it does not drown the others.
 TRUSTED, FRESH_FAULT, WITHHELD = range(3)
 FRESH_READINGS = 6
@@ -146,7 +146,8 @@ class HealthWatch:
                 field.changed_at,
                 f"has stood at {spelled(value)} since {subject.when(field.changed_at)}",
             )
-        message = f"{evidence.field} {what}. What depends on it is not being judged. Check the instrument and its signal."
+        message = f"{evidence.field} {what}. What depends on it is not being judged. "
+        message += "Check the instrument and its signal."
         return Incident(
             subject.asset, "sensor_fault", "medium", int(onset), time, message, evidence=(evidence,)
         )

@@ -43,6 +43,6 @@ def link_notes(incidents: Iterable[Incident]) -> dict[str, str]:
 
 def _note(what: str, other: Incident) -> str:
     return (
-        f"It matches a {what} of {amount(abs(other.lost_m3 or 0))} m³ in {other.asset} at about the same time: "
-        "check the valves between the two."
+        f"It matches a {what} of {amount(abs(other.lost_m3 or 0))} m³ in {other.asset} "
+        "at about the same time: check the valves between the two."
     )

@@ -14,13 +14,14 @@ def patience(every: int) -> int:
 
 
 def asset_silence(asset: str, last_time: int, raised: int) -> Incident:
-    message = f"No reading for {in_words(raised - last_time)}. Check its instruments and their link to the collector."
+    gap = in_words(raised - last_time)
+    message = f"No reading for {gap}. Check its instruments and their link to the collector."
     return Incident(asset, "silence", "medium", last_time, raised, message)
 
 
 def source_silence(name: str, assets: int, last_time: int, raised: int) -> Incident:
     message = (
-        f"No reading from any of its {assets} assets for {in_words(raised - last_time)}, so none is being watched. "
-        "Check the collector and the connection to it."
+        f"No reading from any of its {assets} assets for {in_words(raised - last_time)}, "
+        "so none is being watched. Check the collector and the connection to it."
     )
     return Incident(name, "silence", "high", last_time, raised, message)

@@ -15,17 +15,22 @@ _LOSSES = ("sudden", "slow", "mismatch")
 _GAUGE_FAULTS = {
     "dead": "{field} jumped from {expected} to {observed}, which no movement of product explains. "
     "Dip the tank to be sure, then check the gauge.",
-    "frozen": "{field} has stood at {observed} since {since}, though flow or temperature should have taken it "
-    "to about {expected}. Check the gauge for a stuck float or a stale signal.",
-    "jumpy": "{field} jumped from {expected} to {observed} and came back, so no product moved. Check the gauge.",
+    "frozen": "{field} has stood at {observed} since {since}, though flow or temperature should have "
+    "taken it to about {expected}. Check the gauge for a stuck float or a stale signal.",
+    "jumpy": "{field} jumped from {expected} to {observed} and came back, so no product moved. "
+    "Check the gauge.",
     "probe": "{field} jumped from {expected} to {observed} and the level did not follow, so the product's "
     "temperature did not. Check the probe and its wiring.",
 }
+_OPEN_VALVE = (
+    "{field} has stood at {observed} since {since}, though a valve is open. "
+    "If product is moving, check the gauge for a stuck float or a stale signal."
+)
 _CHECK_FIRST: dict[Kind, str] = {
     "sudden_loss": "Check first: drain and sample valves, hoses and the bund, and who was at the tank.",
     "slow_loss": "Check first: whether the outlet or a drain is passing, then flanges, bund and tank floor.",
     "gain": "Check first: a passing inlet valve, water at the bottom, and the heating coil.",
-    "transfer_mismatch": "Check first: the line-up for another open path, the meter, and the delivery papers.",
+    "transfer_mismatch": "Check first: the line-up for another open path, the meter and the delivery papers.",
 }
 _PRIORITIES: dict[Kind, Priority] = {"sudden_loss": "high", "slow_loss": "high"}
 # In a tank that has not rested for this long, a difference is not the fault of any one transfer.
@@ -35,7 +40,7 @@ _ENDLESS_FLOW = 2 * DAY
 @dataclass
 class StockWatch:
     subject: Subject
-    # For each finding that has been reported and has not ended: which of its occurrences that is, and its kind.
+    # For each reported finding that has not ended: which of its occurrences that is, and its kind.
     reported: dict[str, tuple[int, Kind]] = field(default_factory=dict)
 
     def news(self, tank: Tank, time: int) -> Iterator[Signal]:
@@ -69,9 +74,10 @@ class StockWatch:
         incident = Incident(subject.asset, kind, priority, int(finding.onset), time, "", evidence=(evidence,))
         if cause in _GAUGE_FAULTS:
             values = {"observed": spelled(evidence.observed), "expected": spelled(evidence.expected)}
-            message = _GAUGE_FAULTS[cause].format(
-                field=evidence.field, since=subject.when(finding.onset), **values
+            template = (
+                _OPEN_VALVE if cause == "frozen" and evidence.expected is None else _GAUGE_FAULTS[cause]
             )
+            message = template.format(field=evidence.field, since=subject.when(finding.onset), **values)
             return replace(incident, message=message)
         lost = round(float(finding.lost), 3)
         tonnes = None if math.isnan(finding.density) else round(lost * float(finding.density), 3)
@@ -88,7 +94,8 @@ class StockWatch:
         hourly = f"{amount(abs(finding.lost) / length * HOUR)} m³/h"
         if cause == "slow":
             daily = f"{amount(abs(finding.rate) * DAY)} m³ a day"
-            what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}, allowing for temperature."
+            what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
+            what += ", allowing for temperature."
         elif cause == "sudden":
             what = f"{size} {'lost' if lost else 'gained'} within {in_words(length)} after {since} ({hourly})"
             what += ", with no transfer recorded."

@@ -14,8 +14,8 @@ from monitor.inventory.state import Scale, Tank
 from monitor.inventory.volume import BUOYANCY, DENSITY_SLOPE, EXPANSION, ROLES, TEMPERATURE
 from monitor.records import Records, records_from
 
-_LEDGER_COLUMNS = 8
-# The first look at the warm-up assumes a very poor gauge, as a part of the stock, so that it doubts no reading.
+_LEDGER_COLUMNS = 9
+# As a part of the stock. The first look at the warm-up assumes a very poor gauge, so that it doubts nothing.
 _ROUGH_NOISE = 5e-4
 # Four in five normal errors lie within this many standard deviations; the rest may be faults.
 _FOUR_IN_FIVE = 1.28

@@ -2,14 +2,14 @@
 
 import math
 
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.movement import is_blind
-from monitor.inventory.noise import expansion_per_degree
+from monitor.inventory.noise import expansion_per_degree, idle_variance
 from monitor.inventory.state import Tank
 
-# In standard deviations: a level that stands while it owes the first is not believed, and at the second is frozen.
+# In standard deviations: a level that stands while it owes the first is doubted, and at the second frozen.
 DOUBTED, FROZEN = 2.5, 6.0
 PROBE_ERROR = 4.5
 # A tank's whole contents do not change by this much at once, unless other product is mixed in.
@@ -17,6 +17,8 @@ LARGEST_SWING_C, LARGEST_MIXING_C = 2.0, 30.0
 LEAST_JUMP_C = 0.3
 # After this long, the balance goes on from a probe's or gauge's new value.
 PROBE_PATIENCE, GAUGE_PATIENCE = 12 * HOUR, DAY
+# A valve may be open this long before the pump starts, and an outlet for ever once the tank is this empty.
+LINING_UP, HEEL = 90 * MINUTE, 0.05
 
 
 @step
@@ -67,7 +69,7 @@ def probe_at_fault(tank: Tank) -> bool:
 
 @step
 def gauge_is_dead(tank: Tank) -> bool:
-    """A reading that no movement of product could give: empty at a stroke, swollen, or at odds with itself."""
+    """What no movement of product could give: empty at a stroke, swollen, or at odds with itself."""
     anchor, now, this, dead = tank.anchor, tank.now, tank.step, tank.dead
     watched_inlet = not tank.inlet.opened and not is_blind(tank.inlet)
     watched_outlet = not tank.outlet.opened or not math.isnan(tank.outlet.flow)
@@ -87,22 +89,33 @@ def gauge_is_dead(tank: Tank) -> bool:
 
 
 @step
+def _stands_with_valve_open(tank: Tank) -> bool:
+    """Without a meter, an open valve is the only sign that the level should move."""
+    inlet, outlet, gauges = tank.inlet, tank.outlet, tank.gauges
+    filling = math.isnan(inlet.flow) and abs(inlet.valve) > 0 and not inlet.just_opened
+    emptying = math.isnan(outlet.flow) and abs(outlet.valve) > 0 and not outlet.just_opened
+    passing_through = abs(inlet.valve) > 0 and abs(outlet.valve) > 0
+    if not passing_through and (filling or (emptying and tank.step.stock > HEEL * tank.capacity)):
+        gauges.open_time += min(tank.step.length, tank.every)
+    return gauges.open_time >= LINING_UP and not gauges.valves_stand_open
+
+
+@step
 def gauge_is_frozen(tank: Tank) -> bool:
-    """The level stands although flow or temperature should have moved it."""
+    """The level stands although flow, temperature or an open valve should have moved it."""
     gauges, this = tank.gauges, tank.step
     if tank.now.gauge != tank.anchor.gauge:
+        if gauges.open_time >= LINING_UP and this.change**2 < FROZEN**2 * idle_variance(tank):
+            gauges.valves_stand_open = True
         end(tank, tank.frozen)
-        gauges.owed, gauges.moved_at = 0.0, tank.now.time
+        gauges.owed, gauges.moved_at, gauges.open_time = 0.0, tank.now.time, 0
         return False
-    owed = gauges.owed + this.error
+    owed = gauges.owed + this.excess
     size = abs(owed) / math.sqrt(this.variance)
-    # A leak that stops also leaves the level standing, so what it would have taken is not held against the gauge.
-    if tank.slow.active:
-        size = min(
-            size, abs(owed - tank.slow.rate * (tank.now.time - gauges.moved_at)) / math.sqrt(this.variance)
-        )
     if size > FROZEN * tank.strictness:
         begin(tank, tank.frozen, gauges.moved_at, tank.now.gauge, expected_gauge(tank, owed))
+    elif _stands_with_valve_open(tank):
+        begin(tank, tank.frozen, gauges.moved_at, tank.now.gauge, math.nan)
     if size > DOUBTED or tank.frozen.active:
         return True
     gauges.owed = owed

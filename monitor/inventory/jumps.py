@@ -37,7 +37,7 @@ def _begin_jump(tank: Tank, lost: float) -> None:
     jump = tank.jump
     begin(tank, tank.sudden, tank.anchor.time, tank.now.gauge, expected_gauge(tank, tank.step.error))
     # `follow_jump` adds this step.
-    jump.running = lost + tank.step.error
+    jump.running = lost + tank.step.excess
     jump.mark = jump.peak = tank.sudden.lost = lost
     jump.since_mark = jump.quiet_time = 0
 
@@ -50,7 +50,7 @@ def awaits_confirmation(tank: Tank, settled_offset: float) -> bool:
     """
     jump, this = tank.jump, tank.step
     noise = math.sqrt(this.variance) * tank.strictness
-    size, settled_size = this.error / noise, (this.error + settled_offset) / noise
+    size, settled_size = this.excess / noise, (this.excess + settled_offset) / noise
     if jump.waited and not (size * jump.first_size > 0 and min(abs(size), abs(settled_size)) > CONFIRMED):
         if abs(jump.first_size) > SPIKE:
             _blame_gauge(tank, tank.anchor.time, jump.first_size * noise)
@@ -69,7 +69,7 @@ def awaits_confirmation(tank: Tank, settled_offset: float) -> bool:
         jump.waited += 1
         return True
     jump.waited = 0
-    _begin_jump(tank, -(this.error + settled_offset))
+    _begin_jump(tank, -(this.excess + settled_offset))
     return False
 
 
@@ -77,7 +77,7 @@ def awaits_confirmation(tank: Tank, settled_offset: float) -> bool:
 def follow_jump(tank: Tank) -> None:
     """Add up a sudden loss or gain until the stock holds again."""
     jump, sudden, this = tank.jump, tank.sudden, tank.step
-    jump.running -= this.error
+    jump.running -= this.excess
     if (jump.running - jump.mark) * math.copysign(1.0, jump.peak) > FURTHER * math.sqrt(this.variance):
         jump.mark = jump.peak = jump.running
         jump.since_mark = jump.quiet_time = 0

@@ -5,6 +5,7 @@ import math
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled, step
+from monitor.inventory.accounting import account
 from monitor.inventory.expansion import forget_expansion, learn_expansion
 from monitor.inventory.findings import end
 from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault
@@ -17,10 +18,7 @@ from monitor.inventory.transfers import follow_transfer
 from monitor.inventory.trend import WEEK, follow_trend, gap_variance
 from monitor.inventory.volume import (
     INLET,
-    LEVEL,
-    MASS,
     OUTLET,
-    RECEIVED,
     SHIPPED,
     read_sample,
     standard_volume,
@@ -90,18 +88,6 @@ def _expire(tank: Tank) -> None:
 
 
 @step
-def _account(tank: Tank, roles: Floats, anchor_roles: Floats, accounted: Floats) -> None:
-    """Add up what transfers and known losses did to each field, which the scorer should not see again."""
-    for role in range(len(accounted)):
-        change = roles[role] - anchor_roles[role]
-        if math.isfinite(change) and (tank.step.moving or role in (RECEIVED, SHIPPED)):
-            accounted[role] += change
-        elif LEVEL <= role <= MASS and tank.slow.active and tank.step.stock > 0 and math.isfinite(change):
-            accounted[role] -= tank.slow.rate * tank.step.length * roles[role] / tank.step.stock
-        anchor_roles[role] = roles[role]
-
-
-@step
 def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
     now, this = tank.now, tank.step
     _expire(tank)
@@ -119,7 +105,10 @@ def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
         if not (this.unknown and believed):
             verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
             verdict[IDLE_ERROR] = math.nan if this.moving else this.error
-    tank.gauges.last_temperature = now.temperature
+    this.warming, tank.gauges.last_temperature = (
+        now.temperature - tank.gauges.last_temperature,
+        now.temperature,
+    )
     if believed:
         book(tank)
     return believed
@@ -146,7 +135,7 @@ def follow_until_news(
         note_valve(tank.inlet, roles[INLET])
         note_valve(tank.outlet, roles[OUTLET])
         if _take_reading(tank, scales, verdicts[row]):
-            _account(tank, roles, anchor_roles, accounted)
+            account(tank, roles, anchor_roles, accounted)
             write_ledger(tank, ledger[row])
         for role in range(len(accounted)):
             if columns[role] >= 0:

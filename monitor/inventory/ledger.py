@@ -24,6 +24,7 @@ def book(tank: Tank) -> None:
         inlet.booked += received + (max(rest, 0.0) if this.unknown else 0.0)
         outlet.booked += shipped + (max(-rest, 0.0) if this.unknown else 0.0)
         tank.book_error += 0.0 if this.unknown else rest
+        tank.expected_error += 0.0 if this.unknown else rest - this.error + this.leaked
         tank.judged_time += 0 if this.unknown else this.length
     tank.anchored, tank.booked_stock, tank.capacity = True, this.stock, max(tank.capacity, this.stock)
     inlet.opened, outlet.opened = abs(inlet.valve) > 0, abs(outlet.valve) > 0
@@ -48,3 +49,4 @@ def write_ledger(tank: Tank, row: Floats) -> None:
     row[0], row[1], row[2], row[3] = tank.booked_stock, tank.inlet.booked, tank.outlet.booked, tank.book_error
     row[4] = math.sqrt(max(idle_variance(tank), tank.step.variance) / 2)
     row[5], row[6], row[7] = _detectable_rate(tank) * DAY, tank.judged_time / HOUR, tank.now.density
+    row[8] = tank.expected_error

@@ -64,6 +64,12 @@ def _moved_unmetered(tank: Tank, line: Line, other: Line, amount: float, noise: 
 
 
 @step
+def beyond_leak(error: float, leaked: float) -> float:
+    """A known leak may have stopped or doubled at any moment, and that is no second event."""
+    return math.copysign(max(abs(error) - abs(leaked), 0.0), error)
+
+
+@step
 def measure(tank: Tank) -> None:
     anchor, now, this, inlet, outlet = tank.anchor, tank.now, tank.step, tank.inlet, tank.outlet
     this.length = now.time - anchor.time
@@ -79,9 +85,10 @@ def measure(tank: Tank) -> None:
     outlet_sound = _read_meter(outlet, anchor.shipped, now.shipped)
     received = 0.0 if math.isnan(inlet.flow) else inlet.flow * (1 + inlet.bias)
     shipped = 0.0 if math.isnan(outlet.flow) else outlet.flow * (1 + outlet.bias)
-    known_loss = tank.trend.background + (tank.slow.rate if tank.slow.active else 0.0)
+    this.leaked = tank.slow.rate * this.length if tank.slow.active else 0.0
     this.flow = received + shipped
-    this.error = this.change - received + shipped + known_loss * this.length
+    this.error = this.change - received + shipped + tank.trend.background * this.length + this.leaked
+    this.excess = beyond_leak(this.error, this.leaked)
     this.variance = idle_variance(tank) + (tank.expansion.doubt * this.exposure) ** 2
     noise = math.sqrt(this.variance)
 

@@ -46,8 +46,11 @@ class Step(Record):
     stock: float
     change: float
     exposure: float  # change of volume × (temperature − 20)
+    warming: float  # since the reading before, believed or not
     flow: float
     error: float  # the change that nothing accounts for; negative is a loss
+    leaked: float  # what an open slow loss accounts for, if it went on
+    excess: float  # the error that is left whether it went on or not
     variance: float
     moving: bool
     unknown: bool  # product may have moved unmeasured, so the error means nothing
@@ -97,6 +100,8 @@ class Gauges(Record):
     probe_jump: float
     dead_value: float
     has_spiked: bool
+    open_time: int  # for which the gauge has stood although an unmetered valve was open
+    valves_stand_open: bool  # that has happened with a sound gauge
 
 
 class Jump(Record):
@@ -123,6 +128,7 @@ class Transfer(Record):
     began: int
     part_began: int
     error: float
+    leaked: float
     incomplete: bool
     short: Tally
     over: Tally
@@ -148,6 +154,7 @@ class Trend(Record):
     pace_clock: int
     turn_progress: float
     turn_clock: int
+    accounted: float  # the part of it that is hidden from the scorer
     stretch: float  # time passed over time judged
 
 
@@ -190,6 +197,7 @@ class Tank(Record):
     trend: Trend
     booked_stock: float
     book_error: float
+    expected_error: float
     judged_time: int
     sudden: Finding
     slow: Finding

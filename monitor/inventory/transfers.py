@@ -5,7 +5,7 @@ import math
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
-from monitor.inventory.movement import SETTLING
+from monitor.inventory.movement import SETTLING, beyond_leak
 from monitor.inventory.noise import CLIP, MEMORY, cautious, idle_variance, learn
 from monitor.inventory.state import Line, Tally, Tank
 
@@ -41,7 +41,7 @@ def _tally(tank: Tank, tally: Tally, sign: float, allowance: float) -> None:
     this = tank.step
     if tally.excess == 0:
         tally.error, tally.since = 0.0, tank.anchor.time
-    tally.excess = max(0.0, tally.excess + sign * this.error - allowance)
+    tally.excess = max(0.0, tally.excess + sign * this.excess - allowance)
     tally.error += this.error
     # Among the many readings of a long transfer, some two lie further apart than any given two.
     readings = (tank.now.time - tank.transfer.part_began) / tank.every
@@ -64,13 +64,13 @@ def _judge_whole(tank: Tank, settled: bool) -> None:
     flow = inlet.transfer_flow + outlet.transfer_flow
     variance = idle_variance(tank) if settled else tank.step.variance
     variance += meter_doubt(tank, inlet.transfer_flow, outlet.transfer_flow)
-    surprise = transfer.error**2 / variance
+    surprise = beyond_leak(transfer.error, transfer.leaked) ** 2 / variance
     if surprise > (MISMATCH * tank.strictness) ** 2 and not tank.mismatch.active:
         _report(tank, transfer.part_began, transfer.error)
     elif surprise < 4 and not settled:
         end(tank, tank.mismatch)
         transfer.short.excess = transfer.over.excess = 0.0
-    if tank.warming_up or not tank.mismatch.active:
+    if tank.warming_up or not (tank.mismatch.active or tank.slow.active):
         error = transfer.error * min(1.0, math.sqrt(CLIP / max(surprise, 1e-12)))
         _learn_bias(inlet, error, variance)
         _learn_bias(outlet, -error, variance)
@@ -99,6 +99,7 @@ def follow_transfer(tank: Tank) -> None:
     transfer.incomplete = transfer.incomplete or this.unknown
     if not this.unknown:
         transfer.error += this.error
+        transfer.leaked += this.leaked
         tank.inlet.transfer_flow += _metered(tank.inlet)
         tank.outlet.transfer_flow += _metered(tank.outlet)
         if mismatch.active:
@@ -115,5 +116,5 @@ def follow_transfer(tank: Tank) -> None:
     if settled or now.time - transfer.part_began >= LONGEST_PART:
         if not transfer.incomplete:
             _judge_whole(tank, settled and transfer.began == transfer.part_began)
-        transfer.error = tank.inlet.transfer_flow = tank.outlet.transfer_flow = 0.0
+        transfer.error = transfer.leaked = tank.inlet.transfer_flow = tank.outlet.transfer_flow = 0.0
         transfer.under_way, transfer.incomplete, transfer.part_began = not settled, False, now.time

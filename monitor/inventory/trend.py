@@ -19,7 +19,7 @@ from monitor.records import Records
 # In standard deviations.
 RAISE, CALM, STOPPED, GOES_ON = 5.0, 1.0, 4.5, 3.0
 YEAR, WEEK = 365 * DAY, 7 * DAY
-# Parts of the capacity. Standing losses of up to the first are learned as evaporation; beyond it they are a leak
+# Parts of the capacity. Standing losses up to the first are learned as evaporation; beyond it they are a leak
 # even if the warm-up had them. The second is how much the weather may change them.
 MOST_EVAPORATION, EVAPORATION_DOUBT = 0.05 / YEAR, 0.004 / YEAR
 # The belief in no evaporation at all counts as this much observation.
@@ -85,7 +85,7 @@ def _begin_slow(tank: Tank, scales: Records, index: int) -> None:
         return
     begin(tank, slow, scale.calm_time, tank.now.gauge, expected_gauge(tank, -lost))
     slow.rate, trend.scale, trend.sign = rate, index, math.copysign(1.0, lost)
-    trend.base, trend.onset_clock = scale.calm_book, scale.calm_clock
+    trend.base, trend.onset_clock, trend.accounted = scale.calm_book, scale.calm_clock, 0.0
     trend.pace_from, trend.pace_clock = scale.calm_book, scale.calm_clock
     trend.progress, trend.slack = trend.sign * (trend.base - scale.fast), 0.0
     _follow_slow(tank, scales, 0)
@@ -144,7 +144,7 @@ def _search(tank: Tank, scales: Records) -> None:
 def follow_trend(tank: Tank, scales: Records) -> None:
     """Take one idle step."""
     trend, this = tank.trend, tank.step
-    trend.book += this.error - (tank.slow.rate * this.length if tank.slow.active else 0.0)
+    trend.book += this.error - this.leaked
     trend.clock += this.length
     seam, trend.broken = idle_variance(tank) if trend.broken else 0.0, False
     for index in range(len(scales)):
