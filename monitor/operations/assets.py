@@ -1,0 +1,98 @@
+"""Where each asset stands, and its readings."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from monitor.clock import span
+from monitor.config.site import Site
+from monitor.core.outcome import LEDGER
+from monitor.incidents.silence import patience
+from monitor.operations.errors import NotFound
+from monitor.operations.incidents import list_incidents
+from monitor.operations.views import AssetView, IncidentView, ReadingView
+from monitor.store.assets import AssetRecord
+from monitor.store.database import now, storable
+from monitor.store.readings import Series
+from monitor.store.store import Store
+
+_FROM_LEDGER = {name: LEDGER.index(name) for name in ("book_error_m3", "detectable_m3_per_day")}
+
+
+def stored_asset(store: Store, name: str) -> AssetRecord:
+    if record := store.asset(storable(name)):
+        return record
+    raise NotFound(f"there is no asset {name[:300]!r}; spell it as in the list of assets")
+
+
+def spacing(site: Site, record: AssetRecord) -> int:
+    """The expected time between two of the asset's readings."""
+    own = (site.readings_of(source) for source in site.sources if source.name == record.source)
+    return span(next(own, site.readings).every)
+
+
+def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> list[AssetView]:
+    """Worst first. The rest come by name, so that each keeps its place from one look to the next."""
+    incidents_of = defaultdict(list)
+    for incident in list_incidents(store) if on_show is None else on_show:
+        incidents_of[incident.asset].append(incident)
+    rank = {name: place for place, name in enumerate(incidents_of)}
+    series = store.latest()
+    latest = dict(zip(series.readings.assets.tolist(), _readings(store.site, series), strict=True))
+    views = [_view(store.site, r, latest.get(r.name), incidents_of[r.name]) for r in store.assets()]
+    return sorted(views, key=lambda v: (rank.get(v.name, len(rank)), not v.overdue, _naturally(v.name)))
+
+
+def one_asset(store: Store, name: str) -> AssetView:
+    record = stored_asset(store, name)
+    latest = next(_readings(store.site, store.before(record.name, record.last_time + 1)), None)
+    return _view(store.site, record, latest, list_incidents(store, asset=name))
+
+
+def list_readings(
+    store: Store, asset: str, start: int | None, end: int | None, limit: int
+) -> list[ReadingView]:
+    """Oldest first: the first `limit` from `start` on, or without it the last before `end`."""
+    record = stored_asset(store, asset)
+    if start is None:
+        series = store.before(record.name, record.last_time + 1 if end is None else end, limit)
+    else:
+        series = store.series(record.name, start, end, limit=limit)
+    return list(_readings(store.site, series))
+
+
+def _naturally(name: str) -> str:
+    """Puts T9 before T10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())
+
+
+def _view(
+    site: Site, record: AssetRecord, latest: ReadingView | None, incidents: list[IncidentView]
+) -> AssetView:
+    overdue = now() - record.last_time > patience(spacing(site, record))
+    return AssetView.model_validate(
+        vars(record) | {"overdue": overdue, "latest": latest, "incidents": incidents}
+    )
+
+
+def _known(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _readings(site: Site, series: Series) -> Iterator[ReadingView]:
+    readings, scores = series.readings, series.scores
+    for row, time in enumerate(readings.times.tolist()):
+        values = list(map(_known, readings.numbers[row].tolist()))
+        if readings.words is not None:
+            values = [word or value for word, value in zip(readings.words[row], values, strict=True)]
+        shares = zip(site.instance_names, scores.shares[row].tolist(), strict=True)
+        yield ReadingView(
+            time=time,
+            values=dict(zip(site.field_names, values, strict=True)),
+            score=_known(scores.score[row]),
+            outlier=bool(scores.outlier[row]),
+            shares={name: round(share, 4) for name, share in shares if math.isfinite(share)},
+            explanation=scores.explanations[row],
+            **{name: _known(scores.ledger[row, column]) for name, column in _FROM_LEDGER.items()},
+        )

@@ -1,0 +1,92 @@
+"""Incidents, together with what operators have done about them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection
+
+from monitor.charts.wording import PRIORITIES, severity
+from monitor.incidents.incident import LOSSES, Incident, Kind
+from monitor.operations.errors import NotFound
+from monitor.operations.views import IncidentView, State
+from monitor.store import incidents as stored
+from monitor.store import operator_handling as handling
+from monitor.store import operator_verdicts as verdicts
+from monitor.store import schema
+from monitor.store.database import now, storable
+from monitor.store.store import Store
+
+Selection = Literal["on_show", "open", "shelved", "cleared", "no_verdict", "all"]
+_COLUMN = schema.incidents.c
+
+
+def list_incidents(
+    store: Store,
+    selection: Selection = "on_show",
+    *,
+    asset: str | None = None,
+    kind: Kind | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[IncidentView]:
+    """Those on show come worst first, and any other selection newest first."""
+    selections: dict[Selection, list[ColumnElement[bool]]] = {
+        "on_show": [handling.IS_ON_SHOW],
+        "open": [stored.IS_OPEN],
+        "shelved": [handling.is_shelved(now())],
+        "cleared": [~stored.IS_OPEN],
+        "no_verdict": [~handling.HAS_VERDICT],
+        "all": [],
+    }
+    conditions = selections[selection]
+    conditions += [] if asset is None else [_COLUMN.asset == storable(asset)]
+    conditions += [] if kind is None else [_COLUMN.kind == kind]
+    stop = None if limit is None else offset + limit
+    with store.reading() as connection:
+        if selection == "on_show":
+            found = sorted(stored.find(connection, *conditions), key=severity)
+            return sorted(_views(connection, found), key=_urgency)[offset:stop]
+        return _views(connection, stored.find(connection, *conditions, newest=stop)[::-1][offset:])
+
+
+def _urgency(incident: IncidentView) -> tuple[bool, int, bool]:
+    return incident.state == "shelved", PRIORITIES.index(incident.priority), incident.acknowledged is not None
+
+
+def stored_incident(connection: Connection, incident_id: str) -> Incident:
+    for incident in stored.find(connection, _COLUMN.id == storable(incident_id)):
+        return incident
+    raise NotFound(f"there is no incident {incident_id[:40]!r}; take its id from the list of incidents")
+
+
+def one_incident(store: Store, incident_id: str) -> IncidentView:
+    with store.reading() as connection:
+        return _views(connection, [stored_incident(connection, incident_id)])[0]
+
+
+def _views(connection: Connection, found: Sequence[Incident]) -> list[IncidentView]:
+    ids, moment = [incident.id for incident in found], now()
+    handled, accepted = handling.handling_of(connection, ids), handling.accepted(connection, ids)
+    given = verdicts.about(connection, ids)
+    views = []
+    for key, incident in zip(ids, stored.with_links(connection, found), strict=True):
+        done = handled.get(key, handling.Handling())
+        state = _state(incident, done, moment)
+        more = {
+            "id": key,
+            "state": state,
+            "on_show": state != "cleared" or (incident.kind in LOSSES and done.acknowledged is None),
+            "shelved_until": done.shelved_until if state == "shelved" else None,
+            "accepted": key in accepted,
+            "verdict": given.get(key),
+        }
+        views.append(IncidentView.model_validate(vars(incident) | vars(done) | more))
+    return views
+
+
+def _state(incident: Incident, done: handling.Handling, moment: int) -> State:
+    if incident.cleared is not None:
+        return "cleared"
+    if (done.shelved_until or 0) > moment:
+        return "shelved"
+    return "raised" if done.acknowledged is None else "acknowledged"

@@ -1,0 +1,168 @@
+"""What an operator can do. Each action is stored together with its entry in the audit trail, or not at all."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection
+
+from connectors.errors import UserError
+from monitor.charts.wording import KIND_NAMES, when
+from monitor.clock import DAY
+from monitor.incidents.incident import ADOPTABLE, LOSSES, Incident
+from monitor.operations.assets import stored_asset
+from monitor.operations.errors import NotApplicable, NotFound
+from monitor.operations.incidents import stored_incident
+from monitor.operations.views import VerdictView
+from monitor.store import operator_handling as handling
+from monitor.store import operator_schema
+from monitor.store import operator_verdicts as verdicts
+from monitor.store.assets import named
+from monitor.store.database import now, storable
+from monitor.store.incidents import request_acceptance
+from monitor.store.operator_audit import Action, Entry, Via, record
+from monitor.store.operator_verdicts import Verdict
+from monitor.store.store import Store
+
+LONGEST_NAME, LONGEST_NOTE, LONGEST_SHELVING_DAYS = 256, 2000, 31
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to an asset, whether or not an incident was raised. Both ends belong to it."""
+
+    asset: str
+    start: int
+    end: int
+    real: bool = True
+    note: str = ""
+
+
+class Operator:
+    def __init__(self, store: Store, who: str, via: Via) -> None:
+        self._store, self._who, self._via = store, _text(who, "name", LONGEST_NAME), via
+        if not self._who:
+            raise UserError("give your name, for the audit trail")
+
+    def acknowledge(self, incident_ids: Sequence[str], note: str = "") -> None:
+        if not incident_ids:
+            raise UserError("choose at least one incident to acknowledge")
+        with self._store.transaction() as connection:
+            for key in sorted(set(incident_ids)):
+                self._record(connection, "acknowledge", stored_incident(connection, key), note)
+                handling.acknowledge(connection, key, self._who, now())
+
+    def shelve(self, incident_id: str, until: int, note: str = "") -> None:
+        if until <= now():
+            raise UserError(f"{self._when(until)} has passed; shelve until a later time")
+        if until > now() + LONGEST_SHELVING_DAYS * DAY:
+            raise UserError(f"shelve for {LONGEST_SHELVING_DAYS} days at most, so that it is not forgotten")
+        with self._on_open(incident_id, "shelve") as (connection, incident):
+            handling.shelve(connection, incident.id, until)
+            self._record(connection, "shelve", incident, note, end=until)
+
+    def unshelve(self, incident_id: str, note: str = "") -> None:
+        with self._on_open(incident_id, "unshelve") as (connection, incident):
+            if incident.id not in handling.shelved(connection, now()):
+                raise NotApplicable("this incident is not shelved")
+            handling.shelve(connection, incident.id, None)
+            self._record(connection, "unshelve", incident, note)
+
+    def accept(self, incident_id: str, note: str = "") -> None:
+        with self._on_open(incident_id, "accept") as (connection, incident):
+            if incident.kind not in ADOPTABLE:
+                what = "loss" if incident.kind in LOSSES else KIND_NAMES[incident.kind].lower()
+                raise NotApplicable(f"a {what} is never the new normal; acknowledge or shelve it instead")
+            request_acceptance(connection, incident)
+            handling.acknowledge(connection, incident.id, self._who, now())
+            self._record(connection, "accept", incident, note)
+
+    def judge(self, incident_id: str, real: bool, note: str = "") -> None:
+        with self._store.transaction() as connection:
+            incident = stored_incident(connection, incident_id)
+            # An incident about a whole source has no asset of its own.
+            so_far = [asset.last_time for asset in named(connection, [incident.asset]).values()]
+            end = max([incident.raised, *so_far]) if incident.cleared is None else incident.cleared
+            event = Event(incident.asset, incident.onset, end, real, note)
+            self._give(connection, self._verdict(event, incident.id))
+
+    def report(self, events: Sequence[Event]) -> list[VerdictView]:
+        """Give a verdict on each of these windows, which `check_event` has passed, or on none."""
+        given = [self._verdict(event, None) for event in events]
+        subjects = [verdict.subject for verdict in given]
+        with self._store.transaction() as connection:
+            before = verdicts.about(connection, subjects)
+            for verdict in given:
+                old = before.get(verdict.subject)
+                if old is None or (old.real, old.note) != (verdict.real, verdict.note):
+                    self._give(connection, verdict)
+            return [VerdictView.model_validate(v) for v in verdicts.about(connection, subjects).values()]
+
+    def withdraw(self, verdict_id: int, note: str = "") -> VerdictView:
+        with self._store.transaction() as connection:
+            is_it = operator_schema.verdicts.c.id == verdict_id
+            for verdict in verdicts.find(connection, is_it) if 0 < verdict_id < 2**63 else []:
+                verdicts.withdraw(connection, verdict)
+                self._record(connection, "withdraw_verdict", verdict, note, verdict.start, verdict.end)
+                return VerdictView.model_validate(verdict)
+        raise NotFound(f"there is no verdict {verdict_id}; it may have been changed or withdrawn")
+
+    @contextmanager
+    def _on_open(self, incident_id: str, verb: str) -> Iterator[tuple[Connection, Incident]]:
+        with self._store.transaction() as connection:
+            incident = stored_incident(connection, incident_id)
+            if incident.cleared is not None:
+                cleared = self._when(incident.cleared)
+                raise NotApplicable(f"this incident cleared at {cleared}, so there is nothing to {verb}")
+            yield connection, incident
+
+    def _verdict(self, event: Event, incident: str | None) -> Verdict:
+        note = _text(event.note, "note", LONGEST_NOTE)
+        return Verdict(event.asset, event.start, event.end, event.real, note, self._who, now(), incident)
+
+    def _give(self, connection: Connection, verdict: Verdict) -> None:
+        verdicts.give(connection, verdict)
+        action: Action = "mark_real" if verdict.real else "mark_false"
+        self._record(connection, action, verdict, verdict.note, verdict.start, verdict.end)
+
+    def _record(
+        self,
+        connection: Connection,
+        action: Action,
+        about: Incident | Verdict,
+        note: str,
+        start: int | None = None,
+        end: int | None = None,
+    ) -> None:
+        incident = about.id if isinstance(about, Incident) else about.incident
+        note = _text(note, "note", LONGEST_NOTE)
+        record(
+            connection, Entry(now(), self._who, self._via, action, about.asset, incident, start, end, note)
+        )
+
+    def _when(self, time: int) -> str:
+        return when(time, ZoneInfo(self._store.site.readings.timezone))
+
+
+def check_event(store: Store, event: Event) -> Event:
+    """Refuses a window from which nothing could be learned."""
+    asset, zone = stored_asset(store, event.asset), ZoneInfo(store.site.readings.timezone)
+    start, end = when(event.start, zone), when(event.end, zone)
+    _text(event.note, "note", LONGEST_NOTE)
+    if event.end < event.start:
+        raise UserError(f"the window ends ({end}) before it starts ({start}); swap the two")
+    if not len(store.series(asset.name, event.start, event.end + 1, limit=1)):
+        first = min(store.series(asset.name, limit=1).readings.times.tolist(), default=asset.last_time)
+        raise UserError(
+            f"{asset.name} has no reading from {start} to {end}; widen the window "
+            f"(its readings run from {when(first, zone)} to {when(asset.last_time, zone)}, {zone.key})"
+        )
+    return event
+
+
+def _text(text: str, what: str, longest: int) -> str:
+    text = storable(text.replace("\r\n", "\n").strip())
+    if len(text) > longest:
+        raise UserError(f"the {what} has {len(text):,} characters; shorten it to {longest:,}")
+    return text

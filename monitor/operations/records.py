@@ -1,0 +1,56 @@
+"""The audit trail, the verdicts given so far, and the health of sources and outputs."""
+
+from importlib.metadata import version
+
+from sqlalchemy import func, select
+
+from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
+from monitor.store import operator_audit, operator_schema, operator_verdicts, outbox, schema
+from monitor.store.database import storable
+from monitor.store.store import Store
+
+_MOST_BAD_CELLS = 200
+
+
+def audit_trail(
+    store: Store, *, asset: str | None = None, incident: str | None = None, limit: int = 100, offset: int = 0
+) -> list[AuditView]:
+    """Newest first."""
+    asset, incident = asset and storable(asset), incident and storable(incident)
+    with store.reading() as connection:
+        entries = operator_audit.trail(connection, asset, incident, limit, offset)
+    return [AuditView.model_validate(entry) for entry in entries]
+
+
+def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
+    """Newest first."""
+    conditions = [] if asset is None else [operator_schema.verdicts.c.asset == storable(asset)]
+    with store.reading() as connection:
+        return [
+            VerdictView.model_validate(v) for v in reversed(operator_verdicts.find(connection, *conditions))
+        ]
+
+
+def system(store: Store) -> SystemView:
+    return SystemView.model_validate(
+        {
+            "version": version("tankwatch"),
+            "sources": store.sources(),
+            "outbox": channels(store),
+            "rejected": store.rejected(),
+            "bad_cells": store.bad_cells()[:_MOST_BAD_CELLS],
+        }
+    )
+
+
+def channels(store: Store) -> list[ChannelView]:
+    """Each output of the config, and any other that still has messages."""
+    column = schema.outbox.c
+    query = select(column.channel, func.count(), func.min(column.queued)).group_by(column.channel)
+    names = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
+    names += [notification.channel for notification in store.site.notifications]
+    with store.reading() as connection:
+        rows = [*((name, 0, None) for name in names), *connection.execute(query)]
+    return list(
+        {name: ChannelView(channel=name, waiting=n, oldest=oldest) for name, n, oldest in rows}.values()
+    )

@@ -1,0 +1,150 @@
+"""What the API and `tankwatch show` return. These names are public: add to them, but rename nothing."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+
+from monitor.clock import iso
+from monitor.incidents.incident import Kind, Priority
+from monitor.store.operator_audit import Action, Via
+
+Time = Annotated[
+    int,
+    PlainSerializer(iso, return_type=str, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+Value = float | str | None
+State = Literal["raised", "acknowledged", "shelved", "cleared"]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True, use_attribute_docstrings=True)
+
+
+class EvidenceView(View):
+    instance: str
+    field: str
+    observed: Value
+    expected: Value
+
+
+class VerdictView(View):
+    id: int
+    asset: str
+    incident: str | None
+    """Null for a window that someone chose, such as a missed event."""
+    start: Time
+    end: Time
+    real: bool
+    note: str
+    who: str
+    time: Time
+
+
+class IncidentView(View):
+    id: str
+    asset: str
+    kind: Kind
+    priority: Priority
+    state: State
+    on_show: bool
+    """It is open, or a cleared loss that nobody has acknowledged."""
+    onset: Time
+    """Estimated start."""
+    raised: Time
+    cleared: Time | None
+    lost_m3: float | None
+    """At 20 °C, over the whole incident; negative for a gain."""
+    lost_t: float | None
+    message: str
+    evidence: list[EvidenceView]
+    acknowledged: Time | None
+    acknowledged_by: str | None
+    shelved_until: Time | None
+    accepted: bool
+    """Someone has accepted it as the new normal. The daemon then clears it."""
+    verdict: VerdictView | None
+
+
+class ReadingView(View):
+    time: Time
+    values: dict[str, Value]
+    score: float | None
+    """The composite factor; the outlier domain begins at 1. Null in warm-up and for a late reading."""
+    outlier: bool
+    shares: dict[str, float]
+    """Each instance's share of the score."""
+    book_error_m3: float | None
+    """Running total; it falls when product goes missing."""
+    detectable_m3_per_day: float | None
+    """The smallest steady leak that would be found within a week."""
+    explanation: str | None
+
+
+class AssetView(View):
+    name: str
+    readings: int
+    warmup: int
+    """Scoring starts when `readings` passes it."""
+    last_time: Time
+    overdue: bool
+    """Several readings in a row have not come."""
+    latest: ReadingView | None
+    incidents: list[IncidentView]
+    """Those on show, worst first."""
+
+
+class AuditView(View):
+    time: Time
+    who: str
+    via: Via
+    action: Action
+    asset: str
+    incident: str | None
+    start: Time | None
+    """Start of a verdict's window."""
+    end: Time | None
+    """End of a verdict's window, or of shelving."""
+    note: str
+
+
+class SourceView(View):
+    name: str
+    last_poll: Time | None
+    """When it last answered."""
+    failing_since: Time | None
+    error: str | None
+    warning: str | None
+
+
+class ChannelView(View):
+    channel: str
+    waiting: int
+    """Messages that have not gone out yet."""
+    oldest: Time | None
+
+
+class RejectedView(View):
+    time: Time
+    source: str
+    place: str
+    reason: str
+    text: str
+
+
+class BadCellsView(View):
+    source: str
+    field: str
+    reason: str
+    cells: int
+    last_seen: Time
+
+
+class SystemView(View):
+    version: str
+    sources: list[SourceView]
+    outbox: list[ChannelView]
+    rejected: list[RejectedView]
+    """The latest rows that were set aside, and messages that an output refused."""
+    bad_cells: list[BadCellsView]
+    """Cells that became missing values."""
