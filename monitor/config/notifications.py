@@ -1,5 +1,6 @@
 """The `notifications` and `reports` sections."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,12 @@ from connectors.sinks.mail import MailSettings
 from connectors.sinks.webhook import WebhookSettings
 
 
+def _console_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s@?#]+", url):
+        raise ValueError("write the console's address without a login, such as https://tankwatch.example.org")
+    return url.rstrip("/")
+
+
 class Routing(Settings):
     """Which news a channel carries, and how often."""
 
@@ -21,6 +28,8 @@ class Routing(Settings):
     """Whether to say so when an incident that was sent here clears."""
     pause: Duration = timedelta(seconds=30)
     """Least time between two messages. Whatever happens meanwhile is sent as one."""
+    console_url: Annotated[str, AfterValidator(_console_address)] | None = None
+    """The console as this channel's readers reach it. With it, messages link to their incidents."""
 
 
 class WebhookNotification(Routing, WebhookSettings):
@@ -68,3 +77,5 @@ class ReportSettings(Settings):
     """The reports that the daemon writes as each period ends, at a site with an inventory. `[]` for none."""
     folder: ConfigPath = Path("reports")
     """Where the HTML and CSV files go."""
+    must_detect: float | None = Field(None, gt=0)
+    """A pass must rule out a leak of this many m³ a day. Left out: 1% of the tank's stock."""

@@ -1,0 +1,64 @@
+"""`tankwatch report`."""
+
+from collections import Counter
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import SiteFile
+
+_LISTED = 20
+
+
+class Length(StrEnum):
+    daily = "daily"
+    monthly = "monthly"
+
+
+Day = Annotated[
+    datetime | None,
+    typer.Option(
+        "--date",
+        formats=["%Y-%m-%d", "%Y-%m"],
+        metavar="DATE",
+        help="A day in the period, such as 2025-03-31; by default the latest complete period.",
+    ),
+]
+Folder = Annotated[
+    Path | None,
+    typer.Option("--out", "-o", metavar="DIR", help="Folder for the files; by default reports.folder."),
+]
+
+
+def report(
+    config: SiteFile,
+    period: Annotated[Length, typer.Option(help="A day or a month, in the site's time zone.")] = Length.daily,
+    day: Day = None,
+    out: Folder = None,
+) -> None:
+    """Reconcile each tank's stock over a day or a month, as HTML and CSV."""
+    from monitor.config.loader import load_site
+    from monitor.reports.delivery import write_files
+    from monitor.reports.on_demand import pass_on, report_on
+    from monitor.store.store import open_store
+
+    site = load_site(config)
+    with open_store(site, create=False) as store:
+        made = report_on(store, period.value, day.date() if day else None)
+        page, table = write_files(made, out or site.reports.folder)
+        pass_on(store, made)
+    counts = Counter(tank.verdict for tank in made.tanks)
+    typer.echo(
+        f"{made.period.label}: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}."
+    )
+    for tank in made.tanks[:_LISTED]:
+        if tank.verdict != "pass":
+            typer.echo(f"{tank.asset}: {tank.verdict}. {tank.reason}")
+    typer.echo(f"Open {page}, or {table} for the figures.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)

@@ -1,0 +1,1 @@
+"""Daily and monthly reconciliation of each tank's stock. Private."""

@@ -1,0 +1,65 @@
+"""Write each period's report once, when its readings are in."""
+
+from zoneinfo import ZoneInfo
+
+from connectors.errors import Unavailable
+from connectors.sources.base import PolledSettings
+from monitor.clock import DAY, HOUR, span
+from monitor.config.notifications import PeriodKind
+from monitor.config.site import Site
+from monitor.incidents.silence import patience
+from monitor.reports.delivery import queue_points, write_files
+from monitor.reports.periods import Period
+from monitor.reports.reconcile import Report, reconcile
+from monitor.store import memos
+from monitor.store.store import Store
+
+# A source may hold years at the first start. Older periods can be had on demand.
+_FIRST_START: dict[PeriodKind, int] = {"daily": 31 * DAY, "monthly": 366 * DAY}
+
+
+def write_due_reports(site: Site, store: Store, now: int) -> None:
+    """Catches up on every period since the last one written."""
+    if (complete := complete_until(store, now)) is None:
+        return
+    zone = ZoneInfo(site.readings.timezone)
+    for kind in dict.fromkeys(site.reports.periods):
+        with store.reading() as connection:
+            done = memos.recall(connection, _memo(kind))
+        # The margin keeps a period from being written twice when the site's zone is changed.
+        period = Period.at(kind, done + 12 * HOUR if done else complete - _FIRST_START[kind], zone)
+        while period.end <= complete:
+            _publish(store, reconcile(store, period))
+            period = period.next()
+
+
+def complete_until(store: Store, now: int) -> int | None:
+    """The time up to which the readings are in; None without a tank.
+
+    A source that is down holds reports back until it has caught up. A silent tank does so only for a while.
+    """
+    site = store.site
+    last_times = [asset.last_time for asset in store.assets() if site.inventory_of(asset.name)]
+    if not last_times:
+        return None
+    polls = [span(source.every) for source in site.sources if isinstance(source, PolledSettings)]
+    wait = patience(span(site.readings.every)) + max(polls, default=0)
+    return min(now, max(min(last_times), max(last_times) - wait))
+
+
+def _memo(kind: PeriodKind) -> str:
+    return f"reports:{kind}"
+
+
+def _publish(store: Store, report: Report) -> None:
+    """The files come first: written twice they do no harm, and after a crash they are not missing."""
+    period, folder = report.period, store.site.reports.folder
+    if report.tanks:
+        try:
+            write_files(report, folder)
+        except OSError as error:
+            raise Unavailable(f"cannot write to {folder}: {error.strerror}; check reports.folder") from None
+    with store.transaction() as connection:
+        if (memos.recall_locked(connection, _memo(period.kind)) or 0) < period.end:
+            memos.remember(connection, _memo(period.kind), period.end)
+            queue_points(connection, store.site, report)
