@@ -1,6 +1,7 @@
 """One notice out of all the events that wait."""
 
 import hashlib
+import uuid
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -67,3 +68,9 @@ def _local(time: str, zone: ZoneInfo) -> str:
 def _one_line(text: str) -> str:
     """A line break in a name could pass for a line of ours."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def test_notice() -> Notice:
+    title = "Test of tankwatch's notifications"
+    data = {"version": _WEBHOOK_VERSION, "title": title, "events": []}
+    return Notice(uuid.uuid4().hex, title, "This channel works. Nothing is wrong.", "relief", data)
