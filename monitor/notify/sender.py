@@ -45,7 +45,7 @@ class Sender:
         return True
 
     def _news(self, events: Sequence[Event], told: set[str], shelved: Collection[str]) -> list[Event]:
-        """The events to send. Brings `told`, the open incidents that this channel has heard of, up to date."""
+        """The events to send. Updates `told`, the open incidents that this channel has heard of."""
         news = []
         for event in events:
             if event.state == "cleared":

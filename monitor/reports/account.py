@@ -26,6 +26,7 @@ class Part:
 
     name: str
     days: float
+    expected: float
     unexplained: float
     deviation: float
 
@@ -35,7 +36,8 @@ class Part:
 
     @property
     def detectable(self) -> float:
-        return (PASS + _SURE) * self.deviation / self.days
+        # A small leak that was there from the start has been learned as evaporation.
+        return ((PASS + _SURE) * self.deviation + max(-self.expected, 0)) / self.days
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ class Account:
             if days := float(judged[own].sum()) / DAY:
                 variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
                 variance += _wander_variance(column["detectable_m3_per_day"][1:][own], days)
-                parts.append(Part(name, days, float(unexplained[own].sum()), math.sqrt(variance)))
+                sums = float(step["expected_error_m3"][own].sum()), float(unexplained[own].sum())
+                parts.append(Part(name, days, *sums, math.sqrt(variance)))
         return cls(
             int(times[0]),
             int(times[-1]),
@@ -111,6 +114,6 @@ def _ends_variance(own: Bools, noise: Floats) -> float:
 
 
 def _wander_variance(detectable: Floats, days: float) -> float:
-    """Probes and evaporation stray for days. The leak that the balance could find in a week measures how far."""
+    """Probes and evaporation stray for days. The leak that the balance finds in a week measures how far."""
     known = detectable[np.isfinite(detectable)]
-    return float(np.median(known)) ** 2 * (1 + days / 7) if len(known) else 0.0
+    return float(np.median(known)) ** 2 * (2 + days) / 7 if len(known) else 0.0
