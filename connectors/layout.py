@@ -1,18 +1,138 @@
 """The `readings` section: how a table from the plant is laid out."""
 
 from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from connectors.presets import PRESETS, Preset
 from connectors.settings import Duration, Name, Settings
+
+Format = Literal["csv", "xlsx", "parquet", "json", "line_protocol"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+# One name, or a list of them.
+Names = Annotated[
+    list[Name],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else [value],
+        json_schema_input_type=list[str | float | bool] | str | float | bool,
+    ),
+]
 
 
 class ReadingsSettings(Settings):
     """How the readings are laid out."""
 
+    preset: Preset | None = None
+    """Defaults for a common kind of export. Keys written beside it win."""
     time: Name | None = None
-    """Column that holds the time. Only `scan` can do without."""
+    """Column that holds the time. Only `scan` can do without. A column with no header is called `unnamed`."""
+    date: Name | None = None
+    """Column that holds the date, where `time` holds only the time of day."""
     asset: Name | None = None
-    """Column that names the asset. Left out, the whole table is one asset."""
+    """Column that names the asset. Left out, the whole table is one asset, unless `tags` names it."""
     every: Duration = timedelta(hours=2)
     """Expected spacing of an asset's readings."""
     timezone: str = "UTC"
     """Zone of times that carry none, and of the times that people are shown."""
+    date_order: DateOrder | None = None
+    """Order of day, month and year in dates such as 04/03/2025."""
+    time_format: Name | None = None
+    """For times that are not recognised: a `strptime` pattern, or `s`, `ms`, `us` or `ns` since 1970."""
+
+    tag: Name | None = None
+    """Long layout: column that holds the tag."""
+    value: Names = []
+    """Long layout: column that holds the value. Of several, the first that is filled; `*` matches any text."""
+    tags: Name | dict[Name, Name] | None = None
+    """Pattern of the tags, such as `Farm.{asset}.{field}`, or patterns that each lead to `ASSET/FIELD` or
+    `FIELD`. `*` matches any text. Without `tag`, the names of the columns are the tags."""
+    quality: Name | None = None
+    """Column that holds the quality code of the row's values."""
+    good: Names = []
+    """Quality codes that are good; `*` matches any text. Any other code makes the value missing."""
+    wait: Duration = timedelta(minutes=1)
+    """How long a time slot stays open for tags that arrive late."""
+    carry: Duration | None = None
+    """For tags stored on change: how long a value holds when no newer one comes."""
+
+    format: Format | None = None
+    """Left out, a file's name decides, and a message is JSON."""
+    encoding: str = "utf-8"
+    """Encoding of text, such as `cp1252`, `gbk` or `utf-16`."""
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    """Between the cells of a CSV file. Left out: comma, semicolon, tab or bar, as in the header."""
+    decimal: DecimalMark | None = None
+    """Decimal mark. Needed only where a file's first rows leave it open, as 1,234 does."""
+    header_row: int | None = Field(None, ge=1, le=200)
+    """Row that names the columns. Left out, it is looked for below any titles."""
+    sheet: Name | None = None
+    """Sheet of a workbook. Left out, the first that has the columns named here."""
+    records: Name | None = None
+    """Path to the list of rows inside a JSON document, such as `data.values`."""
+
+    @property
+    def tagged(self) -> bool:
+        """Whether readings are put together from single values."""
+        return bool(self.tag or self.tags)
+
+    def key_columns(self) -> dict[str, str]:
+        """The columns that say what a row is about, by the key that names them."""
+        keys = ("time", "date", "asset", "tag", "quality")
+        return {key: name for key in keys if (name := getattr(self, key))}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, keys: Any) -> Any:
+        if isinstance(keys, dict):
+            return PRESETS.get(str(keys.get("preset")), {}) | keys
+        return keys
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            # The zone database has a few entries in lower case, which differ from machine to machine.
+            if name[:1].isupper() and name != "Factory":
+                return ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            pass
+        raise ValueError(
+            "unknown time zone; write its IANA name, such as Europe/Berlin, Asia/Shanghai or UTC"
+        )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError("unknown encoding; use a name such as utf-8, cp1252, gbk or utf-16") from None
+        return name
+
+    @field_validator("separator")
+    @classmethod
+    def _plain_separator(cls, separator: str | None) -> str | None:
+        if separator and (not separator.isascii() or separator.isalnum() or separator in '"\r\n\0'):
+            raise ValueError('use a punctuation mark such as ";", or "\\t" for a tab')
+        return separator
+
+    @field_validator("tags")
+    @classmethod
+    def _patterns_lead_to_fields(cls, tags: str | dict[str, str] | None) -> str | dict[str, str] | None:
+        for pattern, target in ({tags: "{field}"} if isinstance(tags, str) else tags or {}).items():
+            if pattern.count("*") > 3:
+                raise ValueError(f"{pattern} has more than three *; spell more of it out")
+            for part in ("{asset}", "{field}"):
+                if pattern.count(part) > 1 or (part in target and part not in pattern):
+                    raise ValueError(f"{pattern} must hold {part} once")
+        return tags
+
+    @model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        for key, needed in (("tag", "value"), ("quality", "good")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"{key} needs {needed}; add it")
+        return self

@@ -1,9 +1,16 @@
 """What every decoder returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
+
+# A decoder's own column: the row's number in its file, or the text that names its message.
+WHERE = "#where"
+MAX_COLUMNS = 16_384
+MAX_ROW_SIZE = 2**20
+# How much of a row that is set aside is kept, to show what it was.
+EXCERPT = 500
 
 
 @dataclass(frozen=True)
@@ -21,3 +28,15 @@ class Decoded:
 
     table: pl.DataFrame
     unreadable: Sequence[Unreadable] = ()
+    # What a row of units below the header says, by column.
+    units: Mapping[str, str] = field(default_factory=dict)
+    # How many of the file's lines or rows are dealt with, up to the end of this part.
+    done: int = 0
+
+
+def joined(parts: Sequence[Decoded]) -> Decoded:
+    tables = [part.table for part in parts if part.table.height]
+    return Decoded(
+        pl.concat(tables, how="diagonal_relaxed") if tables else pl.DataFrame(),
+        [row for part in parts for row in part.unreadable],
+    )

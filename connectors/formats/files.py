@@ -1,0 +1,149 @@
+"""A file of any format, as tables of bounded size."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.decoded import MAX_COLUMNS, WHERE, Decoded
+from connectors.formats.delimited import DelimitedReader
+from connectors.formats.text import text_blocks, wrong_encoding
+from connectors.layout import Format, ReadingsSettings
+
+SUFFIXES: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".xls": "xlsx",
+    ".parquet": "parquet",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".lp": "line_protocol",
+}
+# A workbook or a single JSON document has to be read whole.
+MAX_WHOLE_BYTES = 100 * 2**20
+_LINES_A_PART = 5000
+_CELLS_A_PART = 500_000
+
+
+def format_of(path: Path, layout: ReadingsSettings) -> Format:
+    return layout.format or SUFFIXES.get(path.suffix.lower(), "csv")
+
+
+def read_file(
+    path: Path, layout: ReadingsSettings, advance: Callable[[int], None] | None = None
+) -> Iterator[Decoded]:
+    """`advance` is told each number of bytes read."""
+    try:
+        with path.open("rb") as stream:
+            told = 0
+            for part in read_stream(
+                stream, str(path), layout.model_copy(update={"format": format_of(path, layout)})
+            ):
+                yield part
+                if advance and stream.tell() > told:
+                    advance(stream.tell() - told)
+                    told = stream.tell()
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def read_stream(
+    stream: BinaryIO, origin: str, layout: ReadingsSettings, *, skip: int = 0, growing: bool = False
+) -> Iterator[Decoded]:
+    """`skip` and `growing` are for text that is added to line by line; other formats are read from their start."""
+    if layout.format == "parquet":
+        yield from _parquet(stream, origin)
+    elif layout.format == "xlsx":
+        from connectors.formats.workbook import read_workbook
+
+        if data := _whole(stream, origin):
+            yield from read_workbook(data, origin, layout)
+    elif layout.format == "csv":
+        blocks = text_blocks(stream, origin, layout.encoding, growing=growing)
+        yield from DelimitedReader(layout, origin, skip).read(blocks, growing=growing)
+    elif layout.format == "json" and _is_one_document(stream, layout.encoding):
+        yield _document(stream, origin, layout)
+    else:
+        yield from _lines(text_blocks(stream, origin, layout.encoding, growing=growing), layout, skip)
+
+
+def _whole(stream: BinaryIO, origin: str) -> bytes:
+    data = stream.read(MAX_WHOLE_BYTES + 1)
+    if len(data) > MAX_WHOLE_BYTES:
+        raise UserError(
+            f"{origin} is over {MAX_WHOLE_BYTES // 2**20} MB, the limit for a workbook or one JSON document;"
+            " save it as CSV, JSON Lines or Parquet, which have none"
+        )
+    return data
+
+
+def _is_one_document(stream: BinaryIO, encoding: str) -> bool:
+    """JSON Lines has objects that start and end on one line; a document is a list, or is spread over lines."""
+    head = stream.read(2**20).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
+    stream.seek(0)
+    if head.startswith("["):
+        return not re.match(r"\[.*\]\s*\n\[", head)
+    return bool(head) and not re.search(r"(^|[\r\n])\{[^\r\n]*\}[ \t]*[\r\n]", head)
+
+
+def _document(stream: BinaryIO, origin: str, layout: ReadingsSettings) -> Decoded:
+    from connectors.formats.messages import decode_texts
+
+    try:
+        text = _whole(stream, origin).decode(layout.encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise wrong_encoding(origin, layout.encoding) from None
+    part = decode_texts([(1, text)], layout)
+    if part.unreadable:
+        raise UserError(f"{origin} cannot be read: {part.unreadable[0].reason}")
+    return Decoded(part.table.drop(WHERE, strict=False).with_row_index(WHERE, offset=1))
+
+
+def _lines(blocks: Iterator[str], layout: ReadingsSettings, skip: int) -> Iterator[Decoded]:
+    from connectors.formats.messages import decode_texts
+
+    done = 0
+    for block in blocks:
+        lines = block[:-1].split("\n")
+        for start in range(max(skip - done, 0), len(lines), _LINES_A_PART):
+            part = lines[start : start + _LINES_A_PART]
+            texts = ((number, line) for number, line in enumerate(part, done + start + 1) if line.strip())
+            yield replace(decode_texts(texts, layout), done=done + start + len(part))
+        done += len(lines)
+
+
+def _parquet(stream: BinaryIO, origin: str) -> Iterator[Decoded]:
+    try:
+        scan = pl.scan_parquet(stream)
+        width, height = len(scan.collect_schema()), scan.select(pl.len()).collect().item()
+        if width > MAX_COLUMNS:
+            raise UserError(
+                f"{origin} has more than {MAX_COLUMNS:,} columns, which is the limit; export fewer"
+            )
+        step = 1 + 4 * _CELLS_A_PART // max(width, 1)
+        for start in range(0, max(height, 1), step):
+            table = _unnested(scan.slice(start, step).collect()).drop(WHERE, strict=False)
+            yield Decoded(table.with_row_index(WHERE, offset=start + 1), done=start + table.height)
+    except pl.exceptions.PolarsError:
+        raise UserError(
+            f"{origin} is not a whole Parquet file; export it again, or set readings.format"
+        ) from None
+
+
+def _unnested(table: pl.DataFrame) -> pl.DataFrame:
+    columns: list[pl.Series] = []
+    for column in table:
+        if column.dtype == pl.Struct:
+            columns += [
+                inner.alias(f"{column.name}.{inner.name}") for inner in _unnested(column.struct.unnest())
+            ]
+        elif not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Duration):
+            columns.append(column)
+    return pl.DataFrame(columns)

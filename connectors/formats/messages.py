@@ -1,0 +1,78 @@
+"""Messages from a broker or a web server, as one table."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable, joined
+from connectors.formats.records import Row, json_rows, point_rows
+from connectors.formats.rows import table_of
+from connectors.layout import ReadingsSettings
+
+MAX_MESSAGE_BYTES = 16 * 2**20
+
+
+def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSettings) -> Decoded:
+    """JSON documents or lines of line protocol, each with its name or line number."""
+    rows: list[Row] = []
+    unreadable: list[Unreadable] = []
+    points, records = layout.format == "line_protocol", layout.records
+    for where, text in texts:
+        try:
+            found = point_rows(text) if points else json_rows(text, records)
+        except ValueError as error:
+            lines = [line for line in text.split("\n") if line.strip()]
+            if len(lines) > 1 and all(line.startswith("{") for line in lines):
+                rows += decode_texts(((where, line) for line in lines), layout).table.to_dicts()
+                unreadable += decode_texts(((where, line) for line in lines), layout).unreadable
+            else:
+                place = f"line {where}" if isinstance(where, int) else where
+                unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
+            continue
+        for row in found:
+            row[WHERE] = where
+        rows += found
+    return Decoded(table_of(rows), unreadable)
+
+
+def _as_file(where: str, value: bytes, layout: ReadingsSettings) -> Decoded:
+    from connectors.formats.files import read_stream
+
+    try:
+        whole = joined(list(read_stream(io.BytesIO(value), "the message", layout)))
+    except UserError as error:
+        return Decoded(pl.DataFrame(), [Unreadable(where, str(error), _excerpt(value))])
+    unreadable = [Unreadable(f"{where}, {row.where}", row.reason, row.text) for row in whole.unreadable]
+    table = whole.table.with_columns(pl.lit(where).alias(WHERE)) if whole.table.height else whole.table
+    return Decoded(table, unreadable)
+
+
+def _excerpt(value: bytes) -> str:
+    return value[:EXCERPT].decode(errors="replace")
+
+
+def decode_messages(messages: Sequence[tuple[str, bytes | None]], layout: ReadingsSettings) -> Decoded:
+    """Each message is (where it is from, its bytes). One with no bytes, such as a tombstone, holds no rows."""
+    texts: list[tuple[str, str]] = []
+    files: list[Decoded] = []
+    refused: list[Unreadable] = []
+    for where, value in messages:
+        if not value:
+            continue
+        if len(value) > MAX_MESSAGE_BYTES:
+            reason = f"the message is over the limit of {MAX_MESSAGE_BYTES // 2**20} MB"
+            refused.append(Unreadable(where, reason, _excerpt(value)))
+        elif layout.format in ("csv", "xlsx", "parquet"):
+            files.append(_as_file(where, value, layout))
+        else:
+            try:
+                texts.append((where, value.decode(layout.encoding).removeprefix("\ufeff")))
+            except UnicodeError:
+                reason = f"not {layout.encoding} text; check readings.encoding"
+                refused.append(Unreadable(where, reason, _excerpt(value)))
+    if layout.format == "line_protocol":
+        texts = [(where, line) for where, text in texts for line in text.split("\n")]
+    whole = joined(files) if files else decode_texts(texts, layout)
+    return Decoded(whole.table, [*refused, *whole.unreadable])

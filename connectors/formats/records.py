@@ -1,0 +1,66 @@
+"""JSON and line protocol, as flat rows. Both raise ValueError with the reason for text they cannot read."""
+
+from typing import Any
+
+from line_protocol_parser import LineFormatError, parse_line
+from pydantic_core import from_json
+
+from connectors.formats.decoded import MAX_COLUMNS
+
+Row = dict[str, Any]
+_NESTED = frozenset((dict, list))
+
+
+def flat(record: Row, prefix: str = "") -> Row:
+    """Nested values get paths as names: `tags.id`, `levels.0`."""
+    if not prefix and _NESTED.isdisjoint(map(type, record.values())):
+        return record
+    row: Row = {}
+    for key, value in record.items():
+        if type(value) in _NESTED:
+            inner = value if isinstance(value, dict) else {str(at): item for at, item in enumerate(value)}
+            row |= flat(inner, f"{prefix}{key}.")
+        else:
+            row[prefix + key] = value
+    return row
+
+
+def _listed(document: Row, path: str) -> list[Row]:
+    """The rows at `path`, each with the values that stand around their list."""
+    inner: Any = document
+    for key in path.split("."):
+        outer, inner = inner, inner.get(key) if isinstance(inner, dict) else None
+    if not isinstance(inner, list) or not all(isinstance(item, dict) for item in inner):
+        raise ValueError(f"there is no list of objects at {path}, which readings.records names")
+    del outer[key]
+    around = flat(document)
+    return [around | flat(item) for item in inner]
+
+
+def json_rows(text: str | bytes, records: str | None) -> list[Row]:
+    try:
+        document = from_json(text)
+    except ValueError:
+        raise ValueError("not valid JSON") from None
+    rows = []
+    for item in document if isinstance(document, list) else (document,):
+        if not isinstance(item, dict):
+            raise ValueError("not a JSON object or a list of objects")
+        rows += _listed(item, records) if records else [flat(item)]
+    if rows and max(map(len, rows)) > MAX_COLUMNS:
+        raise ValueError(
+            f"more than {MAX_COLUMNS:,} values in a row, which is the limit; check readings.records"
+        )
+    return rows
+
+
+def point_rows(text: str) -> list[Row]:
+    """A point's tags and fields are columns, beside `measurement` and `time`."""
+    line = text.strip()
+    if not line or line.startswith("#"):
+        return []
+    try:
+        point = parse_line(line)
+    except (LineFormatError, ValueError, TypeError):
+        raise ValueError("not valid line protocol") from None
+    return [{"measurement": point["measurement"], **point["tags"], **point["fields"], "time": point["time"]}]

@@ -1,0 +1,40 @@
+"""A text file, in blocks of whole lines."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from connectors.errors import UserError
+from connectors.formats.decoded import MAX_ROW_SIZE
+
+BLOCK_BYTES = 4 * 2**20
+
+
+def wrong_encoding(origin: str, encoding: str) -> UserError:
+    return UserError(
+        f"{origin} is not {encoding} text; set readings.encoding (for init, --encoding) to the encoding it was"
+        " saved in, such as cp1252, gbk or utf-16"
+    )
+
+
+def text_blocks(stream: BinaryIO, origin: str, encoding: str, *, growing: bool = False) -> Iterator[str]:
+    """Each block ends with a line end. A growing file's last line counts only once it has one."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    rest = ""
+    try:
+        while data := stream.read(BLOCK_BYTES):
+            text = (rest + decoder.decode(data)).removeprefix("\ufeff")
+            end = text.rfind("\n") + 1
+            rest = text[end:]
+            if len(rest) > MAX_ROW_SIZE:
+                raise UserError(
+                    f"{origin} has a line of more than {MAX_ROW_SIZE:,} characters, which is the limit for a row;"
+                    " check that it is a table of readings, and check readings.format"
+                )
+            if end:
+                yield text[:end]
+        if not growing and (rest := rest + decoder.decode(b"", final=True)):
+            yield rest.removesuffix("\n") + "\n"
+    except UnicodeError:
+        raise wrong_encoding(origin, encoding) from None

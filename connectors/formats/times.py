@@ -1,0 +1,201 @@
+"""Times in every usual spelling. An order of day and month is never guessed."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from enum import IntEnum
+from typing import get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from connectors.errors import UserError
+from connectors.layout import DateOrder, ReadingsSettings
+
+NEEDS_ORDER = "the order of day and month is not known; set readings.date_order to dmy, mdy or ymd"
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_LOCAL_EPOCH = _EPOCH.replace(tzinfo=None)
+_DAY = 86_400_000_000
+# The years 1971 to 2199. A clock that was never set shows 1970.
+_EARLIEST, _LATEST = 365 * _DAY, 84_000 * _DAY
+_PER_UNIT = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+# Spreadsheets count days, and this is 1 January 1970.
+_SERIAL_EPOCH = 25_569
+_MONTHS = "january february march april may june july august september october november december"
+_SPELLING = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(\d{1,4}|[a-z]{3,9})[-/. 年]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., 月]+(\d{4}|\d{1,2})[.日]?"
+    r"(?:[t_, :-]+(\d{1,2})(?:[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)? ?([ap]m)?)?"
+    r" ?(z|utc|gmt)? ?(?:([-+])(\d\d?)(?::?(\d\d))?)?",
+    re.ASCII,
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d{8}T\d{4}")
+# Below this many different texts, Python is quicker than setting up Polars.
+_FEW = 200
+
+
+class Kind(IntEnum):
+    ABSOLUTE = 0
+    LOCAL = 1
+    BROKEN = 2
+    NEEDS_ORDER = 3
+
+
+@dataclass(frozen=True)
+class Times:
+    """Microseconds since 1970: in UTC, or on the plant's clock where the kind is LOCAL."""
+
+    values: NDArray[np.int64]
+    kinds: NDArray[np.int64]
+
+
+class _NeedsOrder(ValueError):
+    pass
+
+
+def _month(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    return 1 + [name.startswith(text) for name in _MONTHS.split()].index(True)
+
+
+def _spelled(text: str, order: DateOrder | None) -> datetime:
+    match = _SPELLING.fullmatch(" ".join(text.lower().split()))
+    if not match:
+        raise ValueError(text)
+    first, second, third, hour, minute, seconds, fraction, half, utc, sign, ahead, ahead_minutes = (
+        match.groups()
+    )
+    if first.isalpha():
+        order = "mdy"
+    elif len(first) == 4:
+        order = "ymd"
+    elif second.isalpha() and order != "ymd":
+        order = "dmy"
+    elif order is None:
+        raise _NeedsOrder
+    parts = dict(zip(order, (first, second, third), strict=True))
+    year, hours = int(parts["y"]), int(hour or 0)
+    if len(parts["y"]) == 2:
+        year += 1900 if year >= 70 else 2000
+    if half and hours <= 12:
+        hours = hours % 12 + (12 if half == "pm" else 0)
+    zone = UTC if utc else None
+    if sign:
+        zone = timezone(int(f"{sign}1") * timedelta(hours=int(ahead), minutes=int(ahead_minutes or 0)))
+    clock = timedelta(minutes=int(minute or 0), seconds=int(seconds or 0))
+    midnight = datetime(year, _month(parts["m"]), int(parts["d"]), tzinfo=zone)
+    if hours == 24 and not clock:
+        return midnight + timedelta(days=1)
+    microseconds = int((fraction or "").ljust(6, "0")[:6])
+    return midnight.replace(
+        hour=hours, minute=int(minute or 0), second=int(seconds or 0), microsecond=microseconds
+    )
+
+
+def _one(text: str, order: DateOrder | None, pattern: str | None) -> tuple[int, Kind]:
+    try:
+        moment = None
+        if pattern:
+            moment = datetime.strptime(text, pattern)  # noqa: DTZ007
+        elif _ISO.match(text):
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(text)
+        moment = moment or _spelled(text, order)
+    except _NeedsOrder:
+        return 0, Kind.NEEDS_ORDER
+    except (ValueError, OverflowError):
+        return 0, Kind.BROKEN
+    if moment.tzinfo:
+        return (moment - _EPOCH) // _MICROSECOND, Kind.ABSOLUTE
+    return (moment - _LOCAL_EPOCH) // _MICROSECOND, Kind.LOCAL
+
+
+def possible_orders(texts: Iterable[str]) -> dict[DateOrder, int]:
+    """For each order, how many of the texts it makes a date of."""
+    texts = list(texts)
+    return {
+        order: sum(_one(text, order, None)[1] < Kind.BROKEN for text in texts)
+        for order in get_args(DateOrder)
+    }
+
+
+def _counted(column: pl.Series, unit: str | None) -> Times:
+    """Numbers tell their unit by their size: no two of these ranges overlap between 1973 and 2199."""
+    numbers = column.cast(pl.Float64, strict=False).fill_nan(None).fill_null(-1).to_numpy()
+    values, kinds = np.zeros(len(numbers), np.int64), np.full(len(numbers), Kind.BROKEN, np.int64)
+    for name, factor in _PER_UNIT.items():
+        fits = (
+            (numbers >= (0 if unit else 1e14 / factor))
+            & (numbers < _LATEST / factor)
+            & (unit in (None, name))
+        )
+        values[fits], kinds[fits] = np.rint(numbers[fits] * factor), Kind.ABSOLUTE
+    if unit is None:
+        serial = (numbers > 30_000) & (numbers < 80_000)
+        # A spreadsheet's fraction of a day is seldom written to better than a second.
+        values[serial] = np.rint((numbers[serial] - _SERIAL_EPOCH) * 86_400) * 1e6
+        kinds[serial] = Kind.LOCAL
+        for low, pattern in ((1.9e7, "%Y%m%d"), (1.9e13, "%Y%m%d%H%M%S")):
+            for at in np.flatnonzero((numbers > low) & (numbers < 1.2 * low)):
+                values[at], kinds[at] = _one(f"{numbers[at]:.0f}", None, pattern)
+    return Times(values, kinds)
+
+
+def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
+    unit = layout.time_format if layout.time_format in _PER_UNIT else None
+    pattern = None if unit else layout.time_format
+    column = column.fill_null("")
+    distinct = column.unique(maintain_order=True)
+    texts = distinct.str.strip_chars()
+    times = _counted(texts.clear(len(texts)) if pattern else texts, unit)
+    if len(texts) > _FEW and not pattern:
+        for kind, usual in ((Kind.ABSOLUTE, "%Y-%m-%dT%H:%M:%S%.fZ"), (Kind.LOCAL, "%Y-%m-%d %H:%M:%S%.f")):
+            parsed = texts.str.to_datetime(usual, time_unit="us", strict=False, cache=False).dt.epoch("us")
+            found = (parsed >= _EARLIEST).fill_null(False) & texts.str.contains(r"^\d{4}-")
+            times.values[found.to_numpy()], times.kinds[found.to_numpy()] = parsed.filter(found), kind
+    if len(rest := np.flatnonzero(times.kinds == Kind.BROKEN)):
+        read = [_one(text[:100], layout.date_order, pattern) for text in texts.gather(rest).to_list()]
+        times.values[rest], times.kinds[rest] = zip(*read, strict=True)
+    if len(distinct) == len(column):
+        return times
+    rows = column.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return Times(times.values[rows], times.kinds[rows])
+
+
+def with_date(date: pl.Series, time: pl.Series) -> pl.Series:
+    """A workbook writes midnight after a date, and a day in 1899 before a time."""
+    day = date.cast(pl.String).str.strip_chars().str.replace(r"[T ]0?0:00(:00)?(\.0+)?$", "")
+    return day + " " + time.cast(pl.String).str.strip_chars().str.replace(r"^(1899|1900|1904)-\d\d-\d\d ", "")
+
+
+def read_times(column: pl.Series, layout: ReadingsSettings) -> Times:
+    if column.dtype in (pl.Datetime, pl.Date):
+        kind = Kind.ABSOLUTE if getattr(column.dtype, "time_zone", None) else Kind.LOCAL
+        times = Times(column.dt.epoch("us").fill_null(0).to_numpy(), np.full(len(column), kind, np.int64))
+    elif column.dtype.is_numeric() and layout.time_format in (None, *_PER_UNIT):
+        times = _counted(column, layout.time_format)
+    else:
+        times = _written(column.cast(pl.String), layout)
+    if layout.time_format not in _PER_UNIT:
+        times.kinds[
+            (times.kinds < Kind.BROKEN) & ((times.values < _EARLIEST) | (times.values >= _LATEST))
+        ] = Kind.BROKEN
+    return times
+
+
+def moments(column: pl.Series, layout: ReadingsSettings) -> pl.Series:
+    """Microseconds in UTC, to put rows in order; null where there is no time. A repeated hour is its first pass."""
+    times = read_times(column, layout)
+    unordered = times.kinds == Kind.NEEDS_ORDER
+    if 2 * unordered.sum() > len(column):
+        raise UserError(f"{column[int(unordered.argmax())]}: {NEEDS_ORDER}")
+    values = pl.Series(column.name, times.values)
+    local = values.cast(pl.Datetime("us")).dt.replace_time_zone(
+        layout.timezone, ambiguous="earliest", non_existent="null"
+    )
+    values = local.dt.epoch("us").zip_with(pl.Series(times.kinds == Kind.LOCAL), values)
+    return values.scatter(np.flatnonzero(times.kinds >= Kind.BROKEN), None)

@@ -1,0 +1,67 @@
+"""Excel workbooks."""
+
+from collections.abc import Iterator
+
+import fastexcel
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.decoded import WHERE, Decoded
+from connectors.formats.header import HEAD_ROWS, Header, find_header, names_found
+from connectors.formats.names import listed
+from connectors.layout import ReadingsSettings
+
+_CELLS_A_PART = 500_000
+
+
+def _head(cells: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in cells.head(HEAD_ROWS).rows()]
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
+    texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    columns = []
+    for text, number in zip(texts, numbers, strict=True):
+        # As text, the library rounds numbers to nine decimals.
+        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns.append(number.cast(pl.String).zip_with(rounded, text).alias(text.name))
+    return pl.DataFrame(columns)
+
+
+def _table(data: bytes, origin: str, layout: ReadingsSettings) -> tuple[pl.DataFrame, Header] | None:
+    book = fastexcel.read_excel(data)
+    if layout.sheet and layout.sheet not in book.sheet_names:
+        raise UserError(
+            f"{origin} has no sheet {layout.sheet}; set readings.sheet to one of: {listed(book.sheet_names)}"
+        )
+    best, best_merit = None, (-1, False)
+    for sheet in [layout.sheet] if layout.sheet else book.sheet_names:
+        cells = _cells(book, sheet)
+        if header := find_header(_head(cells), layout, origin):
+            names = [name for name in header.names if name]
+            merit = names_found(names, layout), len(names) > 1 and cells.height > header.body
+            if merit > best_merit:
+                best, best_merit = (cells, header), merit
+    return best
+
+
+def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterator[Decoded]:
+    try:
+        found = _table(data, origin, layout)
+    except fastexcel.FastExcelError:
+        raise UserError(
+            f"{origin} is not a whole xlsx workbook, or it has a password; save it again, or set readings.format"
+        ) from None
+    if found is None:
+        return
+    cells, header = found
+    table = pl.DataFrame(
+        [column.alias(name) for column, name in zip(cells, header.names, strict=True) if name]
+    )
+    filled = pl.any_horizontal(pl.exclude(WHERE).str.strip_chars() != "")
+    table = table.with_row_index(WHERE, offset=1)[header.body :].filter(filled)
+    step = 1 + _CELLS_A_PART // table.width
+    for start in range(0, max(table.height, 1), step):
+        part = table.slice(start, step)
+        yield Decoded(part, (), header.units, part[WHERE][-1] if part.height else 0)

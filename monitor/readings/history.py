@@ -1,0 +1,194 @@
+"""A whole file of readings, for `replay`, `scan` and `preview`."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.files import read_file
+from connectors.formats.names import Columns, listed
+from connectors.formats.times import NEEDS_ORDER
+from connectors.layout import ReadingsSettings
+from monitor.clock import DAY
+from monitor.config.site import Site
+from monitor.readings.batch import Readings
+from monitor.readings.cells import Cells
+from monitor.readings.cleaning import Cleaner
+from monitor.readings.samples import Derivations, readings_of, set_aside
+from monitor.readings.slots import Assembler
+from monitor.readings.spool import Spool
+from monitor.readings.survey import Calendar, Order, proven_date_order
+from monitor.readings.tally import Tally, counted
+
+_STRAY = "the time is far from all the others"
+
+
+class _DateOrderNeeded(Exception):
+    pass
+
+
+class History:
+    """Iterating gives the readings in bounded chunks, without duplicates, each asset's in time order.
+
+    The file is cleaned onto a spool first: only then is it known whether it needs sorting.
+    """
+
+    def __init__(
+        self, path: Path, site: Site, *, need_time: bool = True, advance: Callable[[int], None] | None = None
+    ) -> None:
+        self._path, self._site, self._advance = path, site, advance
+        self.timed = site.readings.time is not None
+        if not self.timed and (need_time or site.readings.tagged):
+            raise UserError("the config names no time column; set readings.time")
+        self._start(site.readings)
+
+    def _start(self, layout: ReadingsSettings) -> None:
+        self._layout, self._cleaner = layout, Cleaner(self._site, layout)
+        self._tally, self._order, self._calendar = Tally(), Order(), Calendar(layout)
+        self._columns: dict[str, None] = {}
+        self._words, self._numbers = Counter[int](), Counter[int]()
+
+    def __iter__(self) -> Iterator[Readings]:
+        with tempfile.TemporaryFile() as file:
+            self._start(self._site.readings)
+            try:
+                self._clean(spool := Spool(file))
+            except _DateOrderNeeded:
+                order = proven_date_order(self._path, self._layout)
+                self._start(self._layout.model_copy(update={"date_order": order}))
+                self._clean(spool := Spool(file))
+            self._refuse_if_useless(spool)
+            derivations = Derivations(self._site)
+            frames = self._without_strays(spool)
+            for readings in self._assembled(frames) if self._layout.tagged else self._distinct(frames):
+                self._tally.bad_cells.update(derivations.apply(readings))
+                if len(readings):
+                    yield readings
+
+    def _clean(self, spool: Spool) -> None:
+        for part in read_file(self._path, self._layout):
+            if part.table.height and not self._columns:
+                self._refuse_clashes(Cells(part.table))
+            if part.table.height or not spool.height:
+                self._columns |= dict.fromkeys(Columns(part.table.columns).names if part.table.height else ())
+            cleaned = self._cleaner.clean(part.table)
+            unordered = sum(row.reason == NEEDS_ORDER for row in cleaned.rejected)
+            # A date or two in another spelling are set aside; more are the file's way of writing them.
+            if unordered > min(2, cleaned.samples.height):
+                raise _DateOrderNeeded
+            self._tally.set_aside([*part.unreadable, *cleaned.rejected])
+            self._tally.bad_cells += cleaned.bad_cells
+            if cleaned.samples.height:
+                spool.add(cleaned.samples)
+                self._order.repeats(cleaned.samples)
+                self._calendar.add(cleaned.samples)
+                self._count_kinds(cleaned.samples)
+
+    def _count_kinds(self, samples: pl.DataFrame) -> None:
+        if self._layout.tagged:
+            self._words.update(
+                dict(samples["field"].filter(samples["w0"].is_not_null()).value_counts().rows())
+            )
+            self._numbers.update(
+                dict(samples["field"].filter(samples["n0"].is_not_nan()).value_counts().rows())
+            )
+            return
+        present = set(samples.columns)
+        for at in range(len(self._site.field_names)):
+            self._numbers[at] += int(np.isfinite(samples[f"n{at}"].to_numpy()).sum())
+            self._words[at] += samples[f"w{at}"].count() if f"w{at}" in present else 0
+
+    def _refuse_clashes(self, cells: Cells) -> None:
+        for name in self._site.field_names:
+            column = self._site.field(name).column or name
+            if not self._layout.tagged and cells.get(column) is None and (found := cells.clashing(column)):
+                raise UserError(
+                    f"{self._path} has several columns {column}; set fields.{name}.column to one of: {listed(found)}"
+                )
+
+    def _refuse_if_useless(self, spool: Spool) -> None:
+        path, tally, columns = self._path, self._tally, Columns(list(self._columns))
+        if columns.names:
+            columns.require(self._layout, str(path))
+        elif not tally.reasons:
+            raise UserError(f"{path} holds no readings: it is empty, or has only a header; export it again")
+        if tally.reasons.total() > spool.height + 2 or (tally.reasons and not spool.height):
+            raise UserError(f"most of {path} cannot be read. {tally.rows_set_aside()[0]}")
+        if not self._cleaner.fields_seen and self._layout.tagged:
+            tags = listed(self._cleaner.unused_tags)
+            raise UserError(
+                f"no tag in {path} leads to a field of the config; check readings.tags. The tags are: {tags}"
+            )
+        if not self._cleaner.fields_seen:
+            raise UserError(
+                f"{path} has none of the config's fields; its columns are: {listed(columns.names)}"
+            )
+        for name in self._cleaner.fields_seen:
+            if (quality := self._site.field(name).quality) and not columns.called(quality):
+                raise UserError(
+                    f"{path} has no column {quality}, which fields.{name}.quality names; {columns.hint(quality)}"
+                )
+
+    def _without_strays(self, spool: Spool) -> Iterator[pl.DataFrame]:
+        strays, size = self._calendar.stray_days(), self._path.stat().st_size
+        in_order = self._order.ascending and not self._layout.tagged
+        done = 0
+        for samples in spool.as_added() if in_order else spool.by_time():
+            stray = (samples["time"] // DAY).is_in(strays)
+            self._tally.set_aside(set_aside(samples.filter(stray), _STRAY))
+            if not stray.all():
+                yield samples.filter(~stray)
+            if self._advance:
+                self._advance(size * (done + samples.height) // spool.height - size * done // spool.height)
+            done += samples.height
+
+    def _distinct(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
+        order = Order()
+        for samples in frames:
+            repeats = order.repeats(samples)
+            self._tally.duplicates += int(repeats.sum())
+            yield readings_of(samples.filter(~repeats), len(self._site.field_names))
+
+    def _assembled(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
+        assembler = Assembler(self._layout, self._site.field_names)
+        for samples in frames:
+            # Sorted values are never late, and the slots that the data has passed can close for every asset.
+            parts = [assembler.take(samples, None)[0], assembler.flush(samples["time"][-1])]
+            readings = Readings.join(parts)
+            yield readings[np.argsort(readings.times, kind="stable")]
+        readings = assembler.flush(None)
+        yield readings[np.argsort(readings.times, kind="stable")]
+        self._tally.duplicates = assembler.repeats
+
+    def mostly_numbers(self) -> list[int]:
+        """The fields of no stated type whose words, over the whole file, are faults and not categories."""
+        return [
+            at
+            for at, name in enumerate(self._site.field_names)
+            if 0 < self._words[at] <= self._numbers[at] and self._site.field(name).type is None
+        ]
+
+    def notes(self) -> list[str]:
+        """What the user should know about the file, once it has been read."""
+        names, columns = self._site.field_names, Columns(list(self._columns))
+        notes = []
+        for at, name in enumerate(names):
+            if name not in self._cleaner.fields_seen:
+                hint = "check readings.tags" if self._layout.tagged else columns.hint(name)
+                notes.append(f"{name} is not in the file, so it is missing from every reading; {hint}")
+            elif not self._numbers[at] + self._words[at]:
+                notes.append(f"{name} has no usable value in the whole file")
+        notes += self._tally.lines()
+        notes += [
+            f"{counted(self._words[at], 'cell')} of {names[at]} taken as missing: text among numbers"
+            for at in self.mostly_numbers()
+        ]
+        if self._cleaner.unused_tags:
+            notes.append(f"tags that lead to no field were left out: {listed(self._cleaner.unused_tags)}")
+        if not self._order.ascending and not self._layout.tagged:
+            notes.append("the rows were not in time order, and have been sorted")
+        return notes

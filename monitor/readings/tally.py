@@ -1,0 +1,40 @@
+"""What went wrong while reading a file, summed up for the user."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from connectors.formats.decoded import Unreadable
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass
+class Tally:
+    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    duplicates: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Unreadable] = field(default_factory=dict)
+
+    def set_aside(self, rows: Iterable[Unreadable]) -> None:
+        for row in rows:
+            self.reasons[row.reason] += 1
+            self.examples.setdefault(row.reason, row)
+
+    def rows_set_aside(self) -> list[str]:
+        lines = []
+        for reason, count in self.reasons.most_common():
+            first = self.examples[reason]
+            text = "".join(letter if letter.isprintable() else " " for letter in first.text[:80])
+            lines.append(f"{counted(count, 'row')} set aside: {reason} (first at {first.where}: {text})")
+        return lines
+
+    def lines(self) -> list[str]:
+        cells = [
+            f"{counted(count, 'cell')} of {name} taken as missing: {reason}"
+            for (name, reason), count in sorted(self.bad_cells.items())
+        ]
+        repeats = [f"{counted(self.duplicates, 'duplicate')} ignored: same asset and time as an earlier row"]
+        return self.rows_set_aside() + cells + repeats * bool(self.duplicates)
