@@ -7,3 +7,6 @@ class UserError(Exception):
 
 class Unavailable(Exception):
     """A source, output or store cannot be used now; trying again later may work."""
+
+    # Seconds that the server asked to be left alone, if it did.
+    retry_after: float | None = None

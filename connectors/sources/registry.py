@@ -1,5 +1,16 @@
-"""Every type of source. A new source is one file and one entry here."""
+"""Every type of source. A new source is its settings, a reader that they open, and one entry here."""
 
-from connectors.sources.base import PolledSettings, StreamSettings
+from typing import Annotated
 
-AnySource = PolledSettings | StreamSettings
+from pydantic import Field
+
+from connectors.sources.http import HttpSettings
+from connectors.sources.kafka import KafkaSettings
+from connectors.sources.modbus import ModbusSettings
+from connectors.sources.opcua import OpcUaSettings
+from connectors.sources.sql import SqlSettings
+
+AnySource = Annotated[
+    SqlSettings | KafkaSettings | HttpSettings | ModbusSettings | OpcUaSettings,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,112 @@
+"""What sources of present values share: devices are asked at once, and a dead one costs only its assets."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import numpy as np
+
+from connectors.errors import Unavailable, UserError
+from connectors.formats.decoded import Unreadable
+from connectors.formats.rows import table_of
+from connectors.layout import ReadingsSettings
+from connectors.sources.base import Batch, Position
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_MOST_THREADS = 128
+_SHOWN_PROBLEMS = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one asset gave at one poll. Without rows and with problems, it is down."""
+
+    asset: str | None
+    rows: Sequence[dict[str, Any]] = ()
+    problems: Sequence[Unreadable] = ()
+
+    @staticmethod
+    def failed(asset: str | None, where: str, reason: str) -> "Answer":
+        return Answer(asset, problems=[Unreadable(f"{asset} at {where}" if asset else where, reason, "")])
+
+    @property
+    def down(self) -> bool:
+        return bool(self.problems) and not self.rows
+
+
+def single_precision(value: float) -> float:
+    """12.345, not 12.345000267: the false digits of a 32-bit float would hide the gauge's resolution."""
+    return float(str(np.float32(value)))
+
+
+def at_once(ask: Callable[[T], Sequence[Answer]], devices: Sequence[T]) -> list[Answer]:
+    with ThreadPoolExecutor(min(len(devices), _MOST_THREADS), "device") as pool:
+        return [answer for answers in pool.map(ask, devices) for answer in answers]
+
+
+class DeviceSource(ABC):
+    def __init__(self, name: str, layout: ReadingsSettings, assets: Sequence[str]) -> None:
+        if layout.time is None:
+            raise UserError(f"the source {name} needs a name for the time of its readings; set readings.time")
+        if len(assets) > 1 and layout.asset is None:
+            raise UserError(f"the source {name} has several assets; set readings.asset, for example to tank")
+        self._name, self._layout = name, layout
+        self._down: set[str | None] = set()
+
+    @abstractmethod
+    def _ask(self) -> list[Answer]: ...
+
+    def check(self) -> str:
+        answers = self._ask()
+        if any(answer.problems for answer in answers):
+            raise Unavailable(_summary(answers))
+        count = sum(len(answer.rows) for answer in answers)
+        return f"{count:,} {'row' if count == 1 else 'rows'} read"
+
+    def read(self, position: Position) -> Iterator[Batch]:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        answers = self._ask()
+        if all(answer.down for answer in answers):
+            raise Unavailable(_summary(answers))
+        self._log_changes(answers)
+        rows = [row for answer in answers for row in self._labelled(answer, now)]
+        problems = [problem for answer in answers for problem in answer.problems]
+        yield Batch(table_of(rows), {"polled": now}, problems)
+
+    def close(self) -> None:  # noqa: B027
+        """Each poll connects anew, so a device that has restarted needs nothing special."""
+
+    def _labelled(self, answer: Answer, now: str) -> list[dict[str, Any]]:
+        """The rows, with the poll's time and the asset's name where the device gave none of its own."""
+        labels = {self._layout.time: now, self._layout.asset: answer.asset}
+        given = {header_key(column) for row in answer.rows for column in row}
+        added = {
+            key: value for key, value in labels.items() if key and value and header_key(key) not in given
+        }
+        return [added | row for row in answer.rows]
+
+    def _log_changes(self, answers: Sequence[Answer]) -> None:
+        down = {answer.asset for answer in answers if answer.down}
+        if newly := [answer for answer in answers if answer.asset in down - self._down]:
+            log.warning("%s goes on without some assets: %s", self._name, _summary(newly))
+        if back := self._down - down:
+            log.info("%s reads these assets again: %s", self._name, ", ".join(sorted(map(str, back))))
+        self._down = down
+
+
+def _summary(answers: Sequence[Answer]) -> str:
+    """Each reason once, so that seventy tanks behind one dead device make one line."""
+    places: dict[str, list[str]] = {}
+    for answer in answers:
+        for problem in answer.problems:
+            places.setdefault(problem.reason, []).append(problem.where)
+    parts = [
+        f"{first}{f' and {len(others)} more' if others else ''}: {reason}"
+        for reason, (first, *others) in places.items()
+    ]
+    return ". ".join(parts[:_SHOWN_PROBLEMS])

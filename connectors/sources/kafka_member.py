@@ -1,0 +1,129 @@
+"""One connection to Kafka and its place in the group. Each way around kafka-python's traps is here."""
+
+import logging
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaError
+
+from connectors.access import within
+from connectors.errors import Unavailable
+
+# The client logs every attempt to reconnect; the source says once that the brokers are gone.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+_JOIN_SLICE_MS = 500
+_JOIN_PATIENCE = 5.0
+_LEAVE_MS = 2000
+
+
+class Member:
+    def __init__(self, config: Mapping[str, Any], topic: str) -> None:
+        self._topic = topic
+        self._timeout_ms: int = config["request_timeout_ms"]
+        # What the group has dealt here; None while it is dealing. Each deal is a new object.
+        self.deal: set[int] | None = None
+        self._consumer = _connect(config)
+        try:
+            self.partitions: set[int] = within(
+                self._timeout_ms / 1000, lambda: self._consumer.partitions_for_topic(topic)
+            )
+            if not self.partitions:
+                raise Unavailable(
+                    f"Kafka has no topic {topic} that this user may read; create it or check its name"
+                )
+        except BaseException:
+            self.close()
+            raise
+
+    def join(self) -> None:
+        self._consumer.subscribe([self._topic], listener=_Listener(self))
+
+    def poll(self, timeout: float) -> dict[int, list[Any]]:
+        """Messages by partition. None come from a partition before `resume` is called for it."""
+        records = self._consumer.poll(timeout * 1000) if self.deal is not None else {}
+        # The client throws away a join that ends between two polls, so stay with it.
+        patience = time.monotonic() + _JOIN_PATIENCE
+        while self.deal is None and time.monotonic() < patience:
+            self._consumer.poll(_JOIN_SLICE_MS)
+        return {partition.partition: messages for partition, messages in records.items()}
+
+    def hold(self, partitions: Iterable[int]) -> None:
+        for partition in self._named(partitions):
+            self._consumer.pause(partition)
+            # Even a paused partition must have some offset, or the next poll raises.
+            self._consumer.seek(partition, 0)
+
+    def resume(self, partition: int, offset: int) -> None:
+        (named,) = self._named([partition])
+        self._consumer.seek(named, offset)
+        self._consumer.resume(named)
+
+    def progress(self, partition: int) -> tuple[int | None, int | None]:
+        """The next offset, which also passes transaction markers, and the end as of the last fetch."""
+        (named,) = self._named([partition])
+        return self._consumer.position(named, timeout_ms=1000), self._consumer.highwater(named)
+
+    def starts(self, partitions: Collection[int]) -> dict[int, int]:
+        return self._offsets(self._consumer.beginning_offsets, partitions)
+
+    def ends(self, partitions: Collection[int]) -> dict[int, int]:
+        return self._offsets(self._consumer.end_offsets, partitions)
+
+    def commit(self, offsets: Mapping[int, int]) -> None:
+        with suppress(KafkaError):
+            self._consumer.commit_async(self._committable(offsets))
+
+    def close(self, offsets: Mapping[int, int] | None = None) -> None:
+        if offsets:
+            with suppress(KafkaError):
+                self._consumer.commit(self._committable(offsets), timeout_ms=_LEAVE_MS)
+        with suppress(KafkaError):
+            self._consumer.close(autocommit=False, timeout_ms=_LEAVE_MS)
+
+    def _offsets(self, ask: Any, partitions: Collection[int]) -> dict[int, int]:
+        found = ask(self._named(partitions), timeout_ms=self._timeout_ms)
+        return {partition.partition: offset for partition, offset in found.items()}
+
+    def _named(self, partitions: Iterable[int]) -> list[Any]:
+        return [TopicPartition(self._topic, partition) for partition in partitions]
+
+    def _committable(self, offsets: Mapping[int, int]) -> dict[Any, Any]:
+        marks = (OffsetAndMetadata(offset, "", -1) for offset in offsets.values())
+        return dict(zip(self._named(offsets), marks, strict=True))
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the client's I/O thread, during a poll. Nothing may block there, so it only takes note."""
+
+    def __init__(self, member: Member) -> None:
+        self._member = member
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        self._member.deal = None
+
+    on_partitions_lost = on_partitions_revoked
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        self._member.deal = {partition.partition for partition in assigned}
+        self._member.hold(self._member.deal)
+
+
+def _connect(config: Mapping[str, Any]) -> Any:
+    """A consumer that fails to start leaves its client's thread and sockets behind, unless we close it."""
+    clients = []
+
+    def client(**options: Any) -> Any:
+        clients.append(KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**options))
+        return clients[0]
+
+    try:
+        consumer = KafkaConsumer(**config, kafka_client=client)
+        consumer.bootstrap(config["bootstrap_timeout_ms"])
+    except BaseException:
+        for orphan in clients:
+            orphan.close()
+        raise
+    return consumer

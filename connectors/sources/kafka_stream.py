@@ -1,0 +1,190 @@
+"""A Kafka topic as a stream of batches. The store, not Kafka, says where each partition goes on."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+
+from connectors.access import cause
+from connectors.errors import Unavailable, UserError
+from connectors.formats.decoded import Unreadable
+from connectors.formats.messages import decode_messages
+from connectors.layout import ReadingsSettings
+from connectors.sources.base import Batch, Fetched, Position
+from connectors.sources.kafka import KafkaSettings
+from connectors.sources.kafka_member import Member
+
+log = logging.getLogger(__name__)
+# A poll of a dead broker looks like a poll of an idle one, so the brokers are asked a question this often.
+PROBE_SECONDS = 5.0
+
+
+class KafkaSource:
+    def __init__(self, settings: KafkaSettings, layout: ReadingsSettings) -> None:
+        self._settings, self._layout = settings, layout
+        self._config = settings.consumer_config()
+        self._member: Member | None = None
+        self._deal: set[int] | None = None
+        # By claimed partition: the next offset to deliver, and the next after what is stored.
+        self._next: dict[int, int] = {}
+        self._stored: dict[int, int] = {}
+        self._ends: dict[int, int] = {}
+        self._probe_at = 0.0
+        self._revoked: list[str] = []
+        self._jumps: list[Batch] = []
+
+    def check(self) -> str:
+        with self._explained():
+            member = Member(self._config, self._settings.topic)
+            try:
+                held = sum(member.ends(member.partitions).values()) - sum(
+                    member.starts(member.partitions).values()
+                )
+            finally:
+                member.close()
+        return f"topic {self._settings.topic}: partitions {len(member.partitions)}, messages about {held:,}"
+
+    def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
+        batches: list[Batch] = []
+        # Losses are told alone, before a partition that comes back is claimed again.
+        if not self._revoked:
+            with self._explained():
+                member = self._connected()
+                self._claim(member, claim)
+                batches = self._jumps or self._fetch(member, timeout)
+        revoked, self._revoked, self._jumps = self._revoked, [], []
+        return Fetched(batches, revoked)
+
+    def acknowledge(self, batches: Sequence[Batch]) -> None:
+        offsets = {int(batch.partition): batch.position["offset"] for batch in batches}
+        offsets = {partition: offset for partition, offset in offsets.items() if partition in self._next}
+        if self._member and offsets:
+            self._stored |= offsets
+            self._member.commit(offsets)
+
+    def rewind(self) -> None:
+        if self._member:
+            self._member.hold(self._next)
+        self._next, self._stored, self._jumps = {}, {}, []
+
+    def lag(self) -> dict[str, int] | None:
+        if self._deal is None or self._deal - self._next.keys() or self._jumps:
+            return None
+        return {
+            str(partition): max(0, self._ends[partition] - self._next[partition]) for partition in self._deal
+        }
+
+    def close(self) -> None:
+        member, self._member = self._member, None
+        if member:
+            member.close(self._stored)
+        self._follow(None)
+
+    def _connected(self) -> Member:
+        if self._member is None:
+            self._member = Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
+            self._member.join()
+        if time.monotonic() >= self._probe_at:
+            self._ends |= self._member.ends(self._deal or self._member.partitions)
+            self._probe_at = time.monotonic() + PROBE_SECONDS
+        return self._member
+
+    def _follow(self, deal: set[int] | None) -> None:
+        """At each new deal every partition counts as lost: another worker may have had it in between."""
+        self._revoked += [str(partition) for partition in self._next]
+        self._deal, self._next, self._stored, self._jumps = deal, {}, {}, []
+
+    def _claim(self, member: Member, claim: Callable[[str], Position]) -> None:
+        unclaimed = sorted((self._deal or set()) - self._next.keys())
+        if not unclaimed:
+            return
+        positions = {partition: claim(str(partition)) for partition in unclaimed}
+        stored = {
+            partition: position["offset"]
+            for partition, position in positions.items()
+            if isinstance(position, dict) and position.get("topic") == self._settings.topic
+        }
+        self._next |= dict.fromkeys(unclaimed, 0) | stored
+        self._stored |= stored
+        self._go_on(member, unclaimed, fresh=positions.keys() - stored.keys())
+        if stored:
+            member.commit(stored)
+
+    def _go_on(self, member: Member, partitions: Collection[int], fresh: Collection[int] = ()) -> None:
+        """Resume each partition at its next offset or, if Kafka has no such offset, at its first."""
+        starts = member.starts(partitions)
+        self._ends |= member.ends(partitions)
+        for partition in partitions:
+            wanted, start, end = self._next[partition], starts[partition], self._ends[partition]
+            if partition in fresh and self._settings.options.get("auto_offset_reset") == "latest":
+                self._jumps.append(self._batch(partition, [], end))
+            elif partition in fresh:
+                self._next[partition] = start
+            elif not start <= wanted <= end:
+                reason = (
+                    f"Kafka deleted {start - wanted:,} messages unread; lengthen the topic's retention"
+                    if wanted < start
+                    else f"the partition ends at offset {end}, as if made anew; it is read from its start"
+                )
+                note = Unreadable(self._where(partition, wanted), reason, "")
+                log.warning("%s: %s", note.where, reason)
+                self._jumps.append(self._batch(partition, [], start, note))
+            member.resume(partition, self._next[partition])
+
+    def _fetch(self, member: Member, timeout: float) -> list[Batch]:
+        try:
+            records = member.poll(timeout)
+        except errors.OffsetOutOfRangeError:
+            self._go_on(member, list(self._next))
+            return self._jumps
+        if member.deal is not self._deal:
+            self._follow(member.deal)
+            return []
+        batches = []
+        for partition, known in list(self._next.items()):
+            messages = records.get(partition, [])
+            offset, end = member.progress(partition)
+            offset = max(offset or 0, messages[-1].offset + 1 if messages else known)
+            if offset > known:
+                self._ends[partition] = max(end or 0, offset)
+                batches.append(self._batch(partition, messages, offset))
+        return batches
+
+    def _batch(self, partition: int, messages: Sequence[Any], offset: int, *notes: Unreadable) -> Batch:
+        decoded = decode_messages(
+            [(self._where(partition, one.offset), one.value) for one in messages], self._layout
+        )
+        self._next[partition] = offset
+        return Batch(
+            decoded.table,
+            {"topic": self._settings.topic, "offset": offset},
+            [*notes, *decoded.unreadable],
+            partition=str(partition),
+            backlog=offset < self._ends[partition],
+        )
+
+    def _where(self, partition: int, offset: int) -> str:
+        return f"{self._settings.topic} partition {partition} offset {offset}"
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn the client's errors into messages. After one, nothing of the connection is trusted again."""
+        try:
+            yield
+        except (errors.KafkaError, OSError) as error:
+            self._stored = {}
+            self.close()
+            reason = cause(error, self._config.get("sasl_plain_password"), self._config.get("ssl_password"))
+            servers = ", ".join(self._settings.servers)
+            if isinstance(error, errors.KafkaConfigurationError):
+                raise UserError(
+                    f"the options of the source {self._settings.name} are wrong: {reason}"
+                ) from None
+            if isinstance(error, errors.KafkaTimeoutError | TimeoutError):
+                reason = "no answer; check that it runs, and that tls and sasl are as its listener expects"
+            elif isinstance(error, errors.SaslAuthenticationFailedError):
+                reason += "; check the keys under sasl"
+            raise Unavailable(f"cannot read Kafka at {servers}: {reason}") from None

@@ -1,0 +1,62 @@
+"""Real servers for the tests. Each process has its own: a test may stop one, and the next finds it up."""
+
+import os
+
+import pytest
+
+from tests.servers.fleet import borrowed
+from tests.servers.influxdb import InfluxDatabase, InfluxServer
+from tests.servers.kafka import KafkaServer
+from tests.servers.postgres import PostgresServer
+from tests.servers.topics import MockCluster, RealCluster
+
+REQUIRED = os.environ.get("TANKWATCH_REQUIRE_SERVERS") == "1"
+
+
+def _lent(kind):
+    if not kind.installed():
+        (pytest.fail if REQUIRED else pytest.skip)(f"{kind.name} is missing; run scripts/servers install")
+    with borrowed(kind) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def influxdb_server():
+    yield from _lent(InfluxServer)
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    yield from _lent(PostgresServer)
+
+
+@pytest.fixture(scope="session")
+def kafka_server():
+    yield from _lent(KafkaServer)
+
+
+@pytest.fixture
+def influxdb(influxdb_server):
+    """A new database: url, database, query(statement), stop(), start(), frozen()."""
+    influxdb_server.start()
+    return InfluxDatabase(influxdb_server)
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """The URL of a new database."""
+    postgres_server.start()
+    return postgres_server.new_database()
+
+
+@pytest.fixture
+def kafka(kafka_server):
+    """A real broker: servers, options, new_topic(), produce(), committed(), stop(), start(), restart()."""
+    kafka_server.start()
+    return RealCluster(kafka_server)
+
+
+@pytest.fixture
+def any_kafka(request):
+    """The real broker or, without one, a mock cluster that is good for a single consumer."""
+    return request.getfixturevalue("kafka") if REQUIRED or KafkaServer.installed() else MockCluster()

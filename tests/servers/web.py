@@ -1,0 +1,68 @@
+"""An HTTP server on loopback that answers as a test tells it to."""
+
+import contextlib
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.servers.process import HOST, free_port
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: object
+    body: bytes
+
+
+class WebServer:
+    """`answer(request)` gives status, body and perhaps headers. The body is bytes, or pieces of bytes."""
+
+    def __init__(self, answer, tls=None):
+        self.answer, self.requests, self._tls = answer, [], tls
+        self.port = free_port()
+        self.url = f"{'https' if tls else 'http'}://{HOST}:{self.port}"
+        self._server = None
+
+    def start(self):
+        self._server = _Server((HOST, self.port), _Handler)
+        self._server.owner = self
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def stop(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def respond(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, self.path, self.headers, body)
+        self.server.owner.requests.append(request)
+        status, body, *headers = self.server.owner.answer(request)
+        with contextlib.suppress(OSError):
+            self.send_response(status)
+            for name, value in dict(*headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            for piece in [body] if isinstance(body, bytes) else body:
+                self.wfile.write(piece)
+
+    do_GET = do_POST = respond
+
+    def log_message(self, *_):
+        pass
