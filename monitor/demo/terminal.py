@@ -17,8 +17,9 @@ from monitor.demo.faults import Fault, Planted
 from monitor.demo.tank import SimulatedTank
 from monitor.readings.batch import Readings
 
-__all__ = ["Fault", "Planted", "Terminal", "simulate", "tank_name"]
+__all__ = ["READINGS", "SITE", "Fault", "Planted", "Terminal", "simulate", "tank_name"]
 
+READINGS, SITE = "readings.csv", "site.yaml"
 _SWITCHES = ["inlet_open", "outlet_open", "heater_on"]
 _METERS = {"received": "received_m3", "shipped": "shipped_m3"}
 _START = datetime(2025, 4, 1, tzinfo=UTC)
@@ -41,7 +42,7 @@ class Terminal:
 
     def write(self, folder: Path, **sections: Any) -> tuple[Path, Path]:
         """Returns the paths of the readings and of the config."""
-        readings, site = folder / "readings.csv", folder / "site.yaml"
+        readings, site = folder / READINGS, folder / SITE
         self.table.write_csv(readings, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
         config = yaml.safe_dump(self.config | sections, sort_keys=False, default_flow_style=None, width=110)
         site.write_text(f"# A simulated terminal.\n{config}", encoding="utf-8")

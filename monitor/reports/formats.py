@@ -4,6 +4,10 @@ import csv
 import io
 import math
 from collections import Counter
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from jinja2 import Template
 
 from connectors.sinks.points import line
 from monitor.charts.pages import STATIC, environment
@@ -85,11 +89,15 @@ def as_points(report: Report) -> list[str]:
     ]
 
 
+@cache
+def _template(zone: ZoneInfo) -> Template:
+    return environment(zone, "monitor.reports").get_template("reconciliation.html")
+
+
 def as_html(report: Report) -> str:
     """One page that needs nothing else."""
     outliers = (outlier for tank in report.tanks for outlier in tank.domain.strangest)
-    page = environment(report.period.zone, "monitor.reports").get_template("reconciliation.html")
-    return page.render(
+    return _template(report.period.zone).render(
         style=(STATIC / "style.css").read_text(encoding="utf-8"),
         period=report.period,
         rows=[{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],

@@ -1,0 +1,48 @@
+"""`tankwatch demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import OutFolder
+
+Port = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, max=65535, help="The console's port; by default 8080, or any free one."),
+]
+NoServe = Annotated[bool, typer.Option("--no-serve", help="Write the results and exit.")]
+
+
+def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: NoServe = False) -> None:
+    """Simulate a terminal with faults in it, monitor it, and serve the console."""
+    typer.echo("Simulating a terminal. The first run also compiles the detector, which takes a while.")
+    from monitor.cli.progress import progress_bar
+    from monitor.demo import folder, showing, story
+    from monitor.demo.terminal import READINGS, SITE
+    from monitor.offline.replay import replay
+    from monitor.store.store import open_store
+
+    terminal = folder.simulate_into(out)
+    site = showing.demo_site(terminal, out, port)
+    with open_store(site) as store:
+        with progress_bar("Monitoring"):
+            summary = replay(out / READINGS, site, out)
+            showing.fill(store, terminal)
+        again = ["tankwatch", "replay", out / READINGS, "-c", out / SITE, "-o", out / "replay"]
+        lines = [
+            "",
+            *story.planted_and_found(terminal, summary.incidents or []),
+            "",
+            *summary.lines(),
+            f"The latest daily and monthly reconciliations are in {out / folder.REPORTS}",
+            f"To try changes to the config: {shlex.join(map(str, again))}",
+        ]
+        typer.echo("\n".join(lines))
+        if not no_serve:
+            showing.serve(store, lambda url: typer.echo(f"\nThe console is at {url} (Ctrl-C stops it)."))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)

@@ -1,0 +1,43 @@
+"""Monitor the simulated terminal as `replay` and the daemon would, and show the result."""
+
+import signal
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from monitor.config.site import Site
+from monitor.daemon.ingest import accepting, ingest
+from monitor.demo.folder import REPORTS, STORE
+from monitor.demo.terminal import Terminal
+from monitor.reports.delivery import write_files
+from monitor.reports.on_demand import report_on
+from monitor.store.store import Store
+
+
+def demo_site(terminal: Terminal, folder: Path, port: int | None) -> Site:
+    """Not read from site.yaml, which may by now name a real store or real people."""
+    own = {"store": f"sqlite:///{STORE}", "reports": {"folder": REPORTS}, "console": {"port": port}}
+    return Site.model_validate(terminal.config | own, context={"folder": folder.absolute()})
+
+
+def fill(store: Store, terminal: Terminal) -> None:
+    """A store that is already filled is kept, with what operators have done in it."""
+    if not store.assets():
+        ingest(store, terminal.readings())
+    for kind in store.site.reports.periods:
+        write_files(report_on(store, kind), store.site.reports.folder)
+
+
+def serve(store: Store, announce: Callable[[str], None]) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    from monitor.console.app import create_app
+    from monitor.console.server import serving
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with accepting(store), serving(create_app(store.site, store), store.site.console) as url:
+        announce(url)
+        # On Windows, a wait without a timeout does not hear Ctrl-C.
+        while not stop.wait(0.5):
+            pass
