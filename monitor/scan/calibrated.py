@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.scan.lof import local_outlier_factor
-from monitor.scan.neighbours import SAMPLE_ROWS, Floats, Indices, collapse
+from monitor.scan.neighbours import SAMPLE_ROWS, collapse
 from monitor.scan.residuals import whitened_residuals
 from monitor.scan.scaling import one_hot, robust_range
 from monitor.scan.table import Group, Table, weighted_mean
@@ -25,7 +26,9 @@ def score_calibrated(table: Table) -> tuple[Floats, Floats]:
     blocks = [np.flatnonzero(np.isin(source, group.columns)) for group in table.groups]
     factors = np.full((len(scaled), len(blocks)), np.nan)
     for i, (group, block) in enumerate(zip(table.groups, blocks, strict=True)):
-        if group.columns:
+        if group.columns and group.kind == "residual":
+            factors[:, i] = _residual_factor(table.values[:, group.columns])
+        elif group.columns:
             factors[:, i] = _calibrated_factor(scaled[:, block], _VALUE_FLOOR)
             if group.kind in ("state", "setting"):
                 factors[:, i] *= _rarity(scaled[:, block])
@@ -36,9 +39,8 @@ def score_calibrated(table: Table) -> tuple[Floats, Floats]:
         residuals = whitened_residuals(scaled, steps, numbers)
         for i, residual in zip(measured, residuals, strict=True):
             if residual is not None:
-                residual = _RESIDUAL_KNEE * np.arcsinh(residual / _RESIDUAL_KNEE)
                 residual[np.isnan(factors[:, i])] = np.nan
-                factors[:, i] = np.maximum(factors[:, i], _calibrated_factor(residual, _RESIDUAL_FLOOR))
+                factors[:, i] = np.maximum(factors[:, i], _residual_factor(residual))
 
     joint, joint_weight = _joint_factor(
         [(table.groups[i], scaled[:, blocks[i]]) for i in measured], len(scaled)
@@ -48,11 +50,13 @@ def score_calibrated(table: Table) -> tuple[Floats, Floats]:
     return np.sqrt(weighted_mean(squares, np.r_[table.weights, joint_weight])), factors
 
 
-def _scale(table: Table) -> tuple[Floats, Floats, Indices]:
+def _scale(table: Table) -> tuple[Floats, Floats, Ints]:
     """The scaled columns side by side, their resolutions, and the field that each came from."""
     gauged = {column for group in table.groups if group.kind == "measurement" for column in group.columns}
-    fields, steps, source = [], [], []
-    for column in sorted({column for group in table.groups for column in group.columns}):
+    # A residual has its own scale, and must not excuse the jump in level that it reports.
+    columns = {column for group in table.groups if group.kind != "residual" for column in group.columns}
+    fields, steps, source = [np.empty((len(table.values), 0))], [], []
+    for column in sorted(columns):
         values = table.values[:, column]
         if table.categorical[column]:
             field, step = one_hot(values), 0.0
@@ -62,7 +66,7 @@ def _scale(table: Table) -> tuple[Floats, Floats, Indices]:
         fields.append(field)
         steps += [step] * width
         source += [column] * width
-    return np.column_stack(fields), np.array(steps), np.array(source)
+    return np.column_stack(fields), np.array(steps), np.array(source, np.int64)
 
 
 def _calibrated_factor(points: Floats, floor: float) -> Floats:
@@ -80,6 +84,11 @@ def _calibrated_factor(points: Floats, floor: float) -> Floats:
     usual, high = np.nanquantile(logs, [0.5, max(0.5, min(0.99, 1 - 3 / rows))])
     excess = np.round(logs - usual, 12)
     return np.asarray(np.maximum(excess, 0) / (high - usual + _LEAST_SPREAD))
+
+
+def _residual_factor(deviations: Floats) -> Floats:
+    """For errors in standard deviations. Large ones are drawn in, so that one hides no other."""
+    return _calibrated_factor(_RESIDUAL_KNEE * np.arcsinh(deviations / _RESIDUAL_KNEE), _RESIDUAL_FLOOR)
 
 
 def _rarity(points: Floats) -> Floats:

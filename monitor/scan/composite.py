@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from monitor.arrays import Bools, Floats
 from monitor.scan.calibrated import score_calibrated
-from monitor.scan.neighbours import TIE, Floats
+from monitor.scan.neighbours import TIE
 from monitor.scan.published import score_as_published
 from monitor.scan.table import Group, Table
 
@@ -25,12 +25,12 @@ class ScanResult:
     """One row per reading. A score or factor is NaN where there was nothing to judge."""
 
     score: Floats
-    outlier: NDArray[np.bool_]
+    outlier: Bools
     factors: Floats
 
 
 def scan_asset(
-    values: Floats, categorical: NDArray[np.bool_], instances: "Sequence[Instance]", *, published: bool
+    values: Floats, categorical: Bools, instances: "Sequence[Instance]", *, published: bool
 ) -> ScanResult:
     """Judge every row against all the others. Rows are in time order if they have one; NaN is missing.
 
@@ -46,20 +46,18 @@ def scan_asset(
     return ScanResult(score, _outlier_domain(score), factors)
 
 
-def _groups(instances: "Sequence[Instance]", has_values: NDArray[np.bool_]) -> list[Group]:
-    """An instance with no weight of its own gets its share of the fields."""
-    fields = sum(len(instance.columns) for instance in instances)
-    return [
-        Group(
-            instance.kind,
-            [column for column in instance.columns if has_values[column]],
-            len(instance.columns) / fields if instance.weight is None else instance.weight,
-        )
-        for instance in instances
-    ]
+def _groups(instances: "Sequence[Instance]", has_values: Bools) -> list[Group]:
+    """The default weight is an instance's share of the fields. A residual counts like the widest instance."""
+    widths = [len(instance.columns) for instance in instances if instance.kind != "residual"] or [1]
+    groups = []
+    for instance in instances:
+        share = (max(widths) if instance.kind == "residual" else len(instance.columns)) / sum(widths)
+        columns = [column for column in instance.columns if has_values[column]]
+        groups.append(Group(instance.kind, columns, share if instance.weight is None else instance.weight))
+    return groups
 
 
-def _outlier_domain(score: Floats) -> NDArray[np.bool_]:
+def _outlier_domain(score: Floats) -> Bools:
     """Every score at or above the k-th largest, except a calibrated 0, which says "entirely usual"."""
     ranked = np.sort(score[score > 0])[::-1]
     if not len(ranked):

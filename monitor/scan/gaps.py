@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.scan.neighbours import Floats
+from monitor.arrays import Floats
 
 _MOST_DONORS = 1024
 _ROWS_AT_ONCE = 2048

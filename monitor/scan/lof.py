@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from monitor.arrays import Floats
 from monitor.scan.gaps import fill_gaps
-from monitor.scan.neighbours import Floats, among_all, among_sample, collapse
+from monitor.scan.neighbours import among_all, among_sample, collapse
 
 
 class Density(NamedTuple):

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from monitor.arrays import Floats, Ints
 
 TIE = 1 + 1e-9  # scaling leaves distances that are equal on paper a few bits apart
 SAMPLE_ROWS = 1 << 10
@@ -18,9 +17,9 @@ _PAIRS_AT_ONCE = 1 << 17
 class Neighbourhoods:
     """The nearest points of some queries, a row each; `count` is zero beyond the k-distance."""
 
-    queries: Indices
+    queries: Ints
     k_distance: Floats
-    neighbour: Indices
+    neighbour: Ints
     count: NDArray[np.int32]
     distance: Floats
 
@@ -28,7 +27,7 @@ class Neighbourhoods:
         return np.asarray(np.einsum("ij,ij->i", per_neighbour, self.count) / self.count.sum(axis=1))
 
 
-def collapse(points: Floats) -> tuple[Floats, Indices, Indices]:
+def collapse(points: Floats) -> tuple[Floats, Ints, Ints]:
     """The distinct rows, which of them each row is, and their counts.
 
     Sorting by a projection is ten times faster than `np.unique(axis=0)`.
@@ -36,12 +35,12 @@ def collapse(points: Floats) -> tuple[Floats, Indices, Indices]:
     order = np.argsort((points * np.exp(np.cos(np.arange(points.shape[1])))).sum(axis=1))
     ordered = points[order]
     first = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
-    row_of = np.empty(len(points), np.intp)
+    row_of = np.empty(len(points), np.int64)
     row_of[order] = np.cumsum(first) - 1
     return ordered[first], row_of, np.bincount(row_of)
 
 
-def among_all(points: Floats, counts: Indices, k: int) -> list[Neighbourhoods]:
+def among_all(points: Floats, counts: Ints, k: int) -> list[Neighbourhoods]:
     """Exact neighbourhoods with all their ties, asking again more widely where a tie ran off the end."""
     tree, blocks = KDTree(points, leafsize=32), []
     pending, width = np.arange(len(points)), k + 2
@@ -58,7 +57,7 @@ def among_all(points: Floats, counts: Indices, k: int) -> list[Neighbourhoods]:
     return blocks
 
 
-def among_sample(points: Floats, counts: Indices, k: int) -> list[Neighbourhoods]:
+def among_sample(points: Floats, counts: Ints, k: int) -> list[Neighbourhoods]:
     """Neighbourhoods among at most `SAMPLE_ROWS` rows, to about four digits, in time linear in the points."""
     rows = counts.sum()
     if rows > SAMPLE_ROWS:
@@ -86,7 +85,7 @@ def among_sample(points: Floats, counts: Indices, k: int) -> list[Neighbourhoods
     return [_cut(np.arange(len(points)), sample[nearest & (SAMPLE_ROWS - 1)], distance, counts, k)]
 
 
-def _cut(queries: Indices, neighbour: Indices, distance: Floats, counts: Indices, k: int) -> Neighbourhoods:
+def _cut(queries: Ints, neighbour: Ints, distance: Floats, counts: Ints, k: int) -> Neighbourhoods:
     """Keep what lies within the k-distance. A row's copies are its neighbours; the row itself is not."""
     count = (counts[neighbour] - (neighbour == queries[:, None])).astype(np.int32)
     k_distance = distance[np.arange(len(queries)), (count.cumsum(axis=1) >= k).argmax(axis=1)]

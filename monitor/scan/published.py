@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from connectors.errors import UserError
+from monitor.arrays import Floats
 from monitor.scan.lof import local_outlier_factor
-from monitor.scan.neighbours import Floats
 from monitor.scan.scaling import one_hot, unit_range
 from monitor.scan.table import Table, weighted_mean
 

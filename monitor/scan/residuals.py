@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.scan.gaps import fill_gaps
-from monitor.scan.neighbours import Floats, Indices
 
 _LEAST_NOISE = 5e-4  # of a field's range
 _LEAST_MEMORY = 0.4
@@ -15,13 +15,14 @@ _ROUNDS = 3
 _CELLS_AT_ONCE = 1 << 22
 
 
-def whitened_residuals(table: Floats, steps: Floats, groups: list[Indices]) -> list[Floats | None]:
+def whitened_residuals(table: Floats, steps: Floats, groups: list[Ints]) -> list[Floats | None]:
     """For each group of columns, its errors of prediction in standard deviations, made uncorrelated.
 
     One Gaussian over each row and its predecessor holds all the regressions. `steps` is the resolution
     of each column. A group gets None where there are too few rows, or nothing to go by.
     """
-    usable = np.flatnonzero((np.isnan(table).mean(axis=0) <= _MOST_MISSING) & (np.nanstd(table, axis=0) > 0))
+    varies = np.nanmax(table, axis=0) - np.nanmin(table, axis=0) > _LEAST_NOISE
+    usable = np.flatnonzero(varies & (np.isnan(table).mean(axis=0) <= _MOST_MISSING))
     # In a table that is no time series no column has a memory, and row order plays no part.
     remembered = usable[_autocorrelation(table[:, usable]) > _LEAST_MEMORY]
     width = len(usable) + len(remembered)
@@ -53,7 +54,7 @@ def _delay(table: Floats, rows: int) -> Floats:
     return np.vstack([np.full((rows, table.shape[1]), np.nan), table[:-rows]])
 
 
-def _fitting_rows(rows: int, width: int) -> Indices:
+def _fitting_rows(rows: int, width: int) -> Ints:
     """Enough rows to fit on, drawn at random: a stride could keep step with a daily cycle."""
     return np.random.default_rng(0).permutation(rows)[: _FITTING_ROWS_PER_COLUMN * width]
 

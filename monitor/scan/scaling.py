@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from monitor.scan.neighbours import Floats
+from monitor.arrays import Floats
 
 _MOST_CATEGORIES = 64
 _TAIL = 0.0025

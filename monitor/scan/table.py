@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.scan.neighbours import Floats
+from monitor.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Table:
     """Rows with at least one value each, and the instances over their columns."""
 
     values: Floats
-    categorical: NDArray[np.bool_]
+    categorical: Bools
     groups: list[Group]
 
     @property

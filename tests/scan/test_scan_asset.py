@@ -116,8 +116,28 @@ def test_a_gap_is_not_itself_strange(published):
     assert scan(values, published=published).outlier[gaps].sum() <= 3
 
 
-def test_identical_rows_hold_no_outlier():
-    result = scan(np.full((50, 4), 3.5))
+def test_a_residual_is_judged_in_its_own_standard_deviations():
+    values = np.column_stack([noise(), noise(seed=1)[:, 0] / 1000])
+    instances = [*PAIRS, Instance("balance", "residual", (4,))]
+    values[[5, 6, 7], 4] = 0.5, 9, np.nan
+    result = scan(values, instances)
+    assert top(result, 1) == {6}
+    assert result.factors[5, 2] == 0
+    assert np.isnan(result.factors[7]).tolist() == [False, False, True]
+
+
+@either_method
+def test_a_constant_field_leaves_the_others_scored(published):
+    values = noise()
+    values[:, 1], values[9, 0] = 0.9006, 8
+    result = scan(values, published=published)
+    assert np.isfinite(result.factors).all()
+    assert top(result, 1) == {9}
+
+
+@pytest.mark.parametrize("categorical", [(), (1, 3)])
+def test_identical_rows_hold_no_outlier(categorical):
+    result = scan(np.full((50, 4), 3.5), categorical=categorical)
     assert (result.score == 0).all()
     assert not result.outlier.any()
 
