@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from monitor.clock import DAY, HOUR, in_words
 from monitor.config.site import BALANCE
-from monitor.incidents.incident import Evidence, Incident, Kind, Priority
+from monitor.incidents.incident import LOSSES, Evidence, Incident, Kind, Priority
 from monitor.incidents.subject import Subject, amount, spelled
 from monitor.incidents.tracker import Signal
 from monitor.inventory.state import Finding, Tank
 
-_LOSSES = ("sudden", "slow", "mismatch")
+_STOCK_CAUSES = ("sudden", "slow", "mismatch")
 _GAUGE_FAULTS = {
     "dead": "{field} jumped from {expected} to {observed}, which no movement of product explains. "
     "Dip the tank to be sure, then check the gauge.",
@@ -32,7 +32,6 @@ _CHECK_FIRST: dict[Kind, str] = {
     "gain": "Check first: a passing inlet valve, water at the bottom, and the heating coil.",
     "transfer_mismatch": "Check first: the line-up for another open path, the meter and the delivery papers.",
 }
-_PRIORITIES: dict[Kind, Priority] = {"sudden_loss": "high", "slow_loss": "high"}
 # In a tank that has not rested for this long, a difference is not the fault of any one transfer.
 _ENDLESS_FLOW = 2 * DAY
 
@@ -44,7 +43,7 @@ class StockWatch:
     reported: dict[str, tuple[int, Kind]] = field(default_factory=dict)
 
     def news(self, tank: Tank, time: int) -> Iterator[Signal]:
-        for cause in (*_GAUGE_FAULTS, *_LOSSES):
+        for cause in (*_GAUGE_FAULTS, *_STOCK_CAUSES):
             finding: Finding = getattr(tank, cause)
             if cause in self.reported and not (finding.active and finding.count == self.reported[cause][0]):
                 final = (
@@ -58,7 +57,7 @@ class StockWatch:
 
     def figures(self, tank: Tank, time: int) -> Iterator[Signal]:
         for cause in self.reported:
-            if cause in _LOSSES:
+            if cause in _STOCK_CAUSES:
                 yield Signal("update", cause, time, self._describe(tank, cause, time))
 
     def _describe(self, tank: Tank, cause: str, time: int) -> Incident:
@@ -70,7 +69,7 @@ class StockWatch:
             evidence = Evidence(
                 BALANCE, "change of stock, m³", float(finding.observed), float(finding.expected)
             )
-        priority = _PRIORITIES.get(kind, "medium")
+        priority: Priority = "high" if kind in LOSSES and finding.lost >= 0 else "medium"
         incident = Incident(subject.asset, kind, priority, int(finding.onset), time, "", evidence=(evidence,))
         if cause in _GAUGE_FAULTS:
             values = {"observed": spelled(evidence.observed), "expected": spelled(evidence.expected)}

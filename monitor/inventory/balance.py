@@ -72,12 +72,14 @@ class Balance:
         """Follow the warm-up twice: once to size the noise, and once in earnest."""
         stocks = cls._start(roles, every, times, noise=1e9, stock=1e12)._skim(times, values).ledger[:, 0]
         stock = max(float(np.nanmedian(stocks)), 1e-6) if np.isfinite(stocks).any() else 1000.0
-        errors = cls._start(roles, every, times, _ROUGH_NOISE * stock, stock)._skim(times, values).verdicts
+        rough = cls._start(roles, every, times, _ROUGH_NOISE * stock, stock)
+        errors = rough._skim(times, values).verdicts
         idle = errors[np.isfinite(errors[:, IDLE_ERROR]), IDLE_ERROR]
         noise = _ROUGH_NOISE * stock
         if len(idle) >= 5:
             noise = max(float(np.quantile(abs(idle - np.median(idle)), 0.8)) / _FOUR_IN_FIVE, noise / 20)
         balance = cls._start(roles, every, times, noise, stock)
+        balance.tank.noise.volume_tick = rough.tank.noise.volume_tick
         balanced = balance._skim(times, values)
         balance.tank.warming_up = False
         return balance, balanced

@@ -12,6 +12,7 @@ WINDOW = DAY
 LEAST_SWING_C = 0.3
 # The probe never quite shows the mean temperature, so some doubt stays.
 LASTING_DOUBT = 0.03 * USUAL_EXPANSION
+LAYERING, MIXING_TIME = USUAL_EXPANSION, 2 * DAY
 
 
 @step
@@ -35,3 +36,17 @@ def learn_expansion(tank: Tank) -> None:
         precision = fit.precision + 1 / fit.prior_doubt**2
         fit.correction = fit.evidence / precision
         fit.doubt = math.sqrt(1 / precision + LASTING_DOUBT**2)
+
+
+@step
+def note_receipt(tank: Tank) -> None:
+    fit, this = tank.expansion, tank.step
+    fit.unmixed *= math.exp(-this.length / MIXING_TIME)
+    if this.moving and this.change > 0 and this.stock > 0:
+        fit.unmixed = min(fit.unmixed + this.change / this.stock, 1.0)
+
+
+@step
+def thermal_doubt(tank: Tank) -> float:
+    """Per °C. A receipt lies in layers at first, and the probe shows only one of them."""
+    return tank.expansion.doubt + LAYERING * tank.expansion.unmixed

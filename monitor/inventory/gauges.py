@@ -6,7 +6,7 @@ from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.movement import is_blind
-from monitor.inventory.noise import expansion_per_degree, idle_variance
+from monitor.inventory.noise import expansion_per_degree, idle_variance, unknown_tick_variance
 from monitor.inventory.state import Tank
 
 # In standard deviations: a level that stands while it owes the first is doubted, and at the second frozen.
@@ -74,7 +74,7 @@ def gauge_is_dead(tank: Tank) -> bool:
     watched_inlet = not tank.inlet.opened and not is_blind(tank.inlet)
     watched_outlet = not tank.outlet.opened or not math.isnan(tank.outlet.flow)
     emptied = now.volume <= 0 and this.error < -0.1 * tank.capacity and watched_outlet
-    swollen = this.error > 0.5 * tank.capacity and this.stock > tank.capacity and watched_inlet
+    swollen = this.error > 0.5 * tank.capacity and this.stock > 1.25 * tank.capacity and watched_inlet
     at_odds = abs(this.change) > 0.1 * tank.capacity and (now.gauge - anchor.gauge) * this.change < 0
     if not (emptied or swollen or at_odds) or tank.capacity <= 0:
         end(tank, dead)
@@ -111,7 +111,10 @@ def gauge_is_frozen(tank: Tank) -> bool:
         gauges.owed, gauges.moved_at, gauges.open_time = 0.0, tank.now.time, 0
         return False
     owed = gauges.owed + this.excess
-    size = abs(owed) / math.sqrt(this.variance)
+    # A meter that is read later than the gauge catches up when the level has already come to rest.
+    size = min(abs(owed), abs(owed + tank.transfer.error)) / math.sqrt(
+        this.variance + unknown_tick_variance(tank)
+    )
     if size > FROZEN * tank.strictness:
         begin(tank, tank.frozen, gauges.moved_at, tank.now.gauge, expected_gauge(tank, owed))
     elif _stands_with_valve_open(tank):

@@ -6,12 +6,16 @@ from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.gauges import expected_gauge
+from monitor.inventory.movement import is_blind
+from monitor.inventory.noise import MEMORY
 from monitor.inventory.state import Tank
 
 # In standard deviations of a step.
 SUSPECT, CONFIRMED, CERTAIN, SPIKE, FURTHER = 4.5, 3.75, 7.0, 10.0, 3.0
 # A drop of more than this part of the capacity is more often a lost echo than lost product.
 LARGEST_UNCONFIRMED = 0.01
+# Spikes of up to this part of the capacity can be a habit of the gauge.
+HARMLESS_SPIKE = 0.005
 # With readings this close, waiting for three more costs little.
 SHORT_SPACING = 10 * MINUTE
 QUIET_READINGS, QUIET_TIME = 6, HOUR
@@ -20,8 +24,29 @@ RETURN_TIME = 2 * DAY
 
 
 @step
+def confirming_readings(tank: Tank) -> int:
+    """Real gauges give the odd wild reading, so one alone proves little."""
+    return 3 if tank.every <= SHORT_SPACING else 1
+
+
+@step
+def _note_spike(tank: Tank, size: float, noise: float) -> None:
+    """Small spikes are this gauge's habit once it has shown their like."""
+    gauges, height = tank.gauges, abs(size) * noise
+    habit = (
+        gauges.worst_spike * math.exp((gauges.spiked_at - tank.now.time) / MEMORY)
+        if gauges.worst_spike
+        else 0.0
+    )
+    if abs(size) > SPIKE and height > min(3 * habit, HARMLESS_SPIKE * tank.capacity):
+        _blame_gauge(tank, tank.anchor.time, size * noise)
+    if height > habit:
+        gauges.worst_spike, gauges.spiked_at = height, tank.now.time
+
+
+@step
 def _blame_gauge(tank: Tank, onset: int, error: float) -> None:
-    tank.gauges.has_spiked = True
+    tank.gauges.worst_spike, tank.gauges.spiked_at = abs(error), tank.now.time
     before = tank.anchor.gauge
     begin(tank, tank.jumpy, onset, before + tank.now.gauge - expected_gauge(tank, error), before)
 
@@ -39,7 +64,17 @@ def _begin_jump(tank: Tank, lost: float) -> None:
     # `follow_jump` adds this step.
     jump.running = lost + tank.step.excess
     jump.mark = jump.peak = tank.sudden.lost = lost
-    jump.since_mark = jump.quiet_time = 0
+    jump.marks = jump.since_mark = jump.quiet_time = 0
+
+
+@step
+def _is_plain_drop(tank: Tank, size: float) -> bool:
+    """Too clear for noise, unlike this gauge's spikes, and not the start of a transfer that nothing shows."""
+    clear = (
+        size < -CERTAIN
+        and 2 * tank.gauges.worst_spike < -tank.step.error < LARGEST_UNCONFIRMED * tank.capacity
+    )
+    return clear and tank.every > SHORT_SPACING and not is_blind(tank.outlet)
 
 
 @step
@@ -52,8 +87,7 @@ def awaits_confirmation(tank: Tank, settled_offset: float) -> bool:
     noise = math.sqrt(this.variance) * tank.strictness
     size, settled_size = this.excess / noise, (this.excess + settled_offset) / noise
     if jump.waited and not (size * jump.first_size > 0 and min(abs(size), abs(settled_size)) > CONFIRMED):
-        if abs(jump.first_size) > SPIKE:
-            _blame_gauge(tank, tank.anchor.time, jump.first_size * noise)
+        _note_spike(tank, jump.first_size, noise)
         jump.waited = 0
     if not jump.waited:
         if abs(size) < SUSPECT:
@@ -63,9 +97,7 @@ def awaits_confirmation(tank: Tank, settled_offset: float) -> bool:
             jump.peak, this.unknown = 0.0, True
             return False
         jump.first_size = size
-    plain_drop = size < -CERTAIN and -this.error < LARGEST_UNCONFIRMED * tank.capacity
-    wait = 3 if tank.every <= SHORT_SPACING else 0 if plain_drop and not tank.gauges.has_spiked else 1
-    if jump.waited < wait:
+    if jump.waited < (0 if _is_plain_drop(tank, size) else confirming_readings(tank)):
         jump.waited += 1
         return True
     jump.waited = 0
@@ -80,6 +112,7 @@ def follow_jump(tank: Tank) -> None:
     jump.running -= this.excess
     if (jump.running - jump.mark) * math.copysign(1.0, jump.peak) > FURTHER * math.sqrt(this.variance):
         jump.mark = jump.peak = jump.running
+        jump.marks += 1
         jump.since_mark = jump.quiet_time = 0
         sudden.latest = tank.now.time
     if jump.running / jump.peak < 0.25 and abs(this.error) > SUSPECT * math.sqrt(this.variance):
@@ -93,3 +126,14 @@ def follow_jump(tank: Tank) -> None:
     sudden.rate = sudden.lost / (sudden.latest - sudden.onset)
     if jump.since_mark > QUIET_READINGS and jump.quiet_time > QUIET_TIME:
         end(tank, sudden)
+
+
+@step
+def carry_jump(tank: Tank) -> None:
+    """A loss that ran on until a transfer began is taken to run on during it."""
+    jump, sudden, leaked = tank.jump, tank.sudden, tank.step.leaked
+    if sudden.active and leaked and not tank.slow.active:
+        jump.running += leaked
+        jump.mark += leaked
+        sudden.lost += leaked
+        sudden.latest = tank.now.time

@@ -6,13 +6,13 @@ from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled, step
 from monitor.inventory.accounting import account
-from monitor.inventory.expansion import forget_expansion, learn_expansion
+from monitor.inventory.expansion import forget_expansion, learn_expansion, note_receipt
 from monitor.inventory.findings import end
 from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault
-from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, follow_jump
+from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, carry_jump, follow_jump
 from monitor.inventory.ledger import book, write_ledger
 from monitor.inventory.movement import learn_pumping, measure, note_valve
-from monitor.inventory.noise import learn_idle_step, note_temperature_tick
+from monitor.inventory.noise import learn_idle_step, note_ticks
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import follow_transfer
 from monitor.inventory.trend import WEEK, follow_trend, gap_variance
@@ -49,6 +49,7 @@ def _judge(tank: Tank, scales: Records) -> bool:
         if awaits_confirmation(tank, settled_offset):
             return False
     tank.jump.waited = 0
+    note_receipt(tank)
     idle = not (this.moving or this.unknown)
     tank.trend.idle_share += (idle - tank.trend.idle_share) * this.length / (2 * WEEK + this.length)
     if idle and not tank.sudden.active:
@@ -59,6 +60,8 @@ def _judge(tank: Tank, scales: Records) -> bool:
         return True
     if idle:
         follow_jump(tank)
+    else:
+        carry_jump(tank)
     tank.trend.broken = True
     return True
 
@@ -91,6 +94,7 @@ def _expire(tank: Tank) -> None:
 def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
     now, this = tank.now, tank.step
     _expire(tank)
+    this.unseen, this.seen_at = max(this.unseen, now.time - this.seen_at), now.time
     this.stock = standard_volume(now.volume, now.temperature, now.coefficient, tank.linear)
     if not _is_usable(tank):
         return False
@@ -98,11 +102,12 @@ def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
     if tank.anchored:
         if abs(now.coefficient - tank.anchor.coefficient) > 0.05 * now.coefficient:
             forget_expansion(tank)
-        note_temperature_tick(tank)
+        note_ticks(tank)
         measure(tank)
         this.variance += gap_variance(tank, scales)
         believed = _judge(tank, scales)
-        if not (this.unknown and believed):
+        unmatched = this.unknown or (this.moving and tank.transfer.out_of_step)
+        if not (unmatched and believed):
             verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
             verdict[IDLE_ERROR] = math.nan if this.moving else this.error
     this.warming, tank.gauges.last_temperature = (

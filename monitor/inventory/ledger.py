@@ -27,6 +27,7 @@ def book(tank: Tank) -> None:
         tank.expected_error += 0.0 if this.unknown else rest - this.error + this.leaked
         tank.judged_time += 0 if this.unknown else this.length
     tank.anchored, tank.booked_stock, tank.capacity = True, this.stock, max(tank.capacity, this.stock)
+    this.unseen = 0
     inlet.opened, outlet.opened = abs(inlet.valve) > 0, abs(outlet.valve) > 0
     anchor.time, anchor.gauge, anchor.volume = now.time, now.gauge, now.volume
     anchor.temperature, anchor.coefficient, anchor.density = now.temperature, now.coefficient, now.density

@@ -4,14 +4,15 @@ import math
 
 from monitor.clock import HOUR, MINUTE
 from monitor.compiled import step
+from monitor.inventory.expansion import thermal_doubt
 from monitor.inventory.noise import cautious, idle_variance
 from monitor.inventory.state import Line, Tank
 from monitor.inventory.volume import REFERENCE_TEMPERATURE, standard_volume
 
 # The surface needs this long to come to rest after a transfer.
 SETTLING = 30 * MINUTE
-# No transfer is so short that it could hide between readings closer than this.
-SHORTEST_TRANSFER = 15 * MINUTE
+# No transfer is so short that it could hide between readings closer than the first; most can, in the second.
+SHORTEST_TRANSFER, USUAL_TRANSFER = 15 * MINUTE, 6 * HOUR
 # A step of this part of what the pumps usually move is a transfer, even if no valve was seen open.
 PART_OF_PUMPED = 0.25
 # With neither meter nor valve, and no transfer seen yet: the part of the capacity that a slow pump moves.
@@ -40,11 +41,17 @@ def _read_meter(line: Line, before: float, after: float) -> bool:
     returned = before < 0.5 * line.total_before_drop <= after - before
     if line.flow < 0 or returned:
         line.total_before_drop = 0.0 if returned else before
-        line.flow = math.nan
+        line.flow, line.resets = math.nan, line.resets or after < before
         return False
     if line.flow > 0:
         line.total_before_drop = 0.0
     return True
+
+
+@step
+def _reset_unseen(line: Line, before: float, amount: float, noise: float) -> bool:
+    """A total that was reset and has already passed its old value falls short by that value."""
+    return line.resets and line.flow > 0 and amount > max(0.9 * before, 4 * noise) and before > 0
 
 
 @step
@@ -53,11 +60,14 @@ def _moved_unmetered(tank: Tank, line: Line, other: Line, amount: float, noise: 
         return False
     if line.opened:
         return True
+    blind, unseen = math.isnan(line.valve), tank.step.unseen
+    if blind and tank.anchor.time < tank.transfer.moved_at + SETTLING:
+        return amount > 0
     usual = line.pumped if line.pumped else other.pumped / 2
-    if math.isnan(line.valve):
-        least = PART_OF_PUMPED * usual if usual else SLOWEST_PUMP * tank.capacity * tank.every
-    elif usual and tank.step.length >= SHORTEST_TRANSFER:
+    if usual and (blind or unseen >= SHORTEST_TRANSFER):
         least = PART_OF_PUMPED * usual
+    elif blind or unseen >= USUAL_TRANSFER:
+        least = SLOWEST_PUMP * tank.capacity * min(tank.every, USUAL_TRANSFER)
     else:
         return False
     return amount > max(least, 4 * noise)
@@ -88,23 +98,41 @@ def measure(tank: Tank) -> None:
     this.leaked = tank.slow.rate * this.length if tank.slow.active else 0.0
     this.flow = received + shipped
     this.error = this.change - received + shipped + tank.trend.background * this.length + this.leaked
-    this.excess = beyond_leak(this.error, this.leaked)
-    this.variance = idle_variance(tank) + (tank.expansion.doubt * this.exposure) ** 2
+    this.variance = idle_variance(tank) + (thermal_doubt(tank) * this.exposure) ** 2
     noise = math.sqrt(this.variance)
 
-    unmetered = _moved_unmetered(tank, inlet, outlet, this.error, noise)
-    unmetered = unmetered or _moved_unmetered(tank, outlet, inlet, -this.error, noise)
+    reset = _reset_unseen(inlet, anchor.received, this.error, noise)
+    reset = reset or _reset_unseen(outlet, anchor.shipped, -this.error, noise)
     revalued = abs(now.density / anchor.density - 1) > DENSITY_CHANGE
     revalued = revalued or math.isnan(anchor.temperature) != math.isnan(now.temperature)
-    this.unknown = unmetered or revalued or not (inlet_sound and outlet_sound)
-
-    flowed = this.flow > noise / 4 or (unmetered and abs(this.error) > 4 * noise)
-    flowed = flowed or inlet.just_opened or outlet.just_opened
-    this.moving = flowed or unmetered or anchor.time < tank.transfer.moved_at + SETTLING
-    if flowed or (unmetered and (inlet.valve > 0 or outlet.valve > 0)):
-        tank.transfer.moved_at = now.time
+    this.unknown = _note_movement(tank, noise) or reset or revalued or not (inlet_sound and outlet_sound)
     if this.moving:
         this.variance += cautious(tank.noise.sloshing) + cautious(tank.noise.flow) * this.flow**2
+    if (this.moving or this.unknown) and _jump_runs_on(tank):
+        this.leaked = tank.sudden.rate * this.length
+        this.error += this.leaked
+    this.excess = beyond_leak(this.error, this.leaked)
+
+
+@step
+def _jump_runs_on(tank: Tank) -> bool:
+    lasting = tank.jump.marks > 0 and tank.sudden.latest - tank.sudden.onset > USUAL_TRANSFER
+    return tank.sudden.active and not tank.slow.active and lasting and tank.jump.since_mark <= 2
+
+
+@step
+def _note_movement(tank: Tank, noise: float) -> bool:
+    """Set `moving`, and say whether product may have moved unmetered."""
+    this, inlet, outlet = tank.step, tank.inlet, tank.outlet
+    unmetered = _moved_unmetered(tank, inlet, outlet, this.error, noise)
+    unmetered = unmetered or _moved_unmetered(tank, outlet, inlet, -this.error, noise)
+    possible = unmetered or (inlet.opened if this.error > 0 else outlet.opened)
+    flowed = this.flow > noise / 4 or (possible and abs(this.error) > 4 * noise)
+    flowed = flowed or inlet.just_opened or outlet.just_opened
+    this.moving = flowed or unmetered or tank.anchor.time < tank.transfer.moved_at + SETTLING
+    if flowed or (unmetered and (inlet.valve > 0 or outlet.valve > 0)):
+        tank.transfer.moved_at = tank.now.time
+    return unmetered
 
 
 @step

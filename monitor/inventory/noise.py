@@ -5,7 +5,6 @@ import math
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.state import Spread, Tank
-from monitor.inventory.volume import USUAL_TICK_M
 
 # A squared error counts for at most this many variances, so that a fault teaches little.
 CLIP = 9.0
@@ -14,8 +13,10 @@ LEAST_MEMORY = 40.0
 # Organic liquids expand by about this much per °C.
 USUAL_EXPANSION = 1e-3
 # As fractions of the capacity: no gauge is steadier than the first, and none reads coarser than the second.
-STEADIEST, COARSEST = 3e-5, 2e-3
+STEADIEST, COARSEST = 3e-5, 4e-3
 COARSEST_TEMPERATURE = 1.0
+# Gauges are commonly read to the millimetre, and some to the centimetre.
+USUAL_TICK_M, COARSE_TICK_M = 0.001, 0.01
 
 
 @step
@@ -41,13 +42,24 @@ def expansion_per_degree(tank: Tank) -> float:
 
 
 @step
+def _volume_per_metre(tank: Tank) -> float:
+    """0 when the level is not known."""
+    now = tank.now
+    return now.volume / now.gauge if now.gauge > 0 and now.gauge != now.volume else 0.0
+
+
+@step
+def unknown_tick_variance(tank: Tank) -> float:
+    """A gauge that has never made a small step may be a coarse one, or stored with a deadband."""
+    return 0.0 if tank.noise.volume_tick else (COARSE_TICK_M * _volume_per_metre(tank)) ** 2 / 4
+
+
+@step
 def rounding_variance(tank: Tank) -> float:
     """Readings that repeat for days still move by a whole tick at last."""
     tick = tank.noise.volume_tick
     if tick == 0:
-        tick = 3 * STEADIEST * tank.capacity
-        if tank.now.gauge > 0 and tank.now.gauge != tank.now.volume:
-            tick = max(tick, USUAL_TICK_M * tank.now.volume / tank.now.gauge)
+        tick = max(3 * STEADIEST * tank.capacity, USUAL_TICK_M * _volume_per_metre(tank))
     thermal_tick = tank.noise.temperature_tick * expansion_per_degree(tank)
     return max((tick**2 + thermal_tick**2) / 4, (STEADIEST * tank.capacity) ** 2, 1e-18)
 
@@ -77,7 +89,10 @@ def learn_idle_step(tank: Tank) -> None:
 
 
 @step
-def note_temperature_tick(tank: Tank) -> None:
+def note_ticks(tank: Tank) -> None:
     noise, tick = tank.noise, abs(tank.now.temperature - tank.anchor.temperature)
     if 0 < tick <= COARSEST_TEMPERATURE:
         noise.temperature_tick = min(noise.temperature_tick, tick) if noise.temperature_tick else tick
+    rise = abs(tank.now.gauge - tank.anchor.gauge)
+    if not noise.volume_tick and abs(rise / COARSE_TICK_M - 1) < 0.01:
+        noise.volume_tick = rise * _volume_per_metre(tank)

@@ -31,6 +31,7 @@ class Line(Record):
     just_opened: bool
     flow: float  # metered in this step; NaN when unknown
     total_before_drop: float
+    resets: bool
     bias: float  # of the meter against the gauge, as a fraction
     bias_variance: float
     pumped: float  # the usual step of a transfer
@@ -43,6 +44,8 @@ class Step(Record):
     """From the anchor, which is the last trusted reading, to this one."""
 
     length: int
+    unseen: int  # the longest time between two looks at the valves
+    seen_at: int
     stock: float
     change: float
     exposure: float  # change of volume × (temperature − 20)
@@ -87,6 +90,7 @@ class Expansion(Record):
     prior_doubt: float
     correction: float
     doubt: float
+    unmixed: float  # the part of the stock that came in lately
     recent_exposure: float
     recent_error: float
     precision: float
@@ -99,7 +103,8 @@ class Gauges(Record):
     last_temperature: float
     probe_jump: float
     dead_value: float
-    has_spiked: bool
+    worst_spike: float
+    spiked_at: int
     open_time: int  # for which the gauge has stood although an unmetered valve was open
     valves_stand_open: bool  # that has happened with a sound gauge
 
@@ -110,6 +115,7 @@ class Jump(Record):
     running: float
     mark: float
     peak: float
+    marks: int  # further drops after the first
     since_mark: int
     quiet_time: int
 
@@ -129,7 +135,9 @@ class Transfer(Record):
     part_began: int
     error: float
     leaked: float
+    first_gap: float  # the error that raised the open mismatch
     incomplete: bool
+    out_of_step: bool  # meters and gauge have been seen to agree only at the end
     short: Tally
     over: Tally
 
@@ -170,6 +178,7 @@ class Scale(Record):
     gauge: Spread
     probe: Spread
     seams: float  # variance from joining idle periods end to end
+    strained: int  # readings in a row near the limit
     calm_time: int
     calm_clock: int
     calm_book: float

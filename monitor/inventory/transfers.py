@@ -11,8 +11,8 @@ from monitor.inventory.state import Line, Tally, Tank
 
 # In standard deviations.
 MISMATCH, METER_ALLOWANCE = 4.5, 2.5
-# A flow that does not stop is judged in parts of this length.
-LONGEST_PART = DAY
+# A flow that does not stop is judged in parts of this length; of the second where the meters come late.
+LONGEST_PART, LONGEST_WAIT = DAY, 5 * DAY
 # How far a meter's bias may wander from one transfer to the next.
 BIAS_WANDER = 1e-4
 
@@ -33,7 +33,7 @@ def _metered(line: Line) -> float:
 def _report(tank: Tank, onset: int, error: float) -> None:
     metered = tank.inlet.transfer_flow - tank.outlet.transfer_flow
     begin(tank, tank.mismatch, onset, metered + error, metered)
-    tank.mismatch.lost = -error
+    tank.mismatch.lost, tank.transfer.first_gap = -error, error
 
 
 @step
@@ -67,6 +67,13 @@ def _judge_whole(tank: Tank, settled: bool) -> None:
     surprise = beyond_leak(transfer.error, transfer.leaked) ** 2 / variance
     if surprise > (MISMATCH * tank.strictness) ** 2 and not tank.mismatch.active:
         _report(tank, transfer.part_began, transfer.error)
+    elif (
+        surprise < CLIP
+        and settled
+        and tank.mismatch.active
+        and abs(transfer.error) < abs(transfer.first_gap) / 4
+    ):
+        transfer.out_of_step = True
     elif surprise < 4 and not settled:
         end(tank, tank.mismatch)
         transfer.short.excess = transfer.over.excess = 0.0
@@ -90,6 +97,15 @@ def _learn_step(tank: Tank) -> None:
 
 
 @step
+def _judge_step(tank: Tank) -> None:
+    allowance = METER_ALLOWANCE * math.sqrt(meter_doubt(tank, _metered(tank.inlet), _metered(tank.outlet)))
+    _tally(tank, tank.transfer.short, -1.0, allowance)
+    _tally(tank, tank.transfer.over, 1.0, allowance)
+    if tank.warming_up or not tank.mismatch.active:
+        _learn_step(tank)
+
+
+@step
 def follow_transfer(tank: Tank) -> None:
     transfer, this, now, mismatch = tank.transfer, tank.step, tank.now, tank.mismatch
     if not transfer.under_way:
@@ -105,16 +121,12 @@ def follow_transfer(tank: Tank) -> None:
         if mismatch.active:
             mismatch.lost -= this.error
             mismatch.latest = now.time
-        allowance = METER_ALLOWANCE * math.sqrt(
-            meter_doubt(tank, _metered(tank.inlet), _metered(tank.outlet))
-        )
-        _tally(tank, transfer.short, -1.0, allowance)
-        _tally(tank, transfer.over, 1.0, allowance)
-        if tank.warming_up or not mismatch.active:
-            _learn_step(tank)
+        if not transfer.out_of_step:
+            _judge_step(tank)
     settled = now.time >= transfer.moved_at + SETTLING
-    if settled or now.time - transfer.part_began >= LONGEST_PART:
+    if settled or now.time - transfer.part_began >= (LONGEST_WAIT if transfer.out_of_step else LONGEST_PART):
         if not transfer.incomplete:
             _judge_whole(tank, settled and transfer.began == transfer.part_began)
         transfer.error = transfer.leaked = tank.inlet.transfer_flow = tank.outlet.transfer_flow = 0.0
+        tank.gauges.owed = 0.0
         transfer.under_way, transfer.incomplete, transfer.part_began = not settled, False, now.time

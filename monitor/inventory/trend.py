@@ -9,15 +9,17 @@ import math
 
 from monitor.clock import DAY
 from monitor.compiled import step
+from monitor.inventory.expansion import thermal_doubt
 from monitor.inventory.findings import begin, end
 from monitor.inventory.gauges import expected_gauge
+from monitor.inventory.jumps import confirming_readings
 from monitor.inventory.movement import SLOWEST_PUMP, is_blind
 from monitor.inventory.noise import MEMORY, cautious, idle_variance, learn, rounding_variance
 from monitor.inventory.state import Scale, Tank
 from monitor.records import Records
 
 # In standard deviations.
-RAISE, CALM, STOPPED, GOES_ON = 5.0, 1.0, 4.5, 3.0
+RAISE, STRAINED, CALM, STOPPED, GOES_ON = 5.0, 3.0, 1.0, 4.5, 3.0
 YEAR, WEEK = 365 * DAY, 7 * DAY
 # Parts of the capacity. Standing losses up to the first are learned as evaporation; beyond it they are a leak
 # even if the warm-up had them. The second is how much the weather may change them.
@@ -34,7 +36,7 @@ def scale_variance(tank: Tank, scale: Scale) -> float:
 
 @step
 def _passing_variance(tank: Tank, scale: Scale) -> float:
-    thermal = tank.expansion.doubt * (scale.fast_exposure - scale.slow_exposure)
+    thermal = thermal_doubt(tank) * (scale.fast_exposure - scale.slow_exposure)
     evaporation = EVAPORATION_DOUBT * tank.capacity * (scale.slow_time - scale.fast_time)
     return scale.seams + thermal**2 + evaporation**2
 
@@ -84,10 +86,12 @@ def _begin_slow(tank: Tank, scales: Records, index: int) -> None:
         _start_afresh(tank, scales, trend.book)
         return
     begin(tank, slow, scale.calm_time, tank.now.gauge, expected_gauge(tank, -lost))
-    slow.rate, trend.scale, trend.sign = rate, index, math.copysign(1.0, lost)
+    slow.rate, trend.sign = rate, math.copysign(1.0, lost)
+    # Followed reading by reading, one wild value among very many would end it.
+    trend.scale = max(index, confirming_readings(tank) - 1)
     trend.base, trend.onset_clock, trend.accounted = scale.calm_book, scale.calm_clock, 0.0
     trend.pace_from, trend.pace_clock = scale.calm_book, scale.calm_clock
-    trend.progress, trend.slack = trend.sign * (trend.base - scale.fast), 0.0
+    trend.progress, trend.slack = trend.sign * (trend.base - scales[trend.scale].fast), 0.0
     _follow_slow(tank, scales, 0)
 
 
@@ -128,7 +132,8 @@ def _search(tank: Tank, scales: Records) -> None:
         size = abs(scale.fast - scale.slow) / noise
         if size < CALM:
             scale.calm_time, scale.calm_clock, scale.calm_book = tank.now.time, trend.clock, scale.slow
-        if size > strongest:
+        scale.strained = scale.strained + 1 if size > STRAINED * tank.strictness else 0
+        if size > strongest and scale.strained > confirming_readings(tank):
             strongest, found = size, index
         _learn_scale(tank, scale)
         # How far a steady leak of one unit parts the two averages within a week.
