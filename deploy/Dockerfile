@@ -1,0 +1,21 @@
+# From the project's root: docker build -f deploy/Dockerfile -t tankwatch .
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md ./
+COPY connectors connectors
+COPY monitor monitor
+RUN python -m venv /opt/tankwatch \
+ && /opt/tankwatch/bin/pip install --no-cache-dir ".[modbus,opcua,postgres]"
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin tankwatch \
+ && install -d -o tankwatch -g tankwatch /var/lib/tankwatch
+COPY --from=build /opt/tankwatch /opt/tankwatch
+# The detector is compiled at the first start, for the processor it finds, and kept in the volume.
+ENV PATH=/opt/tankwatch/bin:$PATH NUMBA_CACHE_DIR=/var/lib/tankwatch/compiled PYTHONUNBUFFERED=1
+USER 10001:10001
+WORKDIR /var/lib/tankwatch
+VOLUME /var/lib/tankwatch
+EXPOSE 8080
+ENTRYPOINT ["tankwatch"]
+CMD ["run", "-c", "/etc/tankwatch/site.yaml"]

@@ -1,0 +1,97 @@
+"""The Compose file and the systemd unit, each checked by its own tool."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from monitor.config.loader import load_site
+from monitor.demo.terminal import simulate
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+SECRETS = sorted(set(re.findall(r"\$\{(\w+)", (DEPLOY / "compose.yaml").read_text())))
+
+
+def tool(*commands):
+    for command in commands:
+        if (
+            shutil.which(command[0])
+            and not subprocess.run([*command, "--help"], capture_output=True).returncode
+        ):
+            return command
+    required = os.environ.get("TANKWATCH_REQUIRE_SERVERS") == "1"
+    return (pytest.fail if required else pytest.skip)(f"{' '.join(commands[0])} is missing")
+
+
+def compose_config(secrets):
+    command = [*tool(["docker-compose"], ["docker", "compose"]), "--env-file", os.devnull]
+    environment = {name: value for name, value in os.environ.items() if name not in SECRETS}
+    environment |= {name: f"value-of-{name}" for name in secrets}
+    arguments = ["-f", DEPLOY / "compose.yaml", "config", "--format", "json"]
+    return subprocess.run([*command, *arguments], env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def services():
+    done = compose_config(SECRETS)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)["services"]
+
+
+def test_the_stack_is_reached_on_loopback_alone_and_its_files_exist(services):
+    assert set(services) == {"tankwatch", "feed", "kafka", "influxdb", "grafana"}
+    assert {port["host_ip"] for one in services.values() for port in one.get("ports", ())} == {"127.0.0.1"}
+    mounts = [mount for one in services.values() for mount in one["volumes"] if mount["type"] == "bind"]
+    assert mounts
+    assert all(mount["read_only"] and Path(mount["source"]).exists() for mount in mounts)
+
+
+def test_no_password_has_a_default(services):
+    variables = [item for one in services.values() for item in one.get("environment", {}).items()]
+    assert {value for name, value in variables if "PASSWORD" in name} == {
+        f"value-of-{name}" for name in SECRETS
+    }
+    for missing in SECRETS:
+        done = compose_config(set(SECRETS) - {missing})
+        assert done.returncode
+        assert missing in done.stderr
+
+
+def test_the_stacks_config_loads_in_its_container_and_fits_the_feed(services, monkeypatch):
+    for name, value in services["tankwatch"]["environment"].items():
+        monkeypatch.setenv(name, value)
+    site, simulated = load_site(DEPLOY / "site.yaml"), simulate(1, 1).site()
+    assert all(
+        getattr(site, key) == getattr(simulated, key) for key in ("readings", "instances", "inventory")
+    )
+    assert [*site.sources[0].servers, site.sources[0].topic] == services["feed"]["command"][:2]
+    influxdb, server = site.outputs.influxdb, services["influxdb"]["environment"]
+    assert (influxdb.database, influxdb.username) == (server["INFLUXDB_DB"], server["INFLUXDB_WRITE_USER"])
+    assert influxdb.password.get_secret_value() == server["INFLUXDB_WRITE_USER_PASSWORD"]
+
+
+@pytest.fixture
+def unit(tmp_path):
+    """With the program where it is installed here, since systemd checks that it exists."""
+    text = (DEPLOY / "systemd/tankwatch.service").read_text()
+    path = tmp_path / "tankwatch.service"
+    path.write_text(text.replace("/opt/tankwatch/bin/tankwatch", f'"{sys.executable}" -m monitor'))
+    return path
+
+
+def test_systemd_finds_nothing_wrong_with_the_unit(unit):
+    done = subprocess.run([*tool(["systemd-analyze"]), "verify", unit], capture_output=True, text=True)
+    assert done.returncode == 0
+    # An unknown key is only a warning.
+    assert unit.name not in done.stdout + done.stderr
+
+
+def test_systemd_rates_the_units_exposure_as_low(unit):
+    command = [*tool(["systemd-analyze"]), "security", "--offline=true", "--threshold=20", unit]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
