@@ -87,6 +87,9 @@ class Envelope:
         return self if len(self) <= most else self.merged(int(self.ordinal[-1]) // most + 1)
 
     def strangest(self, most: int) -> list[int]:
-        """The spans that reach into the outlier domain, highest score first."""
+        """The peak of each stay in the outlier domain, highest first."""
         spans = np.flatnonzero(self.outliers)
-        return [int(span) for span in spans[np.argsort(-self.score[spans], kind="stable")[:most]]]
+        stay = (np.diff(spans, prepend=-2) > 1).cumsum()
+        by_score = np.argsort(-self.score[spans], kind="stable")
+        peaks = np.sort(np.unique(stay[by_score], return_index=True)[1])
+        return [int(span) for span in spans[by_score[peaks[:most]]]]

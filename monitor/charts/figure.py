@@ -131,7 +131,8 @@ def _scores(site: Site, envelope: Envelope) -> dict[str, Any]:
     shares = np.nan_to_num(envelope.shares)
     weight = (shares * (envelope.outliers + 0.01)).sum(axis=1)
     leading = sorted(row for row in np.argsort(-weight)[:_MOST_INSTANCES].tolist() if weight[row] > 0)
-    explained = (span for span in envelope.strangest(_MOST_EXPLAINED) if envelope.explanation[span])
+    spans = envelope.strangest(_MOST_EXPLAINED) + np.flatnonzero(envelope.outliers)[:_MOST_EXPLAINED].tolist()
+    explained = (span for span in spans if envelope.explanation[span])
     return {
         "score": _packed(envelope.score),
         "outlier": _packed(envelope.outliers > 0, "u1"),

@@ -1,19 +1,19 @@
-"""What an operator can do. Each action is stored together with its entry in the audit trail, or not at all."""
+"""What an operator can do. Each action is stored with its entry in the audit trail, or not at all."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
 from connectors.errors import UserError
-from monitor.charts.wording import KIND_NAMES, when
+from monitor.charts.wording import KIND_NAMES
 from monitor.clock import DAY
 from monitor.incidents.incident import ADOPTABLE, LOSSES, Incident
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import stored_incident
+from monitor.operations.times import shown
 from monitor.operations.views import VerdictView
 from monitor.store import operator_handling as handling
 from monitor.store import operator_schema
@@ -55,7 +55,7 @@ class Operator:
 
     def shelve(self, incident_id: str, until: int, note: str = "") -> None:
         if until <= now():
-            raise UserError(f"{self._when(until)} has passed; shelve until a later time")
+            raise UserError(f"{shown(until, self._store.site)} has passed; shelve until a later time")
         if until > now() + LONGEST_SHELVING_DAYS * DAY:
             raise UserError(f"shelve for {LONGEST_SHELVING_DAYS} days at most, so that it is not forgotten")
         with self._on_open(incident_id, "shelve") as (connection, incident):
@@ -113,7 +113,7 @@ class Operator:
         with self._store.transaction() as connection:
             incident = stored_incident(connection, incident_id)
             if incident.cleared is not None:
-                cleared = self._when(incident.cleared)
+                cleared = shown(incident.cleared, self._store.site)
                 raise NotApplicable(f"this incident cleared at {cleared}, so there is nothing to {verb}")
             yield connection, incident
 
@@ -141,14 +141,11 @@ class Operator:
             connection, Entry(now(), self._who, self._via, action, about.asset, incident, start, end, note)
         )
 
-    def _when(self, time: int) -> str:
-        return when(time, ZoneInfo(self._store.site.readings.timezone))
-
 
 def check_event(store: Store, event: Event) -> Event:
     """Refuses a window from which nothing could be learned."""
-    asset, zone = stored_asset(store, event.asset), ZoneInfo(store.site.readings.timezone)
-    start, end = when(event.start, zone), when(event.end, zone)
+    asset, site = stored_asset(store, event.asset), store.site
+    start, end = shown(event.start, site), shown(event.end, site)
     _text(event.note, "note", LONGEST_NOTE)
     if event.end < event.start:
         raise UserError(f"the window ends ({end}) before it starts ({start}); swap the two")
@@ -156,7 +153,7 @@ def check_event(store: Store, event: Event) -> Event:
         first = min(store.series(asset.name, limit=1).readings.times.tolist(), default=asset.last_time)
         raise UserError(
             f"{asset.name} has no reading from {start} to {end}; widen the window "
-            f"(its readings run from {when(first, zone)} to {when(asset.last_time, zone)}, {zone.key})"
+            f"(its readings run from {shown(first, site)} to {shown(asset.last_time, site)})"
         )
     return event
 

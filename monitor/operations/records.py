@@ -5,7 +5,7 @@ from importlib.metadata import version
 from sqlalchemy import func, select
 
 from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
-from monitor.store import operator_audit, operator_schema, operator_verdicts, outbox, schema
+from monitor.store import operator_audit, operator_schema, operator_verdicts, schema
 from monitor.store.database import storable
 from monitor.store.store import Store
 
@@ -44,13 +44,9 @@ def system(store: Store) -> SystemView:
 
 
 def channels(store: Store) -> list[ChannelView]:
-    """Each output of the config, and any other that still has messages."""
+    """Those that have messages waiting."""
     column = schema.outbox.c
     query = select(column.channel, func.count(), func.min(column.queued)).group_by(column.channel)
-    names = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
-    names += [notification.channel for notification in store.site.notifications]
     with store.reading() as connection:
-        rows = [*((name, 0, None) for name in names), *connection.execute(query)]
-    return list(
-        {name: ChannelView(channel=name, waiting=n, oldest=oldest) for name, n, oldest in rows}.values()
-    )
+        rows = connection.execute(query.order_by(column.channel))
+        return [ChannelView(channel=name, waiting=count, oldest=oldest) for name, count, oldest in rows]

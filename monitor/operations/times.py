@@ -1,9 +1,10 @@
-"""Times that people enter."""
+"""Times as people enter and read them: in the site's zone."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
+from monitor.charts.wording import when
 from monitor.clock import from_datetime
 from monitor.config.site import Site
 
@@ -27,3 +28,7 @@ def entered(moment: datetime | str, site: Site) -> int:
                 f"choose another time, or add the offset, as in {moment.isoformat(' ', 'minutes')}"
             )
     return from_datetime(moment)
+
+
+def shown(time: int | None, site: Site) -> str:
+    return when(time, ZoneInfo(site.readings.timezone))

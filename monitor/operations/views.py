@@ -121,7 +121,7 @@ class ChannelView(View):
     channel: str
     waiting: int
     """Messages that have not gone out yet."""
-    oldest: Time | None
+    oldest: Time
 
 
 class RejectedView(View):

@@ -154,6 +154,12 @@ const charts = (() => {
     }
   }
 
+  function announceZoom(plot) {
+    // Plotly leaves out the parts of a time that are zero.
+    const toMinute = (time) => (time + "0000-01-01 00:00".slice(time.length)).slice(0, 16).replace(" ", "T");
+    plot.dispatchEvent(new CustomEvent("zoomed", { bubbles: true, detail: plot.layout.xaxis.range.map(toMinute) }));
+  }
+
   function draw(figure) {
     const data = JSON.parse(figure.querySelector("script").textContent);
     const plot = figure.querySelector(".plot"), drawing = new Drawing(data);
@@ -161,7 +167,9 @@ const charts = (() => {
     if (data.scores) drawing.scores(data.scores);
     if (!drawing.rows.length) return plot.replaceChildren("These readings hold no numbers to plot.");
     drawing.marks(plot.clientWidth - 80);
+    const isNew = !plot.data;
     Plotly.react(plot, drawing.traces, drawing.layout(), { displayModeBar: false, responsive: true, doubleClick: "reset" });
+    if (isNew && data.zone) plot.on("plotly_relayout", (change) => change["xaxis.range[0]"] && announceZoom(plot));
   }
 
   // A report holds up to a hundred plots, so each is drawn when it comes into view.

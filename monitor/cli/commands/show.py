@@ -1,0 +1,148 @@
+"""`tankwatch show`: what the console shows, as text or as the API's JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from monitor.cli.operating import IncidentId, store_of
+from monitor.cli.options import SiteFile
+
+if TYPE_CHECKING:
+    from monitor.config.site import Site
+    from monitor.operations.views import View
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+class Selection(StrEnum):
+    on_show = "on_show"
+    open = "open"
+    shelved = "shelved"
+    cleared = "cleared"
+    no_verdict = "no_verdict"
+    all = "all"
+
+
+group = typer.Typer(
+    no_args_is_help=True, help="Show assets, incidents, verdicts and health, as the console does."
+)
+Style = Annotated[Format, typer.Option("--format", help="json gives what the API gives.")]
+Asset = Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")]
+Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="At most this many.")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(group, name="show")
+
+
+def _print(
+    found: View | Sequence[View], style: Format, site: Site, lines: Callable[[Any, Site], Iterable[str]]
+) -> None:
+    from pydantic_core import to_jsonable_python
+
+    text = (
+        json.dumps(to_jsonable_python(found), indent=2)
+        if style is Format.json
+        else "\n".join(lines(found, site))
+    )
+    typer.echo(text)
+
+
+@group.command()
+def assets(config: SiteFile, style: Style = Format.text) -> None:
+    """Every asset, worst first."""
+    from monitor.operations import plain
+    from monitor.operations.assets import list_assets
+
+    with store_of(config) as store:
+        _print(list_assets(store), style, store.site, plain.assets)
+
+
+@group.command()
+def readings(
+    asset: Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")],
+    config: SiteFile,
+    start: Time = None,
+    end: Time = None,
+    limit: Limit = 24,
+    style: Style = Format.text,
+) -> None:
+    """An asset's readings with their scores: the first from --start on, or else the last."""
+    from monitor.operations import plain
+    from monitor.operations.assets import list_readings
+    from monitor.operations.times import entered
+
+    with store_of(config) as store:
+        first, last = (None if text is None else entered(text, store.site) for text in (start, end))
+        _print(list_readings(store, asset, first, last, limit), style, store.site, plain.readings)
+
+
+@group.command()
+def incidents(
+    config: SiteFile,
+    selection: Annotated[
+        Selection, typer.Argument(metavar="WHICH", help=f"One of {', '.join(Selection)}.")
+    ] = Selection.on_show,
+    asset: Asset = None,
+    limit: Limit = 1000,
+    style: Style = Format.text,
+) -> None:
+    """Incidents and their handling. On show are the open ones, and cleared losses not yet acknowledged."""
+    from monitor.operations import plain
+    from monitor.operations.incidents import list_incidents
+
+    with store_of(config) as store:
+        _print(
+            list_incidents(store, selection.value, asset=asset, limit=limit),
+            style,
+            store.site,
+            plain.incidents,
+        )
+
+
+@group.command()
+def incident(incident: IncidentId, config: SiteFile, style: Style = Format.text) -> None:
+    """One incident, with its evidence."""
+    from monitor.operations import plain
+    from monitor.operations.incidents import one_incident
+
+    with store_of(config) as store:
+        _print(one_incident(store, incident), style, store.site, plain.incident)
+
+
+@group.command()
+def verdicts(config: SiteFile, asset: Asset = None, style: Style = Format.text) -> None:
+    """The verdicts in force, newest first."""
+    from monitor.operations import plain
+    from monitor.operations.records import list_verdicts
+
+    with store_of(config) as store:
+        _print(list_verdicts(store, asset), style, store.site, plain.verdicts)
+
+
+@group.command()
+def audit(config: SiteFile, asset: Asset = None, limit: Limit = 1000, style: Style = Format.text) -> None:
+    """Who did what, newest first."""
+    from monitor.operations import plain
+    from monitor.operations.records import audit_trail
+
+    with store_of(config) as store:
+        _print(audit_trail(store, asset=asset, limit=limit), style, store.site, plain.audit)
+
+
+@group.command()
+def system(config: SiteFile, style: Style = Format.text) -> None:
+    """Sources, the outbox, and what was wrong with the readings."""
+    from monitor.operations import plain, records
+
+    with store_of(config) as store:
+        _print(records.system(store), style, store.site, plain.system)

@@ -1,0 +1,131 @@
+"""The views as lines of text, for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from monitor.charts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, number
+from monitor.config.site import Site
+from monitor.operations.times import shown
+from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
+from monitor.operations.wording import ACTION_NAMES, condition, standing
+
+
+def _printable(text: str) -> str:
+    """Names and notes are other people's text, which must not steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    cells = [[_printable(UNKNOWN if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
+    for row in cells if len(cells) > 1 else [["None."]]:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
+    rows = (
+        (a.name, a.incidents[0].priority if a.incidents else None, condition(a), shown(a.last_time, site))
+        for a in found
+    )
+    return _table(("ASSET", "PRIORITY", "STATE", "LAST READING"), rows)
+
+
+def readings(found: Sequence[ReadingView], site: Site) -> Iterator[str]:
+    rows = (
+        (
+            shown(r.time, site),
+            number(r.score),
+            *(number(v, 7) for v in r.values.values()),
+            r.explanation or "",
+        )
+        for r in found
+    )
+    return _table(("TIME", "SCORE", *site.field_names, "REMARK"), rows)
+
+
+def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
+    rows = (
+        (
+            i.id,
+            i.asset,
+            i.priority,
+            KIND_NAMES[i.kind],
+            shown(i.onset, site),
+            how_much(i.lost_m3),
+            standing(i),
+        )
+        for i in found
+    )
+    return _table(("ID", "ASSET", "PRIORITY", "WHAT", "SINCE", "HOW MUCH", "STATE"), rows)
+
+
+def incident(found: IncidentView, site: Site) -> Iterator[str]:
+    verdict = found.verdict
+    times = {
+        "Since about": found.onset,
+        "Raised": found.raised,
+        "Cleared": found.cleared,
+        "Shelved until": found.shelved_until,
+    }
+    facts = {
+        "State": standing(found),
+        "Priority": found.priority,
+        "Product or gauge": SUSPECTS[found.kind],
+        **{name: shown(time, site) for name, time in times.items() if time is not None},
+        "Acknowledged by": found.acknowledged_by,
+        "Verdict": verdict and f"{'real' if verdict.real else 'false'}, by {verdict.who}. {verdict.note}",
+        **{e.field: f"{number(e.observed, 6)}, expected {number(e.expected, 6)}" for e in found.evidence},
+    }
+    yield from map(_printable, (f"{KIND_NAMES[found.kind]} on {found.asset}", found.message, ""))
+    yield from (_printable(f"{name:<17} {fact}").rstrip() for name, fact in facts.items() if fact)
+
+
+def verdicts(found: Sequence[VerdictView], site: Site) -> Iterator[str]:
+    rows = (
+        (
+            v.id,
+            v.asset,
+            "real" if v.real else "false",
+            shown(v.start, site),
+            shown(v.end, site),
+            v.incident,
+            v.who,
+            v.note,
+        )
+        for v in found
+    )
+    return _table(("NUMBER", "ASSET", "VERDICT", "FROM", "TO", "INCIDENT", "WHO", "NOTE"), rows)
+
+
+def audit(found: Sequence[AuditView], site: Site) -> Iterator[str]:
+    rows = (
+        (shown(e.time, site), e.who, e.via, e.asset, e.incident, ACTION_NAMES[e.action], e.note)
+        for e in found
+    )
+    return _table(("WHEN", "WHO", "VIA", "ASSET", "INCIDENT", "WHAT", "NOTE"), rows)
+
+
+def system(found: SystemView, site: Site) -> Iterator[str]:
+    sections = {
+        "Sources": _table(
+            ("SOURCE", "LAST ANSWERED", "FAILING SINCE", "DETAILS"),
+            (
+                (s.name, shown(s.last_poll, site), shown(s.failing_since, site), s.error or s.warning)
+                for s in found.sources
+            ),
+        ),
+        "Outbox": _table(
+            ("CHANNEL", "WAITING", "OLDEST"),
+            ((c.channel, c.waiting, shown(c.oldest, site)) for c in found.outbox),
+        ),
+        "Cells that became missing values": _table(
+            ("SOURCE", "FIELD", "CELLS", "REASON"),
+            ((b.source, b.field, b.cells, b.reason) for b in found.bad_cells),
+        ),
+        "Rejected readings and messages": _table(
+            ("WHEN", "SOURCE", "WHERE", "REASON"),
+            ((shown(r.time, site), r.source, r.place, r.reason) for r in found.rejected),
+        ),
+    }
+    for title, lines in sections.items():
+        yield title
+        yield from (f"  {line}" for line in lines)

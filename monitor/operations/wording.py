@@ -1,0 +1,36 @@
+"""Operators' actions, and the states of incidents and assets, in words."""
+
+from monitor.charts.wording import KIND_NAMES
+from monitor.operations.views import AssetView, IncidentView
+from monitor.store.operator_audit import Action
+
+ACTION_NAMES: dict[Action, str] = {
+    "acknowledge": "Acknowledged",
+    "shelve": "Shelved",
+    "unshelve": "Taken off the shelf",
+    "accept": "Accepted as the new normal",
+    "mark_real": "Marked as real",
+    "mark_false": "Marked as false",
+    "withdraw_verdict": "Verdict withdrawn",
+}
+
+
+def standing(incident: IncidentView) -> str:
+    if incident.state == "cleared":
+        return "Cleared, not acknowledged" if incident.on_show else "Cleared"
+    if incident.accepted:
+        return "Accepted, about to clear"
+    return "Not acknowledged" if incident.state == "raised" else incident.state.capitalize()
+
+
+def condition(asset: AssetView) -> str:
+    """The one thing most worth saying about an asset."""
+    if asset.incidents:
+        worst, *others = asset.incidents
+        aside = f", {worst.state}" if worst.state in ("shelved", "cleared") else ""
+        return f"{KIND_NAMES[worst.kind]}{aside}{f' +{len(others)}' if others else ''}"
+    if asset.overdue:
+        return "Overdue"
+    if asset.readings <= asset.warmup:
+        return f"Warming up, {100 * asset.readings // asset.warmup}%"
+    return "Not scored" if asset.latest is None or asset.latest.score is None else "No incident"
