@@ -1,11 +1,29 @@
 """The `outputs` and `daemon` sections."""
 
-from connectors.settings import Settings
+from datetime import timedelta
+from typing import Literal
+
+from connectors.settings import Duration, Name, Settings
+from connectors.sinks.influxdb import InfluxSettings
 
 
 class OutputSettings(Settings):
     """Where scores, alerts and reports go."""
 
+    influxdb: InfluxSettings | None = None
+    """Left out, everything else works, and nothing is queued for it."""
+
 
 class DaemonSettings(Settings):
     """Housekeeping of the daemon."""
+
+    worker: Name | None = None
+    """The `worker` tag of `tankwatch_health`. Defaults to the host's name."""
+    keep_readings: Duration = timedelta(days=730)
+    """How far back from an asset's latest reading its readings are kept. Monthly reports need 62d."""
+    keep_rejected: Duration = timedelta(days=30)
+    """How long rejected rows are kept, and messages for an output that has left the config."""
+    log_format: Literal["text", "json"] = "text"
+    """One line an event on standard error: `text` with key=value pairs, or `json`."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """`debug` adds a line for each batch."""

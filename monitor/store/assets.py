@@ -5,8 +5,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from monitor.store.database import in_parts
+from connectors.errors import Unavailable
+from monitor.store.database import in_parts, upsert
 from monitor.store.schema import assets
+
+_WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time")
+
+
+class Outdated(Unavailable):
+    """Another worker has written an asset since this one read it."""
 
 
 @dataclass(frozen=True)
@@ -26,3 +33,15 @@ class AssetRecord:
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:
     queries = (select(assets).where(assets.c.name.in_(part)) for part in in_parts(names))
     return {row.name: AssetRecord(*row) for query in queries for row in connection.execute(query)}
+
+
+def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:
+    """Each must be the revision after the stored one. The rows stay locked until the transaction ends."""
+    for part in in_parts(sorted(records, key=lambda record: record.name)):
+        insert = upsert(connection, assets)
+        changes = {name: insert.excluded[name] for name in _WRITTEN}
+        follows = assets.c.revision + 1 == insert.excluded.revision
+        statement = insert.on_conflict_do_update(index_elements=["name"], set_=changes, where=follows)
+        written = connection.execute(statement.returning(assets.c.name), [vars(record) for record in part])
+        if len(written.all()) < len(part):
+            raise Outdated("another worker keeps writing the same assets; key the messages by asset")

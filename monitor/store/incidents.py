@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from monitor.clock import DAY
 from monitor.incidents.incident import Evidence, Incident
 from monitor.incidents.links import link_notes
 from monitor.store import schema
-from monitor.store.database import put_rows, storable, upsert
+from monitor.store.database import in_parts, put_rows, storable, upsert
 
 _TABLE = schema.incidents
 IS_OPEN = _TABLE.c.cleared.is_(None)
@@ -55,6 +55,17 @@ def save(connection: Connection, incidents: Iterable[Incident]) -> None:
         for key, incident in sorted(latest.items())
     ]
     put_rows(connection, _TABLE, rows, keep=("priority", "told"))
+
+
+def mark_told(connection: Connection, ids: Sequence[str]) -> set[str]:
+    """Gives those that had not been told before."""
+    mark = update(_TABLE).where(~_TABLE.c.told).values(told=True).returning(_TABLE.c.id)
+    return {key for part in in_parts(ids) for key in connection.scalars(mark.where(_TABLE.c.id.in_(part)))}
+
+
+def told(connection: Connection, ids: Sequence[str]) -> set[str]:
+    query = select(_TABLE.c.id).where(_TABLE.c.told)
+    return {key for part in in_parts(ids) for key in connection.scalars(query.where(_TABLE.c.id.in_(part)))}
 
 
 def request_acceptance(connection: Connection, incident: Incident) -> None:

@@ -34,6 +34,11 @@ def waiting(connection: Connection, channel: str, limit: int | None = None) -> l
     return [Message(*row) for row in rows]
 
 
+def has_due(connection: Connection, channel: str) -> bool:
+    query = select(_TABLE.c.id).where(_TABLE.c.channel == channel, _TABLE.c.due <= now())
+    return connection.scalar(query.limit(1)) is not None
+
+
 def remove(connection: Connection, messages: Sequence[Message]) -> None:
     connection.execute(delete(_TABLE).where(_TABLE.c.id.in_([message.id for message in messages])))
 

@@ -156,6 +156,8 @@ partitions = Table(
     Column("intake", Json),
     # Still reading the history that the source held at the first start.
     Column("learning", Boolean, nullable=False),
+    # More may be waiting, so the wall clock says nothing about its assets.
+    Column("backlog", Boolean, nullable=False),
 )
 
 rejected = Table(

@@ -64,7 +64,7 @@ def upgrade() -> None:
     _table(
         "partitions",
         {"source": _KEY, "name": _KEY},
-        {"worker": Text, "epoch": BigInteger, "learning": Boolean},
+        {"worker": Text, "epoch": BigInteger, "learning": Boolean, "backlog": Boolean},
         {"position": Text, "intake": Text},
     )
     _table(

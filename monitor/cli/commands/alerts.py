@@ -1,0 +1,62 @@
+"""`tankwatch alerts`."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.options import SiteFile
+
+if TYPE_CHECKING:
+    from monitor.incidents.incident import Incident
+
+
+class Format(StrEnum):
+    text = "text"
+    csv = "csv"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(alerts)
+
+
+def alerts(
+    config: SiteFile,
+    style: Annotated[
+        Format, typer.Option("--format", help="csv gives the columns of alerts.csv.")
+    ] = Format.text,
+    only_open: Annotated[bool, typer.Option("--open", help="Leave out those that have cleared.")] = False,
+    asset: Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")] = None,
+) -> None:
+    """List the stored alerts, open and cleared, oldest first."""
+    from monitor.config.loader import load_site
+    from monitor.offline.alerts_table import alerts_csv
+    from monitor.store.store import NoStore, open_store
+
+    try:
+        with open_store(load_site(config), create=False) as store:
+            incidents = store.incidents(asset, only_open=only_open)
+    except NoStore as reason:
+        typer.echo(f"note: {reason}", err=True)
+        incidents = []
+    if style is Format.csv:
+        typer.echo(alerts_csv(incidents).encode(), nl=False)
+    else:
+        typer.echo("\n\n".join(map(_paragraph, incidents)) or "No alerts.")
+
+
+def _paragraph(incident: Incident) -> str:
+    from monitor.clock import iso
+
+    state = "OPEN" if incident.cleared is None else f"cleared {iso(incident.cleared)}"
+    amounts = {"lost_m3": incident.lost_m3, "lost_t": incident.lost_t}
+    lost = "".join(f"  {name} {value:g}" for name, value in amounts.items() if value is not None)
+    lines = (
+        f"{incident.id}  {incident.asset}  {incident.kind}  {incident.priority}{lost}",
+        f"  onset {iso(incident.onset)}  raised {iso(incident.raised)}  {state}",
+        f"  {incident.message}",
+    )
+    # Names and messages hold the plant's own text, which must not steer a terminal.
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)

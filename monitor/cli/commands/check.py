@@ -1,0 +1,31 @@
+"""`tankwatch check`."""
+
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import SiteFile
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+
+
+def check(
+    config: SiteFile,
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Also send a test message through each notification.")
+    ] = False,
+) -> None:
+    """Validate the config, and try the store and each source and output."""
+    from monitor.config.loader import load_site
+    from monitor.daemon.checkup import check_all
+
+    site, failed = load_site(config), False
+    typer.echo(f"ok      config: instances {len(site.instance_names)}, fields {len(site.field_names)}")
+    for finding in check_all(site, send_test):
+        typer.echo(f"{'ok' if finding.ok else 'FAILED':8}{finding.part}: {finding.text}")
+        failed = failed or not finding.ok
+    if not site.sources:
+        typer.echo("note    no sources: enough for replay and scan, but `tankwatch run` needs one")
+    raise typer.Exit(int(failed))

@@ -1,0 +1,1 @@
+"""`tankwatch run`: from the sources, through the core, to the store and out again. Private."""

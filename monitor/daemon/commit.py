@@ -1,0 +1,63 @@
+"""The one transaction that stores a batch, and the order of its steps."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection, insert
+
+from monitor.daemon import points
+from monitor.daemon.work import Work
+from monitor.notify.routing import route
+from monitor.store import assets, incidents, models, outbox, partitions, quality, readings, schema
+from monitor.store.store import Store
+
+
+def commit(store: Store, work: Work) -> None:
+    """All of it, or nothing. The first two steps refuse a worker that has been overtaken."""
+    # Formatted first, so that the store is locked for as short a time as can be.
+    lines = points.of_work(store.site, work) if store.site.outputs.influxdb else []
+    with store.transaction() as connection:
+        advance_positions(connection, work)
+        assets.advance(connection, work.assets)
+        add_readings(connection, store, work)
+        save_incidents(connection, work)
+        models.save(connection, work.snapshots, work.accepted)
+        record_refits(connection, work)
+        queue_points(connection, lines)
+        queue_notifications(connection, store, work)
+        quality.set_aside(connection, work.source, work.rejected)
+        quality.count_bad_cells(connection, work.source, work.bad_cells)
+
+
+def advance_positions(connection: Connection, work: Work) -> None:
+    for claim in sorted(work.claims, key=lambda claim: claim.name):
+        partitions.advance(connection, claim)
+
+
+def add_readings(connection: Connection, store: Store, work: Work) -> None:
+    if work.series:
+        readings.add(connection, store.shape, work.series)
+
+
+def save_incidents(connection: Connection, work: Work) -> None:
+    incidents.save(connection, [*(change.incident for change in work.changes), *work.figures])
+
+
+def record_refits(connection: Connection, work: Work) -> None:
+    if work.refits:
+        connection.execute(insert(schema.refits), [vars(refit) for refit in work.refits])
+
+
+def queue_points(connection: Connection, lines: list[str]) -> None:
+    for start in range(0, len(lines), points.PER_MESSAGE):
+        outbox.put(connection, outbox.INFLUXDB, "\n".join(lines[start : start + points.PER_MESSAGE]))
+
+
+def queue_notifications(connection: Connection, store: Store, work: Work) -> None:
+    """Each raising is told once, and a clearing only to those who were told of the raising."""
+    raised = incidents.mark_told(connection, [c.incident.id for c in work.news if c.state == "raised"])
+    cleared = incidents.told(connection, [c.incident.id for c in work.changes if c.state == "cleared"])
+    due = [c for c in work.changes if c.incident.id in (raised if c.state == "raised" else cleared)]
+    linked = incidents.with_links(connection, [change.incident for change in due])
+    changes = [replace(change, incident=incident) for change, incident in zip(due, linked, strict=True)]
+    for channel, body in route(store.site, changes):
+        outbox.put(connection, channel, body)

@@ -1,0 +1,76 @@
+"""Empty the outbox: each channel in its own thread, on one worker at a time."""
+
+import logging
+from typing import Protocol
+
+from connectors.formats.decoded import Unreadable
+from connectors.sinks.influxdb import InfluxSettings
+from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.trouble import Trouble
+from monitor.store import leases, outbox, quality
+
+log = logging.getLogger(__name__)
+_IDLE_SECONDS = 0.25
+# Live messages hold a few points each, and those of a backlog thousands.
+_MESSAGES_AT_ONCE, _POINTS_AT_ONCE = 20, 5000
+
+
+class Sender(Protocol):
+    def deliver(self, *, hurry: bool = False) -> bool:
+        """Send some of what waits, and then remove it. False when there is nothing to do just now."""
+
+
+class InfluxSender:
+    def __init__(self, settings: InfluxSettings, pipeline: Pipeline) -> None:
+        self._sink, self._store, self._metrics = settings.open(), pipeline.store, pipeline.metrics
+
+    def deliver(self, *, hurry: bool = False) -> bool:
+        with self._store.reading() as connection:
+            waiting = outbox.waiting(connection, outbox.INFLUXDB, _MESSAGES_AT_ONCE)
+        lines: list[str] = []
+        sent: list[outbox.Message] = []
+        for message in waiting:
+            if len(lines) < _POINTS_AT_ONCE:
+                lines += filter(None, message.body.split("\n"))
+                sent.append(message)
+        if not sent:
+            return False
+        refused = self._sink.write(lines)
+        with self._store.transaction() as connection:
+            outbox.remove(connection, sent)
+            points = [Unreadable("point", reason, line) for line, reason in refused]
+            quality.set_aside(connection, outbox.INFLUXDB, points)
+        if refused:
+            self._metrics.refused_points.inc(len(refused))
+            log.warning(
+                "InfluxDB refused points; they are set aside",
+                extra={"points": len(refused), "first": refused[0][1]},
+            )
+        return True
+
+    def close(self) -> None:
+        self._sink.close()
+
+
+class Channel:
+    def __init__(self, name: str, sender: Sender, pipeline: Pipeline) -> None:
+        self._name, self._sender = name, sender
+        self._store, self._stopping = pipeline.store, pipeline.stopping
+        self.trouble = Trouble(name, pipeline.metrics)
+
+    def follow(self) -> None:
+        while not self._stopping.wait(self.trouble.wait or _IDLE_SECONDS):
+            self.drain()
+
+    def drain(self, hurry: bool = False) -> None:
+        # Each message has its own guard, so that an outage is over as soon as one gets through.
+        more = True
+        while more and not self._stopping.is_set():
+            more = False
+            with self.trouble.guard():
+                more = self._has_turn() and self._sender.deliver(hurry=hurry)
+
+    def _has_turn(self) -> bool:
+        with self._store.reading() as connection:
+            waiting = outbox.has_due(connection, self._name)
+        return waiting and leases.hold(self._store.database, self._name)

@@ -1,0 +1,119 @@
+"""What polled and streamed sources share: claimed partitions, and the way from their rows to the pipeline."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from connectors.errors import Unavailable
+from connectors.sources.base import Batch, Position, SourceSettings
+from monitor.clock import SECOND
+from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.trouble import Trouble
+from monitor.daemon.work import Delivery
+from monitor.readings.batch import Readings
+from monitor.readings.intake import Intake, Taken
+from monitor.store import leases, partitions, quality
+from monitor.store.database import now
+from monitor.store.partitions import Claim
+
+log = logging.getLogger(__name__)
+
+
+class Feed:
+    def __init__(self, settings: SourceSettings, pipeline: Pipeline) -> None:
+        self.name, self._pipeline, self._store = settings.name, pipeline, pipeline.store
+        self._layout = self._store.site.readings_of(settings)
+        self.trouble = Trouble(f"source:{self.name}", pipeline.metrics)
+        # False until the source has first answered or failed.
+        self.tried = False
+        self._failing_since: int | None = None
+        self._claims: dict[str, Claim] = {}
+        self._intakes: dict[str, Intake] = {}
+
+    def leads(self) -> bool:
+        """One worker leads each source: it polls it, or speaks for all the partitions of a stream."""
+        return leases.hold(self._store.database, self.trouble.part)
+
+    def _claim(self, partition: str) -> Position:
+        """All that is known of the partition now comes from the store, whatever was in memory."""
+        with self._store.transaction() as connection:
+            claim = partitions.claim(connection, self.name, partition, self._store.database.worker)
+        self._claims[partition] = claim
+        self._intakes[partition] = Intake(self._store.site, self._layout, claim.intake)
+        return claim.position
+
+    def _take(self, batches: Sequence[Batch]) -> None:
+        claims, taken = {}, []
+        for batch in batches:
+            part = self._intakes[batch.partition].take(batch.table, None if batch.backlog else now())
+            taken.append((batch.partition, replace(part, rejected=[*batch.unreadable, *part.rejected])))
+            claims[batch.partition] = replace(
+                self._claims[batch.partition], position=batch.position, backlog=batch.backlog
+            )
+        self._deliver(taken, list(claims.values()))
+
+    def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
+        claims = [replace(claim, intake=self._intakes[claim.name].state()) for claim in claims]
+        origins: dict[str, str] = {}
+        for partition, part in taken:
+            for asset in set(part.readings.assets.tolist()):
+                self._pipeline.check_partition(self.name, asset, origins.get(asset, partition), partition)
+                origins[asset] = partition
+        readings = self._in_order(Readings.join([part.readings for _, part in taken]))
+        rejected = [item for _, part in taken for item in part.rejected]
+        bad_cells = sum((part.bad_cells for _, part in taken), Counter())
+        self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, bad_cells))
+        self._claims |= {claim.name: claim for claim in claims}
+        log.debug(
+            "batch stored", extra={"source": self.name, "rows": len(readings), "rejected": len(rejected)}
+        )
+        if rejected:
+            first = {
+                "source": self.name,
+                "rows": len(rejected),
+                "first": f"{rejected[0].where}: {rejected[0].reason}",
+            }
+            log.warning("rows set aside", extra=first)
+
+    def _in_order(self, readings: Readings) -> Readings:
+        return readings
+
+    def _catch_up(self, partition: str, as_of: int) -> None:
+        """The partition has given all that it held at that time, so the wall clock counts for it."""
+        waited = self._intakes[partition].flush(as_of)
+        if len(waited.readings) or waited.rejected:
+            self._deliver([(partition, waited)], [self._claims[partition]])
+        claim = self._claims[partition]
+        if claim.backlog or claim.learning:
+            self._claims[partition] = self._pipeline.catch_up(claim)
+            if claim.learning and not self._claims[partition].learning:
+                where = {"source": self.name} | ({"partition": partition} if partition else {})
+                log.info("history read; from now on people are told of new alerts", extra=where)
+
+    def _watch_silence(self) -> None:
+        with self._store.reading() as connection:
+            whole_source = self.name not in partitions.catching_up(connection)
+        current = [claim for claim in self._claims.values() if not claim.backlog]
+        self._pipeline.watch_silence(self.name, current, now(), whole_source and self.leads())
+
+    def _record_health(self) -> None:
+        self.tried = True
+        # If it is the store that fails, that has been said, and cannot be stored.
+        with suppress(Unavailable):
+            if self.trouble.error is None:
+                self._failing_since, health = None, {"last_poll": now()}
+                self._pipeline.metrics.last_poll.labels(self.name).set(now() / SECOND)
+            else:
+                self._failing_since, health = self._failing_since or now(), {}
+            with self._store.transaction() as connection:
+                quality.note_source(
+                    connection,
+                    self.name,
+                    error=self.trouble.error,
+                    failing_since=self._failing_since,
+                    **health,
+                )
+            if self.trouble.error:
+                self._watch_silence()

@@ -1,0 +1,81 @@
+"""The daemon's chores."""
+
+import logging
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from connectors.sinks.points import line
+from monitor.clock import span
+from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.notify.routing import channel_of
+from monitor.reports.schedule import write_due_reports
+from monitor.store import leases, outbox, partitions, retention
+from monitor.store.database import now
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    seconds: float
+    run: Callable[[Pipeline], None]
+    # One worker does it for all.
+    shared: bool = True
+
+
+def heartbeat(pipeline: Pipeline) -> None:
+    store = pipeline.store
+    if store.site.outputs.influxdb:
+        pipeline.metrics.refresh(store)
+        tags = {"worker": store.site.daemon.worker or socket.gethostname()}
+        with store.transaction() as connection:
+            outbox.put(
+                connection, outbox.INFLUXDB, line("tankwatch_health", tags, pipeline.metrics.totals(), now())
+            )
+
+
+def reports(pipeline: Pipeline) -> None:
+    store = pipeline.store
+    with store.reading() as connection:
+        behind = partitions.catching_up(connection)
+    if not behind & {source.name for source in store.site.sources}:
+        write_due_reports(store.site, store, now())
+
+
+def prune(pipeline: Pipeline) -> None:
+    store, settings, removed = pipeline.store, pipeline.store.site.daemon, 0
+    for asset in store.assets():
+        while count := retention.prune_readings(store.database, asset, span(settings.keep_readings)):
+            removed += count
+            if pipeline.stopping.is_set():
+                raise Stopping
+    channels = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
+    channels += map(channel_of, store.site.notifications)
+    with store.transaction() as connection:
+        retention.prune_rejected(connection, span(settings.keep_rejected))
+        dropped = retention.prune_outbox(connection, channels, span(settings.keep_rejected))
+    if removed:
+        log.info("old readings removed", extra={"readings": removed})
+    if dropped:
+        log.warning("messages dropped, as their output has left the config", extra={"messages": dropped})
+
+
+def end_stalled_transactions(pipeline: Pipeline) -> None:
+    for worker in leases.end_stalled_transactions(pipeline.store.database):
+        log.warning("rolled back the transaction of a stalled worker", extra={"worker": worker})
+
+
+# In the order in which `--once` does them.
+CHORES = (
+    Job("acceptances", 1, Pipeline.take_acceptances),
+    Job("reports", 300, reports),
+    Job("retention", 3600, prune),
+    Job("heartbeat", 60, heartbeat, shared=False),
+)
+# Only on PostgreSQL, and there even during `--once`.
+TEAMWORK = (
+    Job("leases", 5, lambda pipeline: leases.renew(pipeline.store.database), shared=False),
+    Job("stalled workers", 2, end_stalled_transactions, shared=False),
+)

@@ -1,0 +1,77 @@
+"""The daemon's own figures, for Prometheus and for the heartbeat in InfluxDB."""
+
+from collections import defaultdict
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, Summary
+from sqlalchemy import func, select
+
+from monitor.daemon.work import Work
+from monitor.notify.routing import channel_of
+from monitor.store import incidents, outbox, schema
+from monitor.store.store import Store
+
+_PREFIX = "tankwatch"
+
+
+class Metrics:
+    """Counters are this process's own, and last through a reload."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.readings = self._counter("readings", "Readings stored.", "source")
+        self.late = self._counter(
+            "late_readings", "Readings stored unscored, as a later one came first.", "source"
+        )
+        self.duplicates = self._counter("duplicate_readings", "Readings ignored as already stored.", "source")
+        self.rejected = self._counter("rejected_readings", "Rows and messages set aside.", "source")
+        self.bad_cells = self._counter("bad_cells", "Cells that became missing values.", "source")
+        self.moved_assets = self._counter("moved_assets", "Assets that came on two partitions.", "source")
+        self.refused_points = self._counter("refused_points", "Points that InfluxDB refused.")
+        self.refits = self._counter("refits", "References fitted anew, and models rebuilt.")
+        self.lag = self._gauge("lag_messages", "Messages waiting in this worker's partitions.", "source")
+        self.last_poll = self._gauge(
+            "last_poll_timestamp_seconds", "When the source last answered.", "source"
+        )
+        self.failing = self._gauge("failing", "1 while a source, output or job is failing.", "part")
+        self.outbox = self._gauge("outbox_depth", "Messages waiting to go out.", "channel")
+        self.assets = self._gauge("assets", "Assets in the store.")
+        self.open_alerts = self._gauge("open_alerts", "Open incidents in the store.")
+        self.commit_seconds = Summary(
+            "commit_seconds", "Time spent storing.", namespace=_PREFIX, registry=self.registry
+        )
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, labels, _PREFIX, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, _PREFIX, registry=self.registry)
+
+    def count(self, work: Work) -> None:
+        self.refits.inc(len(work.refits))
+        if work.series is not None:
+            self.readings.labels(work.source).inc(len(work.series))
+            self.late.labels(work.source).inc(int(work.series.late.sum()))
+            self.rejected.labels(work.source).inc(len(work.rejected))
+            self.bad_cells.labels(work.source).inc(work.bad_cells.total())
+
+    def refresh(self, store: Store) -> None:
+        """The figures that all workers share."""
+        channels = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
+        channels += map(channel_of, store.site.notifications)
+        with store.reading() as connection:
+            depths = dict.fromkeys(channels, 0) | outbox.depths(connection)
+            self.assets.set(connection.scalar(select(func.count()).select_from(schema.assets)) or 0)
+            self.open_alerts.set(connection.scalar(select(func.count()).where(incidents.IS_OPEN)) or 0)
+        self.outbox.clear()
+        for channel, depth in depths.items():
+            self.outbox.labels(channel).set(depth)
+
+    def totals(self) -> dict[str, float]:
+        """Each figure summed over its labels, without those that are points in time."""
+        totals: dict[str, float] = defaultdict(float)
+        for family in self.registry.collect():
+            for sample in family.samples:
+                if not sample.name.endswith(("_created", "_timestamp_seconds", "_time_seconds")):
+                    totals[sample.name.removeprefix(f"{_PREFIX}_")] += sample.value
+        return totals

@@ -1,0 +1,205 @@
+"""From clean readings to the store, a batch at a time."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from monitor.clock import span
+from monitor.core.outcome import Refit
+from monitor.daemon.commit import commit
+from monitor.daemon.metrics import Metrics
+from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
+from monitor.daemon.sifting import sift
+from monitor.daemon.silence import Silence
+from monitor.daemon.work import Delivery, Work
+from monitor.incidents.incident import Change
+from monitor.store import assets, incidents, models, quality, schema
+from monitor.store.assets import AssetRecord, Outdated
+from monitor.store.partitions import Claim
+from monitor.store.readings import Series
+from monitor.store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Stopping(Exception):
+    """The daemon was asked to stop. What was not committed will be read again."""
+
+
+class Pipeline:
+    """Any thread may call it; one is served at a time."""
+
+    def __init__(self, store: Store, metrics: Metrics | None = None) -> None:
+        self.store, self.metrics = store, metrics or Metrics()
+        self.stopping = threading.Event()
+        self._models, self._lock = Models(store), threading.RLock()
+        self._moved: set[str] = set()
+
+    @property
+    def loaded(self) -> int:
+        return len(self._models)
+
+    def take(self, delivery: Delivery) -> None:
+        names = set(delivery.readings.assets.tolist())
+        try:
+            with self._all_or_nothing(names) as known:
+                self._take(delivery, known)
+        except Outdated:
+            # As when another worker has just taken up an operator's acceptance.
+            with self._all_or_nothing(names) as known:
+                self._take(delivery, known)
+
+    def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> None:
+        """The way of a reading: sift it, bring its model up, judge it, look for silence, and commit."""
+        with self.store.reading() as connection:
+            readings, late = sift(connection, delivery.readings, known)
+        arrived = {
+            asset: delivery.partitions.get(asset, "") for asset in dict.fromkeys(readings.assets.tolist())
+        }
+        self._load(arrived, known)
+        outcome = self._models.process(readings)
+        silences = self.silence(delivery.source).ended_by(readings[~late], known)
+
+        records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
+        work = Work(
+            delivery.source, delivery.claims, records, Series(readings, outcome.scores, late), outcome.open
+        )
+        work.history += silences
+        learning = {claim.name for claim in delivery.claims if claim.learning}
+        for change in outcome.changes:
+            (work.history if arrived[change.incident.asset] in learning else work.news).append(change)
+        work.refits, work.snapshots = outcome.refits, self._models.due_snapshots(records)
+        work.rejected, work.bad_cells = delivery.rejected, delivery.bad_cells + outcome.bad_cells
+        self._commit(work)
+
+        self.metrics.duplicates.labels(delivery.source).inc(len(delivery.readings) - len(readings))
+        for record in records:
+            if (was := known.get(record.name)) and was.source == record.source:
+                self.check_partition(record.source, record.name, was.partition, record.partition)
+
+    @contextmanager
+    def _all_or_nothing(self, names: Collection[str]) -> Iterator[dict[str, AssetRecord]]:
+        """Gives the stored records. A failure may leave models ahead of the store, so they are forgotten."""
+        with self._lock:
+            with self.store.reading() as connection:
+                known = assets.named(connection, list(names))
+            try:
+                yield known
+            except Stopping:
+                raise
+            except BaseException:
+                self._models.forget(names)
+                raise
+
+    def _load(self, names: Collection[str], known: Mapping[str, AssetRecord]) -> None:
+        for name in names:
+            recovery = self._models.ready(name, known.get(name))
+            if recovery and (recovery.rebuilt or recovery.changes):
+                work = self._saving([known[name]])
+                work.news += recovery.changes
+                if recovery.rebuilt:
+                    cause = f"rebuilt from {recovery.replayed:,} stored readings: {recovery.rebuilt}"
+                    work.refits = [Refit(name, known[name].last_time, "all", cause)]
+                    log.info(f"model {cause}", extra={"asset": name})
+                self._commit(work)
+            if recovery and self.stopping.is_set():
+                raise Stopping
+
+    def _saving(self, records: Sequence[AssetRecord]) -> Work:
+        return Work(
+            assets=[
+                self._models.next_record(record.name, record.source, record.partition) for record in records
+            ],
+            snapshots=[self._models.snapshot(record.name) for record in records],
+        )
+
+    def _commit(self, work: Work) -> None:
+        with self.metrics.commit_seconds.time():
+            commit(self.store, work)
+        self.metrics.count(work)
+        for change in work.news:
+            item = change.incident
+            log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
+
+    def silence(self, source: str) -> Silence:
+        site = self.store.site
+        layout = next((site.readings_of(own) for own in site.sources if own.name == source), site.readings)
+        return Silence(self.store, source, span(layout.every))
+
+    def check_partition(self, source: str, asset: str, before: str, now: str) -> None:
+        if before == now or asset in self._moved:
+            return
+        self._moved.add(asset)
+        warning = (
+            f"asset {asset} has come on two partitions, {before} and {now}. Readings that this makes late "
+            "are not scored; make the asset the key of each message"
+        )
+        self.metrics.moved_assets.labels(source).inc()
+        # Where the producer sets no key at all, one asset makes the point for thousands.
+        if len(self._moved) <= 10:
+            log.warning(warning, extra={"source": source})
+            with self.store.transaction() as connection:
+                quality.note_source(connection, source, warning=warning)
+
+    def watch_silence(self, source: str, claims: Sequence[Claim], now: int, whole_source: bool) -> None:
+        with self._lock:
+            changes = self.silence(source).overdue(now, [claim.name for claim in claims], whole_source)
+            if changes:
+                self._commit(Work(source, claims, news=changes))
+
+    def catch_up(self, claim: Claim) -> Claim:
+        """The partition has no more to give. If that ends its history, tell people of what is still open."""
+        column = schema.assets.c
+        own = select(column.name).where(column.source == claim.source, column.partition == claim.name)
+        with self._lock:
+            with self.store.reading() as connection:
+                learning = claim.learning and connection.scalar(own.limit(1)) is None
+                theirs = (incidents.IS_OPEN, schema.incidents.c.asset.in_(own))
+                untold = incidents.find(connection, *theirs) if claim.learning else []
+            caught_up = replace(claim, learning=learning, backlog=False)
+            if caught_up != claim:
+                self._commit(
+                    Work(claim.source, [caught_up], news=[Change("raised", i.raised, i) for i in untold])
+                )
+        return caught_up
+
+    def take_acceptances(self) -> None:
+        """Each enters its asset's stream after the latest reading, where a rebuild will repeat it."""
+        with self.store.reading() as connection:
+            requests = models.requested(connection)
+        for request in requests:
+            with self._all_or_nothing([request.asset]) as known:
+                if request.asset not in known:
+                    continue
+                self._load([request.asset], known)
+                changes = self._models.accept(request.asset, request.incident)
+                work = self._saving([known[request.asset]])
+                work.news += changes
+                # One that came to nothing is kept under no kind, so that a rebuild repeats nothing.
+                work.accepted = [
+                    replace(request, after=work.assets[0].last_time, kind=request.kind if changes else "")
+                ]
+                self._commit(work)
+
+    def keep_only(self, source: str, partitions: Collection[str]) -> None:
+        """Free the memory of assets that have gone to another worker."""
+        with self._lock:
+            records = self._models.records()
+            self._models.forget(
+                [r.name for r in records if r.source == source and r.partition not in partitions]
+            )
+
+    def save_models(self, in_time: Callable[[], bool] = lambda: True) -> None:
+        """Spare the next start its replay. Nothing is lost if this is cut short."""
+        with self._lock:
+            unsaved = [record for record in self._models.records() if self._models.unsaved(record)]
+            for start in range(0, len(unsaved), SNAPSHOTS_AT_ONCE):
+                if not in_time():
+                    return
+                part = unsaved[start : start + SNAPSHOTS_AT_ONCE]
+                with self._all_or_nothing([record.name for record in part]) as known:
+                    self._commit(self._saving([r for r in part if r.revision == known[r.name].revision]))

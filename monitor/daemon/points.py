@@ -1,0 +1,52 @@
+"""Scores and alerts as InfluxDB points. A point that is sent twice is the same point, so it is kept once."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from connectors.sinks.points import line
+from monitor.config.site import Site
+from monitor.core.outcome import LEDGER
+from monitor.daemon.work import Work
+from monitor.incidents.incident import Change
+from monitor.store.readings import Series
+
+PER_MESSAGE = 2500
+_BOOK_ERROR = "book_error_m3"
+
+
+def of_work(site: Site, work: Work) -> list[str]:
+    return [*_alerts(work.changes), *(_scores(site, work.series) if work.series else ())]
+
+
+def _alerts(changes: Sequence[Change]) -> Iterator[str]:
+    taken: Counter[tuple[object, ...]] = Counter()
+    for change in changes:
+        incident = change.incident
+        tags = {"asset": incident.asset, "kind": incident.kind, "state": change.state}
+        fields = {"id": incident.id, "priority": incident.priority, "message": incident.message}
+        amounts = {"lost_m3": incident.lost_m3, "lost_t": incident.lost_t}
+        # Two faults that clear at one reading would be one point; the second comes a microsecond later.
+        point = (*tags.values(), change.time)
+        yield line("tankwatch_alert", tags, {**fields, **amounts}, change.time + taken[point])
+        taken[point] += 1
+
+
+def _scores(site: Site, series: Series) -> Iterator[str]:
+    readings, scores = series.readings, series.scores
+    columns = {"score": scores.score, _BOOK_ERROR: scores.ledger[:, LEDGER.index(_BOOK_ERROR)]}
+    columns |= {f"factor_{name}": scores.factors[:, i] for i, name in enumerate(site.instance_names)}
+    for name in _measurements(site):
+        key = f"field_{name}" if name in columns or name == "outlier" else name
+        columns[key] = readings.numbers[:, site.field_names.index(name)]
+    scored = np.flatnonzero(~np.isnan(scores.score))
+    values = np.column_stack(list(columns.values()))[scored].tolist()
+    for row, numbers in zip(scored.tolist(), values, strict=True):
+        fields = {"outlier": int(scores.outlier[row]), **dict(zip(columns, numbers, strict=True))}
+        yield line("tankwatch_score", {"asset": readings.assets[row]}, fields, int(readings.times[row]))
+
+
+def _measurements(site: Site) -> list[str]:
+    live = (instance for instance in site.instances.values() if instance.kind == "measurement")
+    return list(dict.fromkeys(name for instance in live for name in instance.fields))

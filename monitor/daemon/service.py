@@ -1,0 +1,99 @@
+"""The daemon as a process: take the store, run, reload on SIGHUP, and stop on SIGTERM."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from connectors.errors import Unavailable, UserError
+from monitor.config.loader import load_site
+from monitor.config.site import Site
+from monitor.daemon import logs
+from monitor.daemon.metrics import Metrics
+from monitor.daemon.signals import Signals
+from monitor.daemon.worker import Worker
+from monitor.store.database import Database
+from monitor.store.format import stored_format
+from monitor.store.leases import sole_daemon
+from monitor.store.store import Store, open_store
+
+log = logging.getLogger(__name__)
+
+
+def run_once(config: Path, signals: Signals) -> None:
+    with _own_store(_load(config)) as store:
+        worker = Worker(store, Metrics())
+        signals.on_stop(worker.pipeline.stopping.set)
+        worker.run_once()
+    totals = worker.pipeline.metrics.totals()
+    counts = ("readings", "late_readings", "duplicate_readings", "rejected_readings", "bad_cells")
+    log.info("done", extra={name: int(totals[f"{name}_total"]) for name in counts})
+    if failing := worker.failing():
+        raise Unavailable(f"{', '.join(trouble.part for trouble in failing)} failed; the next run catches up")
+    if signals.stopped:
+        raise Unavailable("stopped before it was done; the next run catches up")
+
+
+def run_forever(config: Path, signals: Signals) -> None:
+    metrics = Metrics()
+    with _own_store(_load(config)) as store, ExitStack() as running:
+        running.enter_context(_serving(store, metrics))
+        while signals.wait_for_reload():
+            try:
+                changed = Store(store.database, _reloaded(config, store.site))
+            except UserError as error:
+                log.error(f"config not reloaded, so the old one stays in force: {error}")
+                continue
+            running.close()
+            try:
+                running.enter_context(_serving(changed, metrics))
+                store = changed
+                log.info("config reloaded")
+            except (UserError, Unavailable, OSError) as error:
+                running.enter_context(_serving(store, metrics))
+                log.error(f"config not reloaded, so the old one stays in force: {error}")
+        log.info("stopping")
+    log.info("stopped")
+
+
+def _load(config: Path) -> Site:
+    site = load_site(config)
+    if not site.sources:
+        raise UserError(
+            f"{config} has no sources; add one under `sources`, or use `tankwatch replay` for a file"
+        )
+    if not all(site.readings_of(source).time for source in site.sources):
+        raise UserError(f"{config}: the daemon needs each reading's time; name its column in readings.time")
+    return site
+
+
+def _reloaded(config: Path, old: Site) -> Site:
+    site = _load(config)
+    if site.store != old.store:
+        raise UserError("a change of `store` needs a restart")
+    return site
+
+
+@contextmanager
+def _own_store(site: Site) -> Iterator[Store]:
+    """Look, lock, and only then migrate: neither a newer store nor another daemon's is touched."""
+    logs.configure(site)
+    with closing(Database(site.store.get_secret_value())) as database:
+        stored_format(database)
+    with sole_daemon(database), open_store(site) as store:
+        yield store
+
+
+@contextmanager
+def _serving(store: Store, metrics: Metrics) -> Iterator[None]:
+    # Imported here because `--once` serves nothing.
+    from monitor.console.app import create_app
+    from monitor.console.server import serving
+    from monitor.daemon.endpoints import add_endpoints
+
+    logs.configure(store.site)
+    worker, app = Worker(store, metrics), create_app(store.site, store)
+    add_endpoints(app, worker)
+    with serving(app, store.site.console) as url, worker.running():
+        log.info("running", extra={"console": url, "store": store.database.name})
+        yield

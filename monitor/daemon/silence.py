@@ -1,0 +1,149 @@
+"""Silence: gaps that the readings themselves show, and assets or sources that are overdue now."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
+
+from monitor.arrays import Ints
+from monitor.core.grouping import rows_by_asset
+from monitor.incidents.incident import Change, Incident
+from monitor.incidents.silence import asset_silence, patience, source_silence
+from monitor.readings.batch import Readings
+from monitor.store import incidents, schema
+from monitor.store.assets import AssetRecord
+from monitor.store.store import Store
+
+# An asset that reports less often than `readings.every` shows it in this many readings.
+_PACE_READINGS = 16
+_INCIDENT, _ASSET = schema.incidents.c, schema.assets.c
+
+
+def _raised(incident: Incident) -> Change:
+    return Change("raised", incident.raised, incident)
+
+
+def _cleared(incident: Incident, time: int) -> Change:
+    time = max(time, incident.raised)
+    return Change("cleared", time, replace(incident, cleared=time))
+
+
+class Silence:
+    """Of one source and its assets. It keeps nothing in memory, so any worker can take it over."""
+
+    def __init__(self, store: Store, source: str, every: int) -> None:
+        self._store, self._source, self._every = store, source, every
+
+    def ended_by(self, readings: Readings, known: Mapping[str, AssetRecord]) -> list[Change]:
+        """By the data's clock: open silences that these readings end, and gaps that passed unseen."""
+        waiting = {item.asset: item for item in self._find(incidents.IS_OPEN) if item.asset in known}
+        changes, gaps = [], []
+        for asset, rows in rows_by_asset(readings.assets):
+            times = readings.times[rows]
+            if asset in waiting:
+                changes.append(_cleared(waiting[asset], int(times[0])))
+            elif asset in known:
+                times = np.concatenate([[known[asset].last_time], times])
+            if times[-1] - times[0] > patience(self._every):
+                gaps += self._gaps(asset, times)
+        for past in self._one_for_the_source(gaps, readings) if gaps else ():
+            changes += [_raised(replace(past, cleared=None)), _cleared(past, past.cleared or 0)]
+        return changes
+
+    def _gaps(self, asset: str, times: Ints) -> Iterator[Incident]:
+        lengths = np.diff(times)
+        if lengths.max() <= patience(self._every):
+            return
+        earlier = np.diff(self._store.before(asset, int(times[0]) + 1, _PACE_READINGS).readings.times)
+        limit = self._patience(np.concatenate([earlier, lengths]))
+        for index in np.flatnonzero(lengths > limit).tolist():
+            last, resumed = times[index : index + 2].tolist()
+            yield replace(asset_silence(asset, last, last + limit), cleared=resumed)
+
+    def _patience(self, lengths: Ints) -> int:
+        usual = int(np.quantile(lengths, 0.5, method="lower")) if len(lengths) else 0
+        return patience(max(self._every, usual))
+
+    def _one_for_the_source(self, gaps: list[Incident], readings: Readings) -> Iterator[Incident]:
+        assets, latest = self._extent()
+        assets = max(assets, len(set(readings.assets.tolist())))
+        since = min(gap.onset for gap in gaps)
+        outages = self._find(_INCIDENT.asset == self._source, incidents.IS_OPEN | (_INCIDENT.cleared > since))
+        heard = np.unique(readings.times if latest is None else np.maximum([*readings.times, latest], latest))
+        for gap in gaps:
+            limit, resumed = gap.raised - gap.onset, gap.cleared or 0
+            outage = next(
+                (o for o in outages if o.onset < resumed and (o.cleared or resumed) > gap.onset), None
+            )
+            lull = _longest_lull(heard, gap.onset, resumed)
+            if outage is None and assets > 1 and lull[1] - lull[0] > limit // 2:
+                raised = min(lull[0] + limit, lull[1])
+                outage = replace(source_silence(self._source, assets, lull[0], raised), cleared=lull[1])
+                outages.append(outage)
+                yield outage
+            if outage is None or max(outage.onset - gap.onset, resumed - (outage.cleared or resumed)) > limit:
+                yield gap
+
+    def overdue(self, now: int, partitions: list[str], whole_source: bool) -> list[Change]:
+        """By the wall clock: the assets of `partitions`, which have no more to give, and their source."""
+        assets, latest = self._extent()
+        if latest is None:
+            return []
+        last = next(iter(self._find(_INCIDENT.asset == self._source, newest=1)), None) if assets > 1 else None
+        if last and last.cleared is None:
+            return [_cleared(last, now)] if whole_source and not self._is_silent(latest, now) else []
+        # An asset is silent only while others report, and is given time to return after its source has.
+        clock = min(latest, now) if assets > 1 else now
+        changes = list(self._overdue_assets(clock, last.cleared if last else None, partitions))
+        if whole_source and assets > 1 and self._is_silent(latest, now):
+            changes.append(_raised(source_silence(self._source, assets, latest, now)))
+        return changes
+
+    def _is_silent(self, latest: int, now: int) -> bool:
+        if now - latest <= patience(self._every):
+            return False
+        query = select(_ASSET.name).where(_ASSET.source == self._source).order_by(_ASSET.last_time.desc())
+        with self._store.reading() as connection:
+            newest = connection.execute(query.limit(1)).scalar_one()
+        return now - latest > self._patience_with(newest, latest)
+
+    def _overdue_assets(self, clock: int, resumed: int | None, partitions: list[str]) -> Iterator[Change]:
+        silent = select(_INCIDENT.asset).where(_INCIDENT.kind == "silence", incidents.IS_OPEN)
+        query = select(_ASSET.name, _ASSET.last_time).where(
+            _ASSET.source == self._source,
+            _ASSET.partition.in_(partitions),
+            _ASSET.last_time < clock - patience(self._every),
+            _ASSET.name.not_in(silent),
+        )
+        with self._store.reading() as connection:
+            overdue = connection.execute(query).all()
+        for asset, last_time in overdue:
+            due = max(last_time, resumed or last_time) + self._patience_with(asset, last_time)
+            if due < clock:
+                yield _raised(asset_silence(asset, last_time, due))
+
+    def _patience_with(self, asset: str, last_time: int) -> int:
+        return self._patience(
+            np.diff(self._store.before(asset, last_time + 1, _PACE_READINGS).readings.times)
+        )
+
+    def _extent(self) -> tuple[int, int | None]:
+        """The source's assets, and the time of its latest reading."""
+        query = select(func.count(), func.max(_ASSET.last_time)).where(_ASSET.source == self._source)
+        with self._store.reading() as connection:
+            assets, latest = connection.execute(query).one()
+        return assets, latest
+
+    def _find(self, *conditions: ColumnElement[bool], newest: int | None = None) -> list[Incident]:
+        with self._store.reading() as connection:
+            return incidents.find(connection, _INCIDENT.kind == "silence", *conditions, newest=newest)
+
+
+def _longest_lull(heard: Ints, start: int, end: int) -> tuple[int, int]:
+    """The longest stretch between the two times in which the source gave nothing."""
+    within = heard[np.searchsorted(heard, start) : np.searchsorted(heard, end, "right")]
+    if len(within) < 2:
+        return start, start
+    longest = int(np.diff(within).argmax())
+    return int(within[longest]), int(within[longest + 1])

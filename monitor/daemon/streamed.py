@@ -1,0 +1,102 @@
+"""A source that delivers messages as they come, in the partitions that its group deals to this worker."""
+
+import logging
+import time
+
+from connectors.errors import Unavailable
+from connectors.sources.base import Batch, StreamSettings
+from monitor.daemon.feed import Feed
+from monitor.daemon.pipeline import Pipeline
+from monitor.store.database import now
+from monitor.store.partitions import Fenced
+
+log = logging.getLogger(__name__)
+_POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
+# The core costs a fixed amount for each asset in a batch, so batches grow with the fleet.
+_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 50, 5000, 1_500_000
+# Longer than a group takes to give up on a worker that was killed.
+_ONCE_PATIENCE_SECONDS = 120
+
+
+class StreamedFeed(Feed):
+    def __init__(self, settings: StreamSettings, pipeline: Pipeline) -> None:
+        super().__init__(settings, pipeline)
+        self._source = settings.open(self._layout)
+        self._watch_at = 0.0
+        self._dealt: set[str] = set()
+
+    def follow(self) -> None:
+        while not self._pipeline.stopping.wait(self.trouble.wait):
+            was_failing = self.trouble.error is not None
+            due = time.monotonic() >= self._watch_at
+            with self.trouble.guard():
+                self._step(watch=due and self.tried)
+            if due or was_failing or self.trouble.error:
+                self._record_health()
+                self._watch_at = time.monotonic() + _WATCH_SECONDS
+
+    def poll(self) -> None:
+        """Take what the stream holds now. A partition that has once been read to its end is done."""
+        with self.trouble.guard():
+            done: set[str] = set()
+            deadline = time.monotonic() + _ONCE_PATIENCE_SECONDS
+            while not self._pipeline.stopping.is_set():
+                if self._step(watch=False):
+                    deadline = time.monotonic() + _ONCE_PATIENCE_SECONDS
+                done |= {name for name, claim in self._claims.items() if not claim.backlog}
+                if (lag := self._source.lag()) is not None and lag.keys() <= done:
+                    self._watch_silence()
+                    break
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        f"nothing came for {_ONCE_PATIENCE_SECONDS} s, though the stream is not at its end"
+                    )
+        self._record_health()
+
+    def _step(self, watch: bool) -> bool:
+        """True if something was stored."""
+        try:
+            began = now()
+            if batches := self._gather():
+                self._take(batches)
+                self._source.acknowledge(batches)
+            lag = self._source.lag()
+            self._pipeline.metrics.lag.labels(self.name).set(sum((lag or {}).values()))
+            for name, claim in list(self._claims.items()):
+                if not claim.backlog or (lag or {}).get(name) == 0:
+                    self._catch_up(name, began)
+            if watch and lag is not None:
+                self._watch_silence()
+        except BaseException as error:
+            # Positions in memory may be ahead of the store.
+            self._source.rewind()
+            self._claims.clear()
+            if not isinstance(error, Fenced):
+                raise
+            log.warning(f"{error}; the batch was not stored here", extra={"source": self.name})
+            self._pipeline.stopping.wait(_POLL_SECONDS)
+            return False
+        return bool(batches)
+
+    def _gather(self) -> list[Batch]:
+        """At once what has just arrived, but a large batch of a backlog."""
+        most = _MOST_CELLS // len(self._store.site.field_names)
+        wanted = min(max(_ROWS_PER_ASSET * self._pipeline.loaded, _LEAST_ROWS), most)
+        batches: list[Batch] = []
+        while True:
+            fetched = self._source.poll(self._claim, _POLL_SECONDS)
+            if fetched.revoked:
+                batches = [batch for batch in batches if batch.partition not in fetched.revoked]
+                self._claims = {name: c for name, c in self._claims.items() if name not in fetched.revoked}
+            batches += fetched.batches
+            lag = self._source.lag()
+            if lag is not None and lag.keys() != self._dealt:
+                self._dealt = set(lag)
+                self._pipeline.keep_only(self.name, self._dealt)
+                log.info("partitions dealt", extra={"source": self.name, "partitions": ",".join(sorted(lag))})
+            enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
+            if enough or not fetched.batches or not any((lag or {}).values()):
+                return batches
+
+    def close(self) -> None:
+        self._source.close()

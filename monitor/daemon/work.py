@@ -1,0 +1,52 @@
+"""What goes into the pipeline, and what comes out of it to be stored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from connectors.formats.decoded import Unreadable
+from monitor.core.outcome import Refit
+from monitor.incidents.incident import Change, Incident
+from monitor.readings.batch import Readings
+from monitor.store.assets import AssetRecord
+from monitor.store.models import Acceptance, Snapshot
+from monitor.store.partitions import Claim
+from monitor.store.readings import Series
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Clean readings from one source."""
+
+    source: str
+    readings: Readings
+    # The partition that each asset came on.
+    partitions: dict[str, str] = field(default_factory=dict)
+    # Those partitions as they will stand once this is stored.
+    claims: Sequence[Claim] = ()
+    rejected: Sequence[Unreadable] = ()
+    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+@dataclass
+class Work:
+    """Everything that one transaction stores."""
+
+    source: str = ""
+    claims: Sequence[Claim] = ()
+    assets: Sequence[AssetRecord] = ()
+    series: Series | None = None
+    # The latest figures of incidents that stay open.
+    figures: Sequence[Incident] = ()
+    # Changes that people should hear of, and changes that were history by the time they were found.
+    news: list[Change] = field(default_factory=list)
+    history: list[Change] = field(default_factory=list)
+    refits: Sequence[Refit] = ()
+    snapshots: Sequence[Snapshot] = ()
+    accepted: Sequence[Acceptance] = ()
+    rejected: Sequence[Unreadable] = ()
+    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.history + self.news

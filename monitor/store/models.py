@@ -1,0 +1,50 @@
+"""Snapshots of the assets' models, and the acceptances that a rebuild must repeat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from monitor.store.database import put_rows
+from monitor.store.schema import acceptances, models
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    asset: str
+    # Of the last reading in it.
+    time: int
+    # By ledger column: what is added to the model's totals, so that they go on from those already stored.
+    carried: dict[str, float]
+    snapshot: bytes
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    incident: str
+    asset: str
+    kind: str
+    # The time of the reading that it follows; None until the daemon has taken it up.
+    after: int | None
+
+
+def load(connection: Connection, asset: str) -> Snapshot | None:
+    row = connection.execute(select(models).where(models.c.asset == asset)).first()
+    return Snapshot(*row) if row else None
+
+
+def save(connection: Connection, snapshots: Sequence[Snapshot], accepted: Sequence[Acceptance]) -> None:
+    put_rows(connection, models, [vars(snapshot) for snapshot in snapshots])
+    put_rows(connection, acceptances, [vars(acceptance) for acceptance in accepted])
+
+
+def requested(connection: Connection) -> list[Acceptance]:
+    return [
+        Acceptance(*row)
+        for row in connection.execute(select(acceptances).where(acceptances.c.after.is_(None)))
+    ]
+
+
+def accepted_after(connection: Connection, asset: str, time: int) -> list[Acceptance]:
+    query = select(acceptances).where(acceptances.c.asset == asset, acceptances.c.after > time)
+    return [Acceptance(*row) for row in connection.execute(query.order_by(acceptances.c.after))]

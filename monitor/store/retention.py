@@ -1,0 +1,61 @@
+"""Remove what is past its time, in transactions small enough not to hold up the daemon."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from monitor.store import schema
+from monitor.store.assets import AssetRecord
+from monitor.store.database import Database, now
+
+MAX_REJECTED = 100_000
+_READINGS_AT_ONCE = 20_000
+
+
+def prune_readings(database: Database, asset: AssetRecord, keep: int) -> int:
+    """Remove some of the readings more than `keep` before the asset's latest; 0 when there are no more."""
+    with database.reading() as connection:
+        edge = _edge(connection, asset, asset.last_time - keep)
+    if edge is None:
+        return 0
+    readings, refits, assets = schema.readings, schema.refits, schema.assets
+    with database.transaction() as connection:
+        own = update(assets).where(
+            assets.c.name == asset.name, func.coalesce(assets.c.kept_since, edge) <= edge
+        )
+        connection.execute(own.values(kept_since=edge))
+        connection.execute(delete(refits).where(refits.c.asset == asset.name, refits.c.time < edge))
+        return connection.execute(
+            delete(readings).where(readings.c.asset == asset.name, readings.c.time < edge)
+        ).rowcount
+
+
+def _edge(connection: Connection, asset: AssetRecord, limit: int) -> int | None:
+    """What the asset's snapshot lacks is always kept, and so is enough to warm a rebuilt model up."""
+    column, models = schema.readings.c, schema.models.c
+    times = select(column.time).where(column.asset == asset.name).limit(1)
+    old = times.where(column.time < limit).order_by(column.time)
+    if connection.scalar(old) is None:
+        return None
+    snapshot = connection.scalar(select(models.time).where(models.asset == asset.name))
+    warm = connection.scalar(times.where(~column.late).order_by(column.time.desc()).offset(asset.warmup))
+    if snapshot is None or warm is None:
+        return None
+    step = connection.scalar(old.offset(_READINGS_AT_ONCE))
+    edge: int = min(limit if step is None else step, snapshot, warm)
+    return edge if connection.scalar(old.where(column.time < edge)) is not None else None
+
+
+def prune_rejected(connection: Connection, keep: int) -> None:
+    column = schema.rejected.c
+    newest = connection.scalar(select(func.max(column.id))) or 0
+    connection.execute(
+        delete(schema.rejected).where((column.id <= newest - MAX_REJECTED) | (column.time < now() - keep))
+    )
+
+
+def prune_outbox(connection: Connection, channels: Collection[str], keep: int) -> int:
+    """Only messages for channels that have left the config. The others wait however long it takes."""
+    column = schema.outbox.c
+    orphans = delete(schema.outbox).where(column.channel.not_in(channels), column.queued < now() - keep)
+    return connection.execute(orphans).rowcount
