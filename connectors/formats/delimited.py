@@ -90,8 +90,15 @@ class DelimitedReader:
                 self._names, self._lines_done = column_names(cells, below), self._lines_done + 1
             section = lines[start + bool(part) : end]
             skipped = min(max(self._skip - self._lines_done, 0), len(section))
-            self._lines_done += skipped
+            self._pass_over(section[:skipped])
             yield self._section(section[skipped:], more=more and end == len(lines))
+
+    def _pass_over(self, lines: pl.Series) -> None:
+        """Lines that were read before still show the decimal mark, which a few new ones may not."""
+        done = self._lines_done + len(lines)
+        if len(lines) and self._decimal is None:
+            self._section(lines.head(HEAD_ROWS), more=False)
+        self._lines_done = done
 
     def _below_header(self, lines: pl.Series) -> pl.Series:
         head: list[str] = lines.head(HEAD_ROWS).to_list()

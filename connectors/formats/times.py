@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from enum import IntEnum
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -187,15 +187,26 @@ def read_times(column: pl.Series, layout: ReadingsSettings) -> Times:
     return times
 
 
-def moments(column: pl.Series, layout: ReadingsSettings) -> pl.Series:
-    """Microseconds in UTC, to put rows in order; null where there is no time. A repeated hour is its first pass."""
+def moments(column: pl.Series, layout: ReadingsSettings, *, join_repeated_hour: bool = False) -> pl.Series:
+    """Microseconds in UTC, to put rows in order; null where there is no time.
+
+    An hour that the clock repeats counts as its first pass. Joined, all its rows get one time, so that a
+    stable sort keeps the two passes as they were written.
+    """
     times = read_times(column, layout)
     unordered = times.kinds == Kind.NEEDS_ORDER
     if 2 * unordered.sum() > len(column):
         raise UserError(f"{column[int(unordered.argmax())]}: {NEEDS_ORDER}")
     values = pl.Series(column.name, times.values)
-    local = values.cast(pl.Datetime("us")).dt.replace_time_zone(
-        layout.timezone, ambiguous="earliest", non_existent="null"
-    )
-    values = local.dt.epoch("us").zip_with(pl.Series(times.kinds == Kind.LOCAL), values)
+    local = in_utc(values, layout.timezone, "earliest")
+    if join_repeated_hour:
+        hour = in_utc(values - values % (_DAY // 24), layout.timezone, "earliest")
+        local = local.zip_with(local.eq_missing(in_utc(values, layout.timezone, "latest")), hour)
+    values = local.zip_with(pl.Series(times.kinds == Kind.LOCAL), values)
     return values.scatter(np.flatnonzero(times.kinds >= Kind.BROKEN), None)
+
+
+def in_utc(local: pl.Series, zone: str, repeated: Literal["earliest", "latest"]) -> pl.Series:
+    """Null for a time that the zone's clocks skipped."""
+    clock = local.cast(pl.Datetime("us"))
+    return clock.dt.replace_time_zone(zone, ambiguous=repeated, non_existent="null").dt.epoch("us")

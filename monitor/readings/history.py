@@ -11,6 +11,7 @@ import polars as pl
 from connectors.errors import UserError
 from connectors.formats.files import read_file
 from connectors.formats.names import Columns, listed
+from connectors.formats.spool import Spool
 from connectors.formats.times import NEEDS_ORDER
 from connectors.layout import ReadingsSettings
 from monitor.clock import DAY
@@ -20,7 +21,6 @@ from monitor.readings.cells import Cells
 from monitor.readings.cleaning import Cleaner
 from monitor.readings.samples import Derivations, readings_of, set_aside
 from monitor.readings.slots import Assembler
-from monitor.readings.spool import Spool
 from monitor.readings.survey import Calendar, Order, proven_date_order
 from monitor.readings.tally import Tally, counted
 
@@ -56,11 +56,11 @@ class History:
         with tempfile.TemporaryFile() as file:
             self._start(self._site.readings)
             try:
-                self._clean(spool := Spool(file))
+                self._clean(spool := Spool(file, "time"))
             except _DateOrderNeeded:
                 order = proven_date_order(self._path, self._layout)
                 self._start(self._layout.model_copy(update={"date_order": order}))
-                self._clean(spool := Spool(file))
+                self._clean(spool := Spool(file, "time"))
             self._refuse_if_useless(spool)
             derivations = Derivations(self._site)
             frames = self._without_strays(spool)
@@ -137,7 +137,7 @@ class History:
         strays, size = self._calendar.stray_days(), self._path.stat().st_size
         in_order = self._order.ascending and not self._layout.tagged
         done = 0
-        for samples in spool.as_added() if in_order else spool.by_time():
+        for samples in spool.as_added() if in_order else spool.in_order():
             stray = (samples["time"] // DAY).is_in(strays)
             self._tally.set_aside(set_aside(samples.filter(stray), _STRAY))
             if not stray.all():

@@ -1,11 +1,11 @@
 """From the plant's clock to UTC, across clock changes."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from connectors.formats.times import in_utc
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Ints
 from monitor.clock import span
@@ -19,17 +19,13 @@ class LocalClock:
         # By series, the latest time given out inside a repeated hour.
         self.passed = passed
 
-    def _in_utc(self, local: Ints, choice: Literal["earliest", "latest"]) -> pl.Series:
-        moments = pl.Series(local).cast(pl.Datetime("us"))
-        return moments.dt.replace_time_zone(self._zone, ambiguous=choice, non_existent="null").dt.epoch("us")
-
     def to_utc(self, local: Ints, series: Callable[[int], str]) -> tuple[Ints, Bools]:
         """The times, and which of them the clock skipped. `series` names the asset or tag of a row."""
         if self._zone == "UTC":
             return local, np.zeros(len(local), bool)
-        earliest = self._in_utc(local, "earliest")
+        earliest = in_utc(pl.Series(local), self._zone, "earliest")
         times = earliest.fill_null(0).to_numpy(writable=True)
-        latest = self._in_utc(local, "latest").fill_null(0).to_numpy()
+        latest = in_utc(pl.Series(local), self._zone, "latest").fill_null(0).to_numpy()
         repeated = np.flatnonzero(times != latest)
         newest_first = np.sign(np.diff(local)).sum() < -2
         for row in repeated[::-1] if newest_first else repeated:

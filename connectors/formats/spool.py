@@ -1,0 +1,58 @@
+"""Tables parked on disk, so that a file of any length can be checked and sorted in bounded memory."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+# One key in this many is kept, to cut the rows into ranges of about equal size.
+_STRIDE = 256
+_CELLS_IN_MEMORY = 1_000_000
+# Where a table starts in the file, and its length.
+Extent = tuple[int, int]
+
+
+class Spool:
+    """`key` names a column of integers."""
+
+    def __init__(self, file: IO[bytes], key: str) -> None:
+        self._file, self._key = file, key
+        self._parts: list[Extent] = []
+        self._marks: list[int] = []
+        self._width = 1
+        self.height = 0
+
+    def add(self, table: pl.DataFrame) -> None:
+        self._parts.append(self._write(table))
+        self._marks += np.sort(table[self._key].to_numpy())[::_STRIDE].tolist()
+        self._width = max(self._width, table.width)
+        self.height += table.height
+
+    def _write(self, table: pl.DataFrame) -> Extent:
+        return self._file.seek(0, io.SEEK_END), self._file.write(table.write_ipc(None).getbuffer())
+
+    def _read(self, extent: Extent) -> pl.DataFrame:
+        self._file.seek(extent[0])
+        return pl.read_ipc(self._file.read(extent[1]))
+
+    def as_added(self) -> Iterator[pl.DataFrame]:
+        return map(self._read, self._parts)
+
+    def in_order(self) -> Iterator[pl.DataFrame]:
+        """Rows with the same key stay in one table, in the order they were added."""
+        step = max(_CELLS_IN_MEMORY // self._width // _STRIDE, 1)
+        edges = np.unique(sorted(self._marks)[step::step])
+        ranges: list[list[Extent]] = [[] for _ in range(len(edges) + 1)]
+        for extent in self._parts:
+            part = self._read(extent)
+            found = np.searchsorted(edges, part[self._key].to_numpy())
+            for number in (numbers := np.unique(found)):
+                ranges[number].append(
+                    self._write(part.filter(found == number)) if len(numbers) > 1 else extent
+                )
+        for extents in filter(None, ranges):
+            yield pl.concat(map(self._read, extents), how="diagonal_relaxed").sort(
+                self._key, maintain_order=True
+            )

@@ -1,0 +1,1 @@
+"""Propose a config from a sample of readings. Private."""

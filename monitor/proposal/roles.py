@@ -1,0 +1,123 @@
+"""Propose the inventory: a role needs a field whose name, behaviour and size all fit it."""
+
+import re
+from dataclasses import dataclass
+
+from monitor.config.fields import UNITS, unit_named
+from monitor.config.inventory_rules import combination_problem
+from monitor.proposal.behaviour import Profile
+from monitor.proposal.draft import Section, mentions
+
+_LIVE = ("measurement", "setting")
+_COEFFICIENT = "coef* koeff* slope 系数*"
+_DENSITY = "dens* dichte* rho 密度*"
+_IN, _OUT = (
+    "in inlet* recei* inflow fill* zulauf* 进*",
+    "out outlet* ship* outflow deliver* dispatch* ablauf* 出*",
+)
+_NOT_STOCK = "flow* rate setpoint sp limit alarm max min"
+
+
+@dataclass(frozen=True)
+class _Role:
+    words: str
+    behaviours: tuple[str, ...]
+    units: str = ""
+    # The typical value lies between these, in the inventory's own unit.
+    low: float = -float("inf")
+    high: float = float("inf")
+    # The unit to suspect when the values are a thousand times too large.
+    thousandth: str | None = None
+
+
+# In order: a field takes the first role that it fits.
+_ROLES = {
+    "inlet": _Role(_IN, ("state",)),
+    "outlet": _Role(_OUT, ("state",)),
+    "received": _Role(_IN, ("total", "setting"), "m3 L bbl US_gal"),
+    "shipped": _Role(_OUT, ("total", "setting"), "m3 L bbl US_gal"),
+    "expansion": _Role("expansion* alpha ausdehnung*", _LIVE, "", 1e-5, 0.02),
+    "density_slope": _Role(_COEFFICIENT, _LIVE, "", 1e-5, 0.02),
+    "density": _Role(_DENSITY, _LIVE, "t/m3 kg/m3", 0.3, 3, "kg/m3"),
+    "temperature": _Role("temp* 温度*", _LIVE, "degC degF K", -200, 400),
+    "level": _Role("level* lvl füllstand* niveau 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
+    "volume": _Role("volum* vol 体积*", _LIVE, "m3 L bbl US_gal", 0),
+    "mass": _Role("mass masse weight 质量*", _LIVE, "t kg lb", 0),
+}
+
+
+def _written_unit(name: str, units: dict[str, str]) -> str:
+    """From a row of units, or from the name's end, as in `level (mm)` or `level_mm`."""
+    ending = re.search(r"[(\[（]([^()\[\]]+)[)\]）]$|[_ ]([^_ ]+)$", name)
+    text = units.get(name) or (ending and (ending[1] or ending[2])) or ""
+    return unit_named({"c": "degC", "f": "degF"}.get(text.lower(), text)) or text
+
+
+def _unit_that_fits(field: Profile, role: _Role, written: str) -> tuple[str | None, bool] | None:
+    """The unit and whether it is a guess; None when the values cannot be this role's."""
+    if role.units and (
+        written in ("%", "pct", "percent") or (written in UNITS and written not in role.units.split())
+    ):
+        return None
+    known = written if written in role.units.split() else None
+    for unit in [known] if known or not role.thousandth else [None, role.thousandth]:
+        add, multiply, divide = UNITS[unit or "m"]
+        # Between the two lie percent and centimetres, which the values alone cannot tell apart.
+        if role.low <= (field.typical + add) * multiply / divide <= role.high and (
+            unit == known or field.typical > 400
+        ):
+            return unit, unit != known
+    return None
+
+
+def _candidates(name: str, role: _Role, fields: list[Profile]) -> list[Profile]:
+    found = [
+        field for field in fields if field.behaviour in role.behaviours and mentions(field.name, role.words)
+    ]
+    if name in ("level", "volume", "mass", "temperature"):
+        return [
+            field for field in found if not mentions(field.name, f"{_NOT_STOCK} ambient air {_COEFFICIENT}")
+        ]
+    if name in ("received", "shipped"):
+        return [
+            field
+            for field in found
+            if field.behaviour == "total" or mentions(field.name, "recei* ship* total")
+        ]
+    return [field for field in found if name != "density_slope" or mentions(field.name, _DENSITY)]
+
+
+def propose_inventory(fields: list[Profile], units: dict[str, str], settings: Section) -> Section:
+    """Units that the roles need are added to `settings`, the `fields` section."""
+    inventory, conversions = Section(), Section()
+    for name, role in _ROLES.items():
+        free = [field for field in fields if field.name not in inventory.keys.values()]
+        fitting = [
+            (field, unit)
+            for field in _candidates(name, role, free)
+            if (unit := _unit_that_fits(field, role, _written_unit(field.name, units)))
+        ]
+        if len(fitting) > 1:
+            inventory.remarks.append(
+                f"Unsure which is the {name}: {', '.join(f.name for f, _ in fitting[:8])}."
+            )
+        elif fitting:
+            field, (unit, guessed) = fitting[0]
+            inventory.put(name, field.name)
+            if unit and UNITS[unit] != UNITS["m"]:
+                conversions.put(
+                    field.name, {"unit": unit}, "Unsure: judged by the size of the values." * guessed
+                )
+    if "density" not in inventory.keys or "expansion" in inventory.keys:
+        inventory.keys.pop("density_slope", None)
+    if problem := combination_problem(inventory.keys):
+        found = ", ".join(f"{role}: {field}" for role, field in inventory.keys.items())
+        remark = f"No stock balance is proposed: {problem}. For a tank, add `inventory: {{{found}}}` and those roles."
+        return Section(remarks=[remark, *inventory.remarks])
+    inventory.remarks.insert(
+        0,
+        "The stock balance. Unsure: the roles come from the fields' names. It expects m, m³, t, t/m³ and °C.",
+    )
+    for name, keys in conversions.keys.items():
+        settings.put(name, settings.keys.get(name, {}) | keys, conversions.comments.get(name, ""))
+    return inventory
