@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from connectors.sources.file import FileSettings
 from connectors.sources.http import HttpSettings
 from connectors.sources.kafka import KafkaSettings
 from connectors.sources.modbus import ModbusSettings
@@ -11,6 +12,6 @@ from connectors.sources.opcua import OpcUaSettings
 from connectors.sources.sql import SqlSettings
 
 AnySource = Annotated[
-    SqlSettings | KafkaSettings | HttpSettings | ModbusSettings | OpcUaSettings,
+    SqlSettings | FileSettings | KafkaSettings | HttpSettings | ModbusSettings | OpcUaSettings,
     Field(discriminator="type"),
 ]
