@@ -55,6 +55,12 @@ class Layout:
         balance = Instance(BALANCE, "residual", (len(self.fields),), None)
         return (*self.instances, balance) if self.role_columns else self.instances
 
+    @cached_property
+    def is_balanced(self) -> Bools:
+        """By column: the scorer sees it through the balance."""
+        columns = self.columns_of("level", "volume", "mass", "temperature", "received", "shipped")
+        return np.isin(np.arange(len(self.fields)), columns)
+
     def out_of_range(self, values: Floats) -> Bools:
         return (values < self.ranges[:, 0]) | (values > self.ranges[:, 1])
 

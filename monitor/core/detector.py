@@ -10,7 +10,7 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.bags.layout import Layout
 from monitor.clock import span
 from monitor.core.outcome import Refit, Scores
-from monitor.core.tank_bag import bag_of, roles_of, usual_spacing
+from monitor.core.tank_bag import bag_of, expected_of, roles_of, usual_spacing
 from monitor.core.watches import Watches
 from monitor.incidents.explanations import explain
 from monitor.incidents.field_health import FRESH_FAULT, WITHHELD, Standing
@@ -52,8 +52,10 @@ class Detector:
             signals += self._follow_stock(times, trusted, balanced)
             at_fault[:, self.subject.layout.columns_of(*_GAUGED, "temperature")] |= balanced.troubled[:, None]
 
-        scored = self.scorer.run(times, bag_of(shown, balanced), hold=at_fault.any(axis=1))
-        expected = scored.expected[:, :-1] + balanced.offsets if balanced else scored.expected
+        scored = self.scorer.run(
+            times, bag_of(self.subject.layout, shown, balanced), hold=at_fault.any(axis=1)
+        )
+        expected = expected_of(self.subject.layout, values, balanced, scored.expected)
 
         for watch in self.watches.discrete:
             signals += watch.watch(times, trusted)
@@ -105,7 +107,7 @@ class Detector:
             balance, balanced = Balance.fit(roles_of(layout), every, times, trusted)
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
             signals = list(watches.stock.news(balance.tank, int(times[-1])))
-        bag = bag_of(trusted, balanced)
+        bag = bag_of(layout, trusted, balanced)
         if balanced:
             bag[np.ix_(balanced.troubled, [*layout.columns_of(*_GAUGED, "temperature"), -1])] = np.nan
         scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)

@@ -6,6 +6,9 @@ from monitor.arrays import Floats, Ints
 from monitor.bags.layout import Layout
 from monitor.inventory.balance import Balance, Balanced, Roles
 
+# Far from any temperature, and from any error in standard deviations.
+_IMPOSSIBLE = -500.0
+
 
 def roles_of(layout: Layout) -> Roles:
     return Roles.of(layout.role_columns, layout.role_constants)
@@ -15,13 +18,25 @@ def usual_spacing(times: Ints) -> int:
     return max(int(np.median(np.diff(times))), 1)
 
 
-def bag_of(values: Floats, balanced: Balanced | None) -> Floats:
-    """A tank is scored as if no transfer took place, with the step of its book error beside its fields."""
-    return np.column_stack([values - balanced.offsets, balanced.residual]) if balanced else values
+def bag_of(layout: Layout, values: Floats, balanced: Balanced | None) -> Floats:
+    """A tank's fields as the balance shows them, with the step of its book error beside them."""
+    if balanced is None:
+        return values
+    # The balance never sees a value that is out of range, and the scorer should.
+    shown = np.where(layout.out_of_range(values), _IMPOSSIBLE, balanced.shown)
+    return np.column_stack([np.where(layout.is_balanced, shown, values), balanced.residual])
+
+
+def expected_of(layout: Layout, values: Floats, balanced: Balanced | None, of_bag: Floats) -> Floats:
+    """From what the scorer expected of the bag, back to the fields' own units."""
+    if balanced is None:
+        return of_bag
+    expected = np.where(layout.is_balanced, of_bag[:, :-1] + values - balanced.shown, of_bag[:, :-1])
+    return np.where(np.isnan(balanced.strayed), expected, values - balanced.strayed)
 
 
 def balanced_history(layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Floats]:
     """The bags and the ledger of a whole history at once."""
     possible = np.where(layout.out_of_range(values), np.nan, values)
     _, balanced = Balance.fit(roles_of(layout), usual_spacing(times), times, possible)
-    return bag_of(values, balanced), balanced.ledger
+    return bag_of(layout, values, balanced), balanced.ledger

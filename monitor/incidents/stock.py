@@ -92,7 +92,8 @@ class StockWatch:
         length = max(finding.latest - finding.onset, 1)
         hourly = f"{amount(abs(finding.lost) / length * HOUR)} m³/h"
         if cause == "slow":
-            daily = f"{amount(abs(finding.rate) * DAY)} m³ a day"
+            rate = finding.rate if finding.active else finding.lost / length
+            daily = f"{amount(abs(rate) * DAY)} m³ a day"
             what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
             what += ", allowing for temperature."
         elif cause == "sudden":

@@ -44,8 +44,8 @@ class Balanced:
 
     def __init__(self, readings: int, fields: int) -> None:
         self.verdicts = np.full((readings, 3), np.nan)
-        # The part of each field that transfers and known losses account for.
-        self.offsets = np.zeros((readings, fields))
+        # For the fields that the balance reads: what the scorer is shown, and how far each gauge strayed.
+        self.shown, self.strayed = np.full((2, readings, fields), np.nan)
         self.ledger = np.full((readings, _LEDGER_COLUMNS), np.nan)
 
     @property
@@ -62,8 +62,8 @@ class Balanced:
 class Balance:
     def __init__(self, roles: Roles, tanks: Records, scales: Records, memory: Floats | None = None) -> None:
         self._roles, self._tanks, self._scales = roles, tanks, scales
-        # Each role's latest value, its value at the anchor, and its accounted change.
-        fresh = np.array([roles.constants, np.full(len(ROLES), np.nan), np.zeros(len(ROLES))])
+        # Each role's latest value, and its value at the anchor.
+        fresh = np.array([roles.constants, np.full(len(ROLES), np.nan)])
         self._memory = fresh if memory is None else memory
         self.tank = cast(Tank, tanks[0])
 
@@ -108,7 +108,14 @@ class Balance:
         row = 0
         while row < len(times):
             row = follow_until_news(
-                *state, times, values, row, balanced.verdicts, balanced.offsets, balanced.ledger
+                *state,
+                times,
+                values,
+                row,
+                balanced.verdicts,
+                balanced.shown,
+                balanced.strayed,
+                balanced.ledger,
             )
             if self.tank.news:
                 yield row - 1

@@ -30,7 +30,7 @@ def learn_expansion(tank: Tank) -> None:
     fit.recent_exposure = (1 - fresh) * fit.recent_exposure + this.exposure
     fit.recent_error = (1 - fresh) * fit.recent_error + this.error + fit.correction * this.exposure
     if abs(fit.recent_exposure) > LEAST_SWING_C * abs(this.stock):
-        kept, weight = MEMORY / (MEMORY + this.length), fresh / (2 * this.variance)
+        kept, weight = MEMORY / (MEMORY + this.length), min(fresh, tank.every / WINDOW) / (2 * this.variance)
         fit.precision = kept * fit.precision + weight * fit.recent_exposure**2
         fit.evidence = kept * fit.evidence + weight * fit.recent_exposure * fit.recent_error
         precision = fit.precision + 1 / fit.prior_doubt**2

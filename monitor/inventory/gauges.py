@@ -15,6 +15,8 @@ PROBE_ERROR = 4.5
 # A tank's whole contents do not change by this much at once, unless other product is mixed in.
 LARGEST_SWING_C, LARGEST_MIXING_C = 2.0, 30.0
 LEAST_JUMP_C = 0.3
+# A probe is lively when its usual step is this many ticks.
+LIVELY, PROBE_REPEATS = 4, 3
 # After this long, the balance goes on from a probe's or gauge's new value.
 PROBE_PATIENCE, GAUGE_PATIENCE = 12 * HOUR, DAY
 # A valve may be open this long before the pump starts, and an outlet for ever once the tank is this empty.
@@ -39,6 +41,21 @@ def _probe_jumped(tank: Tank, swing: float) -> bool:
     mixed = max(this.change, this.flow if tank.inlet.flow > 0 else 0.0, 0.0) / max(this.stock, 1e-9)
     impossible = abs(swing) > max(6 * usual, LARGEST_SWING_C) + LARGEST_MIXING_C * mixed
     return impossible and (this.unknown or abs(this.error - effect) < abs(this.error))
+
+
+@step
+def probe_stands(tank: Tank) -> bool:
+    """A lively probe that repeats itself is waited for, because the level would seem to wander."""
+    gauges, this, usual = tank.gauges, tank.step, math.sqrt(tank.noise.warming.variance)
+    gauges.probe_repeats = gauges.probe_repeats + 1 if tank.now.temperature == gauges.last_temperature else 0
+    if gauges.probe_repeats >= PROBE_REPEATS and 0 < LIVELY * tank.noise.temperature_tick < usual:
+        gauges.probe_stood = True
+    elif gauges.probe_stood:
+        # The anchor's own temperature was already stale.
+        stale = PROBE_ERROR * PROBE_REPEATS * usual * expansion_per_degree(tank)
+        this.unknown = this.unknown or abs(this.error) < stale
+        gauges.probe_stood, gauges.last_temperature = False, tank.now.temperature
+    return gauges.probe_stood
 
 
 @step

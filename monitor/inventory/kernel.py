@@ -5,21 +5,21 @@ import math
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled, step
-from monitor.inventory.accounting import account
 from monitor.inventory.expansion import forget_expansion, learn_expansion, note_receipt
 from monitor.inventory.findings import end
-from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault
+from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault, probe_stands
 from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, carry_jump, follow_jump
 from monitor.inventory.ledger import book, write_ledger
 from monitor.inventory.movement import learn_pumping, measure, note_valve
 from monitor.inventory.noise import learn_idle_step, note_ticks
+from monitor.inventory.showing import show_gauges, show_the_rest
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import follow_transfer
 from monitor.inventory.trend import WEEK, follow_trend, gap_variance
 from monitor.inventory.volume import (
     INLET,
+    MASS,
     OUTLET,
-    SHIPPED,
     read_sample,
     standard_volume,
 )
@@ -37,7 +37,7 @@ RESIDUAL, IDLE_ERROR, TROUBLED = range(3)
 def _judge(tank: Tank, scales: Records) -> bool:
     """Put one step to every test. False when the reading is not believed, and the anchor stays."""
     this = tank.step
-    if gauge_is_dead(tank) or probe_at_fault(tank) or gauge_is_frozen(tank):
+    if gauge_is_dead(tank) or probe_stands(tank) or probe_at_fault(tank) or gauge_is_frozen(tank):
         return False
     if not tank.transfer.under_way:
         end(tank, tank.mismatch)
@@ -110,12 +110,7 @@ def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
         if not (unmatched and believed):
             verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
             verdict[IDLE_ERROR] = math.nan if this.moving else this.error
-    this.warming, tank.gauges.last_temperature = (
-        now.temperature - tank.gauges.last_temperature,
-        now.temperature,
-    )
-    if believed:
-        book(tank)
+    tank.gauges.last_temperature = now.temperature
     return believed
 
 
@@ -129,22 +124,26 @@ def follow_until_news(
     values: Floats,
     start: int,
     verdicts: Floats,
-    offsets: Floats,
+    shown: Floats,
+    strayed: Floats,
     ledger: Floats,
 ) -> int:
     """Follow the readings from `start` until a finding begins or ends. Returns where to go on from."""
-    tank, roles, anchor_roles, accounted = tanks[0], memory[0], memory[1], memory[2, : SHIPPED + 1]
+    tank, roles, anchor_roles = tanks[0], memory[0], memory[1]
     tank.news = False
     for row in range(start, len(times)):
         read_sample(tank, times[row], values[row], columns, roles)
         note_valve(tank.inlet, roles[INLET])
         note_valve(tank.outlet, roles[OUTLET])
-        if _take_reading(tank, scales, verdicts[row]):
-            account(tank, roles, anchor_roles, accounted)
+        believed = _take_reading(tank, scales, verdicts[row])
+        if not math.isnan(verdicts[row, RESIDUAL]):
+            show_gauges(tank, columns, roles, anchor_roles, shown[row], strayed[row])
+        if believed:
+            book(tank)
             write_ledger(tank, ledger[row])
-        for role in range(len(accounted)):
-            if columns[role] >= 0:
-                offsets[row, columns[role]] = accounted[role]
+            for role in range(MASS + 1):
+                anchor_roles[role] = roles[role]
+        show_the_rest(tank, columns, roles, believed, shown[row])
         faulty = tank.frozen.active or tank.dead.active or tank.anchor.time < tank.probe.latest
         losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
         verdicts[row, TROUBLED] = faulty or losing or tank.jump.waited > 0 or tank.news

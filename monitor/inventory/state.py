@@ -49,7 +49,6 @@ class Step(Record):
     stock: float
     change: float
     exposure: float  # change of volume × (temperature − 20)
-    warming: float  # since the reading before, believed or not
     flow: float
     error: float  # the change that nothing accounts for; negative is a loss
     leaked: float  # what an open slow loss accounts for, if it went on
@@ -101,12 +100,21 @@ class Gauges(Record):
     owed: float  # the error booked since the gauge last moved
     moved_at: int
     last_temperature: float
+    probe_repeats: int
+    probe_stood: bool
     probe_jump: float
     dead_value: float
     worst_spike: float
     spiked_at: int
     open_time: int  # for which the gauge has stood although an unmetered valve was open
     valves_stand_open: bool  # that has happened with a sound gauge
+
+
+class Mixing(Record):
+    brought: float  # the sum of the changes of temperature during transfers
+    temperature: float
+    known: bool
+    pending: bool
 
 
 class Jump(Record):
@@ -162,7 +170,6 @@ class Trend(Record):
     pace_clock: int
     turn_progress: float
     turn_clock: int
-    accounted: float  # the part of it that is hidden from the scorer
     stretch: float  # time passed over time judged
 
 
@@ -201,6 +208,7 @@ class Tank(Record):
     noise: Noise
     expansion: Expansion
     gauges: Gauges
+    mixing: Mixing
     jump: Jump
     transfer: Transfer
     trend: Trend

@@ -89,7 +89,7 @@ def _begin_slow(tank: Tank, scales: Records, index: int) -> None:
     slow.rate, trend.sign = rate, math.copysign(1.0, lost)
     # Followed reading by reading, one wild value among very many would end it.
     trend.scale = max(index, confirming_readings(tank) - 1)
-    trend.base, trend.onset_clock, trend.accounted = scale.calm_book, scale.calm_clock, 0.0
+    trend.base, trend.onset_clock = scale.calm_book, scale.calm_clock
     trend.pace_from, trend.pace_clock = scale.calm_book, scale.calm_clock
     trend.progress, trend.slack = trend.sign * (trend.base - scales[trend.scale].fast), 0.0
     _follow_slow(tank, scales, 0)
