@@ -88,7 +88,7 @@ def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Inci
     """None for a tank that was not there yet. A reading at midnight closes one day and opens the next."""
     series = store.series(asset.name, period.start + 1, period.end + 1)
     earlier = _earlier(store, asset.name, period.start)
-    if not len(series) and not len(earlier):
+    if not len(earlier) and not (series.readings.times < period.end).any():
         return None
     domain = _domain(asset.name, series)
     (earlier_times, earlier_rows), (times, rows) = _booked(earlier), _booked(series)
