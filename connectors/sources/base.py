@@ -59,7 +59,7 @@ class StreamSource(Protocol):
         """Try the source without joining the group, and say what was found."""
 
     def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
-        """Wait for messages. A partition newly dealt here is first claimed, which gives its stored position."""
+        """Wait for messages. A partition newly dealt here is first claimed, for its stored position."""
 
     def acknowledge(self, batches: Sequence[Batch]) -> None:
         """Tell the server what is stored, for its lag tools. Never blocks long, never raises."""

@@ -2,16 +2,18 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 
 from connectors.errors import Unavailable, UserError
 from connectors.formats.decoded import Unreadable
+from connectors.formats.names import fold
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Position
@@ -44,6 +46,15 @@ def single_precision(value: float) -> float:
     return float(str(np.float32(value)))
 
 
+def require_plain_rows(name: str, layout: ReadingsSettings) -> None:
+    """For a source that names its own fields, and so has no use for the layout of an export."""
+    if keys := [key for key in ("date", "tag", "tags", "quality") if getattr(layout, key)]:
+        cleared = ", ".join(f"{key}: null" for key in keys)
+        raise UserError(
+            f"the source {name} gives one plain row for each asset; add to it readings: {{{cleared}}}"
+        )
+
+
 def at_once(ask: Callable[[T], Sequence[Answer]], devices: Sequence[T]) -> list[Answer]:
     with ThreadPoolExecutor(min(len(devices), _MOST_THREADS), "device") as pool:
         return [answer for answers in pool.map(ask, devices) for answer in answers]
@@ -69,26 +80,27 @@ class DeviceSource(ABC):
         return f"{count:,} {'row' if count == 1 else 'rows'} read"
 
     def read(self, position: Position) -> Iterator[Batch]:
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        now = datetime.now(UTC)
         answers = self._ask()
         if all(answer.down for answer in answers):
             raise Unavailable(_summary(answers))
         self._log_changes(answers)
-        rows = [row for answer in answers for row in self._labelled(answer, now)]
         problems = [problem for answer in answers for problem in answer.problems]
-        yield Batch(table_of(rows), {"polled": now}, problems)
+        yield Batch(self._table(answers, now), {"polled": now.isoformat()}, problems)
 
     def close(self) -> None:  # noqa: B027
         """Each poll connects anew, so a device that has restarted needs nothing special."""
 
-    def _labelled(self, answer: Answer, now: str) -> list[dict[str, Any]]:
-        """The rows, with the poll's time and the asset's name where the device gave none of its own."""
-        labels = {self._layout.time: now, self._layout.asset: answer.asset}
-        given = {header_key(column) for row in answer.rows for column in row}
-        added = {
-            key: value for key, value in labels.items() if key and value and header_key(key) not in given
-        }
-        return [added | row for row in answer.rows]
+    def _table(self, answers: Sequence[Answer], now: datetime) -> pl.DataFrame:
+        """The rows, with the asset's name and the poll's time where the device gave none of its own."""
+        asset, time = self._layout.asset, str(self._layout.time)
+        rows = [
+            {asset: answer.asset} | row if asset and answer.asset and not _has(row, asset) else row
+            for answer in answers
+            for row in answer.rows
+        ]
+        table = table_of(rows)
+        return table if not rows or _has(table.columns, time) else table.with_columns(pl.lit(now).alias(time))
 
     def _log_changes(self, answers: Sequence[Answer]) -> None:
         down = {answer.asset for answer in answers if answer.down}
@@ -97,6 +109,10 @@ class DeviceSource(ABC):
         if back := self._down - down:
             log.info("%s reads these assets again: %s", self._name, ", ".join(sorted(map(str, back))))
         self._down = down
+
+
+def _has(columns: Iterable[str], name: str) -> bool:
+    return fold(name) in map(fold, columns)
 
 
 def _summary(answers: Sequence[Answer]) -> str:

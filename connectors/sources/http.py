@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Literal, Self
 
-from pydantic import SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from connectors.access import HttpUrl, TlsSettings
 from connectors.layout import ReadingsSettings
@@ -23,7 +23,7 @@ class HttpSettings(PolledSettings):
     """Address to get. With `assets`, one request is made for each, its name in place of {asset}."""
     assets: Assets | None = None
     """Names and ranges, such as [T101..T170]. Left out, the answer names the assets."""
-    headers: dict[Name, SecretStr] = {}
+    headers: dict[Name, SecretStr] = Field({})
     """Further headers, such as Authorization."""
     username: Name | None = None
     """User for basic authentication."""

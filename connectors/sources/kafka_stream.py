@@ -154,14 +154,20 @@ class KafkaSource:
         return batches
 
     def _batch(self, partition: int, messages: Sequence[Any], offset: int, *notes: Unreadable) -> Batch:
-        decoded = decode_messages(
-            [(self._where(partition, one.offset), one.value) for one in messages], self._layout
-        )
+        named = [(self._where(partition, message.offset), message.value) for message in messages]
+        decoded = decode_messages([(where, value) for where, value in named if value], self._layout)
+        empty = [
+            Unreadable(
+                where, "a tombstone, which holds no reading" if value is None else "an empty message", ""
+            )
+            for where, value in named
+            if not value
+        ]
         self._next[partition] = offset
         return Batch(
             decoded.table,
             {"topic": self._settings.topic, "offset": offset},
-            [*notes, *decoded.unreadable],
+            [*notes, *empty, *decoded.unreadable],
             partition=str(partition),
             backlog=offset < self._ends[partition],
         )

@@ -10,7 +10,7 @@ from pymodbus.exceptions import ModbusException
 
 from connectors.formats.decoded import Unreadable
 from connectors.layout import ReadingsSettings
-from connectors.sources.devices import Answer, DeviceSource, at_once, single_precision
+from connectors.sources.devices import Answer, DeviceSource, at_once, require_plain_rows, single_precision
 from connectors.sources.modbus import STRUCT_CODES, ModbusSettings, RegisterSettings
 
 # pymodbus logs every failed request; the source says once which device is gone.
@@ -43,6 +43,7 @@ class _Refused(Exception):
 class ModbusSource(DeviceSource):
     def __init__(self, settings: ModbusSettings, layout: ReadingsSettings) -> None:
         super().__init__(settings.name, layout, [asset for one in settings.devices for asset in one.assets])
+        require_plain_rows(settings.name, layout)
         self._settings = settings
         self._blocks = _blocks(settings.registers)
         # Devices allow few connections, so entries with one address share one.

@@ -12,7 +12,7 @@ from connectors.access import cause, revealed
 from connectors.errors import Unavailable, UserError
 from connectors.formats.decoded import Unreadable
 from connectors.layout import ReadingsSettings
-from connectors.sources.devices import Answer, DeviceSource, single_precision
+from connectors.sources.devices import Answer, DeviceSource, require_plain_rows, single_precision
 from connectors.sources.opcua import OpcUaSettings, SecuritySettings
 from connectors.sources.templates import PLACEHOLDER
 
@@ -25,6 +25,7 @@ _SESSION_MS = 60_000
 class OpcUaSource(DeviceSource):
     def __init__(self, settings: OpcUaSettings, layout: ReadingsSettings) -> None:
         super().__init__(settings.name, layout, settings.assets)
+        require_plain_rows(settings.name, layout)
         self._settings = settings
         self._timeout = settings.timeout.total_seconds()
 

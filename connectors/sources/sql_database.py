@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
@@ -12,6 +12,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 from connectors.access import cause, require_extra, within
 from connectors.errors import Unavailable, UserError
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -43,13 +44,13 @@ class Database:
         except (ArgumentError, ValueError) as error:
             raise UserError(f"the url of the SQL source is wrong: {cause(error, *self._secrets)}") from None
 
-    def visit(self, work: Callable[[sa.Connection], T]) -> T:
+    def visit(self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **keys: P.kwargs) -> T:
         """Run `work` on a new connection. It is never committed, and holds no lock once this returns."""
 
         def connected() -> T:
             with self._engine.connect() as connection:
                 self._restrain(connection)
-                return work(connection)
+                return work(connection, *args, **keys)
 
         if self._file and not Path(self.name).is_file():
             raise Unavailable(f"there is no SQLite file {self.name}; check the url")
