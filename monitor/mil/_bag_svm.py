@@ -1,5 +1,7 @@
 """MI-SVM: each positive bag is represented by its most positive instance."""
 
+import numpy as np
+
 from monitor.arrays import Bools
 from monitor.mil._bags import Bags
 from monitor.mil._margins import Machine, Trainer, WitnessLearner
@@ -23,5 +25,5 @@ class BagSVM(WitnessLearner):
                 break
             tried.add(chosen.tobytes())
             costs = self.C * chosen / bags.sum(witnesses.astype(float))[bags.owner]
-            machine, values = trainer.on_instances(costs, self.C * ~in_positive_bag)
+            machine, values = trainer.on_instances(costs, np.where(in_positive_bag, 0, self.C))
         return machine

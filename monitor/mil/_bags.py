@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
 
 from monitor.arrays import Bools, Floats, Ints
 
@@ -95,9 +94,12 @@ def _check_bag(given: ArrayLike, number: int) -> Floats:
 
 
 def check_labels(y: ArrayLike, bags: Bags) -> NDArray[Any]:
-    labels: NDArray[Any] = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    labels = np.asarray(y)
     if labels.shape != (len(bags),):
         raise ValueError(
             f"There are {len(bags)} bags but y has shape {labels.shape}. Give one label per bag."
         )
+    for number, label in enumerate(labels.tolist()):
+        if label is None or label != label:  # only NaN differs from itself
+            raise ValueError(f"The label of bag {number} is missing. Label that bag or leave it out.")
     return labels

@@ -80,7 +80,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def predict(self, X: Iterable[ArrayLike]) -> NDArray[Any]:
         """A label per bag."""
         positive = self.decision_function(X) >= 0
-        return self.classes_[positive.astype(int)]
+        return self.classes_.take(positive.astype(np.int64))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

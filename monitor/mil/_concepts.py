@@ -110,7 +110,7 @@ def descend(instances: Floats, loss: Loss, start: Floats, iterations: int) -> tu
 
 def contrast(positive: Bools) -> Floats:
     """Weights that turn a value per bag into the positive bags' mean less the negative bags'."""
-    return np.where(positive, 1 / positive.sum(), -1 / (~positive).sum())
+    return np.where(positive, 1 / int(positive.sum()), -1 / int((~positive).sum()))
 
 
 def _starts(bags: Bags, positive: Bools, count: int) -> list[Floats]:

@@ -158,11 +158,12 @@ class HKMIL(InstanceScorer):
         self.drifted_: bool = False
 
     def _update(self, batch: Bags, labels: Bools) -> None:
-        self._retained.add(list(batch), labels)
-        bags, positive = Bags.of(self._retained.bags), self._retained.positive
-        newest = self._views[-1]
+        newest, retained = self._views[-1], self._retained
+        known = Bags.of([*retained.bags, *batch]), np.r_[retained.positive, labels]
         states = [(view.pruning.keys, view.mixture) for view in self._views[1:]]
-        states.append((newest.pruning.keys.extend(batch, labels), newest.mixture))
+        states.append((newest.pruning.keys.extend(*known, len(batch), self._random), newest.mixture))
+        retained.add(list(batch), labels)
+        bags, positive = Bags.of(retained.bags), retained.positive
         stress, self._views = emphasis(batch, self.beta_), []
         for keys, mixture in states:
             pruning = Pruning.fit(keys, bags, self.prune_share)

@@ -1,5 +1,7 @@
 """mi-SVM: guess a label for every instance, train, and guess again."""
 
+import numpy as np
+
 from monitor.arrays import Bools
 from monitor.mil._bags import Bags
 from monitor.mil._margins import Machine, Trainer, WitnessLearner
@@ -34,6 +36,6 @@ class InstanceSVM(WitnessLearner):
         tried: set[bytes] = set()
         while labels.tobytes() not in tried and len(tried) < self.max_iter:
             tried.add(labels.tobytes())
-            machine, values = trainer.on_instances(self.C * labels, self.C * ~labels)
+            machine, values = trainer.on_instances(np.where(labels, self.C, 0), np.where(labels, 0, self.C))
             labels = in_positive_bag & ((values > 0) | self._witnesses(bags, values))
         return machine

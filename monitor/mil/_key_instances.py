@@ -30,16 +30,9 @@ class KeySets:
 
     @classmethod
     def select(cls, bags: Bags, positive: Bools, random: RandomState) -> "KeySets":
-        """From each bag, the instance whose clusters in random subspaces most share the bag's label."""
-        count, features = bags.instances.shape
-        label, purity = positive[bags.owner], np.zeros(count)
-        for _ in range(_SUBSPACES):
-            subspace = sample(features, max(2, math.ceil(features / 4)), random)
-            clusters = cluster(bags.instances[:, subspace], _CLUSTERS, _SAMPLE, random)
-            share = np.bincount(clusters, label)[clusters] / np.bincount(clusters)[clusters]
-            purity += np.where(label, share, 1 - share)
-        keys = bags.instances[bags.top(purity)]
-        width = bandwidth(bags.instances[sample(count, _BANDWIDTH_SAMPLE, random)])
+        """The first state: a key from each bag."""
+        keys = _purest(bags, positive, random)
+        width = bandwidth(bags.instances[sample(len(bags.instances), _BANDWIDTH_SAMPLE, random)])
         return cls(_trim(keys[positive], width), _trim(keys[~positive], width), width)
 
     def refine(self, bags: Bags, positive: Bools, random: RandomState) -> "KeySets":
@@ -50,10 +43,12 @@ class KeySets:
         negatives = _replace_weakest(self.negative, positives, candidates[~label], self.bandwidth)
         return KeySets(positives, negatives, self.bandwidth)
 
-    def extend(self, bags: Bags, positive: Bools) -> "KeySets":
-        """With the instance of each new bag that is most like its own class."""
-        odds = self._log_odds(bags.instances)
-        keys = bags.instances[bags.top(np.where(positive[bags.owner], odds, -odds))]
+    def extend(self, bags: Bags, positive: Bools, new: int, random: RandomState) -> "KeySets":
+        """With a key from each of the last `new` bags.
+
+        They are chosen like the first keys. Choosing by affinity would never let a new concept in.
+        """
+        keys, positive = _purest(bags, positive, random)[-new:], positive[-new:]
         return KeySets(
             _trim(np.vstack([self.positive, keys[positive]]), self.bandwidth),
             _trim(np.vstack([self.negative, keys[~positive]]), self.bandwidth),
@@ -62,14 +57,23 @@ class KeySets:
 
     def positiveness(self, instances: Floats) -> Floats:
         """The positive set's share of each instance's affinity to both."""
-        return np.asarray(expit(self._log_odds(instances)))
+        to_positive = _log_affinity(instances, self.positive, self.bandwidth)
+        return np.asarray(expit(to_positive - _log_affinity(instances, self.negative, self.bandwidth)))
 
     def negative_affinity(self, instances: Floats) -> Floats:
         return np.exp(_log_affinity(instances, self.negative, self.bandwidth))
 
-    def _log_odds(self, instances: Floats) -> Floats:
-        to_positive = _log_affinity(instances, self.positive, self.bandwidth)
-        return to_positive - _log_affinity(instances, self.negative, self.bandwidth)
+
+def _purest(bags: Bags, positive: Bools, random: RandomState) -> Floats:
+    """From each bag, the instance whose clusters in random subspaces most share the bag's label."""
+    count, features = bags.instances.shape
+    label, purity = positive[bags.owner], np.zeros(count)
+    for _ in range(_SUBSPACES):
+        subspace = sample(features, max(2, math.ceil(features / 4)), random)
+        clusters = cluster(bags.instances[:, subspace], _CLUSTERS, _SAMPLE, random)
+        share = np.bincount(clusters, label)[clusters] / np.bincount(clusters)[clusters]
+        purity += np.where(label, share, 1 - share)
+    return bags.instances[bags.top(purity)]
 
 
 def _log_affinity(points: Floats, keys: Floats, width: float) -> Floats:

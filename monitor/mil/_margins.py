@@ -16,6 +16,7 @@ from monitor.mil._distances import map_squares
 from monitor.mil._parameters import FINITE, POSITIVE, SHARE, Allowed, at_least, one_of
 
 _FIRST_EXAMPLES = 500  # of each class
+MOST_KERNEL_VALUES = 10_000**2  # 0.8 GB, of which training holds up to three copies
 _TOLERANCE = 1e-3  # the solver's own
 
 
@@ -59,7 +60,7 @@ class Trainer:
         """Each positive bag, as the mean of its instances in kernel space, against each negative instance."""
         owner = self._bags.owner
         means = sparse.csr_array((1 / self._bags.sizes[owner], (owner, self._point_of)))
-        negatives = self._singles(cost * ~positive[owner])
+        negatives = self._singles(np.where(positive[owner], 0.0, cost))
         return self._train(means[np.flatnonzero(positive)], np.full(positive.sum(), cost), *negatives)
 
     def _singles(self, costs: Floats) -> tuple[Any, Floats]:
@@ -88,6 +89,11 @@ class Trainer:
 
     def _solve(self, examples: Any, signs: Ints, costs: Floats) -> Machine:
         used = np.unique(examples.indices)
+        if len(used) * len(signs) > MOST_KERNEL_VALUES:
+            raise ValueError(
+                f"Training on these {len(self._bags.instances):,} instances needs more than "
+                f"{MOST_KERNEL_VALUES:,} kernel values at once. Use fewer or smaller bags, or HKMIL."
+            )
         points, shares = self._points[used], examples[:, used]
         gram = shares @ _kernel_times(self._kernel, points, points, shares.T)
         svm = SVC(kernel="precomputed", tol=_TOLERANCE, random_state=0).fit(gram, signs, sample_weight=costs)

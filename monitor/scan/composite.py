@@ -41,7 +41,7 @@ def scan_asset(
     known = ~np.isnan(values)
     rows = known[:, [column for instance in instances for column in instance.columns]].any(axis=1)
     if rows.sum() >= MIN_ROWS:
-        table = Table(values[rows], categorical, _groups(instances, known.any(axis=0)))
+        table = Table(values[rows], categorical, _groups(instances, np.asarray(known.any(axis=0))))
         score[rows], factors[rows] = (score_as_published if published else score_calibrated)(table)
     return ScanResult(score, _outlier_domain(score), factors)
 

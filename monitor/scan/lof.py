@@ -28,7 +28,7 @@ def local_outlier_factor(points: Floats, k: int, *, floor: float | None = None) 
     distinct, row_of, counts = collapse(fill_gaps(points[present]))
     blocks = (among_sample if floor else among_all)(distinct, counts, min(k, len(row_of) - 1))
 
-    k_distance, sparsity, factor = np.empty((3, len(distinct)))
+    k_distance, sparsity, factor = (np.empty(len(distinct)) for _ in range(3))
     for block in blocks:
         k_distance[block.queries] = np.maximum(block.k_distance, floor or 0)
     for block in blocks:
