@@ -31,6 +31,9 @@ outputs:
 store: sqlite:////var/lib/tankwatch/tankwatch.db
 reports: {folder: /var/lib/tankwatch/reports}
 
+# A container's host name changes whenever it is made anew.
+daemon: {worker: compose}
+
 # Every address of the container; Compose publishes the port on the host's loopback alone.
 console:
   host: 0.0.0.0

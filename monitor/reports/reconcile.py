@@ -67,7 +67,13 @@ def reconcile(store: Store, period: Period) -> Report:
         if store.site.inventory_of(asset.name)
         and (tank := _tank(store, asset, period, under_way[asset.name]))
     ]
-    return Report(period, sorted(tanks, key=lambda tank: get_args(Verdict).index(tank.verdict)))
+    return Report(period, sorted(tanks, key=_rank))
+
+
+def _rank(tank: TankReport) -> tuple[int, float]:
+    """Failures by how much is missing. The others keep the order of their names."""
+    unexplained = tank.account.unexplained if tank.account and tank.verdict == "fail" else 0
+    return get_args(Verdict).index(tank.verdict), unexplained
 
 
 def _incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]]:

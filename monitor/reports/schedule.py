@@ -1,5 +1,7 @@
 """Write each period's report once, when its readings are in."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from connectors.errors import Unavailable
@@ -16,6 +18,8 @@ from monitor.store.store import Store
 
 # A source may hold years at the first start. Older periods can be had on demand.
 _FIRST_START: dict[PeriodKind, int] = {"daily": 31 * DAY, "monthly": 366 * DAY}
+# One source of several that is down will bring its backlog, often after a weekend.
+_WAIT_FOR_SOURCE = 3 * DAY
 
 
 def write_due_reports(site: Site, store: Store, now: int) -> None:
@@ -34,17 +38,21 @@ def write_due_reports(site: Site, store: Store, now: int) -> None:
 
 
 def complete_until(store: Store, now: int) -> int | None:
-    """The time up to which the readings are in; None without a tank.
-
-    A source that is down holds reports back until it has caught up. A silent tank does so only for a while.
-    """
-    site = store.site
-    last_times = [asset.last_time for asset in store.assets() if site.inventory_of(asset.name)]
+    """The time up to which the readings are in, by their own clock; None without a tank."""
+    site, last_times = store.site, defaultdict(list)
+    for asset in store.assets():
+        if site.inventory_of(asset.name):
+            last_times[asset.source].append(asset.last_time)
     if not last_times:
         return None
     polls = [span(source.every) for source in site.sources if isinstance(source, PolledSettings)]
-    wait = patience(span(site.readings.every)) + max(polls, default=0)
-    return min(now, max(min(last_times), max(last_times) - wait))
+    wait_for_tank = patience(span(site.readings.every)) + max(polls, default=0)
+    by_source = [_waiting_for_the_slowest(times, wait_for_tank) for times in last_times.values()]
+    return min(now, _waiting_for_the_slowest(by_source, _WAIT_FOR_SOURCE))
+
+
+def _waiting_for_the_slowest(times: Sequence[int], at_most: int) -> int:
+    return max(min(times), max(times) - at_most)
 
 
 def _memo(kind: PeriodKind) -> str:

@@ -17,7 +17,7 @@ from monitor.demo.terminal import Fault, simulate
 from monitor.reports.formats import as_csv, as_html
 from monitor.reports.on_demand import report_on
 from monitor.reports.schedule import write_due_reports
-from monitor.store import outbox
+from monitor.store import outbox, schema
 from monitor.store.store import open_store
 
 START = from_datetime(datetime(2025, 4, 1, tzinfo=UTC))
@@ -77,6 +77,18 @@ def test_a_silent_tank_holds_the_report_back_only_for_some_hours(monitored):
     ingest(store, readings)
     write_due_reports(store.site, store, LATER)
     assert written(store)[-1] == "daily-2025-04-03"
+
+
+def test_one_source_that_is_down_is_waited_for_over_a_weekend(monitored):
+    store = monitored(TERMINAL, until(2))
+    with store.transaction() as connection:
+        connection.execute(
+            schema.assets.update().where(schema.assets.c.name == "T102").values(source="other")
+        )
+    for days, last in ((4.5, "daily-2025-04-02"), (7, "daily-2025-04-04")):
+        ingest(store, until(days)[until(days).assets == "T101"])
+        write_due_reports(store.site, store, LATER)
+        assert written(store)[-1] == last
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])

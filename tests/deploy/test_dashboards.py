@@ -1,0 +1,104 @@
+"""The Compose stack's parts without their containers: feed, Kafka, daemon, InfluxDB and Grafana's queries."""
+
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import yaml
+
+from monitor.demo.feed import send_due
+from monitor.demo.story import EVERY, demo_terminal, latest_reading_time
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+DASHBOARDS = [
+    json.loads(path.read_text("utf-8")) for path in sorted(DEPLOY.glob("grafana/dashboards/*.json"))
+]
+
+
+def values_of(key, node):
+    """At any depth."""
+    if isinstance(node, dict) and key in node:
+        yield node[key]
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from values_of(key, child)
+
+
+def as_grafana_sends_it(query, dashboard):
+    variables = {
+        "$timeFilter": f"time >= now() - {dashboard['time']['from'].removeprefix('now-')}",
+        "$__interval": "100ms",
+        "${asset:regex}": "T103",
+        "${field:regex}": "level_m",
+    }
+    for name, value in variables.items():
+        query = query.replace(name, value)
+    return query
+
+
+def stack_config(folder, kafka, topic, influxdb):
+    config = yaml.safe_load((DEPLOY / "site.yaml").read_text())
+    config["sources"][0] |= {
+        "servers": kafka.servers,
+        "topic": topic,
+        "group": topic,
+        "options": kafka.options,
+    }
+    config["outputs"]["influxdb"] |= {
+        "url": influxdb.url,
+        "database": influxdb.database,
+        "password": "unused",
+    }
+    del config["store"], config["reports"], config["console"]
+    (folder / "site.yaml").write_text(yaml.safe_dump(config))
+    return folder / "site.yaml"
+
+
+def test_every_query_returns_data(tmp_path, kafka, influxdb):
+    topic, now, state = kafka.new_topic(4), datetime.now(UTC), tmp_path / "feed.json"
+    run_once = [
+        sys.executable,
+        "-m",
+        "monitor",
+        "run",
+        "--once",
+        "-c",
+        stack_config(tmp_path, kafka, topic, influxdb),
+    ]
+    # A rate takes two heartbeats, so the daemon first runs on one reading.
+    first = demo_terminal(latest_reading_time(now)).table.head(1).write_ndjson()
+    kafka.produce(topic, [first], partition=0)
+    subprocess.run(run_once, check=True)
+    assert send_due(kafka.servers, topic, state, now) > 10_000
+    subprocess.run(run_once, check=True)
+
+    queries = [as_grafana_sends_it(query, one) for one in DASHBOARDS for query in values_of("query", one)]
+    assert len(queries) > 30
+    for query in queries:
+        rows = influxdb.query(query)
+        assert rows, query
+        # InfluxDB answers a misspelt field with a column of nulls.
+        assert all(any(row[column] is not None for row in rows) for column in rows[0]), query
+
+    (field,) = (one for one in values_of("regex", DASHBOARDS) if one.startswith("/"))
+    keys = [row["fieldKey"] for row in influxdb.query("SHOW FIELD KEYS FROM tankwatch_score")]
+    assert {key for key in keys if re.match(field.strip("/"), key)} == {
+        "level_m",
+        "temperature_c",
+        "volume_m3",
+    }
+
+
+def test_the_feed_goes_on_where_it_stopped(tmp_path, kafka):
+    topic, now, state = kafka.new_topic(4), datetime.now(UTC), tmp_path / "feed.json"
+    sent = [send_due(kafka.servers, topic, state, time) for time in (now, now, now + EVERY)]
+    assert sent[1:] == [0, 12]
+
+
+def test_the_dashboards_use_the_provisioned_data_source():
+    provisioned = yaml.safe_load((DEPLOY / "grafana/provisioning/datasources/influxdb.yaml").read_text())
+    used = {source["uid"] for source in values_of("datasource", DASHBOARDS)}
+    assert used == {provisioned["datasources"][0]["uid"]}
