@@ -32,7 +32,7 @@ def _secrets(value: object) -> Iterator[str]:
             yield from _secrets(item)
 
 
-class _Lines(logging.Formatter):
+class Lines(logging.Formatter):
     def __init__(self, site: Site) -> None:
         self._as_json = site.daemon.log_format == "json"
         self._secrets = sorted(
@@ -49,7 +49,7 @@ class _Lines(logging.Formatter):
         event = {key: self._blanked(value) for key, value in event.items()}
         if self._as_json:
             return json.dumps({"time": time, "level": level, **event})
-        message = " ".join(str(event.pop("message")).split())
+        message = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(event.pop("message"))).strip()
         return " ".join([time, level, message, *(f"{key}={_quoted(value)}" for key, value in event.items())])
 
     def _blanked(self, value: object) -> int | float | str:
@@ -67,7 +67,7 @@ def _quoted(value: object) -> str:
 
 def configure(site: Site) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(site))
+    handler.setFormatter(Lines(site))
     # Libraries stay at warnings: below that, some log whole URLs.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for package in ("monitor", "connectors"):

@@ -1,6 +1,8 @@
 """A consistent copy of a store, as one SQLite file, made while the daemon runs."""
 
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, insert, select
@@ -27,6 +29,9 @@ def back_up(database: Database, target: Path) -> None:
                 source.exec_driver_sql("VACUUM INTO ?", (str(draft),))
             else:
                 _copy(source.execution_options(isolation_level="REPEATABLE READ"), draft, found)
+        # A copy starts without the log that lets readers work beside the daemon.
+        with closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = WAL")
         draft.rename(target)
 
 

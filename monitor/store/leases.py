@@ -12,6 +12,7 @@ from monitor.store.database import Database
 
 # A worker that is alive but has not renewed for this long loses its leases. A dead one loses them at once.
 TERM = 30 * SECOND
+STALLED_SECONDS = 10
 # The server's clock, since the workers' may differ.
 _NOW = "CAST(extract(epoch FROM clock_timestamp()) * 1e6 AS bigint)"
 _HOLD = text(f"""
@@ -25,7 +26,7 @@ _RENEW = text(f"UPDATE leases SET until = {_NOW} + :term WHERE worker = :worker"
 _END_STALLED = text("""
     SELECT application_name, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND application_name LIKE 'tankwatch %'
-        AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '10 seconds'
+        AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => :seconds)
         AND pid IN (
             SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE application_name = :worker
         )
@@ -48,7 +49,7 @@ def renew(database: Database) -> None:
 def end_stalled_transactions(database: Database) -> list[str]:
     """A worker frozen in mid-transaction keeps its locks. Roll back those that this one waits for."""
     with database.transaction() as connection:
-        return list(connection.scalars(_END_STALLED, {"worker": database.worker}))
+        return list(connection.scalars(_END_STALLED, {"worker": database.worker, "seconds": STALLED_SECONDS}))
 
 
 @contextmanager

@@ -1,0 +1,42 @@
+"""The daemon's parts inside the test's own process."""
+
+import json
+
+from monitor.config.loader import load_site
+from monitor.daemon.metrics import Metrics
+from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.work import Delivery
+from monitor.daemon.worker import Worker
+from monitor.store.store import open_store
+from tests.daemon.plant import TERMINAL, queued
+
+# Never contacted: with no worker to deliver them, messages stay in the outbox.
+OUTPUTS = {
+    "outputs": {"influxdb": {"url": "http://127.0.0.1", "api": "v1", "database": "unused"}},
+    "notifications": [
+        {"type": "webhook", "url": "http://127.0.0.1", "priorities": ["high", "medium", "low"]}
+    ],
+}
+
+
+def store_at(url, **sections):
+    return open_store(TERMINAL.site(store=url, **OUTPUTS | sections))
+
+
+def feed(store, readings, pipeline=None):
+    """Without a pipeline, as after a restart."""
+    pipeline = pipeline or Pipeline(store)
+    pipeline.take(Delivery("plant", readings))
+    return pipeline
+
+
+def paged(store):
+    return [json.loads(body) for body in queued(store, "notify:webhook")]
+
+
+def run_once(config):
+    """Gives the parts that failed, with their errors."""
+    with open_store(load_site(config)) as store:
+        worker = Worker(store, Metrics())
+        worker.run_once()
+    return {trouble.part: trouble.error for trouble in worker.failing()}

@@ -1,0 +1,110 @@
+"""`run --once`, `alerts` and `check` on a SQL table."""
+
+from contextlib import closing
+from resource import RLIMIT_FSIZE, setrlimit
+
+from connectors.sinks.points import line
+from monitor.config.loader import load_site
+from monitor.store.database import now
+from monitor.store.store import open_store
+from tests.daemon.bench import run_once
+from tests.daemon.plant import ROWS, influx_output, insert, queued, row_of_day, sql_source, write_config
+from tests.daemon.process import tankwatch
+
+
+def test_history_pages_nobody_and_what_is_still_open_is_told_once(tmp_path, receiver, reference):
+    config = write_config(tmp_path, sources=[sql_source()], notifications=receiver.settings)
+    insert(tmp_path, ROWS[: row_of_day(39)])
+    assert run_once(config) == run_once(config) == {}
+    then = ROWS[row_of_day(39) - 1]["time"]
+    still_open = [
+        row["id"] for row in reference.alerts if row["raised"] <= then < (row["cleared"] or "never")
+    ]
+    over = [row["id"] for row in reference.alerts if (row["cleared"] or "never") <= then]
+    assert still_open and over
+    assert receiver.told() == sorted((key, "raised") for key in still_open)
+    insert(tmp_path, ROWS[row_of_day(39) :])
+    assert run_once(config) == {}
+    assert receiver.told() == [(key, state) for key, state in reference.changes if key not in over]
+    with open_store(load_site(config)) as store:
+        reference.assert_stored(store)
+        assert queued(store, "influxdb") == []
+
+
+def test_bad_rows_and_cells_are_stored_with_their_reasons(tmp_path, store_url):
+    config = write_config(tmp_path, store=store_url, sources=[sql_source()])
+    odd = [
+        ROWS[0] | {"time": "not\0a time"},
+        ROWS[0] | {"time": "2999-01-01T00:00:00Z"},
+        ROWS[0] | {"tank": "new\0'; DROP TABLE assets", "level_m": "n\0a"},
+        ROWS[1] | {"tank": "0101", "level_m": float("inf")},
+    ]
+    insert(tmp_path, [*ROWS[:60], *odd])
+    assert run_once(config) == run_once(config) == {}
+    with open_store(load_site(config)) as store:
+        assert sum(asset.readings for asset in store.assets()) + len(store.rejected()) == 64
+        assert all(row.reason and row.text for row in store.rejected())
+        assert any("2999" in row.text for row in store.rejected())
+        assert "0101" in {asset.name for asset in store.assets()}
+        assert {cells.field for cells in store.bad_cells()} == {"level_m"}
+
+
+def test_a_failing_source_does_not_hold_up_another(tmp_path, reference):
+    config = write_config(tmp_path, sources=[sql_source(name="gone", table="nowhere"), sql_source()])
+    insert(tmp_path, ROWS)
+    done = tankwatch("run", "-c", config, "--once")
+    assert done.returncode == 1
+    assert "error: source:gone failed" in done.stderr
+    with open_store(load_site(config)) as store:
+        gone, working = store.sources()
+        assert "nowhere" in gone.error
+        assert (gone.last_poll, working.error) == (None, None)
+    listed = tankwatch("alerts", "-c", config, "--format", "csv").stdout
+    assert listed == (reference.folder / "out/alerts.csv").read_text()
+    assert "T105  slow_loss  high" in tankwatch("alerts", "-c", config, "--open").stdout
+
+
+def test_points_wait_for_influxdb_and_refused_ones_block_nothing(tmp_path, influxdb, reference):
+    config = write_config(tmp_path, sources=[sql_source()], outputs=influx_output(influxdb))
+    with closing(load_site(config).outputs.influxdb.open()) as sink:
+        sink.write([line("tankwatch_health", {"worker": "another"}, {"assets": "text"}, now())])
+    insert(tmp_path, ROWS)
+    influxdb.stop()
+    assert list(run_once(config)) == ["influxdb"]
+    influxdb.start()
+    assert run_once(config) == {}
+    reference.assert_in_influxdb(influxdb)
+    with open_store(load_site(config)) as store:
+        assert {(row.source, row.text.split(",")[0]) for row in store.rejected()} == {
+            ("influxdb", "tankwatch_health")
+        }
+        assert queued(store, "influxdb") == []
+
+
+def test_check_tries_everything_and_makes_nothing(tmp_path, influxdb, receiver):
+    sources = [sql_source(), sql_source(name="gone", table="nowhere")]
+    config = write_config(
+        tmp_path, sources=sources, outputs=influx_output(influxdb), notifications=receiver.settings
+    )
+    insert(tmp_path, ROWS[:6])
+    done = tankwatch("check", "-c", config)
+    assert done.returncode == 1
+    assert [said.split()[0] for said in done.stdout.splitlines()] == ["ok", "ok", "ok", "FAILED", "ok", "ok"]
+    assert tankwatch("alerts", "-c", config, "--format", "csv").stdout.count("\n") == 1
+    assert receiver.events == []
+    assert not list(tmp_path.glob("tankwatch.db*"))
+
+
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, reference):
+    config = write_config(tmp_path, sources=[sql_source()])
+    insert(tmp_path, ROWS[:1200])
+    assert run_once(config) == {}
+    insert(tmp_path, ROWS[1200:])
+    room = (tmp_path / "tankwatch.db").stat().st_size + 50_000
+    done = tankwatch("run", "-c", config, "--once", preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (room, room)))
+    assert done.returncode == 1
+    assert "disk is full" in done.stderr
+    assert "traceback" not in done.stderr.lower()
+    assert run_once(config) == {}
+    with open_store(load_site(config)) as store:
+        reference.assert_stored(store)

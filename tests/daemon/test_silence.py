@@ -1,0 +1,95 @@
+"""Silence by the data's clock and by the wall clock."""
+
+import numpy as np
+import pytest
+
+from monitor.clock import DAY, HOUR
+from monitor.daemon.pipeline import Pipeline
+from monitor.store import partitions
+from tests.daemon.bench import feed, paged, store_at
+from tests.daemon.plant import READINGS
+
+# All within the warm-up, so that silence is the only kind of incident.
+EARLY = READINGS[:900]
+HOURS = (EARLY.times - EARLY.times[0]) // HOUR
+ZERO = int(EARLY.times[0])
+
+
+@pytest.fixture
+def store(tmp_path):
+    with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as opened:
+        yield opened
+
+
+def watch(store, hour):
+    with store.transaction() as connection:
+        claim = partitions.claim(connection, "plant", "", "test")
+    Pipeline(store).watch_silence("plant", [claim], ZERO + hour * HOUR, True)
+
+
+def silences(store):
+    return [
+        (item.asset, (item.onset - ZERO) // HOUR, item.cleared and (item.cleared - ZERO) // HOUR)
+        for item in store.incidents()
+    ]
+
+
+@pytest.mark.parametrize("size", [4, 900])
+def test_gaps_in_a_backlog_are_recorded_and_page_nobody(store, size):
+    one_tank = (EARLY.assets == "T102") & (HOURS > 20) & (HOURS < 50)
+    all_tanks = (HOURS > 100) & (HOURS < 140)
+    readings, pipeline = EARLY[~one_tank & ~all_tanks], Pipeline(store)
+    for start in range(0, len(readings), size):
+        feed(store, readings[start : start + size], pipeline)
+    assert silences(store) == [("T102", 20, 50), ("plant", 100, 140)]
+    assert paged(store) == []
+
+
+def test_an_asset_that_stops_is_told_once_and_cleared_by_its_next_reading(store):
+    readings = EARLY[(EARLY.assets != "T102") | (HOURS <= 20) | (HOURS >= 50)]
+    for hour in range(0, 60, 2):
+        feed(store, readings[readings.times == ZERO + hour * HOUR])
+        watch(store, hour)
+        assert bool(store.incidents(only_open=True)) == (28 <= hour < 50)
+    assert silences(store) == [("T102", 20, 50)]
+    assert [event["state"] for event in paged(store)] == ["raised", "cleared"]
+
+
+def test_a_whole_source_is_one_alert_even_when_its_assets_report_in_turn(store):
+    readings = EARLY[(HOURS <= 20) | (HOURS >= 50)]
+    readings.times[:] += np.arange(len(readings)) % 6 * (HOUR // 3)
+    for hour in range(70):
+        feed(store, readings[(readings.times - ZERO + HOUR - 1) // HOUR == hour])
+        watch(store, hour)
+    assert silences(store) == [("plant", 21, 50)]
+    assert [event["state"] for event in paged(store)] == ["raised", "cleared"]
+
+
+def test_an_asset_that_does_not_return_with_its_source_gets_its_own_alert(store):
+    readings = EARLY[(HOURS <= 20) | ((HOURS >= 50) & (EARLY.assets != "T103"))]
+    for hour in range(0, 70, 2):
+        feed(store, readings[readings.times == ZERO + hour * HOUR])
+        watch(store, hour)
+    assert silences(store) == [("plant", 20, 50), ("T103", 20, None)]
+
+
+def test_old_readings_that_trickle_in_do_not_make_the_alert_flap(store):
+    for start in range(0, 300, 60):
+        feed(store, EARLY[start : start + 60])
+        watch(store, 1000 + start)
+    assert silences(store) == [("plant", 18, None)]
+
+
+def test_assets_that_report_less_often_than_the_config_says_are_not_silent(store):
+    daily = EARLY[HOURS % 24 == 0]
+    feed(store, daily[:18])
+    for day in range(3, 10):
+        watch(store, 24 * day - 1)
+        feed(store, daily[daily.times == ZERO + day * DAY])
+    assert silences(store) == []
+
+
+def test_the_only_asset_of_a_source_is_named_itself(store):
+    feed(store, EARLY[(EARLY.assets == "T101") & (HOURS <= 20)])
+    watch(store, 30)
+    assert silences(store) == [("T101", 20, None)]

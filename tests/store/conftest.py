@@ -1,0 +1,1 @@
+from tests.daemon.conftest import store_url  # noqa: F401
