@@ -19,7 +19,8 @@ from monitor.inventory.state import Scale, Tank
 from monitor.records import Records
 
 # In standard deviations.
-RAISE, STRAINED, CALM, STOPPED, GOES_ON = 5.0, 3.0, 1.0, 4.5, 3.0
+RAISE, STRAINED, SUSPICIOUS, CALM = 5.0, 3.0, 2.0, 1.0
+STOPPED, GOES_ON = 4.5, 3.0
 YEAR, WEEK = 365 * DAY, 7 * DAY
 # Parts of the capacity. Standing losses up to the first are learned as evaporation; beyond it they are a leak
 # even if the warm-up had them. The second is how much the weather may change them.
@@ -135,7 +136,9 @@ def _search(tank: Tank, scales: Records) -> None:
         scale.strained = scale.strained + 1 if size > STRAINED * tank.strictness else 0
         if size > strongest and scale.strained > confirming_readings(tank):
             strongest, found = size, index
-        _learn_scale(tank, scale)
+        # A loss that builds up slowly must not teach the test to put up with it.
+        if tank.warming_up or scale.slow - scale.fast < SUSPICIOUS * noise:
+            _learn_scale(tank, scale)
         # How far a steady leak of one unit parts the two averages within a week.
         response = scale.slow_time / (watched + scale.slow_time) - scale.fast_time / (
             watched + scale.fast_time
