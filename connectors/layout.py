@@ -44,14 +44,14 @@ class ReadingsSettings(Settings):
 
     tag: Name | None = None
     """Long layout: column that holds the tag."""
-    value: Names = []
-    """Long layout: column that holds the value. Of several, the first that is filled; `*` matches any text."""
+    value: Names = Field([])
+    """Long layout: column that holds the value. Of several, the first that is filled. `*` is any text."""
     tags: Name | dict[Name, Name] | None = None
     """Pattern of the tags, such as `Farm.{asset}.{field}`, or patterns that each lead to `ASSET/FIELD` or
     `FIELD`. `*` matches any text. Without `tag`, the names of the columns are the tags."""
     quality: Name | None = None
     """Column that holds the quality code of the row's values."""
-    good: Names = []
+    good: Names = Field([])
     """Quality codes that are good; `*` matches any text. Any other code makes the value missing."""
     wait: Duration = timedelta(minutes=1)
     """How long a time slot stays open for tags that arrive late."""

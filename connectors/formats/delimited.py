@@ -4,57 +4,41 @@ Polars reads the lines that have the header's shape. The few others are looked a
 stray quote or a ragged row costs that row alone and never shifts a value into the wrong column.
 """
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import polars as pl
 
-from connectors.formats.decoded import EXCERPT, MAX_ROW_SIZE, WHERE, Decoded, Unreadable
-from connectors.formats.header import HEAD_ROWS, column_names, find_header, names_found
-from connectors.formats.names import Columns, fold
+from connectors.formats.csv_lines import LINES_IN_A_RECORD, cells_of, record_at, separator_of
+from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable
+from connectors.formats.header import HEAD_ROWS, column_names, find_header
+from connectors.formats.names import Columns, fold, unnumbered
 from connectors.formats.numerals import decimal_mark, plain_numbers
 from connectors.formats.text import wrong_encoding
 from connectors.layout import ReadingsSettings
 
-_SEPARATORS = "\t;|,"
-# A quote that is still open after this many lines is a stray one.
-_LINES_IN_A_CELL = 50
 _REMARK = r"^(#(group|datatype|default)\b|# |```)"
 _EVIDENCE_CELLS = 20_000
 
 
-def _cells(text: str, separator: str) -> list[str] | None:
-    """None when the quotes do not pair up."""
-    if '"' not in text:
-        return text.split(separator)
-    try:
-        rows = list(csv.reader([text], delimiter=separator, skipinitialspace=separator != " ", strict=True))
-    except csv.Error:
-        return None
-    return rows[0]
+def _ragged(number: int, line: str, *, short: bool) -> Unreadable:
+    reason = "the row has more cells than the header; a cell that holds the separator needs quotes"
+    if short:
+        reason = "the row has fewer cells than the header; it may be cut off"
+    return Unreadable(f"line {number}", reason, line[:EXCERPT])
 
 
-def _record(lines: Sequence[str], separator: str) -> tuple[list[str] | None, int]:
-    """The cells of the record that starts at the first line, and how many lines it takes."""
-    for length in range(1, len(lines) + 1):
-        if (length == 1 or '"' in lines[length - 1]) and (
-            cells := _cells("\n".join(lines[:length]), separator)
-        ):
-            return cells, length
-    return None, 1
+@dataclass
+class _Mending:
+    """What became of the lines that lack the header's shape."""
 
-
-def _separator(head: Sequence[str], layout: ReadingsSettings) -> str:
-    def merit(separator: str) -> tuple[int, int]:
-        rows = [_cells(line, separator) or [] for line in head if separator in line]
-        widths = [len(row) for row in rows if len(row) > 1]
-        return max((names_found(row, layout) for row in rows), default=0), len(widths)
-
-    return layout.separator or max(
-        _SEPARATORS, key=lambda mark: (merit(mark), not any(merit(mark)) and mark == ",")
-    )
+    # Where to stop for now: a quote may be closed in the next block.
+    end: int
+    rows: list[list[object]] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+    inside_quotes: list[int] = field(default_factory=list)
 
 
 class DelimitedReader:
@@ -82,11 +66,10 @@ class DelimitedReader:
             lines = self._below_header(lines)
         if not self._names:
             return
-        starts = [0, *self._repeated_headers(lines), len(lines)]
-        for part, (start, end) in enumerate(pairwise(starts)):
+        lines, changes = self._later_headers(lines)
+        for part, (start, end) in enumerate(pairwise([0, *changes, len(lines)])):
             if part:
-                cells = _cells(lines[start], self._separator) or []
-                below = [_cells(line, self._separator) or [] for line in lines[start + 1 : end].head(20)]
+                cells, *below = (cells_of(line, self._separator) for line in lines[start:end].head(20))
                 self._names, self._lines_done = column_names(cells, below), self._lines_done + 1
             section = lines[start + bool(part) : end]
             skipped = min(max(self._skip - self._lines_done, 0), len(section))
@@ -105,11 +88,11 @@ class DelimitedReader:
         if head[0].count("\0") > len(head[0]) // 4:
             raise wrong_encoding(self._origin, self._layout.encoding)
         told = re.fullmatch(r'"?sep=([!-/:-@|\t])"?\s*', head[0])
-        self._separator = told[1] if told else _separator(head, self._layout)
+        self._separator = told[1] if told else separator_of(head, self._layout)
         rows: list[list[str]] = []
         while len(rows) < len(head):
-            cells, length = _record(head[len(rows) : len(rows) + _LINES_IN_A_CELL], self._separator)
-            rows += [cells or [], *[[]] * (length - 1)]
+            cells, length = record_at(head, len(rows), self._separator)
+            rows += [cells, *[[]] * (length - 1)]
         if told:
             rows[0] = []
         header = find_header(rows, self._layout, self._origin)
@@ -121,22 +104,26 @@ class DelimitedReader:
         self._lines_done += body
         return lines[body:]
 
-    def _repeated_headers(self, lines: pl.Series) -> list[int]:
-        """Joined exports repeat the header, and not always with the same columns."""
-        names = [name for name in self._names if name]
-        known = {fold(name) for name in names}
-        anchor = next(iter(Columns(names).called(self._layout.time or "")), names[0])
-        return [
-            at
-            for at in lines.str.contains(f"(?i){pl.escape_regex(anchor)}").arg_true()
-            if (cells := {fold(cell) for cell in _cells(lines[at], self._separator) or [] if cell.strip()})
-            and len(cells & known) > max(len(cells), len(known)) / 2
-        ]
+    def _later_headers(self, lines: pl.Series) -> tuple[pl.Series, list[int]]:
+        """Joined exports repeat the header. Blank those that say the same, and find those that differ."""
+        current = [fold(name or "") for name in self._names]
+        names, mark = [name for name in self._names if name], pl.escape_regex(self._separator)
+        anchor = pl.escape_regex(
+            unnumbered(next(iter(Columns(names).called(self._layout.time or "")), names[0]))
+        )
+        same, changed = [], []
+        for at in lines.str.contains(rf'(?i)(^|{mark})[ "\x{{feff}}]*{anchor}[ "]*({mark}|$)').arg_true():
+            cells = [fold(cell) for cell in cells_of(lines[at].lstrip("\ufeff"), self._separator)]
+            if cells == current:
+                same.append(at)
+            elif 2 * len(set(cells) & set(current) - {""}) >= min(len(cells), len(names)):
+                changed.append(at)
+                current = cells
+        return lines.clone().scatter(same, "") if same else lines, changed
 
     def _regular(self, lines: pl.Series) -> pl.Series:
         mark = pl.escape_regex(self._separator)
         regular = ~lines.str.contains(rf"{_REMARK}|^[\s{mark}\x22]*$|^\x{{feff}}")
-        regular &= lines.str.len_bytes() <= MAX_ROW_SIZE
         if lines.str.contains('"', literal=True).any():
             cell = f'("([^"]|"")*"|[^"{mark}]*)'
             regular &= lines.str.contains(f"^{cell}({mark}{cell})*$")
@@ -144,72 +131,67 @@ class DelimitedReader:
         return regular & (lines.str.count_matches(self._separator, literal=True) == len(self._names) - 1)
 
     def _section(self, lines: pl.Series, *, more: bool) -> Decoded:
+        """The rows of lines that share a header."""
         first, regular = self._lines_done + 1, self._regular(lines)
-        schema = {name or f"\0{at}": pl.String for at, name in enumerate(self._names)}
-        mended, unreadable, taken, end = self._irregular(
-            lines, regular.not_().arg_true().to_list(), more=more
-        )
-        if taken:
-            regular = regular.scatter(taken, False)
-        rows = regular.head(end).arg_true()
-        self._held, self._lines_done = lines[end:], self._lines_done + end
+        mended = self._mend(lines, regular.not_().arg_true().to_list(), more=more)
+        if mended.inside_quotes:
+            regular = regular.scatter(mended.inside_quotes, False)
+        rows = regular.head(mended.end).arg_true()
+        self._held, self._lines_done = lines[mended.end :], self._lines_done + mended.end
+
+        schema = {name or f"{WHERE} {at}": pl.String for at, name in enumerate(self._names)}
         table = pl.DataFrame(schema=schema)
         if len(rows):
             text = lines.gather(rows).str.join("\n").cast(pl.Binary).item()
             table = pl.read_csv(text, has_header=False, separator=self._separator, schema=schema)
         table = table.with_columns((rows.cast(pl.Int64) + first).alias(WHERE))
-        if mended:
-            table = pl.concat([table, pl.DataFrame(mended, schema=table.schema, orient="row")]).sort(WHERE)
-        for spare in (name for name in schema if name.startswith("\0")):
-            # Only at the end of a row does a value without a header show that the cells have shifted.
-            if spare == list(schema)[-1]:
-                shifted = table[spare].str.strip_chars().fill_null("") != ""
-                unreadable += [
-                    self._ragged(n, lines[n - first], "more") for n in table[WHERE].filter(shifted)
-                ]
-                table = table.filter(~shifted)
-            table = table.drop(spare)
-        plain = self._separator == "," and not lines.str.contains('"', literal=True).any()
-        table = table if plain and self._decimal != "comma" else self._plain_numbers(table)
-        return Decoded(table, unreadable, self._units, self._lines_done)
+        if mended.rows:
+            table = pl.concat([table, pl.DataFrame(mended.rows, table.schema, orient="row")]).sort(WHERE)
+        if self._names[-1] is None:
+            # The header ends with a separator, so a value in the last place shows that cells have shifted.
+            shifted = table.to_series(len(schema) - 1).str.strip_chars().fill_null("") != ""
+            mended.unreadable += [
+                _ragged(n, lines[n - first], short=False) for n in table[WHERE].filter(shifted)
+            ]
+            table = table.filter(~shifted)
+        table = pl.DataFrame([table[name] for name in (*self._names, WHERE) if name])
+        if self._separator != "," or self._decimal == "comma" or lines.str.contains('"', literal=True).any():
+            table = self._plain_numbers(table)
+        return Decoded(table, mended.unreadable, self._units, self._lines_done)
 
-    def _irregular(
-        self, lines: pl.Series, rows: list[int], *, more: bool
-    ) -> tuple[list[list[object]], list[Unreadable], list[int], int]:
-        """The rows that can be mended, those that cannot, the lines inside quotes, and where to stop for now."""
-        mended: list[list[object]] = []
-        unreadable: list[Unreadable] = []
-        taken: list[int] = []
-        width, texts = len(self._names), lines.to_list() if rows else []
+    def _mend(self, lines: pl.Series, irregular: list[int], *, more: bool) -> _Mending:
+        mended, width = _Mending(len(lines)), len(self._names)
+        texts = lines.str.strip_prefix("\ufeff").to_list() if irregular else []
         needed = max(at + 1 for at, name in enumerate(self._names) if name)
-        for at in rows:
-            line, number = texts[at].lstrip("\ufeff"), self._lines_done + 1 + at
-            if (taken and at <= taken[-1]) or re.match(_REMARK, line):
+        for at in irregular:
+            line, number = texts[at], self._lines_done + 1 + at
+            if (mended.inside_quotes and at <= mended.inside_quotes[-1]) or re.match(_REMARK, line):
                 continue
-            if len(line) > MAX_ROW_SIZE // 4 and len(line.encode()) > MAX_ROW_SIZE:
-                reason = f"the row is over the limit of {MAX_ROW_SIZE:,} bytes"
-                unreadable.append(Unreadable(f"line {number}", reason, line[:EXCERPT]))
-                continue
-            cells, length = _record([line, *texts[at + 1 : at + _LINES_IN_A_CELL]], self._separator)
-            if cells is None and more and at + _LINES_IN_A_CELL > len(texts):
-                return mended, unreadable, taken, at
-            if cells is None or (length > 1 and not needed <= len(cells) <= width):
-                unreadable.append(Unreadable(f"line {number}", "a quote is not closed", line[:EXCERPT]))
+            cells, length = record_at(texts, at, self._separator)
+            if (
+                not cells
+                and more
+                and at + LINES_IN_A_RECORD > len(texts)
+                and not self._whole_row_after(texts, at)
+            ):
+                mended.end = at
+                break
+            if not cells or (length > 1 and not needed <= len(cells) <= width):
+                mended.unreadable.append(
+                    Unreadable(f"line {number}", "a quote is not closed", line[:EXCERPT])
+                )
             elif not "".join(cells).strip():
                 continue
             elif len(cells) < needed or "".join(cells[width:]).strip():
-                unreadable.append(self._ragged(number, line, "fewer" if len(cells) < needed else "more"))
+                mended.unreadable.append(_ragged(number, line, short=len(cells) < needed))
             else:
-                mended.append([*cells[:width], *[None] * (width - len(cells)), number])
-                taken += range(at + 1, at + length)
-        return mended, unreadable, taken, len(lines)
+                mended.rows.append([*cells[:width], *[None] * (width - len(cells)), number])
+                mended.inside_quotes += range(at + 1, at + length)
+        return mended
 
-    @staticmethod
-    def _ragged(number: int, line: str, count: str) -> Unreadable:
-        cause = "it may be cut off" if count == "fewer" else "a cell that holds the separator needs quotes"
-        return Unreadable(
-            f"line {number}", f"the row has {count} cells than the header; {cause}", line[:EXCERPT]
-        )
+    def _whole_row_after(self, lines: list[str], at: int) -> bool:
+        """A stray quote must not hold back the rows of a growing file until fifty more have come."""
+        return any(len(cells_of(line, self._separator)) == len(self._names) for line in lines[at + 1 :])
 
     def _plain_numbers(self, table: pl.DataFrame) -> pl.DataFrame:
         columns, layout = Columns(table.columns), self._layout

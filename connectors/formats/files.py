@@ -43,9 +43,8 @@ def read_file(
     try:
         with path.open("rb") as stream:
             told = 0
-            for part in read_stream(
-                stream, str(path), layout.model_copy(update={"format": format_of(path, layout)})
-            ):
+            layout = layout.model_copy(update={"format": format_of(path, layout)})
+            for part in read_stream(stream, str(path), layout):
                 yield part
                 if advance and stream.tell() > told:
                     advance(stream.tell() - told)
@@ -57,7 +56,7 @@ def read_file(
 def read_stream(
     stream: BinaryIO, origin: str, layout: ReadingsSettings, *, skip: int = 0, growing: bool = False
 ) -> Iterator[Decoded]:
-    """`skip` and `growing` are for text that is added to line by line; other formats are read from their start."""
+    """`skip` and `growing` are for text that gains lines; other formats are always read whole."""
     if layout.format == "parquet":
         yield from _parquet(stream, origin)
     elif layout.format == "xlsx":

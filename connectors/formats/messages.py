@@ -23,13 +23,8 @@ def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSetting
         try:
             found = point_rows(text) if points else json_rows(text, records)
         except ValueError as error:
-            lines = [line for line in text.split("\n") if line.strip()]
-            if len(lines) > 1 and all(line.startswith("{") for line in lines):
-                rows += decode_texts(((where, line) for line in lines), layout).table.to_dicts()
-                unreadable += decode_texts(((where, line) for line in lines), layout).unreadable
-            else:
-                place = f"line {where}" if isinstance(where, int) else where
-                unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
+            place = f"line {where}" if isinstance(where, int) else where
+            unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
             continue
         for row in found:
             row[WHERE] = where
@@ -49,12 +44,18 @@ def _as_file(where: str, value: bytes, layout: ReadingsSettings) -> Decoded:
     return Decoded(table, unreadable)
 
 
+def _json_documents(text: str) -> list[str]:
+    """A message may hold several objects, one on each line."""
+    lines = [line.rstrip() for line in text.split("\n") if line.strip()]
+    return lines if all(line[0] + line[-1] == "{}" for line in lines) else [text]
+
+
 def _excerpt(value: bytes) -> str:
     return value[:EXCERPT].decode(errors="replace")
 
 
 def decode_messages(messages: Sequence[tuple[str, bytes | None]], layout: ReadingsSettings) -> Decoded:
-    """Each message is (where it is from, its bytes). One with no bytes, such as a tombstone, holds no rows."""
+    """Each message is (where it is from, its bytes). An empty one, such as a tombstone, has no rows."""
     texts: list[tuple[str, str]] = []
     files: list[Decoded] = []
     refused: list[Unreadable] = []
@@ -74,5 +75,7 @@ def decode_messages(messages: Sequence[tuple[str, bytes | None]], layout: Readin
                 refused.append(Unreadable(where, reason, _excerpt(value)))
     if layout.format == "line_protocol":
         texts = [(where, line) for where, text in texts for line in text.split("\n")]
+    elif any("\n{" in text for _, text in texts):
+        texts = [(where, line) for where, text in texts for line in _json_documents(text)]
     whole = joined(files) if files else decode_texts(texts, layout)
     return Decoded(whole.table, [*refused, *whole.unreadable])

@@ -38,6 +38,6 @@ def decimal_mark(cells: pl.Series, origin: str) -> DecimalMark | None:
         return "comma"
     example = (open_commas if len(open_commas) else commas)[0].strip()
     raise UserError(
-        f"{origin}: the comma in {example} could mark decimals or thousands, and the other numbers do not settle"
-        " it; set readings.decimal (for init, --decimal) to comma or point"
+        f"{origin}: the comma in {example} could mark decimals or thousands, and the other numbers do not"
+        " settle it; set readings.decimal (for init, --decimal) to comma or point"
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from line_protocol_parser import LineFormatError, parse_line
+from line_protocol_parser import LineFormatError, parse_line  # type: ignore[import-untyped]
 from pydantic_core import from_json
 
 from connectors.formats.decoded import MAX_COLUMNS

@@ -13,9 +13,20 @@ BLOCK_BYTES = 4 * 2**20
 
 def wrong_encoding(origin: str, encoding: str) -> UserError:
     return UserError(
-        f"{origin} is not {encoding} text; set readings.encoding (for init, --encoding) to the encoding it was"
-        " saved in, such as cp1252, gbk or utf-16"
+        f"{origin} is not {encoding} text; set readings.encoding (for init, --encoding) to the encoding"
+        " it was saved in, such as cp1252, gbk or utf-16"
     )
+
+
+def _refuse_long_lines(text: str, origin: str) -> None:
+    start = 0
+    while len(text) - start > MAX_ROW_SIZE:
+        start = text.rfind("\n", start, start + MAX_ROW_SIZE + 1) + 1
+        if not start:
+            raise UserError(
+                f"{origin} has a line of more than {MAX_ROW_SIZE:,} characters, which is the limit for a row;"
+                " check that it is a table of readings, and check readings.format"
+            )
 
 
 def text_blocks(stream: BinaryIO, origin: str, encoding: str, *, growing: bool = False) -> Iterator[str]:
@@ -27,11 +38,7 @@ def text_blocks(stream: BinaryIO, origin: str, encoding: str, *, growing: bool =
             text = (rest + decoder.decode(data)).removeprefix("\ufeff")
             end = text.rfind("\n") + 1
             rest = text[end:]
-            if len(rest) > MAX_ROW_SIZE:
-                raise UserError(
-                    f"{origin} has a line of more than {MAX_ROW_SIZE:,} characters, which is the limit for a row;"
-                    " check that it is a table of readings, and check readings.format"
-                )
+            _refuse_long_lines(text, origin)
             if end:
                 yield text[:end]
         if not growing and (rest := rest + decoder.decode(b"", final=True)):

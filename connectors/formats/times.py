@@ -16,6 +16,7 @@ from connectors.errors import UserError
 from connectors.layout import DateOrder, ReadingsSettings
 
 NEEDS_ORDER = "the order of day and month is not known; set readings.date_order to dmy, mdy or ymd"
+OTHER_ORDER = "the date does not fit readings.date_order"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _LOCAL_EPOCH = _EPOCH.replace(tzinfo=None)
 _DAY = 86_400_000_000
@@ -42,6 +43,7 @@ class Kind(IntEnum):
     LOCAL = 1
     BROKEN = 2
     NEEDS_ORDER = 3
+    OTHER_ORDER = 4
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def _spelled(text: str, order: DateOrder | None) -> datetime:
     year, hours = int(parts["y"]), int(hour or 0)
     if len(parts["y"]) == 2:
         year += 1900 if year >= 70 else 2000
+    elif len(parts["y"]) != 4:
+        raise ValueError(text)
     if half and hours <= 12:
         hours = hours % 12 + (12 if half == "pm" else 0)
     zone = UTC if utc else None
@@ -160,6 +164,10 @@ def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
     if len(rest := np.flatnonzero(times.kinds == Kind.BROKEN)):
         read = [_one(text[:100], layout.date_order, pattern) for text in texts.gather(rest).to_list()]
         times.values[rest], times.kinds[rest] = zip(*read, strict=True)
+    if layout.date_order and not pattern:
+        for at in np.flatnonzero(times.kinds == Kind.BROKEN).tolist():
+            if any(possible_orders([texts[at][:100]]).values()):
+                times.kinds[at] = Kind.OTHER_ORDER
     if len(distinct) == len(column):
         return times
     rows = column.cast(pl.Enum(distinct)).to_physical().to_numpy()

@@ -33,7 +33,7 @@ def _table(data: bytes, origin: str, layout: ReadingsSettings) -> tuple[pl.DataF
     book = fastexcel.read_excel(data)
     if layout.sheet and layout.sheet not in book.sheet_names:
         raise UserError(
-            f"{origin} has no sheet {layout.sheet}; set readings.sheet to one of: {listed(book.sheet_names)}"
+            f"{origin} has no sheet {layout.sheet}; readings.sheet can be: {listed(book.sheet_names)}"
         )
     best, best_merit = None, (-1, False)
     for sheet in [layout.sheet] if layout.sheet else book.sheet_names:
@@ -50,9 +50,7 @@ def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterato
     try:
         found = _table(data, origin, layout)
     except fastexcel.FastExcelError:
-        raise UserError(
-            f"{origin} is not a whole xlsx workbook, or it has a password; save it again, or set readings.format"
-        ) from None
+        raise UserError(f"{origin} is not a whole xlsx workbook, or has a password; save it again") from None
     if found is None:
         return
     cells, header = found

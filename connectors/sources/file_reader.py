@@ -162,7 +162,7 @@ class FileSource:
 
     @staticmethod
     def _batches(poll: _Poll, position: Position) -> Iterator[Batch]:
-        """The marks move with the last batch. Until then, the position says how far this same work has got."""
+        """The marks move with the last batch. Until then, the position says how far this work has got."""
         before = {name: list(mark) for name, mark in poll.before.items()}
         after = {name: list(mark) for name, mark in poll.after.items()}
         work = zlib.crc32(

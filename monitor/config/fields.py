@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from connectors.layout import Names
 from connectors.settings import Name, Settings
@@ -55,15 +55,15 @@ class FieldSettings(Settings):
     """Multiplies the value as written, before `offset` and `unit`."""
     offset: float = 0
     """Added after `scale`."""
-    states: dict[Name, float] = {}
+    states: dict[Name, float] = Field({})
     """Words or codes and the numbers they stand for, such as `{Open: 1, Closed: 0}`."""
-    missing: Names = []
+    missing: Names = Field([])
     """Numbers or words that stand for no value, such as 32767, as written in the data."""
     quality: Name | None = None
     """Column that holds this field's quality code, in place of `readings.quality`."""
-    good: Names = []
+    good: Names = Field([])
     """Quality codes that are good for this field, in place of `readings.good`."""
-    derived_from: Names = []
+    derived_from: Names = Field([])
     """Fields that this one is calculated from. It is missing whenever one of them is."""
 
     @field_validator("unit")

@@ -9,8 +9,9 @@ from scipy.cluster.hierarchy import linkage, to_tree
 from monitor.arrays import Floats
 from monitor.proposal.draft import mentions
 from monitor.readings.batch import Readings
+from monitor.readings.values import SWITCH_WORDS
 
-Behaviour = Literal["state", "setting", "measurement", "total", "label", "text", "empty"]
+Behaviour = Literal["state", "setting", "measurement", "total", "label", "caption", "text", "empty"]
 _LABEL = "label anomaly attack changepoint flag outlier"
 _MOST_STATES = 30
 # Distances say less and less as an instance gains fields.
@@ -24,7 +25,6 @@ class Profile:
     values: Floats
     # From each reading to the same asset's next.
     steps: Floats
-    words: frozenset[str]
 
     @property
     def typical(self) -> float:
@@ -40,13 +40,17 @@ def _behaviour(name: str, values: Floats, steps: Floats, words: list[str]) -> Be
     if mentions(name, _LABEL) and len(distinct) + len(set(words)) <= _MOST_STATES:
         return "label"
     if len(words) > len(known):
+        if len(set(words)) == 1 and words[0].lower() not in SWITCH_WORDS:
+            return "caption"
         return "state" if len(set(words)) <= _MOST_STATES else "text"
     changes = np.count_nonzero(steps)
     if len(distinct) <= 5 and (distinct == distinct.round()).all() and np.abs(distinct).max() < 10:
         return "state"
-    if changes <= 0.01 * len(steps) and not (changes >= 20 and (steps >= 0).all()):
-        return "setting"
-    return "total" if changes >= 20 and (steps < 0).sum() <= 0.02 * changes else "measurement"
+    if changes >= 20 and (steps < 0).sum() <= 0.02 * changes:
+        return "total"
+    # A setting is changed and then left; the flow of a pump that seldom runs changes in bursts.
+    bursts = np.count_nonzero((steps[1:] != 0) & (steps[:-1] != 0))
+    return "setting" if changes <= 0.01 * len(steps) and 2 * bursts <= changes else "measurement"
 
 
 def profiles(names: list[str], readings: Readings) -> list[Profile]:
@@ -58,7 +62,7 @@ def profiles(names: list[str], readings: Readings) -> list[Profile]:
         values = readings.numbers[order, at]
         steps = np.diff(values)[same_asset]
         words = [] if readings.words is None else [word for word in readings.words[:, at] if word]
-        found.append(Profile(name, _behaviour(name, values, steps, words), values, steps, frozenset(words)))
+        found.append(Profile(name, _behaviour(name, values, steps, words), values, steps))
     return found
 
 

@@ -125,8 +125,7 @@ def _choose_time(sample: Sample) -> None:
                 merits[name] = (_is_text(column), column.n_unique(), mentions(name, _TIME))
     if not merits:
         sample.readings.remarks.append(
-            "No column holds times that are recognised. `scan` needs none; for `replay`, set time, and time_format"
-            " if need be."
+            "No column of times was recognised. `scan` needs none; for `replay`, set time and time_format."
         )
         return
     best = max(merits, key=merits.__getitem__)
@@ -191,7 +190,9 @@ def _choose_asset(sample: Sample) -> None:
             merits[name] = (round(apart, 1), named, not whole, -column.n_unique())
     if merits:
         best = max(merits, key=merits.__getitem__)
-        sample.readings.put("asset", best, f"It has {sample.table[best].n_unique():,} different names.")
+        sample.readings.put(
+            "asset", best, f"It has {sample.table[best].drop_nulls().n_unique():,} different names."
+        )
     elif alone < 0.8:
         sample.readings.remarks.append(
             "Unsure: times repeat, but no column tells those rows apart. Set asset."
@@ -207,6 +208,6 @@ def _choose_fields(sample: Sample) -> None:
     grid = find_grid(sample.fields)
     # Columns are taken for tags only on strong evidence: x1, x2, y1 and y2 may well be one machine.
     if grid and (layout.tag or (grid.fill > 0.9 and len(grid.fields) > 2)):
-        comment = f"Unsure: read as {grid.assets:,} assets with {len(grid.fields)} fields. `preview` shows the result."
+        comment = f"Unsure: read as {grid.assets:,} assets with {len(grid.fields)} fields; see `preview`."
         sample.readings.put("tags", grid.tags, comment)
         sample.fields = grid.fields

@@ -1,8 +1,12 @@
 """Propose the inventory: a role needs a field whose name, behaviour and size all fit it."""
 
+import math
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
+from connectors.formats.names import listed
 from monitor.config.fields import UNITS, unit_named
 from monitor.config.inventory_rules import combination_problem
 from monitor.proposal.behaviour import Profile
@@ -70,6 +74,13 @@ def _unit_that_fits(field: Profile, role: _Role, written: str) -> tuple[str | No
     return None
 
 
+def _dead_reading(field: Profile) -> float | None:
+    """A highest value that is a full 16-bit register or a row of nines, well above all the others."""
+    *others, top = np.unique(field.values[np.isfinite(field.values)])[-2:].tolist()
+    full_scale = re.fullmatch(r"(32767|65535|9999+)0*", f"{top:f}".replace(".", ""))
+    return top if full_scale and others and others[0] < 0.8 * top else None
+
+
 def _candidates(name: str, role: _Role, fields: list[Profile]) -> list[Profile]:
     found = [
         field for field in fields if field.behaviour in role.behaviours and mentions(field.name, role.words)
@@ -93,30 +104,35 @@ def propose_inventory(fields: list[Profile], units: dict[str, str], settings: Se
     for name, role in _ROLES.items():
         free = [field for field in fields if field.name not in inventory.keys.values()]
         fitting = [
-            (field, unit)
+            (field, *found)
             for field in _candidates(name, role, free)
-            if (unit := _unit_that_fits(field, role, _written_unit(field.name, units)))
+            if (found := _unit_that_fits(field, role, _written_unit(field.name, units)))
         ]
         if len(fitting) > 1:
             inventory.remarks.append(
-                f"Unsure which is the {name}: {', '.join(f.name for f, _ in fitting[:8])}."
+                f"Unsure which is the {name}: {listed(field.name for field, *_ in fitting)}."
             )
         elif fitting:
-            field, (unit, guessed) = fitting[0]
+            field, unit, guessed = fitting[0]
             inventory.put(name, field.name)
-            if unit and UNITS[unit] != UNITS["m"]:
-                conversions.put(
-                    field.name, {"unit": unit}, "Unsure: judged by the size of the values." * guessed
+            keys: dict[str, object] = {"unit": unit} if unit and UNITS[unit] != UNITS["m"] else {}
+            doubts = ["Unsure: the unit is judged by the size of the values."] * guessed
+            if name == "level" and (dead := _dead_reading(field)):
+                _, multiply, divide = UNITS[unit or "m"]
+                keys["range"] = [-1, math.floor(0.95 * dead * multiply / divide)]
+                doubts.append(
+                    f"Unsure: {dead:g} looks like a dead gauge. Write the tank's height as the top."
                 )
+            if keys:
+                conversions.put(field.name, keys, " ".join(doubts))
     if "density" not in inventory.keys or "expansion" in inventory.keys:
         inventory.keys.pop("density_slope", None)
-    if problem := combination_problem(inventory.keys):
+    if combination_problem(inventory.keys):
         found = ", ".join(f"{role}: {field}" for role, field in inventory.keys.items())
-        remark = f"No stock balance is proposed: {problem}. For a tank, add `inventory: {{{found}}}` and those roles."
-        return Section(remarks=[remark, *inventory.remarks])
+        remark = "No stock balance: a tank needs a volume, a level and its area, or a mass and density."
+        return Section(remarks=[remark + f" Found were {{{found}}}." * bool(found), *inventory.remarks])
     inventory.remarks.insert(
-        0,
-        "The stock balance. Unsure: the roles come from the fields' names. It expects m, m³, t, t/m³ and °C.",
+        0, "Unsure: the roles come from the fields' names. Values must be in m, m³, t, t/m³ and °C."
     )
     for name, keys in conversions.keys.items():
         settings.put(name, settings.keys.get(name, {}) | keys, conversions.comments.get(name, ""))

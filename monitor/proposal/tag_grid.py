@@ -55,14 +55,11 @@ def find_grid(tags: Sequence[str]) -> Grid | None:
             for tag in tags
             if (span := find(tag))
         ]
-        shared = [
-            template for template, count in Counter(template for _, template in pairs).items() if count > 1
-        ]
-        members = (
-            [asset for asset, template in pairs if template in set(shared)] if len(shared) < 1000 else []
-        )
+        counts = Counter(template for _, template in pairs)
+        shared = [template for template, count in counts.items() if count > 1]
+        members = [asset for asset, template in pairs if counts[template] > 1]
         assets = set(members)
-        if len(assets) < 2 or len(members) < 0.8 * len(tags):
+        if len(assets) < 2 or len(shared) < 2 or len(members) < 0.8 * len(tags):
             continue
         fill = len(members) / (len(assets) * len(shared))
         # A grid reads as well with its two sides swapped. Assets are the side that is numbered.

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
-from connectors.formats.times import NEEDS_ORDER, Kind, read_times, with_date
+from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, Kind, read_times, with_date
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Ints
 from monitor.config.site import Site
@@ -80,7 +80,7 @@ class Cleaner:
         return result
 
     def _wanted_tags(self, cells: Cells, tags: TagMap) -> Cells:
-        """An export holds many tags that nothing reads, and their rows are no fault. A row without a tag is."""
+        """An export holds many tags that nothing reads. Their rows are no fault; a row with no tag is."""
         names, rows = coded(cells.or_empty(self._layout.tag))
         wanted = np.array([not name or self._find(tags, name) is not None for name in names])
         return cells if wanted.all() else Cells(cells.table.filter(wanted[rows]))
@@ -132,8 +132,9 @@ class Cleaner:
             )
         return times, {
             f"no time in {layout.time}": column.is_null().to_numpy(),
-            "the time cannot be read; if it is a real one, see readings.date_order and time_format": read.kinds
+            "the time cannot be read; for an unusual spelling, set readings.time_format": read.kinds
             == Kind.BROKEN,
+            OTHER_ORDER: read.kinds == Kind.OTHER_ORDER,
             NEEDS_ORDER: read.kinds == Kind.NEEDS_ORDER,
             f"the clocks of {layout.timezone} skipped this time; check readings.timezone": skipped,
         }

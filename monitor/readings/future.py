@@ -83,8 +83,7 @@ class FutureGuard:
                 continue
             leaps.add(time)
             if len(leaps) >= _CONFIRMING_TIMES or row - start >= _MOST_HELD:
-                clock = min(leaps)
-                refused[start : row + 1] = times[start : row + 1] - clock > self._leap
-                clock, start, leaps = max(t for t in leaps if t - clock <= self._leap), row + 1, set()
+                refused[start:row] = times[start:row] - time > self._leap
+                clock, start, leaps = max(t for t in leaps if t - time <= self._leap), row + 1, set()
         self.clock = clock
         return refused, start

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.files import read_file
+from connectors.formats.files import format_of, read_file
 from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
-from connectors.formats.times import NEEDS_ORDER
+from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
 from connectors.layout import ReadingsSettings
 from monitor.clock import DAY
 from monitor.config.site import Site
@@ -50,6 +50,7 @@ class History:
         self._layout, self._cleaner = layout, Cleaner(self._site, layout)
         self._tally, self._order, self._calendar = Tally(), Order(), Calendar(layout)
         self._columns: dict[str, None] = {}
+        self._replaced = 0
         self._words, self._numbers = Counter[int](), Counter[int]()
 
     def __iter__(self) -> Iterator[Readings]:
@@ -61,7 +62,7 @@ class History:
                 order = proven_date_order(self._path, self._layout)
                 self._start(self._layout.model_copy(update={"date_order": order}))
                 self._clean(spool := Spool(file, "time"))
-            self._refuse_if_useless(spool)
+            self._refuse_if_useless(spool.height)
             derivations = Derivations(self._site)
             frames = self._without_strays(spool)
             for readings in self._assembled(frames) if self._layout.tagged else self._distinct(frames):
@@ -71,10 +72,8 @@ class History:
 
     def _clean(self, spool: Spool) -> None:
         for part in read_file(self._path, self._layout):
-            if part.table.height and not self._columns:
-                self._refuse_clashes(Cells(part.table))
-            if part.table.height or not spool.height:
-                self._columns |= dict.fromkeys(Columns(part.table.columns).names if part.table.height else ())
+            if part.table.height:
+                self._check_columns(Cells(part.table))
             cleaned = self._cleaner.clean(part.table)
             unordered = sum(row.reason == NEEDS_ORDER for row in cleaned.rejected)
             # A date or two in another spelling are set aside; more are the file's way of writing them.
@@ -102,35 +101,40 @@ class History:
             self._numbers[at] += int(np.isfinite(samples[f"n{at}"].to_numpy()).sum())
             self._words[at] += samples[f"w{at}"].count() if f"w{at}" in present else 0
 
-    def _refuse_clashes(self, cells: Cells) -> None:
-        for name in self._site.field_names:
+    def _check_columns(self, cells: Cells) -> None:
+        # In JSON and line protocol, a column may first appear anywhere in the file.
+        if not self._columns and format_of(self._path, self._layout) not in ("json", "line_protocol"):
+            cells.columns.require(self._layout, str(self._path))
+        self._columns |= dict.fromkeys(cells.columns.names)
+        for name in () if self._layout.tagged else self._site.field_names:
             column = self._site.field(name).column or name
-            if not self._layout.tagged and cells.get(column) is None and (found := cells.clashing(column)):
-                raise UserError(
-                    f"{self._path} has several columns {column}; set fields.{name}.column to one of: {listed(found)}"
-                )
+            if (found := cells.clashing(column)) and column not in found:
+                cure = f"set fields.{name}.column to one of: {listed(found)}"
+                raise UserError(f"{self._path} has several columns {column}; {cure}")
 
-    def _refuse_if_useless(self, spool: Spool) -> None:
+    def _refuse_if_useless(self, accepted: int) -> None:
         path, tally, columns = self._path, self._tally, Columns(list(self._columns))
         if columns.names:
             columns.require(self._layout, str(path))
         elif not tally.reasons:
             raise UserError(f"{path} holds no readings: it is empty, or has only a header; export it again")
-        if tally.reasons.total() > spool.height + 2 or (tally.reasons and not spool.height):
-            raise UserError(f"most of {path} cannot be read. {tally.rows_set_aside()[0]}")
+        if tally.reasons.total() > 10 * accepted:
+            raise UserError(
+                f"{'most of' if accepted else 'all of'} {path} is unusable. {tally.rows_set_aside()[0]}"
+            )
+        if tally.reasons[OTHER_ORDER] > max(accepted / 20, 1):
+            # The rows that did fit have had their day and month swapped.
+            example = tally.examples[OTHER_ORDER]
+            raise UserError(f"{path}, {example.where} ({example.text[:60]}): {OTHER_ORDER}; correct that key")
         if not self._cleaner.fields_seen and self._layout.tagged:
             tags = listed(self._cleaner.unused_tags)
-            raise UserError(
-                f"no tag in {path} leads to a field of the config; check readings.tags. The tags are: {tags}"
-            )
+            raise UserError(f"no tag in {path} leads to a field; check readings.tags. The tags are: {tags}")
         if not self._cleaner.fields_seen:
-            raise UserError(
-                f"{path} has none of the config's fields; its columns are: {listed(columns.names)}"
-            )
-        for name in self._cleaner.fields_seen:
+            raise UserError(f"{path} has none of the config's fields. Its columns: {listed(columns.names)}")
+        for name in sorted(self._cleaner.fields_seen):
             if (quality := self._site.field(name).quality) and not columns.called(quality):
                 raise UserError(
-                    f"{path} has no column {quality}, which fields.{name}.quality names; {columns.hint(quality)}"
+                    f"{path} has no column {quality} (fields.{name}.quality); {columns.hint(quality)}"
                 )
 
     def _without_strays(self, spool: Spool) -> Iterator[pl.DataFrame]:
@@ -162,15 +166,15 @@ class History:
             yield readings[np.argsort(readings.times, kind="stable")]
         readings = assembler.flush(None)
         yield readings[np.argsort(readings.times, kind="stable")]
-        self._tally.duplicates = assembler.repeats
+        self._tally.duplicates, self._replaced = assembler.repeats, assembler.replaced
 
-    def mostly_numbers(self) -> list[int]:
-        """The fields of no stated type whose words, over the whole file, are faults and not categories."""
-        return [
-            at
-            for at, name in enumerate(self._site.field_names)
-            if 0 < self._words[at] <= self._numbers[at] and self._site.field(name).type is None
-        ]
+    def words_among_numbers(self) -> dict[int, int]:
+        """By column, the words in fields of no stated type that hold mostly numbers.
+
+        They are not in the notes: the detector settles the type for each asset, and counts them itself.
+        """
+        untyped = (at for at, name in enumerate(self._site.field_names) if not self._site.field(name).type)
+        return {at: self._words[at] for at in untyped if 0 < self._words[at] <= self._numbers[at]}
 
     def notes(self) -> list[str]:
         """What the user should know about the file, once it has been read."""
@@ -183,10 +187,11 @@ class History:
             elif not self._numbers[at] + self._words[at]:
                 notes.append(f"{name} has no usable value in the whole file")
         notes += self._tally.lines()
-        notes += [
-            f"{counted(self._words[at], 'cell')} of {names[at]} taken as missing: text among numbers"
-            for at in self.mostly_numbers()
-        ]
+        if self._replaced:
+            notes.append(
+                f"{counted(self._replaced, 'value')} gave way to a newer one in the same time slot;"
+                " to keep them all, shorten readings.every"
+            )
         if self._cleaner.unused_tags:
             notes.append(f"tags that lead to no field were left out: {listed(self._cleaner.unused_tags)}")
         if not self._order.ascending and not self._layout.tagged:

@@ -6,6 +6,7 @@ import polars as pl
 
 from monitor.config.site import Site
 from monitor.readings.history import History
+from monitor.readings.tally import counted
 from monitor.spreadsheet import as_text, text_column
 
 
@@ -18,10 +19,17 @@ def preview_csv(history: History, site: Site) -> Iterator[str]:
     for chunk, readings in enumerate(history):
         times = pl.Series(readings.times).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
         columns = [times if history.timed else times.clear(len(times)), _texts(readings.assets.tolist())]
-        faults = history.mostly_numbers()
+        faults = history.words_among_numbers()
         for at, numbers in enumerate(readings.numbers.T):
             column = pl.Series(numbers).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
             if readings.words is not None and at not in faults:
                 column = column.fill_null(_texts(readings.words[:, at].tolist()))
             columns.append(column)
         yield pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(include_header=not chunk)
+
+
+def preview_notes(history: History, site: Site) -> list[str]:
+    return history.notes() + [
+        f"{counted(count, 'cell')} of {site.field_names[at]} taken as missing: not a number"
+        for at, count in history.words_among_numbers().items()
+    ]

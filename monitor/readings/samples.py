@@ -17,7 +17,7 @@ from monitor.readings.cells import place_name
 
 def _shared_texts(column: pl.Series) -> Texts:
     distinct = column.unique()
-    return distinct.to_numpy()[column.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    return np.asarray(distinct.to_numpy()[column.cast(pl.Enum(distinct)).to_physical().to_numpy()], object)
 
 
 def readings_of(samples: pl.DataFrame, fields: int) -> Readings:

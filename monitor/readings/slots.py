@@ -18,7 +18,7 @@ from monitor.clock import span
 from monitor.readings.batch import Readings
 from monitor.readings.samples import set_aside
 
-TOO_LATE = "its time slot had closed; sort the rows by time, or raise readings.wait"
+TOO_LATE = "it came after its time slot had closed; if it is not a repeat, raise readings.wait"
 # A field's time and value. The value is None when it was bad.
 Sample = tuple[int, float | str | None]
 Slot = dict[int, Sample]
@@ -42,7 +42,7 @@ class Assembler:
         self._ready: list[tuple[int, str, Slot]] = []
         # Values stored on change: the slots in which any asset spoke, which shows the source was alive.
         self._alive: set[int] = set()
-        self.repeats = 0
+        self.repeats = self.replaced = 0
         if state:
             self._restore(state)
 
@@ -106,10 +106,11 @@ class Assembler:
                 asset.open = dict(sorted(asset.open.items()))
             if self._carry:
                 self._alive.add(slot)
-        if at not in values or time > values[at][0]:
-            values[at] = sample
-        elif time == values[at][0]:
-            self.repeats += 1
+        kept = values.setdefault(at, sample)
+        if kept is not sample:
+            self.repeats += time == kept[0]
+            self.replaced += time != kept[0]
+            values[at] = sample if time > kept[0] else kept
         return True
 
     def _close_all(self, before: int) -> None:

@@ -1,0 +1,45 @@
+"""Single lines of a CSV file."""
+
+import csv
+from collections.abc import Sequence
+
+from connectors.formats.header import names_found
+from connectors.layout import ReadingsSettings
+
+# A quote that is still open after this many lines is a stray one.
+LINES_IN_A_RECORD = 50
+# The comma comes last: in a file with another separator it is often the decimal mark.
+_SEPARATORS = "\t;|,"
+
+
+def cells_of(text: str, separator: str) -> list[str]:
+    """Empty when the quotes do not pair up."""
+    if '"' not in text:
+        return text.split(separator)
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=separator != " ", strict=True))
+    except csv.Error:
+        return []
+
+
+def record_at(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], int]:
+    """The cells of the record that starts at this line, and how many lines it takes."""
+    for end in range(start, min(start + LINES_IN_A_RECORD, len(lines))):
+        may_close = end == start or '"' in lines[end]
+        if may_close and (cells := cells_of("\n".join(lines[start : end + 1]), separator)):
+            return cells, end + 1 - start
+    return [], 1
+
+
+def separator_of(head: Sequence[str], layout: ReadingsSettings) -> str:
+    """The mark that brings out the layout's columns, or else the one that splits the most lines."""
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [row for line in head if separator in line and len(row := cells_of(line, separator)) > 1]
+        return max((names_found(row, layout) for row in rows), default=0), len(rows)
+
+    if layout.separator:
+        return layout.separator
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    return best if any(merits[best]) else ","
