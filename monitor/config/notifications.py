@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from connectors.settings import ConfigPath, Duration, Name, Settings
 from connectors.sinks.chat import ChatSettings
@@ -72,6 +72,9 @@ PeriodKind = Literal["daily", "monthly"]
 
 class ReportSettings(Settings):
     """Reconciliation reports."""
+
+    # So that the default folder lies beside the config even when the whole section is left out.
+    model_config = ConfigDict(revalidate_instances="always")
 
     periods: list[PeriodKind] = Field(["daily", "monthly"])
     """The reports that the daemon writes as each period ends, at a site with an inventory. `[]` for none."""
