@@ -8,7 +8,7 @@ import httpx
 
 from connectors.access import cause, revealed, within
 from connectors.errors import Unavailable
-from connectors.formats.messages import decode_messages
+from connectors.formats.messages import MAX_MESSAGE_BYTES, decode_messages
 from connectors.layout import ReadingsSettings
 from connectors.sources.devices import Answer, DeviceSource, at_once
 from connectors.sources.http import HttpSettings
@@ -16,7 +16,6 @@ from connectors.sources.templates import PLACEHOLDER
 
 # httpx logs each address whole, and a query may hold a key.
 logging.getLogger("httpx").setLevel(logging.WARNING)
-MAX_BYTES = 50_000_000
 
 
 class HttpSource(DeviceSource):
@@ -61,9 +60,9 @@ class HttpSource(DeviceSource):
                 raise Unavailable(f"answered {response.status_code}{_cure(response)}")
             for piece in response.iter_bytes():
                 body += piece
-                if len(body) > MAX_BYTES:
+                if len(body) > MAX_MESSAGE_BYTES:
                     raise Unavailable(
-                        f"the answer is over the limit of {MAX_BYTES // 10**6} MB; ask for less"
+                        f"the answer is over the limit of {MAX_MESSAGE_BYTES // 2**20} MB; ask for less"
                     )
                 if time.monotonic() > deadline:
                     raise TimeoutError

@@ -7,13 +7,18 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from connectors.access import within
 from connectors.errors import Unavailable
 
 # The client logs every attempt to reconnect; the source says once that the brokers are gone.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
+# Only this logger learns why a connection failed.
+_CONNECTIONS = logging.getLogger("kafka.net.manager")
+_CONNECTIONS.setLevel(logging.WARNING)
+_CONNECTIONS.addHandler(logging.NullHandler())
+_CONNECTIONS.propagate = False
 _JOIN_SLICE_MS = 500
 _JOIN_PATIENCE = 5.0
 _LEAVE_MS = 2000
@@ -25,6 +30,8 @@ class Member:
         self._timeout_ms: int = config["request_timeout_ms"]
         # What the group has dealt here; None while it is dealing. Each deal is a new object.
         self.deal: set[int] | None = None
+        self._longest_deal = config.get("max_poll_interval_ms", 300_000) / 1000
+        self._last_dealt = time.monotonic()
         self._consumer = _connect(config)
         try:
             self.partitions: set[int] = within(
@@ -48,6 +55,10 @@ class Member:
         patience = time.monotonic() + _JOIN_PATIENCE
         while self.deal is None and time.monotonic() < patience:
             self._consumer.poll(_JOIN_SLICE_MS)
+        if self.deal is not None:
+            self._last_dealt = time.monotonic()
+        elif time.monotonic() - self._last_dealt > self._longest_deal + self._timeout_ms / 1000:
+            raise KafkaError("the consumer group deals out no partitions; check the group's coordinator")
         return {partition.partition: messages for partition, messages in records.items()}
 
     def hold(self, partitions: Iterable[int]) -> None:
@@ -112,18 +123,28 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 def _connect(config: Mapping[str, Any]) -> Any:
-    """A consumer that fails to start leaves its client's thread and sockets behind, unless we close it."""
-    clients = []
+    """A consumer that fails to start calls every failure a timeout, and leaves its client's thread behind."""
+    clients, failures = [], []
 
     def client(**options: Any) -> Any:
         clients.append(KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**options))
         return clients[0]
 
+    def overhear(record: logging.LogRecord) -> bool:
+        if record.threadName == f"kafka-io-{config['client_id']}":
+            failures.extend(error for error in record.args or () if isinstance(error, KafkaError))
+        return True
+
+    _CONNECTIONS.addFilter(overhear)
     try:
         consumer = KafkaConsumer(**config, kafka_client=client)
         consumer.bootstrap(config["bootstrap_timeout_ms"])
-    except BaseException:
+    except BaseException as error:
         for orphan in clients:
             orphan.close()
+        if isinstance(error, KafkaTimeoutError) and failures:
+            raise failures[0] from None
         raise
+    finally:
+        _CONNECTIONS.removeFilter(overhear)
     return consumer

@@ -49,10 +49,10 @@ class KafkaSource:
 
     def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
         batches: list[Batch] = []
-        # Losses are told alone, before a partition that comes back is claimed again.
-        if not self._revoked:
-            with self._explained():
-                member = self._connected()
+        with self._explained():
+            member = self._connected()
+            # Losses are told alone, before a partition that comes back is claimed again.
+            if not self._revoked:
                 self._claim(member, claim)
                 batches = self._jumps or self._fetch(member, timeout)
         revoked, self._revoked, self._jumps = self._revoked, [], []
@@ -66,9 +66,9 @@ class KafkaSource:
             self._member.commit(offsets)
 
     def rewind(self) -> None:
-        if self._member:
-            self._member.hold(self._next)
-        self._next, self._stored, self._jumps = {}, {}, []
+        # The commit may have failed because another worker took over. Only a new deal can tell.
+        self._stored = {}
+        self.close()
 
     def lag(self) -> dict[str, int] | None:
         if self._deal is None or self._deal - self._next.keys() or self._jumps:
@@ -181,8 +181,7 @@ class KafkaSource:
         try:
             yield
         except (errors.KafkaError, OSError) as error:
-            self._stored = {}
-            self.close()
+            self.rewind()
             reason = cause(error, self._config.get("sasl_plain_password"), self._config.get("ssl_password"))
             servers = ", ".join(self._settings.servers)
             if isinstance(error, errors.KafkaConfigurationError):
@@ -190,7 +189,9 @@ class KafkaSource:
                     f"the options of the source {self._settings.name} are wrong: {reason}"
                 ) from None
             if isinstance(error, errors.KafkaTimeoutError | TimeoutError):
-                reason = "no answer; check that it runs, and that tls and sasl are as its listener expects"
-            elif isinstance(error, errors.SaslAuthenticationFailedError):
+                reason = "no answer"
+            if isinstance(error, errors.SaslAuthenticationFailedError):
                 reason += "; check the keys under sasl"
+            elif isinstance(error, errors.KafkaTimeoutError | errors.KafkaConnectionError | OSError):
+                reason += "; check that it runs, and that tls and sasl are as its listener expects"
             raise Unavailable(f"cannot read Kafka at {servers}: {reason}") from None

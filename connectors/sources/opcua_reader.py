@@ -100,7 +100,10 @@ def _node_id(text: str, namespaces: list[str]) -> Any:
         if uri not in namespaces:
             raise Unavailable(f"there is no namespace {uri}; the server has {', '.join(namespaces)}")
         text = f"ns={namespaces.index(uri)};{identifier}"
-    return ua.NodeId.from_string(text)
+    try:
+        return ua.NodeId.from_string(text)
+    except ua.UaError:
+        raise UserError(f"{text} is not a node id; after i= comes a number, and after s= a name") from None
 
 
 def _flaw(result: Any) -> str | None:

@@ -42,7 +42,7 @@ class Table:
         columns.require(layout, f"the source {settings.name}")
         found = columns.called(str(layout.time))
         self.time_column = str(layout.time) if layout.time in found else found[0]
-        self._time: sa.ColumnClause[Any] = sa.column(self.time_column)
+        self._time: sa.ColumnClause[Any] = sa.column(_quoted(db, self.time_column))
 
     def count(self, db: sa.Connection) -> int:
         # Times that can be read in no order are best refused now.
@@ -117,10 +117,17 @@ def _selectable(db: sa.Connection, settings: SqlSettings) -> sa.FromClause:
     if settings.table:
         schema, _, name = settings.table.rpartition(".")
         whole = not schema or sa.inspect(db).has_table(settings.table)
-        return sa.table(settings.table) if whole else sa.table(name, schema=schema)
+        if whole:
+            return sa.table(_quoted(db, settings.table))
+        return sa.table(_quoted(db, name), schema=_quoted(db, schema))
     query = (settings.query or "").strip().rstrip(";").replace(":", r"\:")
     # The line break ends a closing comment.
     return sa.text(f"{query}\n").columns().subquery("plant_rows")
+
+
+def _quoted(db: sa.Connection, name: str) -> str:
+    """Always in quotes, except where that would change the name's letter case, as in Oracle."""
+    return sa.quoted_name(name, None if db.dialect.requires_name_normalize else True)
 
 
 def _plain(cell: Any) -> Any:

@@ -6,7 +6,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from tests.servers.process import HOST, Server, listening, run
+from tests.servers.process import HOST, Server, listening, run, self_signed
 
 VERSION = "4.4.0"
 USER, PASSWORD = "tankwatch", "loopback-only"
@@ -93,12 +93,7 @@ class KafkaServer(Server):
         return f"{HOST}:{self.ports['main']}"
 
     def configure(self):
-        key, certificate = self.folder / "key.pem", self.folder / "certificate.pem"
-        run(
-            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "365"),
-            *("-subj", "/CN=broker", "-addext", f"subjectAltName=IP:{HOST}"),
-            *("-keyout", key, "-out", certificate),
-        )
+        certificate, key = self_signed(self.folder)
         (self.folder / "identity.pem").write_text(key.read_text() + certificate.read_text())
         listeners = {"PLAINTEXT": "main", "SECURE": "secure", "MUTUAL": "mutual"}
         config = _CONFIG.format(

@@ -43,6 +43,17 @@ def run(*command, **options):
     return done.stdout
 
 
+def self_signed(folder, name=f"IP:{HOST}"):
+    """A certificate and its key, as PEM files."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    run(
+        *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "365"),
+        *("-subj", "/CN=tankwatch tests", "-addext", f"subjectAltName={name}"),
+        *("-keyout", key, "-out", certificate),
+    )
+    return certificate, key
+
+
 class Server:
     name = ""
     port_names = ("main",)

@@ -15,7 +15,7 @@ from connectors.sources.kafka import KafkaSettings
 from tests.servers.kafka import PASSWORD, USER
 from tests.servers.process import HOST, free_port, wait_until
 
-QUICK = {"request_timeout_ms": 2000, "bootstrap_timeout_ms": 1500}
+QUICK = {"bootstrap_timeout_ms": 4000}
 
 
 class Worker:
@@ -129,7 +129,7 @@ def test_messages_deleted_under_a_running_worker_are_said_aloud(kafka, hire):
     topic = kafka.new_topic()
     for n in range(10):
         kafka.produce(topic, rows([n]))
-    worker = hire(kafka, topic, options={"max_partition_fetch_bytes": 1})
+    worker = hire(kafka, topic, options={"max_partition_fetch_bytes": 1, "fetch_max_wait_ms": 50})
     worker.until(lambda: worker.seen)
     delete_before(kafka, topic, 8)
     assert worker.catch_up()[-2:] == [8, 9]
@@ -188,13 +188,14 @@ def test_a_dead_broker_is_noticed_and_reading_goes_on_when_it_is_back(kafka, hir
     monkeypatch.setattr(kafka_stream, "PROBE_SECONDS", 0.5)
     topic = kafka.new_topic()
     kafka.produce(topic, rows(range(5)))
-    worker = hire(kafka, topic, options={"request_timeout_ms": 5000})
+    worker = hire(kafka, topic, options={"request_timeout_ms": 3000, "bootstrap_timeout_ms": 2000})
     worker.catch_up()
     kafka.stop()
     worker.source.acknowledge(worker.batches)
     with pytest.raises(Unavailable, match="cannot read Kafka"):
         worker.until(lambda: False)
-    assert worker.step().revoked == ["0"]
+    with pytest.raises(Unavailable, match="check that it runs"):
+        worker.step()
     kafka.start()
     kafka.produce(topic, rows(range(5, 10)))
 
@@ -243,7 +244,7 @@ def test_sasl_over_tls_and_client_certificates(kafka, hire, caplog, mechanism):
 def test_a_wrong_password_and_an_unknown_authority_are_told_apart(kafka, hire):
     keys = secure(kafka, sasl={"username": USER, "password": "s3cret"})
     with pytest.raises(Unavailable, match="check the keys under sasl") as raised:
-        hire(kafka, "t", **keys).source.check()
+        hire(kafka, "t", options=QUICK, **keys).source.check()
     assert "s3cret" not in str(raised.value)
     with pytest.raises(Unavailable, match="certificate verify failed"):
         hire(kafka, "t", options=QUICK, **keys | {"tls": {}}).source.check()

@@ -1,0 +1,121 @@
+import base64
+import json
+import logging
+import ssl
+import threading
+from datetime import UTC, datetime
+
+import pytest
+
+from connectors.errors import Unavailable
+from connectors.sources import http_reader
+from connectors.sources.http import HttpSettings
+from tests.servers.process import self_signed
+from tests.servers.web import WebServer
+from tests.sources.polling import Poller
+
+
+def poller(url, layout=(), **keys):
+    return Poller(HttpSettings(type="http", url=url, **keys), **dict(layout))
+
+
+def document(value):
+    return 200, json.dumps(value).encode()
+
+
+def test_nested_records_keep_their_own_times_and_assets():
+    tanks = [{"Tank": name, "Time": "2024-01-01T00:00Z", "gauge": {"level": 1.5}} for name in ("A", "B")]
+    with WebServer(lambda _: document({"data": tanks})) as server:
+        source = poller(server.url, {"records": "data"}, username="u", password="p", headers={"X-Key": "k\n"})
+        assert source.source.check() == "2 rows read"
+        rows = source.poll()
+    assert [(row["Tank"], row["Time"], row["gauge.level"]) for row in rows] == [
+        (name, "2024-01-01T00:00Z", 1.5) for name in "AB"
+    ]
+    assert "time" not in rows[0]
+    request = server.requests[0]
+    assert (request.method, request.headers["X-Key"]) == ("GET", "k")
+    assert request.headers["Authorization"] == f"Basic {base64.b64encode(b'u:p').decode()}"
+
+
+def test_one_template_asks_for_seventy_tanks_at_once_and_labels_the_answers():
+    everyone = threading.Barrier(71, timeout=60)
+
+    def answer(request):
+        everyone.wait()
+        return document({"path": request.path})
+
+    before = datetime.now(UTC)
+    with WebServer(answer) as server:
+        rows = poller(server.url + "/tanks/{asset}", assets=["T101..T170", "a/b?c #"]).poll()
+    assert [(row["tank"], row["path"]) for row in rows] == [
+        *((f"T{number}", f"/tanks/T{number}") for number in range(101, 171)),
+        ("a/b?c #", "/tanks/a%2Fb%3Fc%20%23"),
+    ]
+    assert before <= rows[0]["time"] <= datetime.now(UTC)
+
+
+def test_a_device_that_hangs_drips_or_fails_costs_only_its_own_reading(caplog):
+    caplog.set_level(logging.INFO)
+    over = threading.Event()
+
+    def drip():
+        while not over.wait(0.05):
+            yield b" "
+
+    def answer(request):
+        name = request.path[1:].partition("?")[0]
+        if name == "hangs":
+            over.wait()
+        faults = {"drips": (200, drip()), "locked": (401, b""), "page": (200, b"<html>")}
+        return document({"level": 1}) if over.is_set() else faults.get(name, document({"level": 1}))
+
+    with WebServer(answer) as server:
+        assets = ["hangs", "drips", "locked", "page", "well"]
+        source = poller(server.url + "/{asset}?key=s3cret", assets=assets, timeout="2s")
+        assert source.column("tank") == ["well"]
+        assert [problem.replace(server.url, "") for problem in source.problems] == [
+            "hangs at /hangs: no whole answer within 2 s",
+            "drips at /drips: no whole answer within 2 s",
+            "locked at /locked: answered 401; check the headers, or username and password",
+            "page at /page: not valid JSON",
+        ]
+        over.set()
+        assert source.column("tank") == assets
+    assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"]
+    assert "s3cret" not in caplog.text
+
+
+def test_a_restart():
+    with WebServer(lambda _: document({"tank": "A"})) as server:
+        source = poller(server.url)
+        source.poll()
+        server.stop()
+        with pytest.raises(Unavailable, match="refused"):
+            source.poll()
+        server.start()
+        assert source.column("tank") == ["A"]
+
+
+def test_an_empty_list_is_no_failure_but_an_endless_answer_and_a_redirect_are(monkeypatch):
+    monkeypatch.setattr(http_reader, "MAX_MESSAGE_BYTES", 2**20)
+    answers = {
+        "/empty": document([]),
+        "/endless": (200, iter(lambda: b" " * 65_536, None)),
+        "/moved": (301, b"", {"Location": "/empty"}),
+    }
+    with WebServer(lambda request: answers[request.path]) as server:
+        assert poller(f"{server.url}/empty").poll() == []
+        for path, words in [("endless", "over the limit of 1 MB"), ("moved", "a redirect")]:
+            with pytest.raises(Unavailable, match=words):
+                poller(f"{server.url}/{path}").poll()
+
+
+def test_a_certificate_is_checked_against_the_given_authority(tmp_path):
+    certificate, key = self_signed(tmp_path)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with WebServer(lambda _: document({"tank": "A"}), context) as server:
+        assert poller(server.url, tls={"ca": certificate}).column("tank") == ["A"]
+        with pytest.raises(Unavailable, match="certificate verify failed"):
+            poller(server.url).poll()
