@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
 
 from connectors.access import within
 from connectors.errors import Unavailable
@@ -143,7 +143,9 @@ def _connect(config: Mapping[str, Any]) -> Any:
         for orphan in clients:
             orphan.close()
         if isinstance(error, KafkaTimeoutError) and failures:
-            raise failures[0] from None
+            # A refused login often shows only as a closed connection.
+            refusals = [one for one in failures if isinstance(one, SaslAuthenticationFailedError)]
+            raise (refusals or failures)[0] from None
         raise
     finally:
         _CONNECTIONS.removeFilter(overhear)

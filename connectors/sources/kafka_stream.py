@@ -193,5 +193,5 @@ class KafkaSource:
             if isinstance(error, errors.SaslAuthenticationFailedError):
                 reason += "; check the keys under sasl"
             elif isinstance(error, errors.KafkaTimeoutError | errors.KafkaConnectionError | OSError):
-                reason += "; check that it runs, and that tls and sasl are as its listener expects"
+                reason += "; check that it runs, and that it accepts the keys under sasl and tls"
             raise Unavailable(f"cannot read Kafka at {servers}: {reason}") from None
