@@ -17,6 +17,7 @@ from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
+from monitor.config.learning import LearningSettings
 from monitor.config.notifications import Notifications, ReportSettings
 
 MAX_FIELDS = 1000
@@ -68,6 +69,8 @@ class Site(Settings):
     """Who is told of incidents, and how."""
     reports: ReportSettings = ReportSettings()
     """Reconciliation reports."""
+    learning: LearningSettings = LearningSettings()
+    """What the daemon learns from operators' verdicts."""
     console: ConsoleSettings = ConsoleSettings()
     """The web console, its API and the health endpoints."""
     store: DatabaseUrl = SecretStr("sqlite:///tankwatch.db")
