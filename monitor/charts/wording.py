@@ -34,11 +34,11 @@ SUSPECTS: dict[Kind, str] = {
 UNKNOWN = "–"
 
 
-def severity(incident: Incident) -> tuple[int, bool, float, bool, int]:
-    """Sorts the worst first: by priority, then losses by size, then open before cleared, then newest."""
+def severity(incident: Incident) -> tuple[int, bool, bool, float, int]:
+    """Sorts the worst first: by priority, then losses, then what is still open, then by size."""
     size = abs(incident.lost_m3 or 0)
     rank = PRIORITIES.index(incident.priority)
-    return rank, incident.kind not in LOSSES, -size, incident.cleared is not None, -incident.raised
+    return rank, incident.kind not in LOSSES, incident.cleared is not None, -size, -incident.raised
 
 
 def number(value: float | str | None, digits: int = 3) -> str:

@@ -61,7 +61,7 @@ def asset(
         tile=glance(store.site, assets.one_asset(store, name)),
         plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
         window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
-        incidents=incidents.list_incidents(store, "all", asset=name, limit=_RECENT),
+        incidents=incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT),
         trail=records.audit_trail(store, asset=name, limit=_RECENT),
     )
 

@@ -20,7 +20,7 @@ def standing(incident: IncidentView) -> str:
         return "Cleared, not acknowledged" if incident.on_show else "Cleared"
     if incident.accepted:
         return "Accepted, about to clear"
-    return "Not acknowledged" if incident.state == "raised" else incident.state.capitalize()
+    return "Open, not acknowledged" if incident.state == "raised" else incident.state.capitalize()
 
 
 def condition(asset: AssetView) -> str:

@@ -128,7 +128,7 @@ const charts = (() => {
       }
     }
 
-    layout() {
+    layout(zoom) {
       const total = this.rows.reduce((sum, row) => sum + TITLE + row.height, 0);
       const [first, last] = this.data.range, margin = (last - first) / 150 || 1;
       const layout = {
@@ -136,9 +136,9 @@ const charts = (() => {
         paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "#fff", font: { family: style.fontFamily, size: 12, color: colour("soft") },
         hovermode: "x unified", hoverlabel: { bgcolor: "#fff" }, shapes: this.shapes, annotations: this.annotations,
         // On a touch screen a drag must scroll the page.
-        dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", uirevision: "kept",
+        dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
         xaxis: {
-          type: this.data.zone ? "date" : "linear", range: [this.x(first - margin), this.x(last + margin)],
+          type: this.data.zone ? "date" : "linear", range: zoom ?? [this.x(first - margin), this.x(last + margin)],
           anchor: "free", position: 0, gridcolor: "#e6e8ea", zeroline: false, spikethickness: 1,
           hoverformat: this.data.zone ? "%Y-%m-%d %H:%M:%S" : ",d",
         },
@@ -154,10 +154,19 @@ const charts = (() => {
     }
   }
 
-  function announceZoom(plot) {
+  // The time range that someone has zoomed into, by plot. It outlasts new data.
+  const zooms = new WeakMap();
+
+  function followZoom(plot) {
     // Plotly leaves out the parts of a time that are zero.
     const toMinute = (time) => (time + "0000-01-01 00:00".slice(time.length)).slice(0, 16).replace(" ", "T");
-    plot.dispatchEvent(new CustomEvent("zoomed", { bubbles: true, detail: plot.layout.xaxis.range.map(toMinute) }));
+    plot.on("plotly_relayout", (change) => {
+      if (!("xaxis.range[0]" in change || "xaxis.range[1]" in change)) return;
+      const { range, type } = plot.layout.xaxis;
+      zooms.set(plot, [...range]);
+      if (type === "date") plot.dispatchEvent(new CustomEvent("zoomed", { bubbles: true, detail: range.map(toMinute) }));
+    });
+    plot.on("plotly_doubleclick", () => zooms.delete(plot) && draw(plot.closest(".chart")));
   }
 
   function draw(figure) {
@@ -168,8 +177,8 @@ const charts = (() => {
     if (!drawing.rows.length) return plot.replaceChildren("These readings hold no numbers to plot.");
     drawing.marks(plot.clientWidth - 80);
     const isNew = !plot.data;
-    Plotly.react(plot, drawing.traces, drawing.layout(), { displayModeBar: false, responsive: true, doubleClick: "reset" });
-    if (isNew && data.zone) plot.on("plotly_relayout", (change) => change["xaxis.range[0]"] && announceZoom(plot));
+    Plotly.react(plot, drawing.traces, drawing.layout(zooms.get(plot)), { displayModeBar: false, responsive: true, doubleClick: false, showTips: false });
+    if (isNew) followZoom(plot);
   }
 
   // A report holds up to a hundred plots, so each is drawn when it comes into view.
