@@ -9,7 +9,7 @@ from monitor.arrays import Floats
 from monitor.mil._bags import Bags, check_bags
 from monitor.mil._parameters import one_of
 
-_PAIRS_AT_ONCE = 1 << 20
+_PAIRS_AT_ONCE = 1 << 17  # fits the processor's cache
 _ROUNDING = 1e-13
 
 

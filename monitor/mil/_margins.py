@@ -17,6 +17,7 @@ from monitor.mil._parameters import FINITE, POSITIVE, SHARE, Allowed, at_least, 
 
 _FIRST_EXAMPLES = 500  # of each class
 MOST_KERNEL_VALUES = 10_000**2  # 0.8 GB, of which training holds up to three copies
+_CLOSE = 1.02  # examples this near their margin join too, which saves solving again for a few
 _TOLERANCE = 1e-3  # the solver's own
 
 
@@ -82,10 +83,10 @@ class Trainer:
             machine = self._solve(examples[np.flatnonzero(working)], signs[working], costs[working])
             values = machine(self._points)
             margins = np.where(working, np.inf, signs * (examples @ values))
-            broken = int((margins < 1 - _TOLERANCE).sum())
-            if not broken:
+            if margins.min() >= 1 - _TOLERANCE:
                 return machine, values[self._point_of]
-            working[np.argsort(margins, kind="stable")[: min(broken, working.sum())]] = True
+            joining = min(int((margins < _CLOSE).sum()), int(working.sum()))
+            working[np.argsort(margins, kind="stable")[:joining]] = True
 
     def _solve(self, examples: Any, signs: Ints, costs: Floats) -> Machine:
         used = np.unique(examples.indices)

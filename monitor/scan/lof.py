@@ -36,7 +36,7 @@ def local_outlier_factor(points: Floats, k: int, *, floor: float | None = None) 
     # More than k copies of a row would be infinitely dense: spread them over the gap to the next row.
     piles = np.flatnonzero(sparsity == 0)
     if len(piles):
-        gap = KDTree(distinct).query(distinct[piles], k=[2])[0][:, 0]
+        gap = np.ravel(KDTree(distinct).query(distinct[piles], k=[2])[0])
         sparsity[piles] = np.clip(gap, np.finfo(float).eps, np.finfo(np.float32).max) / counts[piles]
     for block in blocks:
         factor[block.queries] = block.mean(sparsity[block.queries, None] / sparsity[block.neighbour])
