@@ -50,7 +50,7 @@ class Site(Settings):
     """One site. Only `instances` is always required."""
 
     readings: ReadingsSettings = ReadingsSettings()
-    """How the readings are laid out."""
+    """The columns, times and format of the plant's data."""
     instances: dict[Name, InstanceSettings] = Field(min_length=1, max_length=MAX_INSTANCES)
     """The bag: one instance for each meaning, by name."""
     fields: dict[Name, FieldSettings] = {}
@@ -60,23 +60,23 @@ class Site(Settings):
     assets: dict[Name, AssetSettings] = Field({}, max_length=MAX_ASSETS)
     """What differs for single assets, by name."""
     model: ModelSettings = ModelSettings()
-    """How the detector learns."""
+    """Warm-up, sensitivity, and when a change becomes normal."""
     sources: list[AnySource] = []
     """Where the daemon takes its readings from."""
     outputs: OutputSettings = OutputSettings()
-    """Where scores, alerts and reports go."""
+    """InfluxDB, for scores, alerts and reports."""
     notifications: Notifications = []
     """Who is told of incidents, and how."""
     reports: ReportSettings = ReportSettings()
-    """Reconciliation reports."""
+    """Daily and monthly reconciliation of each tank."""
     learning: LearningSettings = LearningSettings()
     """What the daemon learns from operators' verdicts."""
     console: ConsoleSettings = ConsoleSettings()
-    """The web console, its API and the health endpoints."""
+    """Address and logins of the web console."""
     store: DatabaseUrl = SecretStr("sqlite:///tankwatch.db")
     """Where the daemon keeps its state: SQLite, or PostgreSQL for several workers."""
     daemon: DaemonSettings = DaemonSettings()
-    """Housekeeping of the daemon."""
+    """Logs, retention and the worker's name."""
 
     @cached_property
     def bag_fields(self) -> tuple[str, ...]:

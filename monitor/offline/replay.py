@@ -16,10 +16,11 @@ from monitor.incidents.links import link_notes
 from monitor.offline.alerts_table import alerts_csv
 from monitor.offline.gaps import Gaps
 from monitor.offline.injection import Injection
-from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, bad_cell_notes, drafts_for, some_of
+from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
+from monitor.words import counted, some_of
 
 
 class _Findings:
@@ -69,7 +70,11 @@ def replay(
                 append_scores(scores_file, site.instance_names, readings, outcome.scores)
                 report.add(readings, outcome.scores)
         incidents = findings.incidents()
-        notes = [*history.notes(), *bad_cell_notes(findings.bad_cells), *_asset_notes(site, fleet)]
+        notes = [
+            *history.notes(),
+            *_text_notes(site, history, findings.bad_cells),
+            *_asset_notes(site, fleet),
+        ]
         notes += [injection.verdict(incidents)] if injection else []
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
         report.write(drafts / REPORT, incidents=incidents, refits=findings.refits, notes=notes)
@@ -87,3 +92,13 @@ def _asset_notes(site: Site, fleet: Fleet) -> list[str]:
         (absent, "named under assets in the config, but not in the file"),
     )
     return [f"{some_of(assets)}: {remark}" for assets, remark in remarks if assets]
+
+
+def _text_notes(site: Site, history: History, bad_cells: Counter[tuple[str, str]]) -> list[str]:
+    """Of fields that were numbers in the warm-up only. The history tells of the others."""
+    told = {site.field_names[column] for column in history.words_among_numbers()}
+    return [
+        f"{counted(count, 'cell')} of {name} taken as missing: text, where the warm-up had numbers"
+        for (name, _), count in bad_cells.most_common()
+        if name not in told
+    ]

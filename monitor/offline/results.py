@@ -1,7 +1,7 @@
 """The folder of results, and what the user is told about them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from connectors.errors import UserError
 from monitor.incidents.incident import Incident
+from monitor.words import counted
 
 SCORES, ALERTS, REPORT = "scores.csv", "alerts.csv", "report.html"
 
@@ -25,21 +26,6 @@ def drafts_for(out: Path, source: Path) -> Iterator[Path]:
         yield Path(drafts)
         for draft in Path(drafts).iterdir():
             draft.replace(out / draft.name)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some_of(names: Sequence[str], shown: int = 3) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")
-
-
-def bad_cell_notes(bad_cells: Counter[tuple[str, str]]) -> list[str]:
-    return [
-        f"{name}: {counted(count, 'cell')} taken as missing ({reason})"
-        for (name, reason), count in bad_cells.most_common()
-    ]
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """Batch MIL-LOF over a whole history: each reading is judged against all others of its asset."""
 
 import os
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -16,11 +15,12 @@ from monitor.charts.history_report import HistoryReport
 from monitor.config.site import Site
 from monitor.core.grouping import rows_by_asset
 from monitor.core.outcome import Scores
-from monitor.offline.results import REPORT, SCORES, Summary, bad_cell_notes, drafts_for, some_of
+from monitor.offline.results import REPORT, SCORES, Summary, drafts_for
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
 from monitor.scan import MIN_ROWS, scan_asset
+from monitor.words import some_of
 
 
 def scan(
@@ -37,18 +37,16 @@ def scan(
     with_balance = history.timed and not published
     assets = dict(rows_by_asset(readings.assets))
     scores = Scores.blank(len(readings), len(site.instance_names))
-    bad_cells: Counter[tuple[str, str]] = Counter()
 
-    def judge(asset: str) -> tuple[Scores, Counter[tuple[str, str]]]:
+    def judge(asset: str) -> Scores:
         return _scan_one(Layout.of(site, asset), readings[assets[asset]], published, with_balance)
 
     with drafts_for(out, file) as drafts, ThreadPoolExecutor(os.cpu_count()) as pool:
-        for rows, (part, bad) in zip(assets.values(), pool.map(judge, assets), strict=True):
+        for rows, part in zip(assets.values(), pool.map(judge, assets), strict=True):
             scores.place(rows, part)
-            bad_cells += bad
             if advance:
                 advance(file.stat().st_size * len(rows) // len(readings))
-        notes = [*history.notes(), *bad_cell_notes(bad_cells)]
+        notes = history.notes()
         if unscored := [asset for asset, rows in assets.items() if np.isnan(scores.score[rows]).all()]:
             notes.append(
                 f"{some_of(unscored)}: not scored, because that takes {MIN_ROWS} readings with values"
@@ -62,11 +60,9 @@ def scan(
     return Summary(out, len(readings), len(assets), int(scores.outlier.sum()), notes=notes)
 
 
-def _scan_one(
-    layout: Layout, readings: Readings, published: bool, with_balance: bool
-) -> tuple[Scores, Counter[tuple[str, str]]]:
+def _scan_one(layout: Layout, readings: Readings, published: bool, with_balance: bool) -> Scores:
     encoding = Encoding.fit(layout.types, readings.numbers, readings.words)
-    values, bad = encoding.encode(readings.numbers, readings.words)
+    values, _ = encoding.encode(readings.numbers, readings.words)
     instances, categorical, ledger = layout.instances, encoding.categorical, np.empty((len(values), 0))
     if with_balance and layout.role_columns and len(values) >= MIN_ROWS:
         # Only here, because it loads the compiler.
@@ -79,8 +75,7 @@ def _scan_one(
     shares = excess / np.maximum(excess.sum(axis=1, keepdims=True), 1e-12)
     leaders = np.array([f"{instance.name} stands out most" for instance in instances], object)
     explanations = np.where(result.outlier, leaders[shares.argmax(axis=1)], None)  # type: ignore[call-overload]
-    scores = Scores(result.score, result.outlier, result.factors, shares, ledger, explanations)
-    return scores, Counter({(layout.fields[column], "not a number"): count for column, count in bad.items()})
+    return Scores(result.score, result.outlier, result.factors, shares, ledger, explanations)
 
 
 def _against_the_edge(scores: Scores, assets: list[Ints]) -> Floats:

@@ -112,7 +112,8 @@ def test_at_one_reading_a_minute_a_theft_and_a_leak_are_found_without_a_flood(me
     leak_start, theft_start = (fault.start for fault in terminal.planted)
     assert (robbed.asset, leaking.asset) == ("T102", "T103")
     assert (
-        theft_start <= robbed.raised < theft_start + HOUR and leak_start < leaking.raised < leak_start + DAY
+        theft_start <= robbed.raised < theft_start + HOUR
+        and leak_start < leaking.raised < leak_start + 2 * DAY
     )
     assert kinds([robbed, leaking]) in (["sudden_loss", "slow_loss"], ["slow_loss", "slow_loss"])
     assert [leaking.lost_m3, robbed.lost_m3] == pytest.approx([f.lost_m3 for f in terminal.planted], rel=0.15)

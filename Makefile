@@ -1,0 +1,40 @@
+# Needs only Python 3.11 or later. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test lint manual benchmark clean
+
+demo: .venv/product
+	$(BIN)/tankwatch demo $(ARGS)
+
+test: .venv/with-test
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+lint: .venv/with-test .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+manual: .venv/product
+	$(BIN)/python -m scripts.settings_manual
+
+benchmark: .venv/with-test .venv/with-benchmark
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv
+
+.venv/ready:
+	@$(PYTHON) -c 'import sys; sys.exit("tankwatch needs Python 3.11 or later; try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/product: pyproject.toml | .venv/ready
+	$(INSTALL) .
+	@touch $@
+
+.venv/with-%: pyproject.toml | .venv/ready
+	$(INSTALL) '.[$*]'
+	@touch $@
