@@ -77,7 +77,7 @@ def _whole(stream: BinaryIO, origin: str) -> bytes:
     data = stream.read(MAX_WHOLE_BYTES + 1)
     if len(data) > MAX_WHOLE_BYTES:
         raise UserError(
-            f"{origin} is over {MAX_WHOLE_BYTES // 2**20} MB, the limit for a workbook or one JSON document;"
+            f"{origin} is over {MAX_WHOLE_BYTES // 2**20} MB, the limit for a workbook or JSON document;"
             " save it as CSV, JSON Lines or Parquet, which have none"
         )
     return data

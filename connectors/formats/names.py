@@ -34,8 +34,13 @@ def wildcard(pattern: str) -> str:
     return ".*".join(map(re.escape, pattern.split("*")))
 
 
+def printable(text: str) -> str:
+    """Safe to show on one line of a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def listed(names: Iterable[str]) -> str:
-    names = [name[:60] for name in names if name != WHERE]
+    names = [printable(name[:60]) for name in names if name != WHERE]
     return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
 
 

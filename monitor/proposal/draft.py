@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from connectors.formats.names import printable
+
 _WIDTH = 110
 
 
@@ -52,10 +54,9 @@ def _inline(value: Any) -> str:
 
 
 def _comment(text: str, indent: str = "") -> list[str]:
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
     lead = f"{indent}# "
     return textwrap.wrap(
-        printable, _WIDTH, initial_indent=lead, subsequent_indent=lead, break_on_hyphens=False
+        printable(text), _WIDTH, initial_indent=lead, subsequent_indent=lead, break_on_hyphens=False
     )
 
 

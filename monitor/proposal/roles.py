@@ -14,7 +14,7 @@ from monitor.proposal.draft import Section, mentions
 
 _LIVE = ("measurement", "setting")
 _COEFFICIENT = "coef* koeff* slope 系数*"
-_DENSITY = "dens* dichte* rho 密度*"
+_DENSITY = "dens* dichte* rho dy 密度*"
 _IN, _OUT = (
     "in inlet* recei* inflow fill* zulauf* 进*",
     "out outlet* ship* outflow deliver* dispatch* ablauf* 出*",
@@ -34,7 +34,7 @@ class _Role:
     thousandth: str | None = None
 
 
-# In order: a field takes the first role that it fits.
+# In order: a field takes the first role that it fits. The two-letter words are ISA 5.1 instrument codes.
 _ROLES = {
     "inlet": _Role(_IN, ("state",)),
     "outlet": _Role(_OUT, ("state",)),
@@ -43,10 +43,10 @@ _ROLES = {
     "expansion": _Role("expansion* alpha ausdehnung*", _LIVE, "", 1e-5, 0.02),
     "density_slope": _Role(_COEFFICIENT, _LIVE, "", 1e-5, 0.02),
     "density": _Role(_DENSITY, _LIVE, "t/m3 kg/m3", 0.3, 3, "kg/m3"),
-    "temperature": _Role("temp* 温度*", _LIVE, "degC degF K", -200, 400),
-    "level": _Role("level* lvl füllstand* niveau 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
+    "temperature": _Role("temp* ti tt 温度*", _LIVE, "degC degF K", -200, 400),
+    "level": _Role("level* lvl li lt füllstand* niveau 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
     "volume": _Role("volum* vol 体积*", _LIVE, "m3 L bbl US_gal", 0),
-    "mass": _Role("mass masse weight 质量*", _LIVE, "t kg lb", 0),
+    "mass": _Role("mass masse weight wi wt wy 质量*", _LIVE, "t kg lb", 0),
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.names import listed
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, Kind, read_times, with_date
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Ints
@@ -131,7 +132,7 @@ class Cleaner:
                 times[local], lambda row: f"{assets[codes[local[row]]]}/{tags[int(local[row])] or ''}"
             )
         return times, {
-            f"no time in {layout.time}": column.is_null().to_numpy(),
+            f"no time in {listed(filter(None, (layout.date, layout.time)))}": column.is_null().to_numpy(),
             "the time cannot be read; for an unusual spelling, set readings.time_format": read.kinds
             == Kind.BROKEN,
             OTHER_ORDER: read.kinds == Kind.OTHER_ORDER,

@@ -1,7 +1,6 @@
 """A whole file of readings, for `replay`, `scan` and `preview`."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from monitor.readings.cells import Cells
 from monitor.readings.cleaning import Cleaner
 from monitor.readings.samples import Derivations, readings_of, set_aside
 from monitor.readings.slots import Assembler
-from monitor.readings.survey import Calendar, Order, proven_date_order
+from monitor.readings.survey import Calendar, Census, Order, proven_date_order
 from monitor.readings.tally import Tally, counted
 
 _STRAY = "the time is far from all the others"
@@ -51,7 +50,7 @@ class History:
         self._tally, self._order, self._calendar = Tally(), Order(), Calendar(layout)
         self._columns: dict[str, None] = {}
         self._replaced = 0
-        self._words, self._numbers = Counter[int](), Counter[int]()
+        self._census = Census(len(self._site.field_names))
 
     def __iter__(self) -> Iterator[Readings]:
         with tempfile.TemporaryFile() as file:
@@ -85,21 +84,7 @@ class History:
                 spool.add(cleaned.samples)
                 self._order.repeats(cleaned.samples)
                 self._calendar.add(cleaned.samples)
-                self._count_kinds(cleaned.samples)
-
-    def _count_kinds(self, samples: pl.DataFrame) -> None:
-        if self._layout.tagged:
-            self._words.update(
-                dict(samples["field"].filter(samples["w0"].is_not_null()).value_counts().rows())
-            )
-            self._numbers.update(
-                dict(samples["field"].filter(samples["n0"].is_not_nan()).value_counts().rows())
-            )
-            return
-        present = set(samples.columns)
-        for at in range(len(self._site.field_names)):
-            self._numbers[at] += int(np.isfinite(samples[f"n{at}"].to_numpy()).sum())
-            self._words[at] += samples[f"w{at}"].count() if f"w{at}" in present else 0
+                self._census.add(cleaned.samples)
 
     def _check_columns(self, cells: Cells) -> None:
         # In JSON and line protocol, a column may first appear anywhere in the file.
@@ -173,8 +158,9 @@ class History:
 
         They are not in the notes: the detector settles the type for each asset, and counts them itself.
         """
+        words, numbers = self._census.words, self._census.numbers
         untyped = (at for at, name in enumerate(self._site.field_names) if not self._site.field(name).type)
-        return {at: self._words[at] for at in untyped if 0 < self._words[at] <= self._numbers[at]}
+        return {at: words[at] for at in untyped if 0 < words[at] <= numbers[at]}
 
     def notes(self) -> list[str]:
         """What the user should know about the file, once it has been read."""
@@ -184,8 +170,10 @@ class History:
             if name not in self._cleaner.fields_seen:
                 hint = "check readings.tags" if self._layout.tagged else columns.hint(name)
                 notes.append(f"{name} is not in the file, so it is missing from every reading; {hint}")
-            elif not self._numbers[at] + self._words[at]:
+            elif not self._census.numbers[at] + self._census.words[at]:
                 notes.append(f"{name} has no usable value in the whole file")
+            elif assets := self._census.assets_without_tag(at):
+                notes.append(f"no tag gives {name} for {listed(assets)}")
         notes += self._tally.lines()
         if self._replaced:
             notes.append(

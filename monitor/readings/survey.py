@@ -1,4 +1,4 @@
-"""What only a whole file can tell about its times: their order, and which lie far from the rest."""
+"""What only a whole file can tell: the order of its times, which lie far from the rest, what each field holds."""
 
 from collections import Counter
 from pathlib import Path
@@ -85,3 +85,28 @@ class Calendar:
         return [
             int(day) for island, size in zip(islands, sizes, strict=True) if size <= limit for day in island
         ]
+
+
+class Census:
+    """How many numbers and words each field holds, by its column."""
+
+    def __init__(self, fields: int) -> None:
+        self._fields = fields
+        self.numbers, self.words = Counter[int](), Counter[int]()
+        self._tagged: dict[str, set[int]] = {}
+
+    def add(self, samples: pl.DataFrame) -> None:
+        present = set(samples.columns)
+        if "field" not in present:
+            for at in range(self._fields):
+                self.numbers[at] += int(np.isfinite(samples[f"n{at}"].to_numpy()).sum())
+                self.words[at] += samples[f"w{at}"].count() if f"w{at}" in present else 0
+            return
+        tags = samples.group_by("asset", "field").agg(pl.col("n0").is_not_nan().sum(), pl.col("w0").count())
+        for asset, at, numbers, words in tags.rows():
+            self._tagged.setdefault(asset, set()).add(at)
+            self.numbers[at] += numbers
+            self.words[at] += words
+
+    def assets_without_tag(self, field: int) -> list[str]:
+        return sorted(asset for asset, fields in self._tagged.items() if field not in fields)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
+from connectors.formats.names import printable
 
 
 def counted(count: int, noun: str) -> str:
@@ -27,7 +28,7 @@ class Tally:
         lines = []
         for reason, count in self.reasons.most_common():
             first = self.examples[reason]
-            text = "".join(letter if letter.isprintable() else " " for letter in first.text[:80])
+            text = printable(first.text[:80])
             lines.append(f"{counted(count, 'row')} set aside: {reason} (first at {first.where}: {text})")
         return lines
 

@@ -13,7 +13,7 @@ from connectors.formats.names import fold, wildcard
 from connectors.formats.numerals import plain_numbers
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Floats, Texts
-from monitor.config.fields import UNITS
+from monitor.config.fields import UNITS, unit_named
 from monitor.config.site import Site
 from monitor.readings.cells import coded, number_in
 
@@ -127,7 +127,7 @@ class FieldReader:
     ) -> Texts | None:
         """Fill in `numbers` for the cells that are not plain numbers, and give the words among them."""
         texts, codes = coded(cells.gather(rows))
-        plain = pl.Series([unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts])
+        plain = pl.Series([self._bare(text) for text in texts])
         if plain.str.contains(r"\d[ ,'’]\d").any():
             readable = pl.lit(True) if self._decimal else ~pl.first().str.contains(r"^[^.]*,[^.]*$")
             spelled_out = plain_numbers(pl.first(), self._decimal or "point")
@@ -151,6 +151,13 @@ class FieldReader:
         column = np.full(len(cells), None)
         column[rows] = words[codes]
         return column
+
+    def _bare(self, text: str) -> str:
+        """With ordinary digits and signs, and without the field's own unit."""
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+        if self.settings.unit and (match := re.fullmatch(r"([-+\d., ]+)(\D.*)", text[:_LONGEST_WORD])):
+            return match[1].strip() if unit_named(match[2]) == self.settings.unit else text
+        return text
 
     def _fault(self, word: str) -> str | None:
         if word in self._missing:
