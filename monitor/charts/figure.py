@@ -90,7 +90,7 @@ def _packed(values: ArrayLike, dtype: str = "<f4") -> str:
 def _panels(
     site: Site, trace: Trace, envelope: Envelope, incidents: Iterable[Incident]
 ) -> list[dict[str, str]]:
-    known = np.isfinite(envelope.high).any(axis=1)
+    known = [np.isfinite(series).any() for series in envelope.high]
     rows = {name: row for row, name in enumerate(trace.fields) if known[row]}
     roles = {role: name for role, name in site.inventory_of(trace.asset).items() if name in rows}
     titles = dict([(roles[role], title) for role, title in _ROLE_TITLES.items() if role in roles][:1])

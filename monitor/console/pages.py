@@ -92,12 +92,13 @@ def incident(request: Request, store: TheStore, key: str) -> Response:
     view = incidents.one_incident(store, key)
     # An incident about a whole source has no asset of its own.
     record, stored = store.asset(view.asset), store.incident(key)
+    key_readings = view.assessment.key_readings if view.assessment else []
     return page(
         request,
         "incident.html",
         incident=view,
         has_asset=record is not None,
-        plot=record and stored and plots.plot_around(store, record, stored, ()),
+        plot=record and stored and plots.plot_around(store, record, stored, key_readings),
         adoptable=view.kind in ADOPTABLE,
         shelve_until=now() + _USUAL_SHELVING,
         trail=records.audit_trail(store, incident=key),
@@ -113,6 +114,7 @@ def verdicts(request: Request, store: TheStore, start: Start = 0) -> Response:
         verdicts=given[start : start + ROWS_PER_PAGE],
         real=sum(verdict.real for verdict in given),
         total=len(given),
+        learning=records.learning(store),
         paging=(start, ROWS_PER_PAGE, len(given) > start + ROWS_PER_PAGE),
     )
 

@@ -15,7 +15,7 @@ from monitor.charts.pages import environment
 from monitor.clock import in_words, to_datetime
 from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
-from monitor.operations.wording import ACTION_NAMES, condition, standing
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
 from monitor.store.database import now
 from monitor.store.operator_audit import Via
 from monitor.store.store import Store
@@ -57,6 +57,7 @@ def templates(site: Site) -> Environment:
         wall_clock=wall_clock,
         standing=standing,
         condition=condition,
+        outlook=outlook,
     )
     pages.globals.update(
         link=link,

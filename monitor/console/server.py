@@ -75,7 +75,7 @@ def _listener(settings: ConsoleSettings) -> socket.socket:
     except OSError as error:
         if settings.port is None and error.errno == errno.EADDRINUSE:
             return _listener(settings.model_copy(update={"port": 0}))
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "unknown host"
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise UserError(
             f"the console cannot listen on {settings.host} port {port}: {reason}; choose another host or port"
         ) from None

@@ -9,10 +9,10 @@ from monitor.charts.wording import PRIORITIES, severity
 from monitor.incidents.incident import LOSSES, Incident, Kind
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView, State
+from monitor.store import assessments, schema
 from monitor.store import incidents as stored
 from monitor.store import operator_handling as handling
 from monitor.store import operator_verdicts as verdicts
-from monitor.store import schema
 from monitor.store.database import now, storable
 from monitor.store.store import Store
 
@@ -67,7 +67,7 @@ def one_incident(store: Store, incident_id: str) -> IncidentView:
 def _views(connection: Connection, found: Sequence[Incident]) -> list[IncidentView]:
     ids, moment = [incident.id for incident in found], now()
     handled, accepted = handling.handling_of(connection, ids), handling.accepted(connection, ids)
-    given = verdicts.about(connection, ids)
+    given, assessed = verdicts.about(connection, ids), assessments.of(connection, ids)
     views = []
     for key, incident in zip(ids, stored.with_links(connection, found), strict=True):
         done = handled.get(key, handling.Handling())
@@ -79,6 +79,7 @@ def _views(connection: Connection, found: Sequence[Incident]) -> list[IncidentVi
             "shelved_until": done.shelved_until if state == "shelved" else None,
             "accepted": key in accepted,
             "verdict": given.get(key),
+            "assessment": assessed.get(key),
         }
         views.append(IncidentView.model_validate(vars(incident) | vars(done) | more))
     return views

@@ -6,7 +6,7 @@ from monitor.charts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, numb
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
-from monitor.operations.wording import ACTION_NAMES, condition, standing
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
 
 
 def _printable(text: str) -> str:
@@ -19,6 +19,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
     for row in cells if len(cells) > 1 else [["None."]]:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _real(real: bool) -> str:
+    return "real" if real else "false"
 
 
 def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
@@ -52,14 +56,15 @@ def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
             shown(i.onset, site),
             how_much(i.lost_m3),
             standing(i),
+            outlook(i),
         )
         for i in found
     )
-    return _table(("ID", "ASSET", "PRIORITY", "WHAT", "SINCE", "HOW MUCH", "STATE"), rows)
+    return _table(("ID", "ASSET", "PRIORITY", "WHAT", "SINCE", "HOW MUCH", "STATE", "OUTLOOK"), rows)
 
 
 def incident(found: IncidentView, site: Site) -> Iterator[str]:
-    verdict = found.verdict
+    verdict, assessed = found.verdict, found.assessment
     times = {
         "Since about": found.onset,
         "Raised": found.raised,
@@ -71,8 +76,11 @@ def incident(found: IncidentView, site: Site) -> Iterator[str]:
         "Priority": found.priority,
         "Product or gauge": SUSPECTS[found.kind],
         **{name: shown(time, site) for name, time in times.items() if time is not None},
+        "Outlook": outlook(found),
+        "Similar": assessed and ", ".join(f"{s.incident} ({_real(s.real)})" for s in assessed.similar),
+        "Key readings": assessed and ", ".join(shown(time, site) for time in assessed.key_readings),
         "Acknowledged by": found.acknowledged_by,
-        "Verdict": verdict and f"{'real' if verdict.real else 'false'}, by {verdict.who}. {verdict.note}",
+        "Verdict": verdict and f"{_real(verdict.real)}, by {verdict.who}. {verdict.note}",
         **{e.field: f"{number(e.observed, 6)}, expected {number(e.expected, 6)}" for e in found.evidence},
     }
     yield from map(_printable, (f"{KIND_NAMES[found.kind]} on {found.asset}", found.message, ""))
@@ -84,7 +92,7 @@ def verdicts(found: Sequence[VerdictView], site: Site) -> Iterator[str]:
         (
             v.id,
             v.asset,
-            "real" if v.real else "false",
+            _real(v.real),
             shown(v.start, site),
             shown(v.end, site),
             v.incident,
@@ -105,7 +113,7 @@ def audit(found: Sequence[AuditView], site: Site) -> Iterator[str]:
 
 
 def system(found: SystemView, site: Site) -> Iterator[str]:
-    sections = {
+    sections: dict[str, Iterable[str]] = {
         "Sources": _table(
             ("SOURCE", "LAST ANSWERED", "FAILING SINCE", "DETAILS"),
             (
@@ -125,6 +133,7 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
             ("WHEN", "SOURCE", "WHERE", "REASON"),
             ((shown(r.time, site), r.source, r.place, r.reason) for r in found.rejected),
         ),
+        "Learning": map(_printable, found.learning),
     }
     for title, lines in sections.items():
         yield title

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from sqlalchemy import func, select
 
 from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
-from monitor.store import operator_audit, operator_schema, operator_verdicts, schema
+from monitor.store import assessments, operator_audit, operator_schema, operator_verdicts, schema
 from monitor.store.database import storable
 from monitor.store.store import Store
 
@@ -31,10 +31,16 @@ def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
         ]
 
 
+def learning(store: Store) -> list[str]:
+    with store.reading() as connection:
+        return assessments.standing(connection)
+
+
 def system(store: Store) -> SystemView:
     return SystemView.model_validate(
         {
             "version": version("tankwatch"),
+            "learning": learning(store),
             "sources": store.sources(),
             "outbox": channels(store),
             "rejected": store.rejected(),

@@ -17,7 +17,7 @@ def entered(moment: datetime | str, site: Site) -> int:
         try:
             moment = datetime.fromisoformat(moment.strip())
         except ValueError:
-            raise UserError(f"{moment[:40]!r} is not a time; write it like 2025-03-31 14:00") from None
+            raise UserError(f"{moment!r:.60} is not a time; write it like 2025-03-31 14:00") from None
     if moment.year not in _YEARS:
         raise UserError(f"check the year of {moment.isoformat(' ', 'minutes')}")
     if moment.tzinfo is None:

@@ -41,6 +41,30 @@ class VerdictView(View):
     time: Time
 
 
+class SimilarView(View):
+    incident: str
+    asset: str
+    start: Time
+    end: Time
+    real: bool
+
+
+class AssessmentView(View):
+    """What has been learned from verdicts about an incident."""
+
+    likelihood: float | None
+    """That it is real, from 0 to 1. Null while the verdicts are too few to say."""
+    key_readings: list[Time]
+    """The times of the readings that tell most."""
+    similar: list[SimilarView]
+    """Past incidents with their verdicts, the most similar first."""
+    lowered_from: Priority | None
+    """Its own priority, while it is lowered as a likely nuisance."""
+    learned: bool
+    """It was raised for being like a missed event."""
+    note: str
+
+
 class IncidentView(View):
     id: str
     asset: str
@@ -64,6 +88,7 @@ class IncidentView(View):
     accepted: bool
     """Someone has accepted it as the new normal. The daemon then clears it."""
     verdict: VerdictView | None
+    assessment: AssessmentView | None
 
 
 class ReadingView(View):
@@ -142,6 +167,8 @@ class BadCellsView(View):
 
 class SystemView(View):
     version: str
+    learning: list[str]
+    """Whether what is learned from verdicts is being used, and why."""
     sources: list[SourceView]
     outbox: list[ChannelView]
     rejected: list[RejectedView]

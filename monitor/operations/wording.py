@@ -23,6 +23,17 @@ def standing(incident: IncidentView) -> str:
     return "Open, not acknowledged" if incident.state == "raised" else incident.state.capitalize()
 
 
+def outlook(incident: IncidentView) -> str:
+    """What earlier verdicts suggest; empty where they suggest nothing."""
+    found, parts = incident.assessment, []
+    if found and found.likelihood is not None:
+        # An estimate is never certain, however it rounds.
+        parts.append(f"{min(max(found.likelihood, 0.01), 0.99):.0%} likely to be real")
+    if found and found.lowered_from:
+        parts.append(f"lowered from {found.lowered_from}")
+    return ", ".join(parts)
+
+
 def condition(asset: AssetView) -> str:
     """The one thing most worth saying about an asset."""
     if asset.incidents:

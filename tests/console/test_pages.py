@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from connectors.formats.decoded import Unreadable
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY, HOUR, iso
 from monitor.console import pages, plots
 from monitor.daemon.ingest import ingest
 from monitor.incidents.silence import source_silence
 from monitor.operations.records import audit_trail
 from monitor.operations.times import shown
-from monitor.store import incidents, outbox, quality, schema
+from monitor.store import assessments, incidents, outbox, quality, schema
 from monitor.store.database import now
 from tests.operations.plant import ODD
 
@@ -117,6 +117,24 @@ def test_forms_work_without_scripts(plant, web):
     web.post("/verdicts/import", data={"who": "ben", "date_order": ""}, files=table)
     assert "1 real, 0 false" in words(web.get("/verdicts"))
     assert {(entry.who, entry.via) for entry in audit_trail(plant.store)} == {("ben", "console")}
+
+
+def test_what_is_learned_from_verdicts_is_shown(plant, web):
+    similar = assessments.Similar(plant.theft, "T102", plant.last - DAY, plant.last, False)
+    assessed = assessments.Assessment(
+        0.001, (plant.last,), (similar,), "high", note="Like the weekly sampling."
+    )
+    with plant.store.transaction() as connection:
+        assessments.save(connection, {plant.setting: assessed})
+        assessments.note_standing(connection, ["The learner acts."])
+    incident = words(web.get(f"/incidents/{plant.setting}"))
+    for text in (incident, words(web.get("/")), words(web.get("/incidents"))):
+        assert "1% likely to be real, lowered from high" in text
+    assert "Like the weekly sampling. Most similar When It was Incident on T102" in incident
+    assert f'"keyReadings": [{(plant.last + 8 * HOUR) / 1000}]' in incident
+    assert "The learner acts." in words(web.get("/verdicts"))
+    given = web.get(f"/api/v1/incidents/{plant.setting}").json()["assessment"]
+    assert (given["likelihood"], given["key_readings"]) == (0.001, [iso(plant.last)])
 
 
 def test_a_plot_that_stops_short_says_so(plant, web, monkeypatch):

@@ -76,7 +76,9 @@ def import_events(
     from monitor.operations.past_events import read_events
 
     with acting(config, by) as (operator, store), file.open("rb") as stream:
-        given = operator.report(read_events(store, stream, str(file), date_order and date_order.value))
+        given = operator.report(
+            read_events(store, stream, str(file), date_order.value if date_order else None)
+        )
     count = sum(verdict.real for verdict in given)
     typer.echo(f"Imported {counted(len(given), 'event')}: {count:,} real, {len(given) - count:,} false.")
 
