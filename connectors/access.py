@@ -55,10 +55,23 @@ class TlsSettings(Settings):
         return context
 
 
+def is_host(name: str) -> bool:
+    """Sockets raise an error of their own for a name with an empty or overlong part."""
+    try:
+        return bool(name.encode("idna")) and not set(name) & set("/ ") and name.count(":") != 1
+    except UnicodeError:
+        return False
+
+
 def checked_url(url: str, *schemes: str) -> str:
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in schemes and parts.hostname and parts.port != 0 and url.isprintable()
+        valid = (
+            parts.scheme in schemes
+            and is_host(parts.hostname or "")
+            and parts.port != 0
+            and url.isprintable()
+        )
     except ValueError:
         valid = False
     if not valid:

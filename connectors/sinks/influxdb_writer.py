@@ -96,7 +96,7 @@ class InfluxWriter:
     def _refusal(self, error: Any) -> _Refusal:
         """What was wrong with the points. Raises when the fault is not theirs, so that they are kept."""
         said = _influx_message(error.body)
-        reason = cause(said or error.body or error.reason, self._secret)
+        reason = cause(" ".join(str(said or error.body or error.reason).split()), self._secret)
         # A 400 in other words than InfluxDB's comes from a proxy, or from http sent to an https port.
         if error.status == 413 or (error.status in (400, 422) and said):
             dropped = _DROPPED.search(said)

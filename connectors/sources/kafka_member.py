@@ -124,7 +124,8 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
 def _connect(config: Mapping[str, Any]) -> Any:
     """A consumer that fails to start calls every failure a timeout, and leaves its client's thread behind."""
-    clients, failures = [], []
+    clients: list[Any] = []
+    failures: list[Exception] = []
 
     def client(**options: Any) -> Any:
         clients.append(KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**options))

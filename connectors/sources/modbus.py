@@ -4,9 +4,9 @@ import struct
 from datetime import timedelta
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from connectors.access import require_extra
+from connectors.access import is_host, require_extra
 from connectors.layout import ReadingsSettings
 from connectors.settings import Duration, Name, Settings
 from connectors.sources.base import PolledSettings, PolledSource
@@ -80,6 +80,13 @@ class DeviceSettings(Settings):
             (asset, self.unit + index * self.unit_step, self.offset + index * self.offset_step)
             for index, asset in enumerate(self.assets)
         ]
+
+    @field_validator("host")
+    @classmethod
+    def _bare_host(cls, host: str) -> str:
+        if not is_host(host):
+            raise ValueError("write only a name or an IP address; the port has a key of its own")
+        return host
 
     @model_validator(mode="after")
     def _assets_are_apart(self) -> Self:

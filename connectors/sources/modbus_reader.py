@@ -4,6 +4,7 @@ import logging
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
@@ -57,7 +58,7 @@ class ModbusSource(DeviceSource):
     def _ask_device(self, address: tuple[str, int]) -> list[Answer]:
         host, port = address
         timeout = self._settings.timeout.total_seconds()
-        client = ModbusTcpClient(host, port=port, timeout=timeout, retries=0)
+        client: Any = ModbusTcpClient(host, port=port, timeout=timeout, retries=0)
         answers: list[Answer] = []
         silent: set[int] = set()
         reachable = True
@@ -75,9 +76,7 @@ class ModbusSource(DeviceSource):
             client.close()
         return answers
 
-    def _ask_asset(
-        self, client: ModbusTcpClient, asset: str, where: str, unit: int, offset: int
-    ) -> Answer | None:
+    def _ask_asset(self, client: Any, asset: str, where: str, unit: int, offset: int) -> Answer | None:
         row: dict[str, float | None] = {}
         problems = []
         for block in self._blocks:

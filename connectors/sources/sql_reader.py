@@ -58,8 +58,13 @@ class SqlSource:
         while True:
             survey = self._database.visit(_survey, table, spans, horizon)
             spans, groups = survey.spans, list(_groups(survey.unread))
+            whole = not spans and len(groups) == 1 and survey.complete and horizon is None
             for group in groups:
-                found = self._database.visit(table.fetch, group)
+                found = (
+                    self._database.visit(table.fetch_all)
+                    if whole
+                    else self._database.visit(table.fetch, group)
+                )
                 counts = Counter(moment for moment, _ in found)
                 spans = compacted([*spans, *(Span.at(*pair) for pair in counts.items())], _now())
                 backlog = group is not groups[-1] or not survey.complete

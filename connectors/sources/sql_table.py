@@ -80,6 +80,12 @@ class Table:
         ]
         return sorted(found, key=lambda pair: pair[0])
 
+    def fetch_all(self, db: sa.Connection) -> list[tuple[int, dict[str, Any]]]:
+        """Like `fetch`, for a table of present values, whose times may move on between two queries."""
+        rows = [dict(row) for row in db.execute(self._all()).mappings()]
+        times = self._times([_plain(row[self.time_column]) for row in rows])
+        return sorted(zip(times, rows, strict=True), key=lambda pair: pair[0])
+
     def _all(self) -> sa.Select[Any]:
         return sa.select(sa.text("*")).select_from(self._rows)
 

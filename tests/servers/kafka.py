@@ -113,7 +113,6 @@ class KafkaServer(Server):
         )
 
     def command(self):
-        (self.folder / "log").write_text("")
         return [*_JAVA, "kafka.Kafka", self.folder / "server.properties"]
 
     def ready(self):

@@ -1,6 +1,7 @@
 """PostgreSQL, with a cluster of its own."""
 
 import os
+import pwd
 import shutil
 import signal
 import subprocess
@@ -36,7 +37,9 @@ class PostgresServer(Server):
 
     def account(self):
         # PostgreSQL refuses to run as root.
-        return {"user": "nobody"} if os.geteuid() == 0 else {}
+        if os.geteuid() != 0:
+            return {}
+        return {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "extra_groups": []}
 
     def configure(self):
         password = self.folder / "password"

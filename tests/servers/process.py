@@ -103,7 +103,7 @@ class Server:
             self.configure()
             (self.folder / "ports.json").write_text(json.dumps(self.ports))
         if not self.pid:
-            with (self.folder / "log").open("a") as log:
+            with (self.folder / "log").open("w") as log:
                 self._process = subprocess.Popen(
                     self.command(),
                     stdin=subprocess.DEVNULL,

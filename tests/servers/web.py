@@ -1,6 +1,7 @@
 """An HTTP server on loopback that answers as a test tells it to."""
 
 import contextlib
+import ssl
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,17 +20,19 @@ class Request:
 class WebServer:
     """`answer(request)` gives status, body and perhaps headers. The body is bytes, or pieces of bytes."""
 
-    def __init__(self, answer, tls=None):
-        self.answer, self.requests, self._tls = answer, [], tls
+    def __init__(self, answer, identity=None):
+        self.answer, self.requests, self._identity = answer, [], identity
         self.port = free_port()
-        self.url = f"{'https' if tls else 'http'}://{HOST}:{self.port}"
+        self.url = f"{'https' if identity else 'http'}://{HOST}:{self.port}"
         self._server = None
 
     def start(self):
         self._server = _Server((HOST, self.port), _Handler)
         self._server.owner = self
-        if self._tls:
-            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        if self._identity:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*self._identity)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def stop(self):

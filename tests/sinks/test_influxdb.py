@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from connectors.errors import Unavailable
 from connectors.sinks.influxdb import InfluxSettings
 from connectors.sinks.points import line
+from tests.servers.process import self_signed
 from tests.servers.web import WebServer
 
 T0 = 1_700_000_000_123_456
@@ -148,6 +149,14 @@ def test_what_each_api_sends():
         "/write?db=d",
         f"Basic {base64.b64encode(b'u:p').decode()}",
     )
+
+
+def test_https_trusts_only_the_given_authority(tmp_path):
+    identity = self_signed(tmp_path)
+    with WebServer(lambda _: (204, b""), identity) as server:
+        assert v2(server, tls={"ca": identity[0]}).write(points(1)) == []
+        with pytest.raises(Unavailable, match="certificate verify failed"):
+            v2(server).write(points(1))
 
 
 @pytest.mark.parametrize("status", [400, 422])

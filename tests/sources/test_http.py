@@ -1,7 +1,6 @@
 import base64
 import json
 import logging
-import ssl
 import threading
 from datetime import UTC, datetime
 
@@ -113,9 +112,7 @@ def test_an_empty_list_is_no_failure_but_an_endless_answer_and_a_redirect_are(mo
 
 def test_a_certificate_is_checked_against_the_given_authority(tmp_path):
     certificate, key = self_signed(tmp_path)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    with WebServer(lambda _: document({"tank": "A"}), context) as server:
+    with WebServer(lambda _: document({"tank": "A"}), (certificate, key)) as server:
         assert poller(server.url, tls={"ca": certificate}).column("tank") == ["A"]
         with pytest.raises(Unavailable, match="certificate verify failed"):
             poller(server.url).poll()

@@ -243,7 +243,7 @@ def test_sasl_over_tls_and_client_certificates(kafka, hire, caplog, mechanism):
 
 def test_a_wrong_password_and_an_unknown_authority_are_told_apart(kafka, hire):
     keys = secure(kafka, sasl={"username": USER, "password": "s3cret"})
-    with pytest.raises(Unavailable, match="Invalid username or password|socket disconnected") as raised:
+    with pytest.raises(Unavailable, match=r"Invalid username or password|socket disconnected") as raised:
         hire(kafka, "t", options=QUICK, **keys).source.check()
     assert "s3cret" not in str(raised.value)
     with pytest.raises(Unavailable, match="certificate verify failed"):

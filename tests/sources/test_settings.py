@@ -70,6 +70,8 @@ def test_ranges_keep_their_zeros_and_endings():
         ("modbus", {"devices": [DEVICE | {"assets": ["T1..T300"], "unit_step": 1}]}, "would be unit 300"),
         ("modbus", {"devices": [DEVICE | {"offset": 65_536}]}, "beyond address"),
         ("modbus", {"devices": [DEVICE, DEVICE]}, "T1 is listed twice"),
+        ("modbus", {"devices": [DEVICE | {"host": "plc:502"}]}, "the port has a key of its own"),
+        ("http", {"url": "http://gate..way/"}, "write an address"),
         ("opcua", {"assets": ["T1..70"]}, "not a range"),
         ("opcua", {"assets": ["T1..T999999999"]}, "at most 10,000"),
         ("opcua", {"nodes": {"level": "Tank.Level"}}, "write a node id"),

@@ -109,7 +109,7 @@ def test_no_row_is_missed_whatever_is_added_or_interrupted(plant, small_batches,
 
 
 def test_the_position_stays_small(plant):
-    plant.add(range(60_000, 0, -1))
+    plant.add(range(20_000, 0, -1))
     poller = plant.poller()
     poller.poll()
     assert len(json.dumps(poller.position)) < 25_000

@@ -60,6 +60,11 @@ def test_a_query_with_casts_and_percent_signs_works_but_cannot_write(postgres):
         poller(postgres, query=query.format("nextval('s')")).poll()
 
 
+def test_a_query_that_stamps_present_values_gives_a_reading_at_each_poll(postgres):
+    source = poller(postgres, query="SELECT now() AS time, 'T1' AS tank")
+    assert len({time for _ in range(3) for time in source.column("time")}) == 3
+
+
 def test_a_lock_a_wrong_password_and_a_restart(postgres, postgres_server):
     run(postgres, "CREATE TABLE r AS SELECT timestamp '2024-01-01' AS time, 'T1' AS tank")
     with psycopg.connect(postgres) as other:
