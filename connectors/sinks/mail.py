@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from connectors.access import TlsSettings, cause, revealed
 from connectors.errors import Unavailable
 from connectors.sinks.notice import ChannelSettings, Notice, network_cause
 
@@ -51,6 +52,8 @@ class MailSettings(ChannelSettings):
     """How the connection is encrypted. The server's certificate is always verified."""
     port: int | None = Field(None, ge=1, le=65535)
     """Left out: 587 for `starttls`, 465 for `tls`, 25 for `none`."""
+    tls: TlsSettings = TlsSettings()
+    """Certificates for an encrypted connection."""
     username: str | None = None
     """Left out, there is no login."""
     password: SecretStr | None = None
@@ -121,27 +124,22 @@ class MailSettings(ChannelSettings):
         except smtplib.SMTPNotSupportedError as error:
             raise Unavailable(f"{self.host}: {error} Check security, port and username") from None
         except OSError as error:
-            cause = network_cause(error)
-            raise Unavailable(f"cannot reach {self.host}: {cause}; check host, port and security") from None
+            why = network_cause(error)
+            raise Unavailable(f"cannot reach {self.host}: {why}; check host, port and security") from None
 
     def _connect(self) -> SMTP:
         import smtplib
         import socket
-        import ssl
 
         # Left to itself, smtplib looks this machine's name up, which stalls on a network without DNS.
         route = (self.host, self.port or _PORTS[self.security], socket.gethostname())
         if self.security == "tls":
-            return smtplib.SMTP_SSL(
-                *route, timeout=self.timeout.total_seconds(), context=ssl.create_default_context()
-            )
+            return smtplib.SMTP_SSL(*route, timeout=self.timeout.total_seconds(), context=self.tls.context())
         return smtplib.SMTP(*route, timeout=self.timeout.total_seconds())
 
     def _greet(self, smtp: SMTP) -> None:
-        import ssl
-
         if self.security == "starttls":
-            smtp.starttls(context=ssl.create_default_context())
+            smtp.starttls(context=self.tls.context())
         smtp.ehlo_or_helo_if_needed()
         if self.username and self.password:
             smtp.login(self.username, self.password.get_secret_value())
@@ -152,6 +150,4 @@ class MailSettings(ChannelSettings):
 
     def _quoted(self, code: int, reply: bytes | str) -> str:
         text = reply if isinstance(reply, str) else reply.decode(errors="replace")
-        if self.password:
-            text = text.replace(self.password.get_secret_value(), "***")
-        return f"{code} {' '.join(text.split())[:200]}"
+        return f"{code} {cause(text, revealed(self.password))}"

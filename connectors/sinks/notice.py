@@ -1,13 +1,12 @@
 """A message for people, and what every channel that carries one has in common."""
 
-import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal, TypeVar
 
+from connectors.access import within
 from connectors.errors import Unavailable
 from connectors.settings import Duration, Settings
 
@@ -46,17 +45,8 @@ class ChannelSettings(Settings):
 
     def _in_time(self, attempt: Callable[[], T]) -> T:
         """A socket's timeout bounds neither the name lookup nor a reply that trickles in."""
-        outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(attempt())
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="notice", daemon=True).start()
         try:
-            return outcome.result(self.timeout.total_seconds())
+            return within(self.timeout.total_seconds(), attempt)
         except TimeoutError:
             raise Unavailable(f"no answer within {self.timeout.total_seconds():g} s") from None
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
+from connectors.access import TlsSettings
 from connectors.errors import Unavailable
 from connectors.sinks.notice import ChannelSettings, Notice, network_cause
 
@@ -47,6 +48,8 @@ class WebhookSettings(ChannelSettings):
         Annotated[str, AfterValidator(_header_name)], Annotated[SecretStr, AfterValidator(_header_value)]
     ] = Field({})
     """Further headers, such as `Authorization`."""
+    tls: TlsSettings = TlsSettings()
+    """Certificates for an https address."""
 
     @property
     def _server(self) -> str:
@@ -66,17 +69,13 @@ class WebhookSettings(ChannelSettings):
             raise Unavailable(f"{self._server} answered {status} {responses.get(status, '')}{_cure(status)}")
 
     def _status(self, method: str, url: str, **request: Any) -> int:
-        import ssl
-
         import httpx
 
         # httpx logs each URL in full.
         logging.getLogger("httpx").setLevel(logging.WARNING)
-        # The system's certificates, since plants run their own authorities.
-        trust = ssl.create_default_context()
         try:
             with (
-                httpx.Client(timeout=self.timeout.total_seconds(), verify=trust) as client,
+                httpx.Client(timeout=self.timeout.total_seconds(), verify=self.tls.context()) as client,
                 client.stream(method, url, **request) as response,
             ):
                 return response.status_code

@@ -102,6 +102,14 @@ class SimulatedTank:
             "shipped_m3": self._meter(self._shipments),
         }
 
+    def with_poor_instruments(self, columns: dict[str, Floats]) -> dict[str, Floats]:
+        """A probe that strays by 0.25 °C and reads in tenths, meters 0.5% out, and a coefficient 8% out."""
+        rng = self._rng
+        probe = columns["temperature_c"] + 0.25 * wander(rng, len(self._days), self._step, 1.5)
+        doubts = {"received_m3": 0.005, "shipped_m3": 0.005, "expansion": 0.08}
+        biased = {name: np.round(columns[name] * rng.normal(1, doubt), 6) for name, doubt in doubts.items()}
+        return columns | biased | {"temperature_c": np.round(probe, 1)}
+
     def _temperature(self, air: Floats, heating: Floats, received: Floats) -> Floats:
         """The bulk follows the air over days, and each receipt brings its own temperature."""
         lag = self._rng.uniform(4, 8)

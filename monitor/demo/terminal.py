@@ -62,6 +62,7 @@ def simulate(
     seed: int = 0,
     start: datetime = _START,
     meters: bool = True,
+    poor_instruments: bool = False,
 ) -> Terminal:
     """The values depend neither on `start` nor, for any one tank, on the others."""
     for fault in faults:
@@ -76,7 +77,8 @@ def simulate(
     for number in range(tanks):
         own = [f for f in faults if f.tank == number or (f.kind == "crossover" and f.tank + 1 == number)]
         tank = SimulatedTank(number, seed, clock, step / DAY, own)
-        columns.append(tank.columns(air))
+        recorded = tank.columns(air)
+        columns.append(tank.with_poor_instruments(recorded) if poor_instruments else recorded)
         for fault in own:
             began, ended = (first + round(min(day, clock[-1]) * DAY) for day in (fault.day, fault.last_day))
             planted.append(Planted(fault.kind, tank_name(number), began, ended, tank.lost_to(fault)))

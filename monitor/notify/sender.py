@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Sequence
 from zoneinfo import ZoneInfo
 
+from connectors.sinks.notice import Notice
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.notify.events import Event
@@ -24,6 +25,8 @@ class Sender:
         self._settings, self._store, self._channel = settings, store, channel_of(settings)
         self._zone = ZoneInfo(store.site.readings.timezone)
         self._quiet_until = -math.inf
+        # While the store cannot be written, the same notice comes up again and again.
+        self._last_key = ""
 
     def deliver(self, *, hurry: bool = False) -> bool:
         """Send what waits as one notice, unless the last was too recent. True when the outbox has shrunk."""
@@ -37,12 +40,17 @@ class Sender:
             events = [Event(**json.loads(message.body)) for message in messages]
             shelved = operator_handling.shelved(connection, now())
         if news := self._news(events, told, shelved):
-            self._settings.send(notice_of(news, self._zone, self._settings.console_url))
-            self._quiet_until = time.monotonic() + self._settings.pause.total_seconds()
+            self._send(notice_of(news, self._zone, self._settings.console_url))
         with self._store.transaction() as connection:
             outbox.remove(connection, messages)
             memos.remember(connection, self._channel, sorted(told))
         return True
+
+    def _send(self, notice: Notice) -> None:
+        if notice.key != self._last_key:
+            self._settings.send(notice)
+            self._last_key = notice.key
+            self._quiet_until = time.monotonic() + self._settings.pause.total_seconds()
 
     def _news(self, events: Sequence[Event], told: set[str], shelved: Collection[str]) -> list[Event]:
         """The events to send. Updates `told`, the open incidents that this channel has heard of."""

@@ -139,7 +139,7 @@ def test_mail_is_never_sent_in_the_clear_in_place_of_encrypted(smtp):
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is missing")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:aiosmtpd")
 @pytest.mark.parametrize("security", ["starttls", "tls"])
-def test_encrypted_mail_verifies_the_server_and_logs_in(tmp_path, monkeypatch, security):
+def test_encrypted_mail_verifies_the_server_and_logs_in(tmp_path, security):
     certificate = self_signed(tmp_path)
     server = MailServer(security, certificate)
     login = {"security": security, "username": "tw", "password": PASSWORD}
@@ -147,7 +147,7 @@ def test_encrypted_mail_verifies_the_server_and_logs_in(tmp_path, monkeypatch, s
     try:
         with pytest.raises(Unavailable, match="certificate verify failed"):
             mail(server.port, **login).send(NOTICE)
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        login["tls"] = {"ca": certificate}
         with pytest.raises(Unavailable, match="refuses the login"):
             mail(server.port, **login | {"password": "wrong"}).check()
         mail(server.port, **login).send(NOTICE)

@@ -153,6 +153,24 @@ def test_a_second_attempt_carries_the_same_key(tmp_path, web):
     assert failed == repeated != other
 
 
+def test_a_full_disk_does_not_make_a_message_repeat(tmp_path, web, monkeypatch):
+    def full():
+        raise Unavailable("the disk is full")
+
+    plant = Plant(tmp_path, hook(web))
+    plant.queue(raised(LEAK))
+    with open_store(plant.site) as store:
+        (sender,) = senders(plant.site, store).values()
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "transaction", full)
+            for _ in range(3):
+                with pytest.raises(Unavailable):
+                    sender.deliver(hurry=True)
+        assert sender.deliver(hurry=True)
+    plant.tell(cleared(LEAK))
+    assert heard(web) == [[("raised", "T1")], [("cleared", "T1")]]
+
+
 def test_a_shelved_incident_stays_quiet_until_its_time_is_up(tmp_path, web):
     plant = Plant(tmp_path, hook(web, priorities=["high", "medium", "low"]))
     plant.tell(raised(LEAK), raised(GAUGE))

@@ -11,7 +11,6 @@ import pytest
 
 from monitor.clock import DAY, HOUR
 from monitor.core.outcome import LEDGER
-from monitor.demo.climate import wander
 from monitor.demo.terminal import Fault, simulate
 from monitor.reports.account import Account
 from monitor.reports.periods import Period
@@ -32,22 +31,11 @@ def verdicts(store, days, asset="T101"):
     return [tank.verdict for report in reports for tank in report.tanks if tank.asset == asset]
 
 
-def with_poor_instruments(terminal):
-    """A probe that strays by 0.25 °C, meters 0.5% out, and a coefficient 8% out."""
-    readings, column, rng = terminal.readings(), terminal.site().field_names.index, np.random.default_rng(0)
-    numbers = readings.numbers.copy()
-    for asset in np.unique(readings.assets):
-        rows = readings.assets == asset
-        numbers[rows, column("temperature_c")] += 0.25 * wander(rng, rows.sum(), 2, 36)
-        for name, doubt in (("received_m3", 0.005), ("shipped_m3", 0.005), ("expansion", 0.08)):
-            numbers[rows, column(name)] *= rng.normal(1, doubt)
-    return replace(readings, numbers=numbers)
-
-
 @pytest.mark.parametrize("instruments", ["good", "poor", "no meters"])
 def test_healthy_tanks_pass(monitored, instruments):
-    terminal = simulate(10, 62, meters=instruments != "no meters", seed=3)
-    store = monitored(terminal, with_poor_instruments(terminal) if instruments == "poor" else None)
+    store = monitored(
+        simulate(10, 62, meters=instruments != "no meters", poor_instruments=instruments == "poor", seed=3)
+    )
     daily = Counter(tank.verdict for number in range(15, 61) for tank in reconcile(store, day(number)).tanks)
     assert daily["fail"] == 0
     assert daily["pass"] > 0.93 * daily.total()
