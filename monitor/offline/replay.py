@@ -16,11 +16,11 @@ from monitor.incidents.links import link_notes
 from monitor.offline.alerts_table import alerts_csv
 from monitor.offline.gaps import Gaps
 from monitor.offline.injection import Injection
-from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for
+from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for, text_notes
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
-from monitor.words import counted, some_of
+from monitor.words import some_of
 
 
 class _Findings:
@@ -29,7 +29,7 @@ class _Findings:
     def __init__(self, source: str, site: Site) -> None:
         self.readings = self.outliers = 0
         self.refits: list[Refit] = []
-        self.bad_cells: Counter[tuple[str, str]] = Counter()
+        self.texts: Counter[str] = Counter()
         self._incidents: dict[str, Incident] = {}
         self._gaps = Gaps(source, span(site.readings.every))
 
@@ -37,7 +37,7 @@ class _Findings:
         self.readings += len(readings)
         self.outliers += int(outcome.scores.outlier.sum())
         self.refits += outcome.refits
-        self.bad_cells += outcome.bad_cells
+        self.texts.update({name: count for (name, _), count in outcome.bad_cells.items()})
         for incident in (*(change.incident for change in outcome.changes), *outcome.open):
             self._incidents[incident.id] = incident
         for asset, rows in rows_by_asset(readings.assets):
@@ -72,7 +72,7 @@ def replay(
         incidents = findings.incidents()
         notes = [
             *history.notes(),
-            *_text_notes(site, history, findings.bad_cells),
+            *text_notes(findings.texts),
             *_asset_notes(site, fleet),
         ]
         notes += [injection.verdict(incidents)] if injection else []
@@ -92,13 +92,3 @@ def _asset_notes(site: Site, fleet: Fleet) -> list[str]:
         (absent, "named under assets in the config, but not in the file"),
     )
     return [f"{some_of(assets)}: {remark}" for assets, remark in remarks if assets]
-
-
-def _text_notes(site: Site, history: History, bad_cells: Counter[tuple[str, str]]) -> list[str]:
-    """Of fields that were numbers in the warm-up only. The history tells of the others."""
-    told = {site.field_names[column] for column in history.words_among_numbers()}
-    return [
-        f"{counted(count, 'cell')} of {name} taken as missing: text, where the warm-up had numbers"
-        for (name, _), count in bad_cells.most_common()
-        if name not in told
-    ]

@@ -18,7 +18,7 @@ class Readings:
     assets: Texts
     # NaN where the cell is missing or holds text.
     numbers: Floats
-    # The text of cells that may be categories, None in the others. None as a whole when there is no such cell.
+    # The text of cells that may be categories, None in the others. None as a whole when there are none.
     words: Texts | None = None
 
     def __len__(self) -> int:

@@ -106,3 +106,10 @@ class TestInjection:
     def test_an_impossible_test_is_refused(self, inject, choices, cause):
         with pytest.raises(UserError, match=cause):
             inject("leak", **choices)
+
+
+def test_text_among_numbers_is_counted_once(tmp_path):
+    terminal = simulate(1, 20)
+    heater = terminal.table["heater_on"].cast(pl.String).scatter([5, 200], "I/O Timeout")
+    summary = replayed(terminal, tmp_path, terminal.table.with_columns(heater))
+    assert summary.notes == ["2 cells of heater_on taken as missing: text among numbers"]
