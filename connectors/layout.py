@@ -76,7 +76,7 @@ class ReadingsSettings(Settings):
     @property
     def tagged(self) -> bool:
         """Whether readings are put together from single values."""
-        return bool(self.tag or self.tags)
+        return bool(self.tag or self.tags or self.carry)
 
     def key_columns(self) -> dict[str, str]:
         """The columns that say what a row is about, by the key that names them."""

@@ -11,6 +11,7 @@ import polars as pl
 from connectors.errors import UserError
 from connectors.formats.decoded import MAX_COLUMNS, WHERE, Decoded
 from connectors.formats.delimited import DelimitedReader
+from connectors.formats.names import literal
 from connectors.formats.text import text_blocks, wrong_encoding
 from connectors.layout import Format, ReadingsSettings
 
@@ -84,7 +85,7 @@ def _whole(stream: BinaryIO, origin: str) -> bytes:
 
 
 def _is_one_document(stream: BinaryIO, encoding: str) -> bool:
-    """JSON Lines has objects that start and end on one line; a document is a list, or is spread over lines."""
+    """JSON Lines has objects that start and end on one line; a document is a list, or has more lines."""
     head = stream.read(2**20).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
     stream.seek(0)
     if head.startswith("["):
@@ -144,5 +145,5 @@ def _unnested(table: pl.DataFrame) -> pl.DataFrame:
                 inner.alias(f"{column.name}.{inner.name}") for inner in _unnested(column.struct.unnest())
             ]
         elif not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Duration):
-            columns.append(column)
+            columns.append(column.alias(literal(column.name)))
     return pl.DataFrame(columns)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from connectors.errors import UserError
 from connectors.formats.decoded import MAX_COLUMNS, WHERE
-from connectors.formats.names import fold, numbered
+from connectors.formats.names import fold, literal, numbered
 from connectors.layout import ReadingsSettings
 
 # The header must be among this many rows.
@@ -80,7 +80,7 @@ def column_names(cells: Row, below: Sequence[Row]) -> list[str | None]:
         if not name and 2 * sum(_filled(row[at : at + 1]) for row in below) > len(below):
             unnamed += 1
             name = "unnamed" if unnamed == 1 else f"unnamed_{unnamed}"
-        names.append(name or None)
+        names.append(literal(name) or None)
     counts = Counter([*names, WHERE])
     return [numbered(name, at + 1) if name and counts[name] > 1 else name for at, name in enumerate(names)]
 

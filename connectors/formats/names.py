@@ -21,6 +21,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_]+", "_", plain.strip())
 
 
+def literal(name: str) -> str:
+    """Polars would take a name such as ^a$ for a pattern. A space prevents that, and `fold` ignores it."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def numbered(name: str, position: int) -> str:
     """What a column is called when another has the same header."""
     return f"{name} (column {position})"

@@ -8,6 +8,7 @@ from itertools import chain
 import polars as pl
 
 from connectors.formats.decoded import MAX_COLUMNS
+from connectors.formats.names import literal
 
 _TYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
 
@@ -40,4 +41,5 @@ def table_of(rows: Sequence[Mapping[str, object]]) -> pl.DataFrame:
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     if len(names) > MAX_COLUMNS:
         names = [name for name, _ in Counter(chain.from_iterable(rows)).most_common(MAX_COLUMNS)]
-    return pl.DataFrame([_column(name, [row.get(name) for row in rows]) for name in names])
+    columns = {literal(name): [row.get(name) for row in rows] for name in names}
+    return pl.DataFrame([_column(name, values) for name, values in columns.items()])

@@ -85,7 +85,7 @@ def _field_names(path: Path, sample: Sample, settings: Section) -> list[str]:
             f"{path} has {len(sample.fields):,} fields, and the limit is {MAX_FIELDS:,}; export fewer"
         )
     names = []
-    for name in sample.fields:
+    for name in map(str.strip, sample.fields):
         if name in ("time", "asset", sample.layout.time, sample.layout.asset):
             settings.put(f"{name}_field", {"column": name})
             name = f"{name}_field"

@@ -11,14 +11,16 @@ from connectors.formats.decoded import WHERE, Unreadable
 from connectors.formats.names import listed
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, Kind, read_times, with_date
 from connectors.layout import ReadingsSettings
-from monitor.arrays import Ints
+from monitor.arrays import Bools, Ints
 from monitor.config.site import Site
 from monitor.readings.cells import Cells, as_text, coded, first_filled
+from monitor.readings.field_column import FieldColumn
 from monitor.readings.local_time import LocalClock
 from monitor.readings.tags import TagMap
-from monitor.readings.values import EMPTY_WORDS, FieldReader
+from monitor.readings.values import EMPTY_WORDS, Values
 
 ONLY_ASSET = "asset"
+_BROKEN_TIME = "the time cannot be read; for an unusual spelling, set readings.time_format"
 _LONGEST_NAME = 256
 _REMEMBERED_TAGS = 1000
 
@@ -29,6 +31,26 @@ class Cleaned:
     rejected: list[Unreadable] = field(default_factory=list)
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
 
+    def count(self, name: str, values: Values) -> Values:
+        self.bad_cells.update({(name, reason): count for reason, count in values.bad.items()})
+        return values
+
+
+def _beside_keys(names: list[str], cells: Cells, layout: ReadingsSettings) -> list[str]:
+    keys = {column for name in layout.key_columns().values() for column in cells.columns.called(name)}
+    return [name for name in names if name not in keys]
+
+
+def _value_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
+    names = []
+    for pattern in layout.value:
+        # Text that a wildcard finds beside a number only describes it.
+        names += sorted(
+            cells.columns.matching(pattern), key=lambda name: cells.table[name].dtype == pl.String
+        )
+    columns = [cells.table[name] for name in _beside_keys(names, cells, layout)]
+    return first_filled(columns) if columns else cells.or_empty(None)
+
 
 def time_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
     time = cells.or_empty(layout.time)
@@ -37,30 +59,19 @@ def time_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
 
 class Cleaner:
     def __init__(self, site: Site, layout: ReadingsSettings, state: Any = None) -> None:
-        self._site, self._layout = site, layout
+        self._layout = layout
         self._rows: int = state["rows"] if state else 0
         self._clock = LocalClock(layout, dict(state["repeated_hour"]) if state else {})
         self._tags = TagMap(site, layout) if layout.tagged else None
-        self._readers = [self._readers_of(name) for name in site.field_names]
-        # For telling the user what the data lacks, and what it has that nothing reads.
-        self.fields_seen: set[str] = set()
+        self._fields = [FieldColumn(site, layout, name) for name in site.field_names]
         self.unused_tags: dict[str, None] = {}
 
     def state(self) -> Any:
         return {"rows": self._rows, "repeated_hour": dict(self._clock.passed)}
 
-    def _readers_of(self, name: str) -> list[tuple[FieldReader, list[str]]]:
-        """The field's usual reader, then one for each group of assets that differ from it."""
-        site, groups = self._site, dict[str, list[str]]()
-        for asset, own in site.assets.items():
-            valve = any(role in own.inventory.model_fields_set for role in ("inlet", "outlet"))
-            if name in own.fields or valve:
-                roles = site.inventory_of(asset)
-                settings = site.field(name, asset)
-                shape = settings.model_dump_json(exclude={"range"}), not settings.range
-                groups.setdefault(str((shape, roles.get("inlet"), roles.get("outlet"))), []).append(asset)
-        special = [(FieldReader(site, self._layout, name, assets[0]), assets) for assets in groups.values()]
-        return [(FieldReader(site, self._layout, name), []), *special]
+    def absent_fields(self) -> list[str]:
+        """The fields that no table has had so far."""
+        return [column.name for column in self._fields if not column.seen]
 
     def clean(self, table: pl.DataFrame) -> Cleaned:
         result = Cleaned()
@@ -73,9 +84,9 @@ class Cleaner:
         if samples.is_empty():
             return result
         if self._tags is None:
-            result.samples = samples.hstack(self._wide(samples, cells, result))
+            result.samples = self._values(samples, cells, result)
         elif self._layout.tag:
-            result.samples = self._long(samples, cells, self._tags, result)
+            result.samples = self._tag_rows(samples, cells, self._tags, result)
         else:
             result.samples = self._tag_columns(samples, cells, self._tags, result)
         return result
@@ -118,7 +129,7 @@ class Cleaner:
         )
         return (samples, cells) if kept.all() else (samples.filter(kept), Cells(cells.table.filter(kept)))
 
-    def _times(self, cells: Cells, assets: list[str], codes: Ints) -> tuple[Ints, dict[str, Any]]:
+    def _times(self, cells: Cells, assets: list[str], codes: Ints) -> tuple[Ints, dict[str, Bools]]:
         layout, first = self._layout, self._rows
         if layout.time is None:
             self._rows += cells.table.height
@@ -133,93 +144,55 @@ class Cleaner:
             )
         return times, {
             f"no time in {listed(filter(None, (layout.date, layout.time)))}": column.is_null().to_numpy(),
-            "the time cannot be read; for an unusual spelling, set readings.time_format": read.kinds
-            == Kind.BROKEN,
+            _BROKEN_TIME: read.kinds == Kind.BROKEN,
             OTHER_ORDER: read.kinds == Kind.OTHER_ORDER,
             NEEDS_ORDER: read.kinds == Kind.NEEDS_ORDER,
             f"the clocks of {layout.timezone} skipped this time; check readings.timezone": skipped,
         }
 
-    def _read(
-        self, at: int, assets: pl.Series, cells: Cells, given: pl.Series | None, result: Cleaned
-    ) -> tuple[pl.Series, pl.Series | None]:
-        """One field's numbers and words, from the `given` cells or else from its own column."""
-        numbers, words = np.full(len(assets), np.nan), None
-        left = np.ones(len(assets), bool)
-        for reader, own in reversed(self._readers[at]):
-            rows = assets.is_in(own).to_numpy() if own else left
-            left = left & ~rows
-            choices = (
-                (given, cells.get(reader.settings.column), cells.get(reader.name))
-                if given is None
-                else (given,)
-            )
-            column = next((choice for choice in choices if choice is not None), None)
-            if column is None and cells.clashing(reader.name):
-                result.bad_cells[reader.name, "several columns have this name"] += int(rows.sum())
-            if column is None or not rows.any():
-                continue
-            self.fields_seen.add(reader.name)
-            quality = cells.get(reader.quality)
-            if not rows.all():
-                column, quality = column.filter(rows), None if quality is None else quality.filter(rows)
-            values = reader.read(column, quality)
-            numbers[rows] = values.numbers
-            if values.words is not None:
-                words = np.full(len(assets), None) if words is None else words
-                words[rows] = values.words
-            result.bad_cells.update({(reader.name, reason): count for reason, count in values.bad.items()})
-        return pl.Series(numbers), None if words is None else pl.Series(words.tolist(), dtype=pl.String)
-
-    def _wide(self, samples: pl.DataFrame, cells: Cells, result: Cleaned) -> list[pl.Series]:
+    def _values(self, samples: pl.DataFrame, cells: Cells, result: Cleaned) -> pl.DataFrame:
         columns = []
-        for at in range(len(self._readers)):
-            numbers, words = self._read(at, samples["asset"], cells, None, result)
-            columns += [numbers.alias(f"n{at}")] + ([] if words is None else [words.alias(f"w{at}")])
-        return columns
+        for at, column in enumerate(self._fields):
+            values = result.count(column.name, column.read(samples["asset"], cells))
+            columns.append(pl.Series(f"n{at}", values.numbers))
+            if values.words is not None:
+                columns.append(pl.Series(f"w{at}", values.words.tolist(), pl.String))
+        return samples.hstack(columns)
 
     def _one_field(
         self, at: int, samples: pl.DataFrame, cells: Cells, given: pl.Series, result: Cleaned
     ) -> pl.DataFrame:
-        numbers, words = self._read(at, samples["asset"], cells, given, result)
-        words = pl.Series(dtype=pl.String).clear(len(numbers)) if words is None else words
-        return samples.hstack(
-            [pl.Series("field", np.full(len(numbers), at)), numbers.alias("n0"), words.alias("w0")]
+        column = self._fields[at]
+        values = result.count(column.name, column.read(samples["asset"], cells, given))
+        words = (
+            cells.or_empty(None)
+            if values.words is None
+            else pl.Series(values.words.tolist(), dtype=pl.String)
         )
+        fields = pl.Series("field", np.full(len(words), at))
+        return samples.hstack([fields, pl.Series("n0", values.numbers), words.alias("w0")])
 
-    def _long(self, samples: pl.DataFrame, cells: Cells, tags: TagMap, result: Cleaned) -> pl.DataFrame:
-        layout = self._layout
-        names, codes = coded(cells.or_empty(layout.tag))
+    def _tag_rows(self, samples: pl.DataFrame, cells: Cells, tags: TagMap, result: Cleaned) -> pl.DataFrame:
+        names, codes = coded(cells.or_empty(self._layout.tag))
         found = [tags.find(name) or (None, -1) for name in names]
         assets = pl.Series([asset for asset, _ in found], dtype=pl.String).gather(codes)
         samples = samples.with_columns(asset=assets.fill_null(samples["asset"])).with_row_index("order")
-        keys = {column for name in layout.key_columns().values() for column in cells.columns.called(name)}
-        columns = [
-            cells.table[c]
-            for pattern in layout.value
-            for c in cells.columns.matching(pattern)
-            if c not in keys
-        ]
-        values = first_filled(columns) if columns else cells.or_empty(None)
-        fields, parts = np.array([at for _, at in found])[codes], []
-        for at in np.unique(fields):
+        values, fields = _value_cells(cells, self._layout), np.array([at for _, at in found])[codes]
+        parts = []
+        for at in np.unique(fields).tolist():
             rows = np.flatnonzero(fields == at)
-            parts.append(
-                self._one_field(int(at), samples[rows], Cells(cells.table[rows]), values.gather(rows), result)
-            )
+            parts.append(self._one_field(at, samples[rows], Cells(cells.table[rows]), values[rows], result))
         return pl.concat(parts).sort("order").drop("order")
 
     def _tag_columns(
         self, samples: pl.DataFrame, cells: Cells, tags: TagMap, result: Cleaned
     ) -> pl.DataFrame:
-        keys = {
-            column for name in self._layout.key_columns().values() for column in cells.columns.called(name)
-        }
         samples, parts = samples.with_row_index("order"), []
-        for name in cells.columns.names:
-            if name not in keys and (found := self._find(tags, name)):
+        for name in _beside_keys(cells.columns.names, cells, self._layout):
+            if found := self._find(tags, name.strip()):
                 asset, at = found
                 own = samples.with_columns(asset=pl.lit(asset)) if asset else samples
                 column = cells.table[name]
-                parts.append(self._one_field(at, own, cells, column, result).filter(column.is_not_null()))
+                filled = (as_text(column).str.strip_chars() != "").fill_null(False)
+                parts.append(self._one_field(at, own, cells, column, result).filter(filled))
         return pl.concat(parts).sort("order", maintain_order=True).drop("order") if parts else pl.DataFrame()

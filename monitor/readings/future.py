@@ -7,6 +7,7 @@ import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
 from connectors.layout import ReadingsSettings
+from monitor.arrays import Bools, Ints
 from monitor.clock import DAY, HOUR, span
 from monitor.readings.cells import place_name
 from monitor.readings.samples import set_aside
@@ -66,7 +67,7 @@ class FutureGuard:
         held, self._held = self._held, pl.DataFrame()
         return set_aside(held, FAR_AHEAD)
 
-    def _by_own_clock(self, times: np.ndarray) -> tuple[np.ndarray, int]:
+    def _by_own_clock(self, times: Ints) -> tuple[Bools, int]:
         """Which rows are refused, and the row from which it is too early to say."""
         refused = np.zeros(len(times), bool)
         first = np.sort(times[:5])

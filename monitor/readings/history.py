@@ -21,7 +21,8 @@ from monitor.readings.cleaning import Cleaner
 from monitor.readings.samples import Derivations, readings_of, set_aside
 from monitor.readings.slots import Assembler
 from monitor.readings.survey import Calendar, Census, Order, proven_date_order
-from monitor.readings.tally import Tally, counted
+from monitor.readings.tally import Tally
+from monitor.words import counted
 
 _STRAY = "the time is far from all the others"
 
@@ -111,12 +112,13 @@ class History:
             # The rows that did fit have had their day and month swapped.
             example = tally.examples[OTHER_ORDER]
             raise UserError(f"{path}, {example.where} ({example.text[:60]}): {OTHER_ORDER}; correct that key")
-        if not self._cleaner.fields_seen and self._layout.tagged:
+        present = sorted(set(self._site.field_names) - set(self._cleaner.absent_fields()))
+        if not present and self._layout.tagged:
             tags = listed(self._cleaner.unused_tags)
             raise UserError(f"no tag in {path} leads to a field; check readings.tags. The tags are: {tags}")
-        if not self._cleaner.fields_seen:
+        if not present:
             raise UserError(f"{path} has none of the config's fields. Its columns: {listed(columns.names)}")
-        for name in sorted(self._cleaner.fields_seen):
+        for name in present:
             if (quality := self._site.field(name).quality) and not columns.called(quality):
                 raise UserError(
                     f"{path} has no column {quality} (fields.{name}.quality); {columns.hint(quality)}"
@@ -165,9 +167,9 @@ class History:
     def notes(self) -> list[str]:
         """What the user should know about the file, once it has been read."""
         names, columns = self._site.field_names, Columns(list(self._columns))
-        notes = []
+        notes, absent = [], self._cleaner.absent_fields()
         for at, name in enumerate(names):
-            if name not in self._cleaner.fields_seen:
+            if name in absent:
                 hint = "check readings.tags" if self._layout.tagged else columns.hint(name)
                 notes.append(f"{name} is not in the file, so it is missing from every reading; {hint}")
             elif not self._census.numbers[at] + self._census.words[at]:

@@ -53,6 +53,9 @@ class Intake:
         if self._guard.clock is None and len(unordered) > cleaned.samples.height:
             # Nothing has been read yet, so the config is at fault. Stopping here loses no row.
             raise UserError(f"{unordered[0].where} ({unordered[0].text[:60]}): {NEEDS_ORDER}")
+        if cleaned.samples.height and not self._tagged:
+            for name in self._cleaner.absent_fields():
+                cleaned.bad_cells[name, "the source has no such column"] += cleaned.samples.height
         return self._finished(cleaned, self._admitted(cleaned, now))
 
     def flush(self, now: int | None) -> Taken:

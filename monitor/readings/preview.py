@@ -6,8 +6,8 @@ import polars as pl
 
 from monitor.config.site import Site
 from monitor.readings.history import History
-from monitor.readings.tally import counted
 from monitor.spreadsheet import as_text, text_column
+from monitor.words import counted
 
 
 def _texts(cells: list[str | None]) -> pl.Series:

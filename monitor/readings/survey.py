@@ -1,4 +1,4 @@
-"""What only a whole file can tell: the order of its times, which lie far from the rest, what each field holds."""
+"""What only a whole file can tell: the order of its times, its stray ones, and what each field holds."""
 
 from collections import Counter
 from pathlib import Path

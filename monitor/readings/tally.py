@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
 from connectors.formats.names import printable
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+from monitor.words import counted
 
 
 @dataclass

@@ -12,8 +12,8 @@ from connectors.errors import UserError
 from connectors.formats.names import fold, wildcard
 from connectors.formats.numerals import plain_numbers
 from connectors.layout import ReadingsSettings
-from monitor.arrays import Bools, Floats, Texts
-from monitor.config.fields import UNITS, unit_named
+from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.config.fields import UNITS, FieldSettings, unit_named
 from monitor.config.site import Site
 from monitor.readings.cells import coded, number_in
 
@@ -47,9 +47,10 @@ def _key(text: str) -> str | float:
 class FieldReader:
     """Reads one field, as the config describes it for one asset or for all."""
 
-    def __init__(self, site: Site, layout: ReadingsSettings, name: str, asset: str | None = None) -> None:
-        self.name, self.settings = name, site.field(name, asset)
-        settings = self.settings
+    def __init__(
+        self, site: Site, layout: ReadingsSettings, name: str, settings: FieldSettings, *, valve: bool
+    ) -> None:
+        self.name, self.settings = name, settings
         self.quality, good = settings.quality or layout.quality, settings.good or layout.good
         if self.quality and not good:
             raise UserError(f"fields.{name}.quality needs good, the codes that are good; add it")
@@ -62,8 +63,6 @@ class FieldReader:
         self._missing = {_key(code) for code in settings.missing}
         self._decimal = layout.decimal
 
-        roles = site.inventory_of(asset)
-        valve = name in (roles.get("inlet"), roles.get("outlet"))
         switch = valve or any(i.kind == "state" and name in i.fields for i in site.instances.values())
         measured = bool(settings.range or settings.unit or name in site.inventory_fields)
         self._numeric = measured or bool(settings.states) or settings.type == "number"
@@ -122,9 +121,7 @@ class FieldReader:
                 numbers = np.where(found, np.nan, numbers)
         return numbers
 
-    def _spelled(
-        self, cells: pl.Series, rows: np.ndarray, numbers: Floats, bad: Counter[str]
-    ) -> Texts | None:
+    def _spelled(self, cells: pl.Series, rows: Ints, numbers: Floats, bad: Counter[str]) -> Texts | None:
         """Fill in `numbers` for the cells that are not plain numbers, and give the words among them."""
         texts, codes = coded(cells.gather(rows))
         plain = pl.Series([self._bare(text) for text in texts])

@@ -69,7 +69,10 @@ def test_after_quiet_history_each_sample_gives_the_right_answers(sample):
     readings = Readings.join(list(History(sample, site)))
     fleet, noon = Fleet(site), readings.times[0]
     assert not fleet.process(quiet_history(site, readings[:3])).changes
-    incidents = {change.incident.id: change.incident for change in fleet.process(readings).changes}
+    outcome = fleet.process(readings)
+    incidents = {
+        incident.id: incident for incident in (*(c.incident for c in outcome.changes), *outcome.open)
+    }
     # T101 only cools, and one bad reading is no fault. T102's rise, with its tail, is a receipt.
     (loss,) = incidents.values()
     assert loss.asset == "T103" and loss.kind in ("slow_loss", "sudden_loss")

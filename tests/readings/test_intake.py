@@ -64,7 +64,7 @@ def test_values_are_carried_but_not_across_a_bad_one_nor_for_ever():
     beat = tagged(*((7200 * n, "B_level", n) for n in range(4)))
     rows = sorted(changes + beat, key=lambda row: row["time"])
     readings, _ = run(site_of(readings=LONG | {"carry": "4h"}), [rows])
-    assert [row[2:] for row in readings if row[1] == "A"] == [(1, 2), (1, None), (1, None), (None, None)]
+    assert [row[2:] for row in readings if row[1] == "A"] == [(1, 2), (1, None), (1, None)]
 
 
 def test_the_wall_clock_closes_a_slot_after_its_wait():
@@ -159,3 +159,22 @@ def test_an_unknown_date_order_stops_a_new_source_but_not_a_working_one():
     with pytest.raises(UserError, match=r"readings\.date_order"):
         run(site_of(), [unclear])
     assert "readings.date_order" in run(site_of(), [wide(0), unclear])[1][0]
+
+
+def test_a_wide_table_stored_on_change():
+    rows = [
+        {"time": START + 7200 * n, "tank": "A", "level": n, "temp": temp}
+        for n, temp in enumerate([5, "", None])
+    ]
+    assert [row[2:] for row in run(site_of(readings={"carry": "1d"}), [rows])[0]] == [(0, 5), (1, 5), (2, 5)]
+
+
+def test_a_wildcard_value_is_not_the_text_that_describes_it():
+    rows = [{"time": START, "tag": "A_level", "v.type": "Float", "v.level": 1.5}]
+    assert run(site_of(readings=LONG | {"value": "v.*"}), [rows])[0] == [(at(0), "A", 1.5, None)]
+
+
+def test_a_field_that_a_source_has_never_had_is_counted():
+    site = site_of()
+    taken = Intake(site, site.readings).take(table_of(wide(0, 1)), None)
+    assert taken.bad_cells == {("temp", "the source has no such column"): 2}

@@ -69,6 +69,13 @@ def test_a_valve_knows_the_usual_words_and_a_gauge_does_not():
     assert take(site, rows) == ([(None, 1), (None, 0)], {("volume", "not a number"): 2})
 
 
+def test_a_valve_is_known_where_each_tank_completes_the_inventory():
+    site = site_of(
+        ["level"], inventory={"level": "level", "inlet": "valve"}, assets={"T1": {"inventory": {"area": 9}}}
+    )
+    assert take(site, [{"level": 1, "valve": "open"}]) == ([(1, 1)], {})
+
+
 def test_quality_outranks_the_value_and_a_field_may_have_its_own():
     site = site_of(
         readings={"quality": "q", "good": [192, "Good*"]}, fields={"temp": {"quality": "ok", "good": "true"}}
