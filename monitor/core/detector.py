@@ -59,7 +59,11 @@ class Detector:
 
         for watch in self.watches.discrete:
             signals += watch.watch(times, trusted)
-        signals += self.watches.outliers.watch(times, values, scored, expected, self._with_echo(at_fault))
+        explained = self._with_echo(at_fault)
+        if balanced:
+            # A gauge that only repeats the book error is left to the balance, which can name the cause.
+            explained = explained | (balanced.shown == balanced.residual[:, None])
+        signals += self.watches.outliers.watch(times, values, scored, expected, explained, self.every)
 
         explanations = explain(
             self.subject, values, scored, expected, balanced.residual if balanced else None

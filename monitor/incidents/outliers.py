@@ -1,26 +1,32 @@
-"""An alert from the composite factor, for what no other watch has named."""
+"""An alert from the composite factor, for what no other watch has named.
 
+A healthy asset enters the outlier domain about once in a hundred readings, but never far or for long.
+So an alert waits until the score beyond the domain's edge has added up.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.clock import MINUTE
+from monitor.clock import HOUR, MINUTE
 from monitor.incidents.incident import Incident
 from monitor.incidents.subject import Subject, against_expected
 from monitor.incidents.tracker import Signal
 from monitor.scoring import Scored
 
 CAUSE = "outlier"
-# A healthy asset enters the outlier domain about once in a hundred readings, so an alert needs much more:
-# this much composite beyond the domain's edge, summed over readings that are close together.
-_ENOUGH = 3.0
-_MOST_PER_READING = 3.0
-_FADE_PER_READING = 0.5
-_CALM_READINGS, _CALM_TIME = 6, 10 * MINUTE
+# The chance of a false alert falls exponentially with the sum that is asked for. So the sum grows with the
+# logarithm of the reading rate, and a year holds as few false alerts at any rate.
+_ENOUGH, _AT_SPACING, _PER_LOG_RATE = 5.0, 2 * HOUR, 1.5
+_MOST_PER_READING, _FADE_PER_READING = 2.0, 0.25
+# A fault that comes and goes is one incident: it must stay away for a quarter of the time it has lasted.
+_CALM_READINGS, _CALM_SHARE, _LEAST_CALM, _MOST_CALM = 6, 0.25, 10 * MINUTE, 12 * HOUR
 _NAMED_FIELDS = 3
+_LOUDEST_VOTE = 10.0  # standard deviations
 
 
 def leading_columns(deviations: Floats) -> list[int]:
@@ -40,47 +46,51 @@ class OutlierWatch:
     last_outlier: int = 0
     calm_readings: int = 0
     is_open: bool = False
+    # For each column that led a reading behind the evidence: its votes, and its latest value and expectation.
+    suspects: dict[str, list[float]] = field(default_factory=dict)
 
     def watch(
-        self, times: Ints, values: Floats, scored: Scored, expected: Floats, explained: Bools
+        self, times: Ints, values: Floats, scored: Scored, expected: Floats, explained: Bools, every: int
     ) -> Iterator[Signal]:
-        """`explained` marks the cells whose strangeness another incident already accounts for."""
+        """`explained` marks the cells whose strangeness is another watch's business."""
         done = 0
-        for row, strength in self._unexplained(scored, explained):
+        for row in np.flatnonzero(scored.outlier).tolist():
+            columns = self._culprits(scored, row)
+            if not columns or explained[row, columns[0]]:
+                continue
             yield from self._stay_calm(times[done:row])
             done, time = row + 1, int(times[row])
-            if self.evidence == 0:
-                self.onset = time
-            self.evidence += min(strength - 1, _MOST_PER_READING)
             self.last_outlier, self.calm_readings = time, 0
-            if not self.is_open and self.evidence >= _ENOUGH / self.subject.layout.model.sensitivity:
+            if self.is_open:
+                continue
+            if self.evidence == 0:
+                self.onset, self.suspects = time, {}
+            self.evidence += min(float(scored.score[row]) - 1, _MOST_PER_READING)
+            for column in columns:
+                votes = self.suspects.get(str(column), [0.0])[0]
+                votes += min(abs(float(scored.deviations[row, column])), _LOUDEST_VOTE)
+                self.suspects[str(column)] = [votes, float(values[row, column]), float(expected[row, column])]
+            if self.evidence >= self._enough(every):
                 self.is_open = True
-                yield Signal(
-                    "begin", CAUSE, time, self._describe(time, values[row], expected[row], scored, row)
-                )
+                yield Signal("begin", CAUSE, time, self._describe(time))
         yield from self._stay_calm(times[done:])
 
-    def _unexplained(self, scored: Scored, explained: Bools) -> list[tuple[int, float]]:
-        rows = np.flatnonzero(scored.outlier)
-        if not len(rows):
-            return []
-        share, watched = np.zeros(len(rows)), set(self.columns)
-        for index, instance in enumerate(self.subject.layout.instances):
-            if columns := [column for column in instance.columns if column in watched]:
-                cells = np.ix_(rows, columns)
-                leading = np.nan_to_num(abs(scored.deviations[cells])).argmax(axis=1)
-                share += (
-                    np.nan_to_num(scored.shares[rows, index])
-                    * ~explained[cells][np.arange(len(rows)), leading]
-                )
-        # The composite is a cubic mean, so this is what it would be without the other instances.
-        strength = scored.score[rows] * np.cbrt(share)
-        return list(zip(rows[strength > 1].tolist(), strength[strength > 1].tolist(), strict=True))
+    def _culprits(self, scored: Scored, row: int) -> list[int]:
+        """The leading columns of the instance that drove the score, if they are this watch's."""
+        columns = self.subject.layout.scored_instances[int(scored.shares[row].argmax())].columns
+        leading = [columns[index] for index in leading_columns(scored.deviations[row].take(columns))]
+        return leading if leading and leading[0] in self.columns else []
+
+    def _enough(self, every: int) -> float:
+        enough = _ENOUGH + _PER_LOG_RATE * max(math.log(_AT_SPACING / every), 0)
+        # The score itself scales with the sensitivity, which does the other half of the work.
+        return enough / math.sqrt(self.subject.layout.model.sensitivity)
 
     def _stay_calm(self, times: Ints) -> Iterator[Signal]:
         if self.is_open:
+            calm = min(max(int(_CALM_SHARE * (self.last_outlier - self.onset)), _LEAST_CALM), _MOST_CALM)
             by_count = _CALM_READINGS - 1 - self.calm_readings
-            row = max(by_count, int(np.searchsorted(times, self.last_outlier + _CALM_TIME)))
+            row = max(by_count, int(np.searchsorted(times, self.last_outlier + calm)))
             if row < len(times):
                 yield self.adopt(int(times[row]))
         elif self.evidence:
@@ -91,14 +101,16 @@ class OutlierWatch:
         self.is_open, self.evidence = False, 0.0
         return Signal("end", CAUSE, time)
 
-    def _describe(self, time: int, values: Floats, expected: Floats, scored: Scored, row: int) -> Incident:
-        columns = [self.columns[index] for index in leading_columns(scored.deviations[row, self.columns])]
-        evidence = tuple(
-            self.subject.evidence(column, values[column], expected[column]) for column in columns
-        )
-        where = " and ".join(dict.fromkeys(item.instance for item in evidence)) or "the measurements"
+    def _describe(self, time: int) -> Incident:
+        suspects = list(self.suspects.items())
+        leading = [suspects[index] for index in leading_columns(np.array([each[0] for _, each in suspects]))]
+        evidence = tuple(self.subject.evidence(int(column), *each[1:]) for column, each in leading)
+        where = " and ".join(dict.fromkeys(item.instance for item in evidence))
         what = "; ".join(map(against_expected, evidence))
-        message = f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}."
+        message = (
+            f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}. "
+            "Check these instruments and what they measure. If the change is intended, accept it as normal."
+        )
         return Incident(self.subject.asset, "outlier", "medium", self.onset, time, message, evidence=evidence)
 
     def state(self) -> dict[str, Any]:

@@ -1,31 +1,51 @@
 """The level that each field is measured from.
 
-A steady field has a slow baseline, so a lasting shift keeps standing out. A roaming field, such as
-a temperature that never came back to where it began, has a quick one: only its steps mean anything.
+A steady field has a slow baseline that stands still on refused readings, so a shift keeps standing out.
+A roaming field, such as a temperature that never came back to where it began, has a quick one. That
+follows every ordinary step, refused or not, and is left behind only by a jump.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from monitor.compiled import compiled, step
+from monitor.arrays import Floats
+from monitor.clock import DAY, HOUR, MINUTE
+from monitor.compiled import step
+from monitor.records import Record, Records, new_records
 from monitor.scoring.cleaning import column_means
-from monitor.scoring.clock import DAY, HOUR, MINUTE
-from monitor.scoring.interface import Floats
+from monitor.scoring.evidence import smoothed
 
-BLOCKS, ROAMING = 6, 0.4  # a field roams when the means of its blocks hold this share of its variance
+BLOCKS = 6
+ROAMING = 0.4  # a field roams when the means of the warm-up's blocks hold this share of its variance
 QUICK_GAINS = (1.0, 0.5, 0.25, 0.125)
-LEASH = 3.0  # how far a baseline may go on refused readings, in standard deviations of its healthy travel
+LEAST_LAG = 10.0  # minutes
+JUMP = 5.0  # standard deviations of a field's departures
+PLAUSIBLE = 3.0  # standard deviations of the doubt about its level
+WANDER = 3.0
+STRIDE = 1.25
+HOME_GAIN = 0.02
+SHIFT_GAIN = 0.1
+CERTAIN = 0.02  # of a field's variance: less doubt than this is none
+REPAIR = 0.05
 
 
-class Baseline(NamedTuple):
-    level: Floats
-    gain: Floats  # the share of a departure that the level takes up in one spacing
-    anchor: Floats  # the level at the last healthy reading
-    centre: Floats  # the decayed mean of the level
-    travel: Floats  # and its variance
-    settled: Floats  # the readings behind the level since it was last moved by decree
+class Track(Record):
+    """One field."""
+
+    known: bool  # false until it has shown enough values
+    roams: bool
+    level: float
+    gain: float  # the share of a departure that the level takes up in one spacing
+    doubt: float  # the variance of the level, while it is being found again
+    wander: float  # what each spacing out of reach adds to the doubt
+    stride: float  # the longest departure of the warm-up, which is no jump however rare
+    home: float  # where the level has lately been in health
+    former: float  # the level before a shift was adopted
+    shift: float  # the moving average of its departures
+    onset: float  # and that average early in the present shift
+    waited: float  # spacings since its last value
+    departure: float  # of the present reading; NaN when missing
 
 
 def slow_gain(span: int, every: int) -> float:
@@ -33,71 +53,73 @@ def slow_gain(span: int, every: int) -> float:
 
     A few hours can hide a daily cycle, and the swing they can hide falls with the square of their number.
     """
-    lag = min(max(12 * HOUR * (span / DAY) ** 2, 10 * MINUTE), max(3 * DAY, span / 10))
-    return min(every / lag, QUICK_GAINS[-1])
+    lag = max(12 * HOUR * (span / DAY) ** 2, min(LEAST_LAG * MINUTE, 1.5 * span))
+    return min(every / min(lag, max(3 * DAY, span / 10)), QUICK_GAINS[-1])
 
 
-def fit_baseline(values: Floats, span: int, every: int) -> tuple[Baseline, Floats]:
-    """The baseline after these readings, and each reading's departure from it."""
-    mean = column_means(values)
+def fit_tracks(values: Floats, span: int, every: int) -> tuple[Records, Floats]:
+    """The tracks after these readings, and each reading's departure from them."""
+    (n, d), mean = values.shape, column_means(values)
     centred = values - mean
-    blocks = centred[: len(values) // BLOCKS * BLOCKS].reshape(BLOCKS, -1, values.shape[1])
-    between = (column_means(blocks.swapaxes(0, 1)) ** 2).mean(axis=0)
-    roams = between > ROAMING * column_means(centred**2)
+    blocks = centred[: n // BLOCKS * BLOCKS].reshape(BLOCKS, -1, d)
+    between, total = (column_means(blocks.swapaxes(0, 1)) ** 2).mean(axis=0), column_means(centred**2)
+    roams = between > ROAMING * total
 
-    gains = np.array([slow_gain(span, every), *QUICK_GAINS])
-    first = values[np.isnan(values).argmin(axis=0), np.arange(len(mean))]
-    levels = np.empty((len(gains), len(values) + 1, len(mean)))
-    levels[0, 0], levels[1:, 0] = mean, np.where(roams, first, mean)
-    trace(values, gains, levels)
-    errors = column_means(((values - levels[:, :-1]) ** 2).swapaxes(0, 1))
-    choice = np.where(roams, 1 + errors[1:].argmin(axis=0), 0)
-    path = np.take_along_axis(levels, choice[None, None], axis=0)[0]
-    baseline = Baseline(
-        level=path[-1].copy(),
-        gain=gains[choice],
-        anchor=path[-1].copy(),
-        centre=path.mean(axis=0),
-        travel=path.var(axis=0),
-        settled=np.full(len(mean), np.inf),
-    )
-    return baseline, values - path[:-1]
+    start = np.where(roams, values[np.isnan(values).argmin(axis=0), np.arange(d)], mean)
+    gains = np.full(d, slow_gain(span, every))
+    if roams.any():
+        errors = [column_means((values - smoothed(values, gain, start)[:-1]) ** 2) for gain in QUICK_GAINS]
+        gains[roams] = np.take(QUICK_GAINS, np.argmin(errors, axis=0))[roams]
+    levels = smoothed(values, gains, start)
+    departures = values - levels[:-1]
 
-
-@compiled
-def trace(values: Floats, gains: Floats, levels: Floats) -> None:
-    """Smooth the values at each gain, starting from `levels[:, 0]`."""
-    for g in range(len(gains)):
-        for i in range(len(values)):
-            for j in range(values.shape[1]):
-                departure = values[i, j] - levels[g, i, j]
-                levels[g, i + 1, j] = levels[g, i, j] + (0 if math.isnan(departure) else gains[g] * departure)
+    tracks = new_records(Track, d)
+    tracks["level"] = tracks["home"] = tracks["former"] = levels[-1]
+    tracks["roams"], tracks["gain"], tracks["wander"] = roams, gains, WANDER * roams * between / n
+    tracks["stride"] = STRIDE * np.fmax.reduce(np.abs(departures), axis=0, initial=0)
+    tracks["waited"] = np.isnan(values)[::-1].argmin(axis=0)
+    return tracks, departures
 
 
 @step
-def follow(baseline: Baseline, j: int, pull: float, rate: float) -> None:
-    """Move a field's level on a healthy reading."""
-    baseline.level[j] += pull
-    baseline.anchor[j] = baseline.level[j]
-    baseline.settled[j] += 1
-    away = baseline.level[j] - baseline.centre[j]
-    baseline.centre[j] += rate * away
-    baseline.travel[j] += rate * (away * away - baseline.travel[j])
+def reach(track: Track, variance: float) -> float:
+    """How far a field may depart without having jumped."""
+    return max(math.sqrt(JUMP * JUMP * variance + PLAUSIBLE * PLAUSIBLE * track.doubt), track.stride)
 
 
 @step
-def follow_on_leash(baseline: Baseline, j: int, pull: float) -> None:
-    """Move it on a refused one, no further than it travels in health.
+def follow(track: Track, variance: float, healthy: bool) -> float:
+    """Move the level as a Kalman filter would, or let the doubt about it grow. Return the gain used."""
+    departure, steps = track.departure, max(track.waited, 1.0)
+    within = abs(departure) <= reach(track, variance)
+    track.shift += SHIFT_GAIN * (departure - track.shift)
+    if not (healthy or (track.roams and (within or _is_back_home(track, variance)))):
+        track.doubt += track.wander * steps
+        # After a great upset, a repair seldom restores the very same level.
+        if not within and (REPAIR * track.shift) ** 2 > max(variance, track.doubt):
+            track.doubt = (REPAIR * track.shift) ** 2
+        return 0.0
+    if track.roams and departure * departure > JUMP * JUMP * variance:
+        track.doubt = max(track.doubt, departure * departure)
+    gain = max(min(track.gain * steps, 1.0), track.doubt / (track.doubt + variance))
+    track.level += gain * departure
+    track.doubt *= 1 - gain
+    if track.doubt < CERTAIN * variance:
+        track.doubt = 0.0
+    if healthy:
+        track.home += HOME_GAIN * (track.level - track.home)
+    return gain
 
-    Frozen, it would be left behind by the season, and no later reading could end the refusal.
-    """
-    leash, anchor = LEASH * math.sqrt(baseline.travel[j]), baseline.anchor[j]
-    baseline.level[j] = min(max(baseline.level[j] + pull, anchor - leash), anchor + leash)
+
+@step
+def _is_back_home(track: Track, variance: float) -> bool:
+    """A fault that grew slowly has led the level astray. Its sudden end is no new fault."""
+    astray = track.level - track.home
+    return abs(track.departure + astray) <= JUMP * math.sqrt(variance) + abs(astray) / 2
 
 
-def rebase(baseline: Baseline, shift: Floats, readings: int) -> None:
-    """Move the levels by decree, on the evidence of so many readings."""
-    baseline.level[:] += shift
-    baseline.centre[:] += baseline.level - baseline.anchor
-    baseline.anchor[:] = baseline.level
-    baseline.settled[shift != 0] = readings
+@step
+def has_crept(track: Track, variance: float) -> bool:
+    """A field that was taken for steady has come further since its shift began than it did at the onset."""
+    crept = abs(track.shift - track.onset)
+    return not track.roams and crept > abs(track.onset) and crept * crept > 4 * variance

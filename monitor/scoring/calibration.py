@@ -1,38 +1,68 @@
-"""One scale for every instance: 0 at its healthy median, 1 at its healthy 99th percentile."""
+"""Where health ends: quantiles taken from the warm-up, and nudged by every reading after it.
+
+A nudge depends only on the side that a reading falls on, so a wild one does no harm.
+"""
 
 import math
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.compiled import step
-from monitor.scoring.interface import Floats
+from monitor.records import Record
 
 HEALTHY = 0.99
-# Steps of the two quantile estimates, in spans: about the inverse of the density at each.
-MEDIAN_STEP, EDGE_STEP = 1.0, 15.0
+# Steps of the estimates over one memory: about the inverse of the density at each quantile.
+MEDIAN_STEP, TOP_STEP, EDGE_STEP = 1.0, 15.0, 2.0
 LEAST_SPAN = 0.9
+BRIEF = 12  # readings. An edge rises to meet frequent excursions, but never to meet one long fault.
 
-MEDIAN, EDGE, LEAST = range(3)
+
+class Scale(Record):
+    """Puts every instance's log LOF on one scale: 0 at its healthy median, 1 at its 99th percentile."""
+
+    median: float
+    span: float
+    least: float
 
 
-def fit_calibration(log_factors: Floats, points: Floats) -> Floats:
-    ordered = np.sort(log_factors)
-    median, edge = np.interp([0.5, HEALTHY], np.linspace(0, 1, len(ordered)), ordered)
+class Edge(Record):
+    """The value that a statistic passes at about one healthy reading in a hundred."""
+
+    value: float
+    least: float
+    excursion: int  # counts up beyond the edge, and down within it
+
+
+def quantile(values: Floats, share: float) -> float:
+    """As numpy's, which takes ten times as long on a warm-up."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
+
+
+def fit_scale(scale: Scale, log_factors: Floats, points: Floats) -> None:
     # Gaussian noise gives a span of about 1 / sqrt(dimensions). A smaller one is luck, or duplicates.
-    dimensions = max((points**2).sum() / len(points), 1)
-    least = LEAST_SPAN / math.sqrt(dimensions)
-    return np.array([median, max(edge, median + least), least])
+    scale.least = least = LEAST_SPAN / math.sqrt(max((points**2).sum() / len(points), 1))
+    scale.median = median = quantile(log_factors, 0.5)
+    scale.span = max(quantile(log_factors, HEALTHY) - median, least)
 
 
 @step
-def calibrated(calibration: Floats, log_factor: float) -> float:
-    return float(max(log_factor - calibration[MEDIAN], 0.0) / (calibration[EDGE] - calibration[MEDIAN]))
+def rescale(scale: Scale, log_factor: float, rate: float) -> None:
+    nudge, top = rate * scale.span, scale.median + scale.span
+    scale.median += MEDIAN_STEP * nudge * ((log_factor > scale.median) - 0.5)
+    top += TOP_STEP * nudge * ((log_factor > top) - (1 - HEALTHY))
+    scale.span = max(top - scale.median, scale.least)
+
+
+def fit_edge(edge: Edge, healthy: Floats, least: float) -> None:
+    edge.value, edge.least, edge.excursion = max(quantile(healthy, HEALTHY), least), least, 0
 
 
 @step
-def recalibrate(calibration: Floats, log_factor: float, rate: float) -> None:
-    """Nudge both quantiles. Only the side a reading falls on counts, so a wild one does no harm."""
-    nudge = rate * (calibration[EDGE] - calibration[MEDIAN])
-    calibration[MEDIAN] += MEDIAN_STEP * nudge * ((log_factor > calibration[MEDIAN]) - 0.5)
-    calibration[EDGE] += EDGE_STEP * nudge * ((log_factor > calibration[EDGE]) - (1 - HEALTHY))
-    calibration[EDGE] = max(calibration[EDGE], calibration[MEDIAN] + calibration[LEAST])
+def against(edge: Edge, statistic: float, rate: float) -> float:
+    """The statistic as a multiple of its edge, which then learns from it."""
+    ratio = statistic / edge.value
+    edge.excursion = min(edge.excursion + 1, 2 * BRIEF) if ratio > 1 else max(edge.excursion - 1, 0)
+    if edge.excursion <= BRIEF:
+        edge.value = max(edge.value * (1 + EDGE_STEP * rate * ((ratio > 1) - (1 - HEALTHY))), edge.least)
+    return ratio

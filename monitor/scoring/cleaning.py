@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from monitor.scoring.interface import Floats
+from monitor.arrays import Floats
 
+SMALLEST, LARGEST = 1e-100, 1e100  # sizes whose squares are still ordinary numbers
 LEAST_VALUES = 8  # a field with fewer is not judged yet
 CONSTANT_RESOLUTION = 1e-3  # assumed, relative to its value, of a field that has never moved
 COARSEST_RESOLUTION = 0.1  # relative: a wider gap between two values is a switch, not rounding
@@ -19,7 +20,8 @@ def resolutions(values: Floats) -> Floats:
     gaps = ordered[1:] - ordered[:-1]
     smallest = np.where(gaps > ROUNDING_NOISE * size, gaps, np.inf).min(axis=0, initial=np.inf)
     assumed = CONSTANT_RESOLUTION * np.where(size > 0, size, 1)
-    return np.where(smallest < np.inf, np.minimum(smallest, COARSEST_RESOLUTION * size), assumed)
+    found = np.where(smallest < np.inf, np.minimum(smallest, COARSEST_RESOLUTION * size), assumed)
+    return np.maximum(found, SMALLEST)
 
 
 def without_faults(values: Floats, resolution: Floats) -> Floats:

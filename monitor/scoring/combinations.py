@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Bools, Floats, Ints
+from monitor.clock import DAY
 from monitor.compiled import compiled, step
-from monitor.scoring.clock import DAY, ELAPSED, RATE
-from monitor.scoring.interface import Flags, Floats, Integers
-from monitor.scoring.view import DEVIATION, EXPECTED
+from monitor.scoring.explanation import DEVIATION, EXPECTED
+from monitor.scoring.memory import ELAPSED, RATE
 
 LEAST_ROOM, MOST_ROOM = 32, 1024
 UNSEEN = 5.0  # the factor of a new combination; one less for each earlier visit
@@ -20,10 +21,10 @@ MANY_SINGLES = 5  # this many combinations seen just once in the warm-up mean th
 class Combinations(NamedTuple):
     codes: Floats  # a row each
     shares: Floats  # the decayed share of the readings
-    visits: Integers  # 0 for an empty row, more than VISITS for a known one
-    visited: Integers  # when the last counted visit began
+    visits: Ints  # 0 for an empty row, more than VISITS for a known one
+    visited: Ints  # when the last counted visit began
     novelty: Floats  # scales the factor of a new combination
-    current: Integers  # the row of the last reading that was not held
+    current: Ints  # the row of the last reading that was not held
     stayed: Floats  # and how long it has lasted
 
 
@@ -59,12 +60,12 @@ def adopt_combination(table: Combinations) -> None:
 @compiled
 def run_combinations(
     table: Combinations,
-    columns: Integers,
+    columns: Ints,
     adopt_after: int,
     start: int,
-    times: Integers,
+    times: Ints,
     values: Floats,
-    hold: Flags,
+    hold: Bools,
     pace: Floats,
     factors: Floats,
     explanation: Floats,
@@ -94,7 +95,7 @@ def run_combinations(
 
 
 @step
-def _look_up(table: Combinations, columns: Integers, reading: Floats) -> tuple[int, int, float, bool]:
+def _look_up(table: Combinations, columns: Ints, reading: Floats) -> tuple[int, int, float, bool]:
     """The best-known row that agrees with the reading (or -1), the nearest known row, and the top share."""
     match, usual, fewest, top, present = -1, 0, math.inf, 0.0, False
     for row in range(len(table.visits)):
@@ -126,9 +127,7 @@ def _is_new_visit(table: Combinations, row: int, time: int) -> bool:
 
 
 @step
-def _count(
-    table: Combinations, match: int, columns: Integers, reading: Floats, time: int, rate: float
-) -> int:
+def _count(table: Combinations, match: int, columns: Ints, reading: Floats, time: int, rate: float) -> int:
     """Count the reading. A new combination takes an empty row, or else that of the rarest."""
     rarest = 0
     for row in range(len(table.visits)):

@@ -2,120 +2,176 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Bools, Floats, Ints
 from monitor.compiled import compiled, step
-from monitor.scoring.clock import RATE
-from monitor.scoring.evidence import SMOOTHING, TYPICAL, accumulate
-from monitor.scoring.interface import Flags, Floats, Instance, Integers
+from monitor.records import Record, Records, new_records
+from monitor.scoring.calibration import Edge, against, fit_edge
+from monitor.scoring.evidence import SMOOTHING, Evidence, accumulate, fit_evidence
+from monitor.scoring.interface import Instance
+from monitor.scoring.kernel import FACTOR, LEAN
+from monitor.scoring.memory import RATE
 
-# The edges of the outlier domain for one reading and for the evidence. Together they let in about 1% of health.
-SUDDEN, SUSTAINED = 1.2, 0.37
-NOISY = 0.03  # an instance that crosses its own edge at more of its readings than this loses weight
+# The least edges for one reading and for the evidence, where all instances are noisy by nature.
+SUDDEN = 0.9
+SUSTAINED = 0.35
+RAREST = 1.2  # one reading's edge starts no higher than this, whatever faults the warm-up held
+JOINT = 0.5  # the joint view's part in the loudness of a measurement
+NOISY = 0.02  # an instance that rises above its own edge at more of its readings than this loses weight
 LEAST_TRUST = 0.1
 QUIET = 1e-9  # the loudness of an instance at rest, so that shares exist when all are
 
 
-class Weighing(NamedTuple):
-    """What follows from the configuration."""
+class Part(Record):
+    """One instance in the composite."""
 
-    weights: Floats
-    adaptive: Flags
-    members: Integers  # rows of instance and column: the fields of the joint view
-    joined: Flags  # the instances that have such fields
-    edges: Floats  # sudden, sustained
+    weight: float
+    adaptive: bool
+    joined: bool  # it has fields in the joint view
+    excursions: float  # the decayed share of readings at which its factor rose above 1
+    above: bool
+    credit: float  # its part of the joint view's loudness
+    loudness: float  # its part in the present reading
+    recent: float  # and in the evidence
+
+
+class Whole(Record):
+    sudden: Edge
+    evidence: Evidence
 
 
 class Composite(NamedTuple):
-    evidence: Floats
-    excursions: Floats  # by instance, the decayed share of readings at which its factor rose above 1
-    above: Flags
-    recent: Floats  # each instance's part in the evidence
-    parts: Floats  # and in the present reading
+    wholes: Annotated[Records, Whole]  # just one
+    parts: Annotated[Records, Part]
 
 
-def weigh(instances: Sequence[Instance], members: Integers, sensitivity: float) -> Weighing:
-    weights = [1 / len(instances) if each.weight is None else each.weight for each in instances]
+def weigh(parts: Records, instances: Sequence[Instance], members: Ints) -> None:
+    """`members` has a row of instance and column for each field of the joint view."""
+    parts["weight"] = [1 / len(instances) if each.weight is None else each.weight for each in instances]
     # Stock that goes missing is the point of it all, so a residual never loses weight.
-    adaptive = [each.weight is None and each.kind != "residual" for each in instances]
-    joined = np.bincount(members[:, 0], minlength=len(instances)) > 0
-    # Evidence, as a log-likelihood, grows with the square of a deviation.
-    edges = TYPICAL + (np.array([SUDDEN, SUSTAINED]) - TYPICAL) / math.sqrt(sensitivity)
-    return Weighing(np.array(weights, np.float64), np.array(adaptive), members, joined, edges)
+    parts["adaptive"] = [each.weight is None and each.kind != "residual" for each in instances]
+    parts["joined"] = np.bincount(members[:, 0], minlength=len(instances)) > 0
 
 
-def new_composite(count: int) -> Composite:
-    return Composite(
-        np.array([TYPICAL]), np.zeros(count), np.zeros(count, bool), np.zeros(count), np.zeros(count)
-    )
+def fit_composite(instances: Sequence[Instance], members: Ints, factors: Floats) -> Composite:
+    """`factors` are the warm-up's: a row per instance and a last one for the joint view."""
+    composite = Composite(new_records(Whole), new_records(Part, len(instances)))
+    weigh(composite.parts, instances, members)
+    weights = composite.parts["weight"] / max(composite.parts["weight"].sum(), QUIET)
+    cubes = factors[:, (factors == factors).any(axis=0)] ** 3
+    cubes[cubes != cubes] = 0
+    joint = JOINT * composite.parts["joined"][:, None]
+    means = np.cbrt(np.append(weights @ ((1 - joint) * cubes[:-1] + joint * cubes[-1]), 0))
+    # States and settings are silent in health, and must not make the others harder to hear.
+    noisy = np.cbrt(weights @ [each.kind in ("measurement", "residual") for each in instances]) or 1.0
+    fit_edge(composite.wholes[0].sudden, np.minimum(means, RAREST * noisy), SUDDEN * noisy)
+    fit_evidence(composite.wholes[0].evidence, means, SUSTAINED * max(noisy, 0.9))
+    return composite
+
+
+def calm(composite: Composite) -> None:
+    """Drop the evidence for a shift that has been accepted."""
+    evidence = composite.wholes[0].evidence
+    evidence.level = min(evidence.level, evidence.edge.value / 2)
 
 
 @compiled
 def combine(
     composite: Composite,
-    weighing: Weighing,
-    hold: Flags,
+    members: Ints,
+    hold: Bools,
     pace: Floats,
-    factors: Floats,
+    verdicts: Floats,
     blame: Floats,
     scores: Floats,
     shares: Floats,
 ) -> None:
-    """Score each reading by the stronger of its own composite and the evidence so far.
+    """Score each reading by the strongest of its own composite, the evidence so far and any instance's lean.
 
-    `factors` has a row per instance and a last one for the joint view. The composite is a weighted
-    cubic mean, in which one loud instance is not averaged away.
+    The composite is a weighted cubic mean, in which one loud instance is not averaged away.
     """
-    parts, recent = composite.parts, composite.recent
-    sudden_edge, sustained_edge = weighing.edges
+    whole, parts = composite.wholes[0], composite.parts
     for i in range(len(scores)):
-        _credit_joint_view(weighing, factors[-1, i], blame[i], parts)
-        total = weights = 0.0
-        for k in range(len(parts)):
-            factor = factors[k, i]
-            weight = 0.0 if math.isnan(factor) else weighing.weights[k] * _trust(composite, weighing, k)
-            loudness = factor**3 if math.isnan(parts[k]) else (factor**3 + parts[k]) / 2
-            parts[k] = weight * (loudness + QUIET) if weight else 0.0
-            total += parts[k]
-            weights += weight
-            if not (hold[i] or math.isnan(factor)):
-                rose = factor > 1 and not composite.above[k]
-                composite.excursions[k] += pace[i, RATE] * (rose - composite.excursions[k])
-                composite.above[k] = factor > 1
-        if not weights:
+        rate = 0.0 if hold[i] else pace[i, RATE]
+        _credit_joint_view(parts, members, verdicts[-1, FACTOR, i], blame[i])
+        loudness, weight, heaviest = _listen(parts, verdicts, i, rate)
+        if not weight:
             continue
-        mean = math.pow(total / weights, 1 / 3)
-        composite.evidence[0] = accumulate(composite.evidence[0], mean, sustained_edge)
-        sudden, sustained = mean / sudden_edge, composite.evidence[0] / sustained_edge
-        scores[i] = max(sudden, sustained)
-        remembered = 0.0
+        mean, remembered = math.pow(loudness / weight, 1 / 3), 0.0
+        sudden, sustained = against(whole.sudden, mean, rate), accumulate(whole.evidence, mean, rate)
+        leaning, lean = _strongest_lean(parts, verdicts, i, heaviest)
+        scores[i] = max(sudden, sustained, lean)
         for k in range(len(parts)):
-            recent[k] += SMOOTHING * (mean * parts[k] / total - recent[k])
-            remembered += recent[k]
+            parts[k].recent += SMOOTHING * (mean * parts[k].loudness / loudness - parts[k].recent)
+            remembered += parts[k].recent
         for k in range(len(parts)):
-            shares[i, k] = parts[k] / total if sudden >= min(sustained, 1.0) else recent[k] / remembered
+            if sudden >= min(scores[i], 1.0):
+                shares[i, k] = parts[k].loudness / loudness
+            else:
+                shares[i, k] = parts[k].recent / remembered if sustained >= min(lean, 1.0) else k == leaning
+        if lean >= 1:
+            verdicts[leaning, FACTOR, i] = max(verdicts[leaning, FACTOR, i], lean)
 
 
 @step
-def _trust(composite: Composite, weighing: Weighing, k: int) -> float:
-    if not weighing.adaptive[k] or composite.excursions[k] <= NOISY:
-        return 1.0
-    return float(max((NOISY / composite.excursions[k]) ** 2, LEAST_TRUST))
+def _weight(part: Part) -> float:
+    if not part.adaptive or part.excursions <= NOISY:
+        return part.weight
+    return part.weight * max((NOISY / part.excursions) ** 2, LEAST_TRUST)
 
 
 @step
-def _credit_joint_view(weighing: Weighing, factor: float, blame: Floats, parts: Floats) -> None:
+def _listen(parts: Records, verdicts: Floats, i: int, rate: float) -> tuple[float, float, float]:
+    """Of the instances that have a factor: the weighted loudness, the total weight and the largest."""
+    loudness = total = heaviest = 0.0
+    for k in range(len(parts)):
+        part, factor = parts[k], verdicts[k, FACTOR, i]
+        part.loudness = 0.0
+        if math.isnan(factor):
+            continue
+        weight, cube = _weight(part), factor * factor * factor
+        if not math.isnan(part.credit):
+            cube += JOINT * (part.credit - cube)
+        part.loudness = weight * (cube + QUIET)
+        loudness, total, heaviest = loudness + part.loudness, total + weight, max(heaviest, weight)
+        part.excursions += rate * ((factor > 1 and not part.above) - part.excursions)
+        part.above = factor > 1
+    return loudness, total, heaviest
+
+
+@step
+def _strongest_lean(parts: Records, verdicts: Floats, i: int, heaviest: float) -> tuple[int, float]:
+    """Which instance leans most for its weight, and how far. The joint view backs the one that leans most."""
+    backed, most = -1, -1.0
+    for k in range(len(parts)):
+        if parts[k].joined and verdicts[k, LEAN, i] > most:
+            backed, most = k, verdicts[k, LEAN, i]
+    leaning, strongest = 0, 0.0
+    for k in range(len(parts)):
+        lean = verdicts[k, LEAN, i]
+        if k == backed and verdicts[-1, LEAN, i] > lean:
+            lean = verdicts[-1, LEAN, i]
+        if lean > strongest:
+            lean *= math.pow(_weight(parts[k]) / heaviest, 1 / 3)
+            if lean > strongest:
+                leaning, strongest = k, lean
+    return leaning, strongest
+
+
+@step
+def _credit_joint_view(parts: Records, members: Ints, factor: float, blame: Floats) -> None:
     """Deal out the joint view's loudness to the instances whose fields drove it. The others get NaN."""
     total, joined = QUIET, 0
     for k in range(len(parts)):
-        parts[k] = 0 if weighing.joined[k] else math.nan
-        joined += weighing.joined[k]
-    for m in range(len(weighing.members)):
-        k, column = weighing.members[m, 0], weighing.members[m, 1]
+        parts[k].credit = 0.0 if parts[k].joined else math.nan
+        joined += parts[k].joined
+    for m in range(len(members)):
+        k, column = members[m, 0], members[m, 1]
         if not math.isnan(blame[column]):
-            parts[k] += blame[column]
+            parts[k].credit += blame[column]
             total += blame[column]
     for k in range(len(parts)):
-        parts[k] *= factor**3 * joined / total
+        parts[k].credit *= factor * factor * factor * joined / total

@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from monitor.arrays import Bools, Floats
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Cause = Literal["drift", "adopted"]
+Cause = Literal["drift", "adopted", "new field"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ class Tuning:
     """The settings a user may change. Times are in microseconds."""
 
     sensitivity: float
-    """1 by default; 2 reacts to about half the evidence."""
+    """1 by default. It scales the score, so that 2 lets about twice as many readings into the domain."""
     adopt_after: int
     every: int
 
@@ -38,9 +34,9 @@ class Scored:
 
     score: Floats
     """The composite factor: 1 is the edge of the outlier domain. NaN when nothing could be scored."""
-    outlier: Flags
+    outlier: Bools
     factors: Floats
-    """By instance, unsmoothed: 1 is the edge of its healthy 99%. NaN when all its fields are missing."""
+    """By instance: 1 is the edge of its healthy 99%. NaN when all its fields are missing."""
     shares: Floats
     """By instance, its part in the composite. They sum to 1."""
     expected: Floats

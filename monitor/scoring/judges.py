@@ -1,25 +1,36 @@
 """One judge for each kind of field, behind one interface."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Bools, Floats, Ints
 from monitor.scoring.combinations import Combinations, adopt_combination, fit_combinations, run_combinations
-from monitor.scoring.fitting import adopt_shift, extend, fit_view, refit
-from monitor.scoring.interface import Cause, Flags, Floats, Integers, Tuning
+from monitor.scoring.fitting import fit_view
+from monitor.scoring.interface import Cause, Tuning
+from monitor.scoring.kernel import CREPT, DONE, DRIFTED, EXTENDED, FACTOR, OVERDUE, run_view
+from monitor.scoring.refitting import adopt_shift, extend, refit, release
 from monitor.scoring.residual import run_residual
 from monitor.scoring.settings import Settings, adopt_settings, fit_settings, run_settings
-from monitor.scoring.view import DONE, DRIFTED, OVERDUE, View, run_view
+from monitor.scoring.view import View
 
 Refits = list[tuple[int, Cause]]
 
+_REBUILDS: dict[int, tuple[Callable[[View, int], View], Cause]] = {
+    DRIFTED: (refit, "drift"),
+    CREPT: (release, "drift"),
+    OVERDUE: (adopt_shift, "adopted"),
+    EXTENDED: (extend, "new field"),
+}
+
 
 class Batch(NamedTuple):
-    times: Integers
+    times: Ints
     values: Floats
-    hold: Flags
+    hold: Bools
     pace: Floats
 
 
@@ -33,12 +44,12 @@ class Judge(ABC):
         self.instance, self.columns, self.tuning = instance, np.array(columns, np.int64), tuning
 
     @abstractmethod
-    def fit(self, times: Integers, values: Floats, categorical: Flags) -> None:
-        """Learn the warm-up of the judge's own columns."""
+    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
+        """Learn the warm-up of the judge's own columns, and return the factors of its readings."""
 
     @abstractmethod
-    def run(self, batch: Batch, factors: Floats, explanation: Floats) -> Refits:
-        """Fill in factors and explanations, learning on the way."""
+    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
+        """Fill in the verdict and the explanation, learning on the way."""
 
     @abstractmethod
     def adopt(self) -> None:
@@ -48,21 +59,22 @@ class Judge(ABC):
 class Numbers(Judge):
     layout = View
 
-    def fit(self, times: Integers, values: Floats, categorical: Flags) -> None:
-        self.model = fit_view(times, values, self.tuning.every)
+    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
+        self.model, factors = fit_view(times, values, self.tuning.every)
+        return factors
 
-    def run(self, batch: Batch, factors: Floats, explanation: Floats) -> Refits:
+    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
         refits: Refits = []
         row, adopt_after = -1, self.tuning.adopt_after
         while True:
             row, request = run_view(
-                self.model, self.columns, adopt_after, row + 1, *batch, factors, explanation
+                self.model, self.columns, adopt_after, row + 1, *batch, verdict, explanation
             )
             if request == DONE:
                 return refits
-            rebuild = {DRIFTED: refit, OVERDUE: adopt_shift}.get(request, extend)
+            rebuild, cause = _REBUILDS[request]
             self.model = rebuild(self.model, self.tuning.every)
-            refits.append((row, "drift" if request == DRIFTED else "adopted"))
+            refits.append((row, cause))
 
     def adopt(self) -> None:
         self.model = adopt_shift(self.model, self.tuning.every)
@@ -71,11 +83,12 @@ class Numbers(Judge):
 class Categories(Judge):
     layout = Combinations
 
-    def fit(self, times: Integers, values: Floats, categorical: Flags) -> None:
+    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
         self.model = fit_combinations(values)
+        return math.nan
 
-    def run(self, batch: Batch, factors: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_combinations, self, batch, factors, explanation)
+    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
+        return _adoptions(run_combinations, self, batch, verdict[FACTOR], explanation)
 
     def adopt(self) -> None:
         adopt_combination(self.model)
@@ -84,11 +97,12 @@ class Categories(Judge):
 class Constants(Judge):
     layout = Settings
 
-    def fit(self, times: Integers, values: Floats, categorical: Flags) -> None:
+    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
         self.model = fit_settings(values, categorical)
+        return math.nan
 
-    def run(self, batch: Batch, factors: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_settings, self, batch, factors, explanation)
+    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
+        return _adoptions(run_settings, self, batch, verdict[FACTOR], explanation)
 
     def adopt(self) -> None:
         adopt_settings(self.model)
@@ -101,11 +115,13 @@ class Nothing(NamedTuple):
 class Residual(Judge):
     layout = Nothing
 
-    def fit(self, times: Integers, values: Floats, categorical: Flags) -> None:
-        self.model = Nothing()
+    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
+        self.model, factors = Nothing(), np.full(len(times), np.nan)
+        run_residual(0, values, factors, np.empty((3, len(times), 1)))
+        return factors
 
-    def run(self, batch: Batch, factors: Floats, explanation: Floats) -> Refits:
-        run_residual(int(self.columns[0]), batch.values, factors, explanation)
+    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
+        run_residual(int(self.columns[0]), batch.values, verdict[FACTOR], explanation)
         return []
 
     def adopt(self) -> None:

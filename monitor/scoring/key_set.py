@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.compiled import step
-from monitor.scoring.interface import Floats, Integers
 from monitor.scoring.neighbours import NEIGHBOURS, Reference, density, empty_reference, radius
 
 FEW_FIELDS, SMALL_SET, LARGE_SET = 8, 128, 256  # more members bought no accuracy on any benchmark
@@ -17,8 +17,8 @@ AFFINITY = 0.25  # being the newcomer's twin counts like this share of the oldes
 class KeySet(NamedTuple):
     reference: Reference
     pairs: Floats  # each member's departures and those before it, from which a refit places it anew
-    modes: Integers  # each member's mode
-    headcount: Integers  # by mode
+    modes: Ints  # each member's mode
+    headcount: Ints  # by mode
     credit: Floats  # the places that elapsed time has opened to newcomers
 
 
@@ -33,14 +33,14 @@ def empty_key_set(fields: int, modes: int) -> KeySet:
     )
 
 
-def evenly(count: int, most: int) -> Integers:
+def evenly(count: int, most: int) -> Ints:
     """At most `most` of `count` positions, evenly spread."""
     taken = min(count, most)
     return np.arange(taken) * count // max(taken, 1)
 
 
-def select(keys: KeySet, pairs: Floats, stamps: Integers, modes: Integers) -> Integers:
-    """Fill the set with a sample in which each mode has its share, or its protected places. Return its rows."""
+def select(keys: KeySet, pairs: Floats, stamps: Ints, modes: Ints) -> Ints:
+    """Fill the set so that each mode has its share, or its protected places. Return the chosen rows."""
     counts = np.bincount(modes, minlength=len(keys.headcount))
     protected = np.minimum(counts, PROTECTED)
     spare, others = len(keys.modes) - protected.sum(), counts - protected
@@ -89,7 +89,7 @@ def offer(keys: KeySet, pair: Floats, point: Floats, found: int, mode: int, stam
 
 @step
 def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
-    """The member that is oldest and most like the newcomer, in its own mode or in one with members to spare."""
+    """The member that is oldest and most like the newcomer, in its mode or in one with some to spare."""
     reference, oldest = keys.reference, 1
     for m in range(len(keys.modes)):
         oldest = max(oldest, stamp - reference.stamps[m])

@@ -13,8 +13,8 @@ import math
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.compiled import compiled, step
-from monitor.scoring.interface import Floats
 
 LEAST_WEIGHT = 1e-9  # keeps a component that has lost all its points finite
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.compiled import step
-from monitor.scoring.interface import Floats, Integers
 from monitor.scoring.mixture import absorb, assign, fisher_into, maximise, maximise_into, summarise
 
 MODES = 4
@@ -31,7 +31,7 @@ class Modes(NamedTuple):
     gradient: Floats
 
 
-def find_modes(points: Floats) -> Integers:
+def find_modes(points: Floats) -> Ints:
     """Label each point with its mode. Seeds lie far apart, so that a rare mode gets one."""
     labels = np.zeros(len(points), np.int64)
     distances = (points**2).sum(axis=1)
@@ -46,7 +46,7 @@ def find_modes(points: Floats) -> Integers:
     return np.asarray(responsibilities.argmax(axis=1))
 
 
-def describe_modes(points: Floats, labels: Integers, weights: Floats) -> Modes:
+def describe_modes(points: Floats, labels: Ints, weights: Floats) -> Modes:
     statistics = _statistics(points, labels, weights)
     mixture = maximise(statistics, LEAST_VARIANCE)
     limit = 1 + SIGNIFICANCE / math.sqrt(points.shape[1])
@@ -61,7 +61,7 @@ def describe_modes(points: Floats, labels: Integers, weights: Floats) -> Modes:
     )
 
 
-def _statistics(points: Floats, labels: Integers, weights: Floats) -> Floats:
+def _statistics(points: Floats, labels: Ints, weights: Floats) -> Floats:
     members = labels == np.arange(len(weights))[:, None]
     sums = members @ np.concatenate([np.ones((len(points), 1)), points, points**2], axis=1)
     return np.asarray(sums * (weights[:, None] / np.maximum(sums[:, :1], 1)))

@@ -6,25 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
-from monitor.scoring.interface import Floats, Integers
 
 NEIGHBOURS = 10
-# No neighbourhood is smaller than this, in standard deviations. Among duplicates textbook LOF divides by zero.
+# The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
 LEAST_RADIUS = 0.7
 
 
 class Reference(NamedTuple):
     """Room for a fixed number of members. The first `size[0]` are in use."""
 
-    size: Integers
+    size: Ints
     points: NDArray[np.float32]  # a column each, so that the distance loop runs on vector instructions
-    stamps: Integers  # when each was seen
+    stamps: Ints  # when each was seen
     radii: Floats  # k-distance
     densities: Floats  # local reachability density
     # Left by the latest search:
     squares: NDArray[np.float32]  # squared distance to each member
-    nearest: Integers  # the k nearest, closest first
+    nearest: Ints  # the k nearest, closest first
 
 
 def empty_reference(dimensions: int, capacity: int) -> Reference:
@@ -88,7 +88,7 @@ def outlier_factor(reference: Reference, found: int) -> float:
 
 
 @compiled
-def survey(reference: Reference, points: Floats, stamps: Integers, apart: int, out: Floats) -> None:
+def survey(reference: Reference, points: Floats, stamps: Ints, apart: int, out: Floats) -> None:
     """Write each point's radius, density and factor into the three rows of `out`."""
     for i in range(len(points)):
         found = search(reference, points[i], stamps[i], apart)
@@ -97,7 +97,7 @@ def survey(reference: Reference, points: Floats, stamps: Integers, apart: int, o
         out[2, i] = outlier_factor(reference, found)
 
 
-def measure(reference: Reference, points: Floats, stamps: Integers, apart: int) -> Floats:
+def measure(reference: Reference, points: Floats, stamps: Ints, apart: int) -> Floats:
     out = np.empty((3, len(points)))
     survey(reference, np.ascontiguousarray(points), stamps, apart, out)
     return out

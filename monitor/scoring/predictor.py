@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.compiled import step
-from monitor.scoring.interface import Floats
 
 # Relative to each variance. Both grow with the fields per reading, as the estimates get worse.
 LEAST_RIDGE, LEAST_SHRINKAGE = 0.002, 0.003
+ROUNDING = 3.0  # a flip of the last digit is at most this many standard deviations
 LEAST_LEFT_OUT = 0.2  # bounds the leave-one-out corrections
 SWEEPS, CONVERGED = 30, 1e-3  # of the search for the likeliest values of missing fields
 FARTHEST = 1e12  # standard deviations; keeps squared distances within single precision
@@ -30,9 +31,8 @@ class Predictor(NamedTuple):
 def new_predictor(pairs: Floats, resolution: Floats) -> Predictor:
     d = len(resolution)
     moments, readings = pairs.T @ pairs / len(pairs), np.array([float(len(pairs))])
-    # Half a step, so that a flip of the last digit is two standard deviations at most.
     return Predictor(
-        moments, readings, (resolution / 2) ** 2, np.zeros((d, d)), np.zeros((d, d)), np.zeros(d)
+        moments, readings, (resolution / ROUNDING) ** 2, np.zeros((d, d)), np.zeros((d, d)), np.zeros(d)
     )
 
 
@@ -106,27 +106,30 @@ def excuse(predictor: Predictor, slack: Floats, excused: Floats, point: Floats) 
 
 
 @step
-def learn_pair(predictor: Predictor, pair: Floats, slack: Floats, rate: float) -> None:
+def learn_pair(predictor: Predictor, pair: Floats, rate: float) -> None:
     predictor.readings[0] = 1 / ((1 - rate) ** 2 / predictor.readings[0] + rate * rate)
     for j in range(len(pair)):
         entry, row = pair[j], predictor.moments[j]
         for k in range(len(pair)):
             row[k] += rate * (entry * pair[k] - row[k])
-    # A filled-in value has no noise of its own. Without it a dead sensor would seem ever more exact.
-    d = len(slack)
-    for j in range(d):
-        if slack[j] > 0:
-            precision = 1 / slack[j]
-            for k in range(d):
-                precision += predictor.whitener[j, k] * predictor.whitener[j, k]
-            unseen = rate * max(1 / precision - predictor.floor[j], 0.0)
-            predictor.moments[j, j] += unseen
-            predictor.moments[d + j, d + j] += unseen
 
 
 @step
-def slack_after(predictor: Predictor, j: int, gain: float, steps: float) -> float:
+def variance(predictor: Predictor, j: int) -> float:
+    """Of a field's healthy departures from its baseline."""
+    return float(predictor.moments[j, j] + predictor.floor[j])
+
+
+@step
+def staleness(predictor: Predictor, j: int, gain: float, steps: float) -> float:
     """The extra variance of a field last seen `steps` spacings ago: a stale prediction and a stale level."""
-    variance = predictor.moments[j, j] + predictor.floor[j]
-    predicted = max(variance - predictor.spread[j] * predictor.spread[j], 0.0)
-    return float(predicted + variance * math.pow(gain * (steps - 1), 2))
+    predicted = max(variance(predictor, j) - predictor.spread[j] * predictor.spread[j], 0.0)
+    return float(predicted + variance(predictor, j) * math.pow(gain * (steps - 1), 2))
+
+
+def detach(predictor: Predictor, fields: Ints) -> None:
+    """Forget how these fields relate to the others and to their own past."""
+    diagonal = predictor.moments.diagonal().copy()
+    both = np.concatenate([fields, fields + len(predictor.floor)])
+    predictor.moments[both] = predictor.moments[:, both] = 0
+    np.fill_diagonal(predictor.moments, diagonal)

@@ -2,10 +2,10 @@
 
 import math
 
+from monitor.arrays import Floats
 from monitor.compiled import compiled
-from monitor.scoring.interface import Floats
+from monitor.scoring.explanation import DEVIATION, EXPECTED
 from monitor.scoring.predictor import FARTHEST
-from monitor.scoring.view import DEVIATION, EXPECTED
 
 MEDIAN, EDGE = 0.674, 2.576  # of its absolute value
 DOUBLING = 1.25  # what twice the size adds beyond the edge: about what it adds to the factor of a measurement

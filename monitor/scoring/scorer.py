@@ -5,25 +5,27 @@ from typing import Self
 
 import numpy as np
 
-from monitor.scoring.arrays import flatten, unflatten
-from monitor.scoring.clock import start_clock, tick
-from monitor.scoring.composite import Composite, combine, new_composite, weigh
-from monitor.scoring.evidence import TYPICAL
-from monitor.scoring.interface import Cause, Flags, Floats, Instance, Integers, Scored, Tuning
+from monitor.arrays import Bools, Floats, Ints
+from monitor.scoring.composite import Composite, calm, combine, fit_composite, weigh
+from monitor.scoring.explanation import BLAME, DEVIATION, EXPECTED
+from monitor.scoring.interface import Cause, Instance, Scored, Tuning
 from monitor.scoring.judges import Batch, Categories, Constants, Judge, Numbers, Residual
-from monitor.scoring.view import BLAME, DEVIATION, EXPECTED
+from monitor.scoring.kernel import FACTOR
+from monitor.scoring.memory import start_clock, tick
+from monitor.scoring.storage import flatten, unflatten
 
+SENSITIVITY_POWER = 0.2  # the tail of healthy scores falls with about their fifth power
 MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations between more
 
 
 class Scorer:
     """Judges each reading from its past, then learns from it. Made by `fit` or `restore`."""
 
-    _clock: Integers
+    _clock: Ints
     _composite: Composite
 
-    def __init__(self, instances: Sequence[Instance], categorical: Flags, tuning: Tuning) -> None:
-        self._every, self._count = tuning.every, len(instances)
+    def __init__(self, instances: Sequence[Instance], categorical: Bools, tuning: Tuning) -> None:
+        self._every, self._sensitivity, self._count = tuning.every, tuning.sensitivity, len(instances)
         self._judges = [
             judge
             for k, instance in enumerate(instances)
@@ -37,53 +39,58 @@ class Scorer:
             self._judges.append(Numbers(self._count, columns, tuning))
         else:
             members = []
-        self._weighing = weigh(instances, np.array(members, np.int64).reshape(-1, 2), tuning.sensitivity)
+        self._members = np.array(members, np.int64).reshape(-1, 2)
 
     @classmethod
     def fit(
         cls,
         instances: Sequence[Instance],
-        categorical: Flags,
+        categorical: Bools,
         tuning: Tuning,
-        times: Integers,
+        times: Ints,
         values: Floats,
     ) -> Self:
         """Learn a warm-up. NaN is a missing value, and categories are codes."""
         scorer = cls(instances, categorical, tuning)
-        scorer._clock, scorer._composite = start_clock(times, tuning.every), new_composite(len(instances))
+        factors = _unknown(len(instances) + 1, len(times))
         for judge in scorer._judges:
-            judge.fit(times, values.take(judge.columns, axis=1), categorical[judge.columns])
+            own = judge.fit(times, values.take(judge.columns, axis=1), categorical[judge.columns])
+            np.fmax(factors[judge.instance], own, out=factors[judge.instance])
+        scorer._clock = start_clock(times, tuning.every)
+        scorer._composite = fit_composite(instances, scorer._members, factors)
         return scorer
 
-    def run(self, times: Integers, values: Floats, hold: Flags) -> Scored:
+    def run(self, times: Ints, values: Floats, hold: Bools) -> Scored:
         """Score the next readings. Those marked `hold` are scored, but never learned or adopted."""
         n, count = len(times), self._count
         batch = Batch(
             _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 3))
         )
-        factors, explanation = _unknown(count + 1, n), _unknown(3, n, values.shape[1])
+        verdicts, explanation = _unknown(count + 1, 2, n), _unknown(3, n, values.shape[1])
         scores, shares = _unknown(n), np.zeros((n, count))
 
         tick(self._clock, batch.times, self._every, batch.pace)
         refits = [
             (row, judge.instance, cause)
             for judge in self._judges
-            for row, cause in judge.run(batch, factors[judge.instance], explanation)
+            for row, cause in judge.run(batch, verdicts[judge.instance], explanation)
         ]
         combine(
             self._composite,
-            self._weighing,
+            self._members,
             batch.hold,
             batch.pace,
-            factors,
+            verdicts,
             explanation[BLAME],
             scores,
             shares,
         )
+        if self._sensitivity != 1:
+            scores *= self._sensitivity**SENSITIVITY_POWER
         return Scored(
             score=scores,
             outlier=scores >= 1,
-            factors=factors[:count].T,
+            factors=verdicts[:count, FACTOR].T,
             shares=shares,
             expected=explanation[EXPECTED],
             deviations=explanation[DEVIATION],
@@ -91,14 +98,14 @@ class Scorer:
         )
 
     def adopt(self, instances: Sequence[int] | None = None) -> None:
-        """An operator's "new normal": take the present shift of these instances, or all, into the reference."""
+        """An operator's "new normal": learn the present shift of these instances, or of all."""
         chosen = set(range(self._count) if instances is None else instances)
-        if self._weighing.joined[list(chosen)].any():
+        if self._composite.parts["joined"][list(chosen)].any():
             chosen.add(self._count)
         for judge in self._judges:
             if judge.instance in chosen:
                 judge.adopt()
-        self._composite.evidence[0] = min(self._composite.evidence[0], TYPICAL)
+        calm(self._composite)
 
     def state(self) -> dict[str, np.ndarray]:
         arrays = flatten(self._clock, "clock") | flatten(self._composite, "composite")
@@ -110,7 +117,7 @@ class Scorer:
     def restore(
         cls,
         instances: Sequence[Instance],
-        categorical: Flags,
+        categorical: Bools,
         tuning: Tuning,
         state: Mapping[str, np.ndarray],
     ) -> Self:
@@ -118,6 +125,7 @@ class Scorer:
         scorer = cls(instances, categorical, tuning)
         scorer._clock = unflatten(np.ndarray, state, "clock")
         scorer._composite = unflatten(Composite, state, "composite")
+        weigh(scorer._composite.parts, instances, scorer._members)
         for number, judge in enumerate(scorer._judges):
             judge.model = unflatten(judge.layout, state, str(number))
         return scorer
@@ -126,7 +134,7 @@ class Scorer:
         self, refits: list[tuple[int, int, Cause]], shares: Floats
     ) -> list[tuple[int, int, Cause]]:
         """Put the refits in order. Those of the joint view go to the measurements with the largest share."""
-        joined = np.flatnonzero(self._weighing.joined)
+        joined = np.flatnonzero(self._composite.parts["joined"])
         return sorted(
             {
                 (row, k if k < self._count else int(joined[shares[row, joined].argmax()]), cause)
@@ -135,7 +143,7 @@ class Scorer:
         )
 
 
-def _judges(k: int, instance: Instance, categorical: Flags, tuning: Tuning) -> list[Judge]:
+def _judges(k: int, instance: Instance, categorical: Bools, tuning: Tuning) -> list[Judge]:
     columns = list(instance.columns)
     groups: dict[type[Judge], list[int]]
     if instance.kind == "measurement":

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Bools, Floats, Ints
+from monitor.clock import DAY
 from monitor.compiled import compiled
-from monitor.scoring.clock import ELAPSED, RATE
-from monitor.scoring.interface import Flags, Floats, Integers
-from monitor.scoring.view import DEVIATION, EXPECTED, LARGEST
+from monitor.scoring.cleaning import LARGEST
+from monitor.scoring.explanation import DEVIATION, EXPECTED
+from monitor.scoring.memory import ELAPSED, RATE
 
-# The change itself is the news. While it stands it stays in the outlier domain, below fresh faults.
-CHANGED, STANDING = 6.0, 3.0
+# The change itself is the news. While it stands its factor fades, and leaves the top ranks to fresh faults.
+CHANGED, STANDING, HALF_LIFE = 6.0, 2.5, DAY
 PRECISION = 1e-6  # relative: a trip through single precision is no change
 JITTER_QUANTILE, JITTERS = 0.9, 3.0  # a value that moves at one reading in ten may move thrice as far
 SIGMAS = 7.0  # what such a tolerance comes to, in standard deviations of Gaussian jitter
@@ -26,7 +28,7 @@ class Settings(NamedTuple):
     stood: Floats  # how long it has differed from the accepted one
 
 
-def fit_settings(values: Floats, categorical: Flags) -> Settings:
+def fit_settings(values: Floats, categorical: Bools) -> Settings:
     last, jitter = np.full(values.shape[1], np.nan), np.zeros(values.shape[1])
     for j, column in enumerate(values.clip(-LARGEST, LARGEST).T):
         present = column[column == column]
@@ -45,12 +47,12 @@ def adopt_settings(settings: Settings) -> None:
 @compiled
 def run_settings(
     settings: Settings,
-    columns: Integers,
+    columns: Ints,
     adopt_after: int,
     start: int,
-    times: Integers,
+    times: Ints,
     values: Floats,
-    hold: Flags,
+    hold: Bools,
     pace: Floats,
     factors: Floats,
     explanation: Floats,
@@ -67,7 +69,9 @@ def run_settings(
             change = value - settings.accepted[j]
             tolerance = max(settings.jitter[j], PRECISION * max(abs(value), abs(settings.accepted[j])))
             changed, fresh = abs(change) > tolerance, abs(value - settings.previous[j]) > tolerance
-            factor = (CHANGED if fresh else STANDING) if changed else 0.0
+            factor = 0.0
+            if changed:
+                factor = CHANGED if fresh else STANDING * math.pow(0.5, settings.stood[j] / HALF_LIFE)
             if not factors[i] >= factor:
                 factors[i] = factor
             explanation[EXPECTED, i, columns[j]] = settings.accepted[j]
@@ -76,10 +80,10 @@ def run_settings(
             if hold[i]:
                 continue
             settings.pending[j] = value
-            settings.stood[j] = settings.stood[j] + pace[i, ELAPSED] if changed else 0
+            settings.stood[j] = settings.stood[j] + pace[i, ELAPSED] if changed and not fresh else 0
             if not changed:
                 settings.accepted[j] += min(FOLLOWING * pace[i, RATE], 1.0) * change
-            elif settings.stood[j] > adopt_after:
+            elif settings.stood[j] >= adopt_after:
                 settings.accepted[j], settings.stood[j], adopted = value, 0, True
         if adopted:
             return i

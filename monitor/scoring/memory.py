@@ -2,12 +2,9 @@
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
+from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled
-from monitor.scoring.interface import Floats, Integers
-
-MINUTE = 60_000_000
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 
 MEMORY = 30 * DAY  # short against a season, long against any fault
 LEAST_MEMORY = 256  # readings, so that a daily log still averages over enough of them
@@ -18,13 +15,13 @@ LAST, AGE, HORIZON = range(3)  # the clock's entries
 ELAPSED, STEPS, RATE = range(3)  # the columns of a pace
 
 
-def start_clock(times: Integers, every: int) -> Integers:
+def start_clock(times: Ints, every: int) -> Ints:
     span = int(np.minimum(np.diff(times), LONGEST_STEP * every).sum()) + every
     return np.array([times[-1], max(span, LEAST_AGE), max(MEMORY, span, LEAST_MEMORY * every)])
 
 
 @compiled
-def tick(clock: Integers, times: Integers, every: int, pace: Floats) -> None:
+def tick(clock: Ints, times: Ints, every: int, pace: Floats) -> None:
     """Give each reading the time it stands for, the spacings since the last, and its weight in the memory.
 
     A model younger than its horizon forgets nothing: its memory is the average of all it has learned.
