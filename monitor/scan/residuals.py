@@ -77,6 +77,8 @@ def _moments(rows: Floats, noise: Floats) -> tuple[Floats, Floats]:
 def _complete(centred: Floats, precision: Floats) -> Floats:
     """Give each missing value its expectation under the rest of the row, where it causes no surprise."""
     missing = np.isnan(centred)
+    if not missing.any():
+        return centred
     gaps, filled = missing.sum(axis=1), np.where(missing, 0, centred)
     for count in np.unique(gaps[gaps > 0]):
         alike = np.flatnonzero(gaps == count)
