@@ -27,5 +27,5 @@ def daily_swing(days: Floats) -> Floats:
 
 def air_temperature(rng: np.random.Generator, days: Floats, step: float) -> Floats:
     """A temperate coast, starting in spring: seasons, spells of weather, day and night."""
-    season = 12 + 10 * np.sin(2 * np.pi * days / 365.25)
+    season: Floats = 12 + 10 * np.sin(2 * np.pi * days / 365.25)
     return season + 2.5 * wander(rng, len(days), step, 4) + 4 * daily_swing(days)

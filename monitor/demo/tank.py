@@ -63,7 +63,7 @@ class SimulatedTank:
         return sum((self._escaped_by(fault, days) for fault in self._faults), np.zeros(np.shape(days)))
 
     def _escaped_by(self, fault: Fault, days: Floats | float) -> Floats:
-        elapsed = np.asarray(np.clip(days, fault.day, fault.last_day) - fault.day)
+        elapsed: Floats = np.asarray(np.clip(days, fault.day, fault.last_day) - fault.day)
         if fault.kind == "slow_leak":
             return elapsed * fault.amount
         if fault.kind in ("theft", "crossover"):

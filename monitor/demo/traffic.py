@@ -70,7 +70,8 @@ def running_total(days: Floats, transfers: Sequence[Transfer], volumes: Floats) 
     if not transfers:
         return np.zeros(len(days))
     totals = np.concatenate([[0], np.cumsum(volumes)])
-    return np.interp(days, np.ravel([(t.start, t.end) for t in transfers]), np.repeat(totals, 2)[1:-1])
+    edges = np.ravel([(t.start, t.end) for t in transfers])
+    return np.asarray(np.interp(days, edges, np.repeat(totals, 2)[1:-1]))
 
 
 def valve_open(days: Floats, transfers: Sequence[Transfer]) -> Bools:

@@ -59,7 +59,7 @@ class Sender:
             if event.state == "cleared":
                 wanted = event.id in told and self._settings.cleared and event.id not in shelved
                 told.discard(event.id)
-            elif wanted := event.id not in told and event.id not in shelved:
+            elif wanted := event.id not in shelved:
                 told.add(event.id)
             if wanted:
                 news.append(event)

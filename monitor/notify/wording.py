@@ -35,7 +35,7 @@ def notice_of(events: Sequence[Event], zone: ZoneInfo, console: str | None) -> N
         paragraphs.append(f"And {rest.total()} more: {kinds}. {console or 'The console has them all.'}")
     text = "\n\n".join(filter(None, paragraphs))
 
-    key = hashlib.sha256(" ".join(f"{event.id} {event.state}" for event in events).encode()).hexdigest()[:32]
+    key = hashlib.sha256(repr(list(events)).encode()).hexdigest()[:32]
     data = {"version": _WEBHOOK_VERSION, "title": title, "events": [asdict(event) for event in events]}
     if not new:
         return Notice(key, title, text, "relief", data)

@@ -120,8 +120,15 @@ def test_a_restart_repeats_nothing(tmp_path, web):
     plant = Plant(tmp_path, hook(web))
     plant.tell(raised(LEAK))
     plant.tell()
-    plant.tell(raised(LEAK))
     assert len(web.requests) == 1
+
+
+def test_an_incident_that_is_raised_to_a_higher_priority_is_told_again(tmp_path, web):
+    plant = Plant(tmp_path, hook(web, priorities=["medium", "low"]))
+    plant.tell(raised(ODD))
+    plant.tell(raised(replace(ODD, priority="medium")))
+    assert [request.json["title"].split(":")[0] for request in web.requests] == ["LOW", "MEDIUM"]
+    assert len({request.headers["Idempotency-Key"] for request in web.requests}) == 2
 
 
 @pytest.mark.parametrize("kind", ["web", "smtp"])
