@@ -101,7 +101,7 @@ def _panels(
         names += _most_telling(site, rows, envelope)
     chosen = [(name, titles.get(name, name), rows[name]) for name in dict.fromkeys(names)][:_MOST_FIELDS]
     if known[BOOK_ERROR]:
-        chosen.append(("", "Book error, m³ at 20 °C (falls when product goes missing)", BOOK_ERROR))
+        chosen.append(("", "Book error, m³ (a loss makes it fall)", BOOK_ERROR))
     return [
         {
             "field": name,
