@@ -1,18 +1,31 @@
 """The one transaction that stores a batch, and the order of its steps."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection, insert
 
 from monitor.daemon import points
 from monitor.daemon.work import Work
+from monitor.incidents.incident import Change
 from monitor.notify.routing import route
-from monitor.store import assets, incidents, models, outbox, partitions, quality, readings, schema
+from monitor.store import (
+    assessments,
+    assets,
+    incidents,
+    models,
+    outbox,
+    partitions,
+    quality,
+    readings,
+    schema,
+)
 from monitor.store.store import Store
 
 
 def commit(store: Store, work: Work) -> None:
     """All of it, or nothing. The first two steps refuse a worker that has been overtaken."""
+    work = with_lowered_priorities(store, work)
     # Formatted first, so that the store is locked for as short a time as can be.
     lines = points.of_work(store.site, work) if store.site.outputs.influxdb else []
     with store.transaction() as connection:
@@ -26,6 +39,21 @@ def commit(store: Store, work: Work) -> None:
         queue_notifications(connection, store, work)
         quality.set_aside(connection, work.source, work.rejected)
         quality.count_bad_cells(connection, work.source, work.bad_cells)
+
+
+def with_lowered_priorities(store: Store, work: Work) -> Work:
+    """The models know nothing of what the learner has lowered since an incident was raised."""
+    cleared = [change.incident.id for change in work.changes if change.state == "cleared"]
+    if not cleared:
+        return work
+    with store.reading() as connection:
+        lowered = assessments.lowered(connection, cleared)
+
+    def as_stored(change: Change) -> Change:
+        priority = lowered.get(change.incident.id, change.incident.priority)
+        return replace(change, incident=replace(change.incident, priority=priority))
+
+    return replace(work, news=list(map(as_stored, work.news)), history=list(map(as_stored, work.history)))
 
 
 def advance_positions(connection: Connection, work: Work) -> None:
@@ -54,9 +82,18 @@ def queue_points(connection: Connection, lines: list[str]) -> None:
 
 def queue_notifications(connection: Connection, store: Store, work: Work) -> None:
     """Each raising is told once, and a clearing only to those who were told of the raising."""
-    raised = incidents.mark_told(connection, [c.incident.id for c in work.news if c.state == "raised"])
+    news = {change.incident.id for change in work.news if change.state == "raised"}
+    if store.site.learning.learner != "off":
+        news -= assessments.expect(
+            connection, [c.incident for c in work.changes if c.state == "raised"], news
+        )
+    raised = incidents.mark_told(connection, sorted(news))
     cleared = incidents.told(connection, [c.incident.id for c in work.changes if c.state == "cleared"])
     due = [c for c in work.changes if c.incident.id in (raised if c.state == "raised" else cleared)]
+    tell(connection, store, due)
+
+
+def tell(connection: Connection, store: Store, due: Sequence[Change]) -> None:
     linked = incidents.with_links(connection, [change.incident for change in due])
     changes = [replace(change, incident=incident) for change, incident in zip(due, linked, strict=True)]
     for channel, body in route(store.site, changes):

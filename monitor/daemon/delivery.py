@@ -5,6 +5,7 @@ from typing import Protocol
 
 from connectors.formats.decoded import Unreadable
 from connectors.sinks.influxdb import InfluxSettings
+from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
 from monitor.store import leases, outbox, quality
@@ -23,6 +24,7 @@ class Sender(Protocol):
 class InfluxSender:
     def __init__(self, settings: InfluxSettings, pipeline: Pipeline) -> None:
         self._sink, self._store, self._metrics = settings.open(), pipeline.store, pipeline.metrics
+        self._warnings = Throttle()
 
     def deliver(self, *, hurry: bool = False) -> bool:
         with self._store.reading() as connection:
@@ -40,8 +42,8 @@ class InfluxSender:
             outbox.remove(connection, sent)
             points = [Unreadable("point", reason, line) for line, reason in refused]
             quality.set_aside(connection, outbox.INFLUXDB, points)
-        if refused:
-            self._metrics.refused_points.inc(len(refused))
+        self._metrics.refused_points.inc(len(refused))
+        if refused and self._warnings.allows():
             log.warning(
                 "InfluxDB refused points; they are set aside",
                 extra={"points": len(refused), "first": refused[0][1]},

@@ -7,12 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from connectors.errors import Unavailable
+from connectors.formats.decoded import Unreadable
 from connectors.sources.base import Batch, Position, SourceSettings
-from monitor.clock import SECOND
+from monitor.clock import SECOND, iso
+from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
-from monitor.daemon.work import Delivery
+from monitor.daemon.work import Delivery, Moves
 from monitor.readings.batch import Readings
+from monitor.readings.future import AFTER_NOW, AHEAD_OF_NOW
 from monitor.readings.intake import Intake, Taken
 from monitor.store import leases, partitions, quality
 from monitor.store.database import now
@@ -31,6 +34,7 @@ class Feed:
         self._failing_since: int | None = None
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
+        self._rejections, self._moves = Throttle(), Throttle()
 
     def leads(self) -> bool:
         """One worker leads each source: it polls it, or speaks for all the partitions of a stream."""
@@ -48,34 +52,39 @@ class Feed:
         claims, taken = {}, []
         for batch in batches:
             part = self._intakes[batch.partition].take(batch.table, None if batch.backlog else now())
-            taken.append((batch.partition, replace(part, rejected=[*batch.unreadable, *part.rejected])))
-            claims[batch.partition] = replace(
-                self._claims[batch.partition], position=batch.position, backlog=batch.backlog
-            )
+            part.rejected.extend(batch.unreadable)
+            taken.append((batch.partition, _without_future(part)))
+            claim = self._claims[batch.partition]
+            claims[claim.name] = replace(claim, position=batch.position, backlog=batch.backlog)
         self._deliver(taken, list(claims.values()))
 
     def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
         claims = [replace(claim, intake=self._intakes[claim.name].state()) for claim in claims]
-        origins: dict[str, str] = {}
-        for partition, part in taken:
-            for asset in set(part.readings.assets.tolist()):
-                self._pipeline.check_partition(self.name, asset, origins.get(asset, partition), partition)
-                origins[asset] = partition
         readings = self._in_order(Readings.join([part.readings for _, part in taken]))
         rejected = [item for _, part in taken for item in part.rejected]
-        bad_cells = sum((part.bad_cells for _, part in taken), Counter())
-        self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, bad_cells))
+        bad_cells: Counter[tuple[str, str]] = sum((part.bad_cells for _, part in taken), Counter())
+        origins, moves = _origins(taken)
+        moves |= self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, bad_cells))
         self._claims |= {claim.name: claim for claim in claims}
-        log.debug(
-            "batch stored", extra={"source": self.name, "rows": len(readings), "rejected": len(rejected)}
-        )
-        if rejected:
-            first = {
-                "source": self.name,
-                "rows": len(rejected),
-                "first": f"{rejected[0].where}: {rejected[0].reason}",
-            }
-            log.warning("rows set aside", extra=first)
+
+        log.debug("batch stored", extra={"source": self.name, "readings": len(readings)})
+        if rejected and self._rejections.allows():
+            first = f"{rejected[0].where}: {rejected[0].reason}"
+            log.warning("rows set aside", extra={"source": self.name, "rows": len(rejected), "first": first})
+        if moves:
+            self._warn_of(moves)
+
+    def _warn_of(self, moves: Moves) -> None:
+        self._pipeline.metrics.partition_changes.labels(self.name).inc(len(moves))
+        if self._moves.allows():
+            asset, (before, after) = min(moves.items())
+            warning = (
+                f"asset {asset} has come on two partitions, {before} and {after}. Readings that this makes "
+                "late are not scored; make the asset the key of each message"
+            )
+            log.warning(warning, extra={"source": self.name, "assets": len(moves)})
+            with self._store.transaction() as connection:
+                quality.note_source(connection, self.name, warning=warning)
 
     def _in_order(self, readings: Readings) -> Readings:
         return readings
@@ -117,3 +126,28 @@ class Feed:
                 )
             if self.trouble.error:
                 self._watch_silence()
+
+
+def _origins(taken: Sequence[tuple[str, Taken]]) -> tuple[dict[str, str], Moves]:
+    """The partition that each asset came on last."""
+    origins: dict[str, str] = {}
+    moves: Moves = {}
+    for partition, part in taken:
+        for asset in set(part.readings.assets.tolist()):
+            if origins.get(asset, partition) != partition:
+                moves[asset] = (origins[asset], partition)
+            origins[asset] = partition
+    return origins, moves
+
+
+def _without_future(taken: Taken) -> Taken:
+    """A backlog's own clock lets next week pass, which would make a week of readings late."""
+    future = taken.readings.times > now() + AHEAD_OF_NOW
+    if not future.any():
+        return taken
+    ahead = taken.readings[future]
+    rows = zip(ahead.assets.tolist(), ahead.times.tolist(), ahead.numbers.tolist(), strict=True)
+    rejected = [
+        Unreadable(f"asset {asset}", AFTER_NOW, f"{iso(time)} {values}") for asset, time, values in rows
+    ]
+    return Taken(taken.readings[~future], taken.rejected + rejected, taken.bad_cells)

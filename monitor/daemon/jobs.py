@@ -5,13 +5,20 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sqlalchemy import update
+
 from connectors.sinks.points import line
 from monitor.clock import span
+from monitor.daemon import silence
+from monitor.daemon.commit import commit
+from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.work import Work
 from monitor.notify.routing import channel_of
 from monitor.reports.schedule import write_due_reports
-from monitor.store import leases, outbox, partitions, retention
+from monitor.store import leases, outbox, partitions, retention, schema
 from monitor.store.database import now
+from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +30,14 @@ class Job:
     run: Callable[[Pipeline], None]
     # One worker does it for all.
     shared: bool = True
+
+
+def start_afresh(store: Store) -> None:
+    """Drop what was said of the sources under an earlier config. A warning that still applies comes again."""
+    with store.transaction() as connection:
+        connection.execute(update(schema.sources).values(warning=None))
+    if ended := silence.of_removed_sources(store, now()):
+        commit(store, Work(news=ended))
 
 
 def heartbeat(pipeline: Pipeline) -> None:
@@ -70,7 +85,9 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
 # In the order in which `--once` does them.
 CHORES = (
     Job("acceptances", 1, Pipeline.take_acceptances),
-    Job("reports", 300, reports),
+    Job("learning", 1, learn),
+    Job("held alerts", 5, release_held_alerts),
+    Job("reports", 30, reports),
     Job("retention", 3600, prune),
     Job("heartbeat", 60, heartbeat, shared=False),
 )

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import re
+import time
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -40,7 +42,7 @@ class Lines(logging.Formatter):
         )
 
     def format(self, record: logging.LogRecord) -> str:
-        time, level = iso(int(record.created) * SECOND), record.levelname.lower()
+        moment, level = iso(int(record.created) * SECOND), record.levelname.lower()
         event = {"message": record.getMessage()} | {
             k: v for k, v in vars(record).items() if k not in _STANDARD
         }
@@ -48,9 +50,11 @@ class Lines(logging.Formatter):
             event["traceback"] = self.formatException(record.exc_info)
         event = {key: self._blanked(value) for key, value in event.items()}
         if self._as_json:
-            return json.dumps({"time": time, "level": level, **event})
+            return json.dumps({"time": moment, "level": level, **event})
         message = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(event.pop("message"))).strip()
-        return " ".join([time, level, message, *(f"{key}={_quoted(value)}" for key, value in event.items())])
+        return " ".join(
+            [moment, level, message, *(f"{key}={_quoted(value)}" for key, value in event.items())]
+        )
 
     def _blanked(self, value: object) -> int | float | str:
         if isinstance(value, int | float):
@@ -74,3 +78,16 @@ def configure(site: Site) -> None:
         logging.getLogger(package).setLevel(site.daemon.log_level.upper())
     # It warns whenever a job outlasts its interval, as any first poll of a long history does.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
+
+
+class Throttle:
+    """For what could be done at every batch, but need not be: above all, what would drown the log."""
+
+    def __init__(self, seconds: float = 60) -> None:
+        self._seconds, self._next = seconds, -math.inf
+
+    def allows(self) -> bool:
+        if time.monotonic() < self._next:
+            return False
+        self._next = time.monotonic() + self._seconds
+        return True

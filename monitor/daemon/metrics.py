@@ -26,7 +26,9 @@ class Metrics:
         self.duplicates = self._counter("duplicate_readings", "Readings ignored as already stored.", "source")
         self.rejected = self._counter("rejected_readings", "Rows and messages set aside.", "source")
         self.bad_cells = self._counter("bad_cells", "Cells that became missing values.", "source")
-        self.moved_assets = self._counter("moved_assets", "Assets that came on two partitions.", "source")
+        self.partition_changes = self._counter(
+            "partition_changes", "Times an asset came on another partition.", "source"
+        )
         self.refused_points = self._counter("refused_points", "Points that InfluxDB refused.")
         self.refits = self._counter("refits", "References fitted anew, and models rebuilt.")
         self.lag = self._gauge("lag_messages", "Messages waiting in this worker's partitions.", "source")

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,9 +15,9 @@ from monitor.daemon.metrics import Metrics
 from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.sifting import sift
 from monitor.daemon.silence import Silence
-from monitor.daemon.work import Delivery, Work
+from monitor.daemon.work import Delivery, Moves, Work
 from monitor.incidents.incident import Change
-from monitor.store import assets, incidents, models, quality, schema
+from monitor.store import assets, incidents, models, schema
 from monitor.store.assets import AssetRecord, Outdated
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
@@ -37,23 +37,22 @@ class Pipeline:
         self.store, self.metrics = store, metrics or Metrics()
         self.stopping = threading.Event()
         self._models, self._lock = Models(store), threading.RLock()
-        self._moved: set[str] = set()
 
     @property
     def loaded(self) -> int:
         return len(self._models)
 
-    def take(self, delivery: Delivery) -> None:
+    def take(self, delivery: Delivery) -> Moves:
         names = set(delivery.readings.assets.tolist())
         try:
             with self._all_or_nothing(names) as known:
-                self._take(delivery, known)
+                return self._take(delivery, known)
         except Outdated:
             # As when another worker has just taken up an operator's acceptance.
             with self._all_or_nothing(names) as known:
-                self._take(delivery, known)
+                return self._take(delivery, known)
 
-    def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> None:
+    def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> Moves:
         """The way of a reading: sift it, bring its model up, judge it, look for silence, and commit."""
         with self.store.reading() as connection:
             readings, late = sift(connection, delivery.readings, known)
@@ -62,13 +61,13 @@ class Pipeline:
         }
         self._load(arrived, known)
         outcome = self._models.process(readings)
-        silences = self.silence(delivery.source).ended_by(readings[~late], known)
+        resumed, gaps = self._silence(delivery.source).ended_by(readings[~late], known)
 
         records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
         work = Work(
             delivery.source, delivery.claims, records, Series(readings, outcome.scores, late), outcome.open
         )
-        work.history += silences
+        work.news, work.history = resumed, gaps
         learning = {claim.name for claim in delivery.claims if claim.learning}
         for change in outcome.changes:
             (work.history if arrived[change.incident.asset] in learning else work.news).append(change)
@@ -77,9 +76,13 @@ class Pipeline:
         self._commit(work)
 
         self.metrics.duplicates.labels(delivery.source).inc(len(delivery.readings) - len(readings))
-        for record in records:
-            if (was := known.get(record.name)) and was.source == record.source:
-                self.check_partition(record.source, record.name, was.partition, record.partition)
+        return {
+            asset: (known[asset].partition, partition)
+            for asset, partition in arrived.items()
+            if asset in known
+            and known[asset].source == delivery.source
+            and known[asset].partition != partition
+        }
 
     @contextmanager
     def _all_or_nothing(self, names: Collection[str]) -> Iterator[dict[str, AssetRecord]]:
@@ -125,29 +128,14 @@ class Pipeline:
             item = change.incident
             log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
 
-    def silence(self, source: str) -> Silence:
+    def _silence(self, source: str) -> Silence:
         site = self.store.site
         layout = next((site.readings_of(own) for own in site.sources if own.name == source), site.readings)
         return Silence(self.store, source, span(layout.every))
 
-    def check_partition(self, source: str, asset: str, before: str, now: str) -> None:
-        if before == now or asset in self._moved:
-            return
-        self._moved.add(asset)
-        warning = (
-            f"asset {asset} has come on two partitions, {before} and {now}. Readings that this makes late "
-            "are not scored; make the asset the key of each message"
-        )
-        self.metrics.moved_assets.labels(source).inc()
-        # Where the producer sets no key at all, one asset makes the point for thousands.
-        if len(self._moved) <= 10:
-            log.warning(warning, extra={"source": source})
-            with self.store.transaction() as connection:
-                quality.note_source(connection, source, warning=warning)
-
     def watch_silence(self, source: str, claims: Sequence[Claim], now: int, whole_source: bool) -> None:
         with self._lock:
-            changes = self.silence(source).overdue(now, [claim.name for claim in claims], whole_source)
+            changes = self._silence(source).overdue(now, [claim.name for claim in claims], whole_source)
             if changes:
                 self._commit(Work(source, claims, news=changes))
 
@@ -193,13 +181,11 @@ class Pipeline:
                 [r.name for r in records if r.source == source and r.partition not in partitions]
             )
 
-    def save_models(self, in_time: Callable[[], bool] = lambda: True) -> None:
+    def save_models(self) -> None:
         """Spare the next start its replay. Nothing is lost if this is cut short."""
         with self._lock:
             unsaved = [record for record in self._models.records() if self._models.unsaved(record)]
             for start in range(0, len(unsaved), SNAPSHOTS_AT_ONCE):
-                if not in_time():
-                    return
                 part = unsaved[start : start + SNAPSHOTS_AT_ONCE]
                 with self._all_or_nothing([record.name for record in part]) as known:
                     self._commit(self._saving([r for r in part if r.revision == known[r.name].revision]))

@@ -1,20 +1,20 @@
 """A source that is asked on a schedule."""
 
 import logging
-import time
 from dataclasses import replace
 
 import numpy as np
 
-from connectors.sources.base import PolledSettings
+from connectors.errors import Unavailable
+from connectors.sources.base import PolledSettings, Position
 from monitor.daemon.feed import Feed
+from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.readings.batch import Readings
 from monitor.store.database import now
 
 log = logging.getLogger(__name__)
 _ONLY_PARTITION = ""
-_SECONDS_BETWEEN_NOTES = 30
 
 
 class PolledFeed(Feed):
@@ -23,7 +23,7 @@ class PolledFeed(Feed):
         self.every, self._source = settings.every, settings.open(self._layout)
         # Another worker had the lease at the last attempt.
         self.standing_by = False
-        self._noted = -np.inf
+        self._progress, self._polls = Throttle(), Throttle()
 
     def poll(self) -> None:
         with self.trouble.guard():
@@ -35,22 +35,28 @@ class PolledFeed(Feed):
             self._record_health()
 
     def _read_all(self) -> None:
-        rows, began = 0, now()
-        for batch in self._source.read(self._claim(_ONLY_PARTITION)):
+        began, position = now(), self._claim(_ONLY_PARTITION)
+        try:
+            self._read_batches(position)
+        except Unavailable:
+            # A folder with one unreadable file fails after it has given all the others.
+            if not self._claims[_ONLY_PARTITION].backlog:
+                self._catch_up(_ONLY_PARTITION, began)
+            raise
+        self._catch_up(_ONLY_PARTITION, began)
+        self._watch_silence()
+
+    def _read_batches(self, position: Position) -> None:
+        rows = 0
+        for batch in self._source.read(position):
             self._take([replace(batch, partition=_ONLY_PARTITION)])
             rows, self.tried = rows + len(batch.table), True
             if self._pipeline.stopping.is_set():
                 raise Stopping
-            if batch.backlog:
-                self._note("reading", rows)
-        self._catch_up(_ONLY_PARTITION, began)
-        self._watch_silence()
-        self._note("polled", rows)
-
-    def _note(self, what: str, rows: int) -> None:
-        if time.monotonic() - self._noted >= _SECONDS_BETWEEN_NOTES:
-            self._noted = time.monotonic()
-            log.info(what, extra={"source": self.name, "rows": rows})
+            if batch.backlog and self._progress.allows():
+                log.info("reading", extra={"source": self.name, "rows": rows})
+        if self._polls.allows():
+            log.info("polled", extra={"source": self.name, "rows": rows})
 
     def _in_order(self, readings: Readings) -> Readings:
         """Rows that are found together did not arrive in any order, so none of them need be late."""

@@ -9,7 +9,7 @@ from monitor.core.fleet import Fleet, Incompatible
 from monitor.core.outcome import LEDGER
 from monitor.daemon.sifting import NEVER
 from monitor.incidents.incident import Change, Incident
-from monitor.store import incidents, models, readings, schema
+from monitor.store import assessments, incidents, models, readings, schema
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance
 from monitor.store.store import Store
@@ -67,7 +67,8 @@ def recover(store: Store, fleet: Fleet, asset: AssetRecord) -> Recovery:
 def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery: Recovery) -> None:
     with store.reading() as connection:
         accepted = models.accepted_after(connection, asset.name, since)
-    stored, replayed = {}, dict.fromkeys(_TOTALS, 0.0) if since == NEVER else {}
+    stored: dict[str, float] = {}
+    replayed = dict.fromkeys(_TOTALS, 0.0) if since == NEVER else {}
     for acceptance in [*accepted, None]:
         until = min(acceptance.after or NEVER, asset.last_time) if acceptance else asset.last_time
         while since < until:
@@ -109,7 +110,7 @@ def _reconcile(store: Store, modelled: tuple[Incident, ...], asset: AssetRecord,
     with store.reading() as connection:
         stored = {
             item.id: item
-            for item in incidents.find(connection, own, incidents.IS_OPEN, column.kind != "silence")
+            for item in incidents.find(connection, own, incidents.IS_OPEN, assessments.IS_DETECTED)
         }
         unknown = [incident for incident in modelled if stored.pop(incident.id, None) is None]
         ids = [incident.id for incident in unknown]

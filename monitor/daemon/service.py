@@ -88,12 +88,14 @@ def _own_store(site: Site) -> Iterator[Store]:
 def _serving(store: Store, metrics: Metrics) -> Iterator[None]:
     # Imported here because `--once` serves nothing.
     from monitor.console.app import create_app
-    from monitor.console.server import serving
+    from monitor.console.server import USUAL_PORT, serving
     from monitor.daemon.endpoints import add_endpoints
 
     logs.configure(store.site)
     worker, app = Worker(store, metrics), create_app(store.site, store)
     add_endpoints(app, worker)
     with serving(app, store.site.console) as url, worker.running():
+        if store.site.console.port is None and not url.endswith(f":{USUAL_PORT}"):
+            log.warning(f"port {USUAL_PORT} is taken, so another was chosen; set console.port to fix one")
         log.info("running", extra={"console": url, "store": store.database.name})
         yield

@@ -1,15 +1,22 @@
 """Signals as requests that the main thread takes up when it is ready."""
 
+import logging
+import os
 import signal
+import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
+log = logging.getLogger(__name__)
+# A source that hangs may hold its thread for minutes, which is longer than a service manager waits.
+GRACE_SECONDS = 20
 _STOP = (signal.SIGTERM, signal.SIGINT)
 
 
 class Signals:
-    def __init__(self) -> None:
-        self.stopped = False
+    def __init__(self, exit_code: int) -> None:
+        """`exit_code` is for a stop that has to be forced."""
+        self.stopped, self._exit_code = False, exit_code
         self._on_stop: Callable[[], None] = lambda: None
         # The one queue that a signal handler may safely use.
         self._requests: SimpleQueue[None] = SimpleQueue()
@@ -23,8 +30,15 @@ class Signals:
         for number in _STOP:
             signal.signal(number, signal.SIG_DFL)
         self.stopped = True
+        watchdog = threading.Timer(GRACE_SECONDS, self._give_up)
+        watchdog.daemon = True
+        watchdog.start()
         self._on_stop()
         self._requests.put(None)
+
+    def _give_up(self) -> None:
+        log.warning(f"still waiting after {GRACE_SECONDS} s, so stopped by force; nothing is lost")
+        os._exit(self._exit_code)
 
     def on_stop(self, call: Callable[[], None]) -> None:
         self._on_stop = call

@@ -35,21 +35,24 @@ class Silence:
     def __init__(self, store: Store, source: str, every: int) -> None:
         self._store, self._source, self._every = store, source, every
 
-    def ended_by(self, readings: Readings, known: Mapping[str, AssetRecord]) -> list[Change]:
+    def ended_by(
+        self, readings: Readings, known: Mapping[str, AssetRecord]
+    ) -> tuple[list[Change], list[Change]]:
         """By the data's clock: open silences that these readings end, and gaps that passed unseen."""
         waiting = {item.asset: item for item in self._find(incidents.IS_OPEN) if item.asset in known}
-        changes, gaps = [], []
+        gaps: list[Incident] = []
+        ended, unseen = [], []
         for asset, rows in rows_by_asset(readings.assets):
             times = readings.times[rows]
             if asset in waiting:
-                changes.append(_cleared(waiting[asset], int(times[0])))
+                ended.append(_cleared(waiting[asset], int(times[0])))
             elif asset in known:
                 times = np.concatenate([[known[asset].last_time], times])
             if times[-1] - times[0] > patience(self._every):
                 gaps += self._gaps(asset, times)
         for past in self._one_for_the_source(gaps, readings) if gaps else ():
-            changes += [_raised(replace(past, cleared=None)), _cleared(past, past.cleared or 0)]
-        return changes
+            unseen += [_raised(replace(past, cleared=None)), _cleared(past, past.cleared or 0)]
+        return ended, unseen
 
     def _gaps(self, asset: str, times: Ints) -> Iterator[Incident]:
         lengths = np.diff(times)
@@ -147,3 +150,14 @@ def _longest_lull(heard: Ints, start: int, end: int) -> tuple[int, int]:
         return start, start
     longest = int(np.diff(within).argmax())
     return int(within[longest]), int(within[longest + 1])
+
+
+def of_removed_sources(store: Store, now: int) -> list[Change]:
+    """A source that has left the config will never end its own silence."""
+    column = schema.sources.c
+    removed = select(column.name).where(column.name.not_in([source.name for source in store.site.sources]))
+    with store.reading() as connection:
+        silent = incidents.find(
+            connection, incidents.IS_OPEN, _INCIDENT.kind == "silence", _INCIDENT.asset.in_(removed)
+        )
+    return [_cleared(incident, now) for incident in silent]

@@ -6,7 +6,8 @@ import time
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, StreamSettings
 from monitor.daemon.feed import Feed
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.logs import Throttle
+from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.store.database import now
 from monitor.store.partitions import Fenced
 
@@ -22,39 +23,38 @@ class StreamedFeed(Feed):
     def __init__(self, settings: StreamSettings, pipeline: Pipeline) -> None:
         super().__init__(settings, pipeline)
         self._source = settings.open(self._layout)
-        self._watch_at = 0.0
+        self._watching = Throttle(_WATCH_SECONDS)
         self._dealt: set[str] = set()
 
     def follow(self) -> None:
         while not self._pipeline.stopping.wait(self.trouble.wait):
-            was_failing = self.trouble.error is not None
-            due = time.monotonic() >= self._watch_at
+            in_doubt = self.trouble.error is not None or not self.tried
+            due = in_doubt or self._watching.allows()
             with self.trouble.guard():
-                self._step(watch=due and self.tried)
-            if due or was_failing or self.trouble.error:
+                # An empty poll proves nothing: the source works when the stream moves, or is at its end.
+                while not self._step(watch=due) and in_doubt:
+                    pass
+            if due or self.trouble.error:
                 self._record_health()
-                self._watch_at = time.monotonic() + _WATCH_SECONDS
 
     def poll(self) -> None:
         """Take what the stream holds now. A partition that has once been read to its end is done."""
         with self.trouble.guard():
             done: set[str] = set()
-            deadline = time.monotonic() + _ONCE_PATIENCE_SECONDS
-            while not self._pipeline.stopping.is_set():
-                if self._step(watch=False):
-                    deadline = time.monotonic() + _ONCE_PATIENCE_SECONDS
+            moved = time.monotonic()
+            while (lag := self._source.lag()) is None or not lag.keys() <= done:
+                if self._step():
+                    moved = time.monotonic()
+                elif time.monotonic() - moved > _ONCE_PATIENCE_SECONDS:
+                    raise Unavailable(f"nothing came for {_ONCE_PATIENCE_SECONDS} s, though more is waiting")
                 done |= {name for name, claim in self._claims.items() if not claim.backlog}
-                if (lag := self._source.lag()) is not None and lag.keys() <= done:
-                    self._watch_silence()
-                    break
-                if time.monotonic() > deadline:
-                    raise Unavailable(
-                        f"nothing came for {_ONCE_PATIENCE_SECONDS} s, though the stream is not at its end"
-                    )
+            self._watch_silence()
         self._record_health()
 
-    def _step(self, watch: bool) -> bool:
-        """True if something was stored."""
+    def _step(self, watch: bool = False) -> bool:
+        """True if something was stored, or nothing is waiting."""
+        if self._pipeline.stopping.is_set():
+            raise Stopping
         try:
             began = now()
             if batches := self._gather():
@@ -76,7 +76,7 @@ class StreamedFeed(Feed):
             log.warning(f"{error}; the batch was not stored here", extra={"source": self.name})
             self._pipeline.stopping.wait(_POLL_SECONDS)
             return False
-        return bool(batches)
+        return bool(batches) or (lag is not None and not any(lag.values()))
 
     def _gather(self) -> list[Batch]:
         """At once what has just arrived, but a large batch of a backlog."""

@@ -13,6 +13,9 @@ from monitor.store.models import Acceptance, Snapshot
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
 
+# By asset: the partition that it was on, and the other one that it has now come on.
+Moves = dict[str, tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Delivery:

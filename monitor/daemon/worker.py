@@ -1,8 +1,6 @@
 """Every part of the daemon under one config, from start to stop."""
 
-import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -12,7 +10,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from connectors.sources.base import PolledSettings
 from monitor.daemon.delivery import Channel, InfluxSender, Sender
-from monitor.daemon.jobs import CHORES, TEAMWORK, Job
+from monitor.daemon.jobs import CHORES, TEAMWORK, Job, start_afresh
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.polled import PolledFeed
@@ -22,11 +20,8 @@ from monitor.notify.sender import senders
 from monitor.store import leases, outbox
 from monitor.store.store import Store
 
-log = logging.getLogger(__name__)
 # How soon a worker notices that a polled source has lost the worker that led it.
 _STANDBY_SECONDS = 5
-# Of the time that a service manager allows for stopping.
-_SAVING_SECONDS = 20
 
 
 class Worker:
@@ -95,6 +90,8 @@ class Worker:
     def _scheduling(self) -> Iterator[None]:
         self._scheduler.start()
         try:
+            with Trouble("start", self.pipeline.metrics).guard():
+                start_afresh(self.pipeline.store)
             for job in self._teamwork:
                 self._schedule(job.name, job.seconds, self._do, job)
             yield
@@ -107,9 +104,8 @@ class Worker:
         self._scheduler.shutdown()
         for thread in self._threads:
             thread.join()
-        deadline = time.monotonic() + _SAVING_SECONDS
         with self._resources, Trouble("snapshots", self.pipeline.metrics).guard():
-            self.pipeline.save_models(lambda: time.monotonic() < deadline)
+            self.pipeline.save_models()
 
     def _spawn(self, follow: Callable[[], None]) -> None:
         self._threads.append(threading.Thread(target=follow))

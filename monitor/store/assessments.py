@@ -14,6 +14,10 @@ from monitor.store.operator_schema import verdicts
 
 _COLUMN, _INCIDENT = assessments.c, schema.incidents.c
 _STANDING = "learning"
+# A condition on incidents: the learner raised it, so no asset's model knows of it.
+IS_LEARNED = _INCIDENT.id.in_(select(_COLUMN.incident).where(_COLUMN.learned))
+# A model raised it, from the readings.
+IS_DETECTED = (_INCIDENT.kind != "silence") & ~IS_LEARNED
 
 
 @dataclass(frozen=True)
@@ -77,18 +81,23 @@ def request(connection: Connection, ids: Collection[str]) -> None:
     put_rows(connection, assessments, [{"incident": key, "due": True} for key in sorted(ids)])
 
 
+def request_open(connection: Connection) -> None:
+    request(connection, connection.scalars(select(_INCIDENT.id).where(incidents.IS_OPEN, IS_DETECTED)).all())
+
+
 def expect(connection: Connection, raised: Sequence[Incident], news: Collection[str]) -> set[str]:
     """Ask for new incidents to be assessed. Gives those of `news` whose notification must wait for that."""
     raised = [incident for incident in raised if incident.kind != "silence"]
     if not raised or connection.scalar(select(verdicts.c.id).limit(1)) is None:
         return set()
+    told = incidents.told(connection, [incident.id for incident in raised])
+    raised = [incident for incident in raised if incident.id not in told]
     request(connection, {incident.id for incident in raised})
     # A kind is lowered only after false verdicts on it, so no other has reason to wait.
     judged = (_INCIDENT.asset == verdicts.c.asset) & (_INCIDENT.raised >= verdicts.c.start)
     doubted = select(_INCIDENT.kind).where(judged, _INCIDENT.onset <= verdicts.c.end, ~verdicts.c.real)
     kinds = set(connection.scalars(doubted.distinct())) - LOSSES
     held = {incident.id for incident in raised if incident.id in news and incident.kind in kinds}
-    held -= incidents.told(connection, list(held))
     put_rows(connection, assessments, [{"incident": key, "held_since": now()} for key in sorted(held)])
     return held
 
@@ -125,7 +134,3 @@ def lowered(connection: Connection, ids: Sequence[str]) -> dict[str, Priority]:
     query = query.where(_COLUMN.lowered_from.is_not(None))
     parts = (connection.execute(query.where(_INCIDENT.id.in_(part))) for part in in_parts(ids))
     return {key: priority for rows in parts for key, priority in rows}
-
-
-# A condition on incidents: the learner raised it, so no asset's model knows of it.
-IS_LEARNED = _INCIDENT.id.in_(select(_COLUMN.incident).where(_COLUMN.learned))

@@ -13,14 +13,15 @@ from monitor.store import schema
 from monitor.store.database import in_parts, put_rows, storable, upsert
 
 _TABLE = schema.incidents
-IS_OPEN = _TABLE.c.cleared.is_(None)
+IS_OPEN: ColumnElement[bool] = _TABLE.c.cleared.is_(None)
 # Wide enough to hold an incident's match, and that match's other candidates.
 _LINK_WINDOW = 3 * DAY
 
 
 def incident_of(row: Row[Any]) -> Incident:
     values = {field.name: getattr(row, field.name) for field in fields(Incident)}
-    return Incident(**values | {"evidence": tuple(Evidence(**item) for item in row.evidence)})
+    values["evidence"] = tuple(Evidence(**item) for item in row.evidence)
+    return Incident(**values)
 
 
 def find(

@@ -3,12 +3,27 @@
 from contextlib import closing
 from resource import RLIMIT_FSIZE, setrlimit
 
+import polars as pl
+
 from connectors.sinks.points import line
+from connectors.sources.base import Batch
+from connectors.sources.sql_reader import SqlSource
+from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
+from monitor.daemon import feed
 from monitor.store.database import now
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
-from tests.daemon.plant import ROWS, influx_output, insert, queued, row_of_day, sql_source, write_config
+from tests.daemon.plant import (
+    ROWS,
+    TERMINAL,
+    influx_output,
+    insert,
+    queued,
+    row_of_day,
+    sql_source,
+    write_config,
+)
 from tests.daemon.process import tankwatch
 
 
@@ -62,6 +77,43 @@ def test_a_failing_source_does_not_hold_up_another(tmp_path, reference):
     listed = tankwatch("alerts", "-c", config, "--format", "csv").stdout
     assert listed == (reference.folder / "out/alerts.csv").read_text()
     assert "T105  slow_loss  high" in tankwatch("alerts", "-c", config, "--open").stdout
+
+
+def test_a_folder_with_one_unreadable_file_still_tells_of_open_alerts(tmp_path, receiver, reference):
+    (tmp_path / "in").mkdir()
+    TERMINAL.write(tmp_path / "in")
+    (tmp_path / "in/other.csv").write_text("a,b\n1,2\n")
+    config = write_config(
+        tmp_path, sources=[{"type": "file", "path": "in/*.csv"}], notifications=receiver.settings
+    )
+    assert "other.csv" in run_once(config)["source:file"]
+    assert receiver.told() == sorted((row["id"], "raised") for row in reference.alerts if not row["cleared"])
+
+
+def test_next_week_in_a_backlog_makes_no_reading_late(tmp_path, monkeypatch, reference):
+    config = write_config(tmp_path, sources=[sql_source()])
+    next_week = ROWS[0] | {"time": iso(now() + 7 * DAY)}
+    tables = [[*ROWS[:-60], next_week], ROWS[-60:]]
+    batches = [Batch(pl.DataFrame(rows), 1, backlog=rows is tables[0]) for rows in tables]
+    monkeypatch.setattr(SqlSource, "read", lambda *_: batches)
+    assert run_once(config) == {}
+    with open_store(load_site(config)) as store:
+        reference.assert_stored(store)
+        assert ["in the future" in row.reason for row in store.rejected()] == [True]
+
+
+def test_a_source_that_fails_is_one_alert_until_it_leaves_the_config(tmp_path, receiver, monkeypatch):
+    config = write_config(tmp_path, sources=[sql_source()], notifications=receiver.settings)
+    insert(tmp_path, ROWS[-600:])
+    assert run_once(config) == {}
+    assert receiver.events == []
+    monkeypatch.setattr(feed, "now", lambda: now() + DAY)
+    write_config(tmp_path, sources=[sql_source(table="gone")], notifications=receiver.settings)
+    assert list(run_once(config)) == list(run_once(config)) == ["source:sql"]
+    write_config(tmp_path, sources=[sql_source(name="new", table="gone")], notifications=receiver.settings)
+    run_once(config)
+    told = [(event["asset"], event["kind"], event["state"]) for event in receiver.events]
+    assert told == [("sql", "silence", "raised"), ("sql", "silence", "cleared")]
 
 
 def test_points_wait_for_influxdb_and_refused_ones_block_nothing(tmp_path, influxdb, reference):

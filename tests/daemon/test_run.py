@@ -82,6 +82,16 @@ def test_sighup_takes_a_good_config_and_leaves_the_old_one_in_force_otherwise(tm
         reference.assert_stored(store)
 
 
+def test_sigterm_does_not_wait_for_a_source_that_hangs(tmp_path, daemons):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        source = {"type": "http", "url": f"http://127.0.0.1:{mute.getsockname()[1]}/", "timeout": "10min"}
+        daemon = daemons.start(write_config(tmp_path, sources=[source]))
+        mute.settimeout(120)
+        with mute.accept()[0]:
+            daemon.stop()
+    assert "stopped by force" in daemon.log
+
+
 def test_a_stream_and_a_table_share_a_daemon_that_outlasts_its_store(
     tmp_path, daemons, kafka, postgres, postgres_server, reference
 ):

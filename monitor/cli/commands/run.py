@@ -21,7 +21,7 @@ def run(
     from monitor.daemon.signals import Signals
 
     # Before the slow imports, so that an early signal is not fatal.
-    signals = Signals()
+    signals = Signals(exit_code=int(once))
     from monitor.daemon.service import run_forever, run_once
 
     (run_once if once else run_forever)(config, signals)

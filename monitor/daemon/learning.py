@@ -1,0 +1,65 @@
+"""The jobs that learn from verdicts, and how what they decide reaches the outputs."""
+
+import logging
+import time
+from collections.abc import Sequence
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection
+
+from monitor.clock import MINUTE
+from monitor.daemon import commit, points
+from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.work import Work
+from monitor.incidents.incident import Change
+from monitor.store.store import Store
+from monitor.verdicts.loop import Loop
+from monitor.verdicts.triage import release_overdue
+
+log = logging.getLogger(__name__)
+PATIENCE = MINUTE
+# After a search of the readings, rest for this many times as long as it took.
+_REST = 4
+
+
+class Learning:
+    """It takes no lock of the pipeline's, so scoring goes on while it fits."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._stopping, self._next_search = pipeline.stopping, 0.0
+        self.loop = Loop(pipeline.store, partial(announce, pipeline.store), self._check)
+
+    def step(self) -> None:
+        self.loop.learn()
+        self.loop.assess()
+        if (start := time.monotonic()) >= self._next_search:
+            self.loop.search()
+            self._next_search = time.monotonic() + _REST * (time.monotonic() - start)
+
+    def _check(self) -> None:
+        if self._stopping.is_set():
+            raise Stopping
+
+
+# A reload makes a new pipeline, and so a new learner.
+_OF_PIPELINE: WeakKeyDictionary[Pipeline, Learning] = WeakKeyDictionary()
+
+
+def learn(pipeline: Pipeline) -> None:
+    if pipeline not in _OF_PIPELINE:
+        _OF_PIPELINE[pipeline] = Learning(pipeline)
+    _OF_PIPELINE[pipeline].step()
+
+
+def release_held_alerts(pipeline: Pipeline) -> None:
+    if count := release_overdue(pipeline.store, partial(announce, pipeline.store), PATIENCE):
+        log.warning("the learner is behind; alerts were sent at their own priority", extra={"alerts": count})
+
+
+def announce(store: Store, connection: Connection, changes: Sequence[Change], page: bool) -> None:
+    """A point that was written before is overwritten, and so takes the new priority."""
+    if store.site.outputs.influxdb:
+        commit.queue_points(connection, points.of_work(store.site, Work(news=list(changes))))
+    if page:
+        commit.tell(connection, store, changes)
