@@ -1,0 +1,49 @@
+"""Whether a bag is like those that were taught. A classifier gives every bag a side, however foreign."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.incidents.incident import Kind
+from monitor.store.assessments import Similar
+from monitor.verdicts.bags import Bag
+from monitor.verdicts.lessons import Lesson
+from monitor.verdicts.questions import Example
+
+# In the features' units: about twice as far, or half.
+_SLACK = 0.75
+_LONGER = 1.5
+# One verdict may be a slip.
+_WITNESSES = 2
+_MOST_SIMILAR = 3
+
+
+class Likeness:
+    """Like a positive example of the same kind: in every feature, it has gone about as far as that one had
+    when it was raised and, if `bounded`, no further and no longer than that one went in the end."""
+
+    def __init__(self, examples: Sequence[Example], bounded: bool) -> None:
+        known = [example for example in examples if example.positive]
+        self._kinds = np.array([example.kind for example in known], object)
+        self._least = np.array([example.bags[0].reach for example in known]) - _SLACK
+        self._most = np.array([example.bags[-1].reach for example in known]) + _SLACK
+        self._longest = np.array([example.bags[-1].readings for example in known]) * _LONGER
+        self._bounded = bounded
+
+    def holds(self, bag: Bag, kind: Kind | None) -> bool:
+        like = (self._kinds == kind) & (bag.reach >= self._least).all(axis=1)
+        if self._bounded:
+            like &= (bag.reach <= self._most).all(axis=1) & (bag.readings <= self._longest)
+        return bool(like.sum() >= _WITNESSES)
+
+
+def most_similar(bag: Bag, incident: str, lessons: Sequence[Lesson]) -> tuple[Similar, ...]:
+    """Past incidents with a verdict, by how far each feature went. None that is plainly different."""
+    near = []
+    for lesson in lessons:
+        if lesson.incident not in (None, incident):
+            gap = min((abs(past.reach - bag.reach) for past in lesson.bags), key=np.linalg.norm)
+            if gap.max() <= 2 * _SLACK:
+                found = Similar(lesson.incident or "", lesson.asset, lesson.start, lesson.end, lesson.real)
+                near.append((float(np.linalg.norm(gap)), found))
+    return tuple(found for _, found in sorted(near, key=lambda pair: pair[0])[:_MOST_SIMILAR])
