@@ -21,7 +21,8 @@ HEALTHY, OUT_OF_RANGE, MISSING, STUCK = range(4)
 # field counts as missing, so that it does not drown the others.
 TRUSTED, FRESH_FAULT, WITHHELD = range(3)
 FRESH_READINGS = 6
-RECOVERY_READINGS = 3
+# Good readings that end a fault. After one that came back within the second number, it takes the third.
+RECOVERY_READINGS, RELAPSE_READINGS, SLOW_RECOVERY_READINGS = 3, 24, 100
 MISSING_READINGS, MISSING_TIME = 6, 30 * MINUTE
 # A field is stuck when a healthy one would repeat so often less than once in this many readings.
 STUCK_ODDS = 1e8
@@ -40,32 +41,40 @@ class Health(Record):
     bad: int
     fault: int
     reported: int
+    recovered: bool
+    relapsed: bool
+
+
+@step
+def _find_fault(field: Health, fault: int) -> None:
+    if field.fault == HEALTHY:
+        field.fault, field.bad = fault, 0
+        field.relapsed = field.recovered and field.good < RELAPSE_READINGS + field.repeats
+    field.good = 0
 
 
 @step
 def _check(field: Health, time: int, value: float, low: float, high: float) -> int:
     if math.isnan(value):
         field.missing += 1
-        overdue = field.missing >= MISSING_READINGS and time - field.last_time >= MISSING_TIME
-        if field.regular and overdue and field.fault == HEALTHY:
-            field.fault, field.good = MISSING, 0
+        if field.regular and field.missing >= MISSING_READINGS and time - field.last_time >= MISSING_TIME:
+            _find_fault(field, MISSING)
         return TRUSTED
     field.missing, field.last_time = 0, time
     if not low <= value <= high:
-        field.good, field.bad = 0, field.bad + 1
-        if field.fault == HEALTHY:
-            field.fault, field.bad = OUT_OF_RANGE, 1
+        _find_fault(field, OUT_OF_RANGE)
+        field.bad += 1
         return FRESH_FAULT if field.bad <= FRESH_READINGS else WITHHELD
     # Zero is where a stopped machine rests.
     field.repeats = field.repeats + 1 if value == field.last and value != 0 else 0
     if value != field.last:
         field.last, field.changed_at = value, time
     if 0 < field.most_repeats <= field.repeats:
-        field.fault, field.good = field.fault or STUCK, 0
+        _find_fault(field, STUCK)
         return WITHHELD
     field.good += 1
-    if field.good >= RECOVERY_READINGS:
-        field.fault = HEALTHY
+    if field.fault and field.good >= (SLOW_RECOVERY_READINGS if field.relapsed else RECOVERY_READINGS):
+        field.fault, field.recovered = HEALTHY, True
     return TRUSTED
 
 

@@ -75,3 +75,11 @@ def test_a_field_that_goes_missing_is_reported_and_the_rest_are_scored():
     only_fault(tank.run(columns), "temperature")
     assert np.isfinite(tank.outcome.scores.score[300:320]).all()
     assert tank.outcome.scores.explanations[305] == "missing: temperature"
+
+
+def test_a_gauge_that_comes_and_goes_does_not_raise_an_alert_each_time():
+    tank = IdleTank()
+    columns = tank.columns()
+    columns["level"][200:330:10] = 32.767
+    first, relapse = tank.run(columns)
+    assert (first.cleared, relapse.raised, relapse.cleared) == (at(203), at(210), at(420))
