@@ -1,6 +1,7 @@
 """Single lines of a CSV file."""
 
 import csv
+import re
 from collections.abc import Sequence
 
 from connectors.formats.header import names_found
@@ -8,6 +9,8 @@ from connectors.layout import ReadingsSettings
 
 # A quote that is still open after this many lines is a stray one.
 LINES_IN_A_RECORD = 50
+# This many values with the same number of decimals show a fixed format.
+_EXAMPLES = 10
 # The comma comes last: in a file with another separator it is often the decimal mark.
 _SEPARATORS = "\t;|,"
 
@@ -29,6 +32,17 @@ def record_at(lines: Sequence[str], start: int, separator: str) -> tuple[list[st
         if may_close and (cells := cells_of("\n".join(lines[start : end + 1]), separator)):
             return cells, end + 1 - start
     return [], 1
+
+
+def is_cut_off(last: str, above: Sequence[str], separator: str) -> bool:
+    """Whether a file's last value stops short of the decimals, or the seconds, that all those above it have."""
+    *others, final = (line.rpartition(separator)[2].strip() for line in (*above, last))
+    if not re.match(r"-?\d", final):
+        return False
+    *lengths, length = (
+        len(re.sub(r"^[^.,:]*", "", cell)) for cell in (*others, final) if re.match(r"-?\d", cell)
+    )
+    return len(lengths) >= _EXAMPLES and len(set(lengths)) == 1 and length < lengths[0]
 
 
 def separator_of(head: Sequence[str], layout: ReadingsSettings) -> str:

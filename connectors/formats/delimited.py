@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from connectors.formats.csv_lines import LINES_IN_A_RECORD, cells_of, record_at, separator_of
+from connectors.formats.csv_lines import LINES_IN_A_RECORD, cells_of, is_cut_off, record_at, separator_of
 from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable
 from connectors.formats.header import HEAD_ROWS, column_names, find_header
 from connectors.formats.names import Columns, fold, unnumbered
@@ -54,8 +54,15 @@ class DelimitedReader:
         self._lines_done = 0
 
     def read(self, blocks: Iterable[str], *, growing: bool = False) -> Iterator[Decoded]:
+        above = pl.Series(dtype=pl.String)
         for block in blocks:
-            lines = pl.Series([block[:-1]]).str.split("\n").explode()
+            lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode()
+            if not block.endswith("\n") and is_cut_off(block, above.to_list(), self._separator):
+                number = self._lines_done + len(self._held) + 1
+                cut = Unreadable(f"line {number}", "the file ends in the middle of a value", block[:EXCERPT])
+                yield Decoded(pl.DataFrame(), [cut], done=self._lines_done)
+                break
+            above = lines.tail(HEAD_ROWS)
             yield from self._block(pl.concat([self._held, lines]), more=True)
         if len(self._held) and not growing:
             yield from self._block(self._held, more=False)

@@ -111,7 +111,7 @@ def _lines(blocks: Iterator[str], layout: ReadingsSettings, skip: int) -> Iterat
 
     done = 0
     for block in blocks:
-        lines = block[:-1].split("\n")
+        lines = block.removesuffix("\n").split("\n")
         for start in range(max(skip - done, 0), len(lines), _LINES_A_PART):
             part = lines[start : start + _LINES_A_PART]
             texts = ((number, line) for number, line in enumerate(part, done + start + 1) if line.strip())

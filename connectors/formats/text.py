@@ -30,7 +30,7 @@ def _refuse_long_lines(text: str, origin: str) -> None:
 
 
 def text_blocks(stream: BinaryIO, origin: str, encoding: str, *, growing: bool = False) -> Iterator[str]:
-    """Each block ends with a line end. A growing file's last line counts only once it has one."""
+    """A last line that has no line end is a block of its own, unless the file is still growing."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     rest = ""
     try:
@@ -42,6 +42,6 @@ def text_blocks(stream: BinaryIO, origin: str, encoding: str, *, growing: bool =
             if end:
                 yield text[:end]
         if not growing and (rest := rest + decoder.decode(b"", final=True)):
-            yield rest.removesuffix("\n") + "\n"
+            yield rest
     except UnicodeError:
         raise wrong_encoding(origin, encoding) from None

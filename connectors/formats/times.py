@@ -149,6 +149,19 @@ def _counted(column: pl.Series, unit: str | None) -> Times:
     return Times(values, kinds)
 
 
+def _read_iso(texts: pl.Series, times: Times) -> None:
+    """Fill in, all at once, the texts that have the same ISO 8601 form as the middle one."""
+    form = re.fullmatch(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:[\d.]+(Z|[-+][\d:]+)?", texts[len(texts) // 2])
+    if form:
+        pattern = f"%Y-%m-%d{form[1]}%H:%M:%S%.f{'%#z' if form[2] else ''}"
+        parsed = texts.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).dt.epoch("us")
+        found = (parsed.is_not_null() & texts.str.contains(r"^\d{4}-")).to_numpy()
+        times.values[found], times.kinds[found] = (
+            parsed.filter(found),
+            Kind.ABSOLUTE if form[2] else Kind.LOCAL,
+        )
+
+
 def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
     unit = layout.time_format if layout.time_format in _PER_UNIT else None
     pattern = None if unit else layout.time_format
@@ -157,10 +170,7 @@ def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
     texts = distinct.str.strip_chars()
     times = _counted(texts.clear(len(texts)) if pattern else texts, unit)
     if len(texts) > _FEW and not pattern:
-        for kind, usual in ((Kind.ABSOLUTE, "%Y-%m-%dT%H:%M:%S%.fZ"), (Kind.LOCAL, "%Y-%m-%d %H:%M:%S%.f")):
-            parsed = texts.str.to_datetime(usual, time_unit="us", strict=False, cache=False).dt.epoch("us")
-            found = (parsed >= _EARLIEST).fill_null(False) & texts.str.contains(r"^\d{4}-")
-            times.values[found.to_numpy()], times.kinds[found.to_numpy()] = parsed.filter(found), kind
+        _read_iso(texts, times)
     if len(rest := np.flatnonzero(times.kinds == Kind.BROKEN)):
         read = [_one(text[:100], layout.date_order, pattern) for text in texts.gather(rest).to_list()]
         times.values[rest], times.kinds[rest] = zip(*read, strict=True)

@@ -70,6 +70,13 @@ def test_a_bad_row_costs_only_itself(tmp_path, line, reason):
     assert notes.startswith("1 row set aside") and reason in notes and "line 3" in notes
 
 
+@pytest.mark.parametrize(("last", "count"), [("21.25", 13), ("9.25", 13), ("", 13), ("21.2", 12), ("2", 12)])
+def test_a_file_that_was_cut_off_inside_its_last_value(tmp_path, last, count):
+    content = HEADER + "".join(f"{A},T{tank},1,20.25\n" for tank in range(12)) + f"{B},T1,1,{last}"
+    rows, notes = read(tmp_path, content)
+    assert len(rows) == count and ("in the middle of a value" in notes) == (count == 12)
+
+
 def test_a_shifted_row_is_noticed_behind_a_trailing_separator(tmp_path):
     rows, notes = read(tmp_path, SAVED["trailing separators"] + "2025-03-04T16:00:00Z,0101,12,5,20\n")
     assert rows == ROWS and "more cells" in notes

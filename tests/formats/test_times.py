@@ -80,7 +80,7 @@ def test_what_is_not_a_time(cell):
 
 
 def test_many_times_are_read_as_few_are():
-    for pattern in ("%Y-%m-%dT%H:%M:%S.250Z", "%Y-%m-%d %H:%M:%S"):
+    for pattern in ("%Y-%m-%dT%H:%M:%S.250Z", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S-05:30"):
         cells = [f"{datetime.fromtimestamp(1741089600 + 4000 * n, UTC):{pattern}}" for n in range(300)]
         assert in_shanghai(cells) == in_shanghai(cells[:150]) + in_shanghai(cells[150:])
 
