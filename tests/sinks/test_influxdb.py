@@ -108,7 +108,8 @@ def test_points_beyond_the_retention_are_refused_and_recent_ones_kept(influxdb):
     [
         ({"database": "nowhere"}, "create the database nowhere"),
         ({"retention_policy": "never"}, "retention policy not found"),
-        ({"api": "v2", "database": None, "bucket": "tanks"}, "set api: v1"),
+        # The first cure is for Debian's 1.6, the second for 1.8.
+        ({"api": "v2", "database": None, "bucket": "tanks"}, "set api: v1|create the bucket tanks"),
     ],
 )
 def test_a_wrong_target_keeps_the_points_and_names_the_cure(influxdb, change, words):
