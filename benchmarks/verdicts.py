@@ -1,0 +1,108 @@
+"""After 40 simulated verdicts, how many later alerts are lowered? `python -m benchmarks.verdicts [SEEDS]`"""
+
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.verdicts_site import FAULTS, NEW_FAULTS, NUISANCES, Episode, Plant, terminal_with
+from monitor.store import assessments
+from monitor.store.store import open_store
+
+VERDICTS = 40
+_TAUGHT_TANKS, _TAUGHT_ROUNDS = 8, 6
+# In readings: the first episode, the distance between two on one tank, and how long each is followed closely.
+_FIRST, _APART, _FOLLOWED = 240, 48, 5
+
+
+@dataclass
+class Tally:
+    # By "nuisance", "known fault" and "new fault".
+    alerts: Counter[str] = field(default_factory=Counter)
+    lowered: Counter[str] = field(default_factory=Counter)
+    # For each alert: the likelihood shown when it was raised, and whether it was real.
+    forecasts: list[tuple[float, bool]] = field(default_factory=list)
+
+    def real(self) -> tuple[int, int]:
+        """Lowered, and all."""
+        return self.lowered.total() - self.lowered["nuisance"], self.alerts.total() - self.alerts["nuisance"]
+
+
+def measure(nuisance: str, seed: int, folder: Path, tanks: int = 24, rounds: int = 8) -> Tally:
+    """The verdicts are on eight tanks. The alerts that are counted come later, on `tanks` others."""
+    rng, later = np.random.default_rng(seed), _FIRST + _TAUGHT_ROUNDS * _APART
+    taught = _episodes(nuisance, list(FAULTS), range(_TAUGHT_TANKS), range(_FIRST, later, _APART), rng)
+    starts = range(later, later + rounds * _APART, _APART)
+    others = range(_TAUGHT_TANKS, _TAUGHT_TANKS + tanks)
+    tested = _episodes(nuisance, [*FAULTS, *NEW_FAULTS], others, starts, rng)
+    terminal = terminal_with(taught + tested, others.stop, starts.stop, seed)
+
+    with open_store(terminal.site(store=f"sqlite:///{folder}/tankwatch.db")) as store:
+        plant, tally = Plant(terminal, store), Tally()
+        plant.feed(later)
+        judged = [(alert, episode) for episode in taught if (alert := plant.alert_of(episode))][:VERDICTS]
+        assert len(judged) == VERDICTS
+        for count, (alert, episode) in enumerate(judged, 1):
+            plant.operator.judge(alert.id, real=episode.name != nuisance, note="simulated")
+            # A fit on the first 24, and then online updates.
+            if count >= 24 and count % 8 == 0:
+                plant.think()
+        for start in starts:
+            _follow(plant, [episode for episode in tested if episode.step == start], nuisance, tally)
+    return tally
+
+
+def _episodes(
+    nuisance: str, faults: list[str], tanks: range, steps: range, rng: np.random.Generator
+) -> list[Episode]:
+    """Half of each round are the nuisance."""
+    names = [rng.permutation([nuisance if n % 2 else rng.choice(faults) for n in tanks]) for _ in steps]
+    return [
+        Episode.drawn(str(name), tank, step, rng)
+        for step, own in zip(steps, names, strict=True)
+        for tank, name in zip(tanks, own, strict=True)
+    ]
+
+
+def _follow(plant: Plant, episodes: list[Episode], nuisance: str, tally: Tally) -> None:
+    """A reading at a time. A nuisance must be low from first to last; a fault counts if it ever was."""
+    seen: dict[int, list[assessments.Assessment]] = {}
+    start = episodes[0].step
+    for until in (*range(start + 1, start + _FOLLOWED + 1), start + _APART):
+        plant.run(until)
+        alerts = {episode.tank: alert.id for episode in episodes if (alert := plant.alert_of(episode))}
+        with plant.store.reading() as connection:
+            found = assessments.of(connection, list(alerts.values()))
+        for tank, key in alerts.items():
+            seen.setdefault(tank, []).append(found[key])
+    for episode in (episode for episode in episodes if episode.tank in seen):
+        looks, real = seen[episode.tank], episode.name != nuisance
+        sort = "new fault" if episode.name in NEW_FAULTS else "known fault" if real else "nuisance"
+        tally.alerts[sort] += 1
+        tally.lowered[sort] += (any if real else all)(look.lowered_from for look in looks)
+        tally.forecasts += [] if looks[0].likelihood is None else [(looks[0].likelihood, real)]
+
+
+def main(seeds: int) -> None:
+    sorts, forecasts = ("nuisance", "known fault", "new fault"), []
+    print("Pattern, seed: alerts lowered of " + ", ".join(f"{sort}s" for sort in sorts))
+    for nuisance, seed in product(NUISANCES, range(1, seeds + 1)):
+        with tempfile.TemporaryDirectory() as folder:
+            tally = measure(nuisance, seed, Path(folder))
+        forecasts += tally.forecasts
+        shares = (f"{tally.lowered[sort]} of {tally.alerts[sort]}" for sort in sorts)
+        print(f"{nuisance}, {seed}: {', '.join(shares)}", flush=True)
+    likelihood, real = np.array(forecasts).T
+    for low, high in ((0, 0.2), (0.2, 0.8), (0.8, 1.01)):
+        if (own := (likelihood >= low) & (likelihood < high)).any():
+            print(
+                f"{own.sum()} alerts shown as {likelihood[own].mean():.0%} real: {real[own].mean():.0%} were"
+            )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4)
