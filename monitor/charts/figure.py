@@ -79,7 +79,7 @@ def _on_axis(times: Ints, zone: ZoneInfo | None) -> Floats:
     if zone is not None and zone.key != "UTC":
         local = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone.key)
         times = local.dt.replace_time_zone(None).to_physical().to_numpy()
-    return times / (1000 if zone else 1)
+    return times / 1000 if zone else times + 1.0
 
 
 def _packed(values: ArrayLike, dtype: str = "<f4") -> str:
@@ -131,6 +131,8 @@ def _scores(site: Site, envelope: Envelope) -> dict[str, Any]:
     shares = np.nan_to_num(envelope.shares)
     weight = (shares * (envelope.outliers + 0.01)).sum(axis=1)
     leading = sorted(row for row in np.argsort(-weight)[:_MOST_INSTANCES].tolist() if weight[row] > 0)
+    # A lone instance always has the whole share.
+    leading = leading if len(weight) > 1 else []
     spans = envelope.strangest(_MOST_EXPLAINED) + np.flatnonzero(envelope.outliers)[:_MOST_EXPLAINED].tolist()
     explained = (span for span in spans if envelope.explanation[span])
     return {

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from monitor.charts import wording
+from monitor.words import counted
 
 STATIC = Path(__file__).with_name("static")
 
@@ -27,9 +28,7 @@ def environment(zone: ZoneInfo | None, *packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.filters.update(
-        when=partial(wording.when, zone=zone), number=wording.number, counted=wording.counted
-    )
+    pages.filters.update(when=partial(wording.when, zone=zone), number=wording.number, counted=counted)
     pages.globals.update(
         zone=zone, how_much=wording.how_much, kind_names=wording.KIND_NAMES, suspects=wording.SUSPECTS
     )

@@ -65,11 +65,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def when(time: int | None, zone: ZoneInfo | None) -> str:
-    """Without a zone, times are row numbers."""
+    """Without a zone, times count the rows from 0, and people count from 1."""
     if time is None:
         return UNKNOWN
     if zone is None:
-        return f"row {time:,}"
+        return f"row {time + 1:,}"
     moment = to_datetime(time)
     with suppress(OverflowError):  # the first or last day of the calendar, in another zone
         moment = moment.astimezone(zone)

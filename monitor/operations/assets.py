@@ -76,23 +76,19 @@ def _view(
     )
 
 
-def _known(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
 def _readings(site: Site, series: Series) -> Iterator[ReadingView]:
     readings, scores = series.readings, series.scores
     for row, time in enumerate(readings.times.tolist()):
-        values = list(map(_known, readings.numbers[row].tolist()))
+        values = readings.numbers[row].tolist()
         if readings.words is not None:
             values = [word or value for word, value in zip(readings.words[row], values, strict=True)]
         shares = zip(site.instance_names, scores.shares[row].tolist(), strict=True)
         yield ReadingView(
             time=time,
             values=dict(zip(site.field_names, values, strict=True)),
-            score=_known(scores.score[row]),
+            score=scores.score[row],
             outlier=bool(scores.outlier[row]),
             shares={name: round(share, 4) for name, share in shares if math.isfinite(share)},
             explanation=scores.explanations[row],
-            **{name: _known(scores.ledger[row, column]) for name, column in _FROM_LEDGER.items()},
+            **{name: scores.ledger[row, column] for name, column in _FROM_LEDGER.items()},
         )

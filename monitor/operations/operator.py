@@ -97,7 +97,8 @@ class Operator:
                 old = before.get(verdict.subject)
                 if old is None or (old.real, old.note) != (verdict.real, verdict.note):
                     self._give(connection, verdict)
-            return [VerdictView.model_validate(v) for v in verdicts.about(connection, subjects).values()]
+            after = verdicts.about(connection, subjects)
+        return [VerdictView.model_validate(after[subject]) for subject in subjects]
 
     def withdraw(self, verdict_id: int, note: str = "") -> VerdictView:
         with self._store.transaction() as connection:

@@ -1,19 +1,27 @@
 """What the API and `tankwatch show` return. These names are public: add to them, but rename nothing."""
 
+import math
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
 from monitor.clock import iso
 from monitor.incidents.incident import Kind, Priority
 from monitor.store.operator_audit import Action, Via
+
+
+def _known(value: float | str | None) -> float | str | None:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
 
 Time = Annotated[
     int,
     PlainSerializer(iso, return_type=str, when_used="json"),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
-Value = float | str | None
+# JSON has no NaN.
+Number = Annotated[float | None, AfterValidator(_known)]
+Value = Annotated[float | str | None, AfterValidator(_known)]
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
 
 
@@ -52,7 +60,7 @@ class SimilarView(View):
 class AssessmentView(View):
     """What has been learned from verdicts about an incident."""
 
-    likelihood: float | None
+    likelihood: Number
     """That it is real, from 0 to 1. Null while the verdicts are too few to say."""
     key_readings: list[Time]
     """The times of the readings that tell most."""
@@ -77,9 +85,9 @@ class IncidentView(View):
     """Estimated start."""
     raised: Time
     cleared: Time | None
-    lost_m3: float | None
+    lost_m3: Number
     """At 20 °C, over the whole incident; negative for a gain."""
-    lost_t: float | None
+    lost_t: Number
     message: str
     evidence: list[EvidenceView]
     acknowledged: Time | None
@@ -94,14 +102,14 @@ class IncidentView(View):
 class ReadingView(View):
     time: Time
     values: dict[str, Value]
-    score: float | None
+    score: Number
     """The composite factor; the outlier domain begins at 1. Null in warm-up and for a late reading."""
     outlier: bool
     shares: dict[str, float]
     """Each instance's share of the score."""
-    book_error_m3: float | None
+    book_error_m3: Number
     """Running total; it falls when product goes missing."""
-    detectable_m3_per_day: float | None
+    detectable_m3_per_day: Number
     """The smallest steady leak that would be found within a week."""
     explanation: str | None
 

@@ -62,7 +62,7 @@ def test_it_says_which_tank_since_when_how_much_and_whether_product_or_gauge(wri
 def test_without_incidents_the_strangest_reading_leads(write):
     readings, scores = history(["A", "B"], 30)
     make_outlier(scores, 21, 7.5, "flow is 9 (expected 1)")
-    readings = replace(readings, times=np.arange(1, 61))
+    readings = replace(readings, times=np.arange(60))
     page = write(readings, scores, timed=False)
     assert "Strangest reading: B , row 22" in words(page)
     assert "row 22 7.5 live 100% flow is 9 (expected 1)" in words(page)
@@ -108,7 +108,7 @@ def test_users_text_stays_text(write):
         readings, scores, site_of([odd, "b"], odd), incidents=[incident(odd, "gain", "low")], notes=[odd]
     )
     assert "<b x" not in page
-    assert figures(page)[0]["scores"]["instances"] == [odd]
+    assert figures(page)[0]["scores"]["explanations"] == {"3": odd}
 
 
 def test_the_file_stays_small_and_leads_with_the_worst_of_many_assets(write, tmp_path):

@@ -29,6 +29,8 @@ def test_assets_and_readings(plant, web):
     def times(**query):
         return [row["time"] for row in web.get("/api/v1/readings", params={"asset": ODD, **query}).json()]
 
+    first = web.get("/api/v1/readings", params={"asset": ODD, "start": "2020-01-01"}).json()[0]
+    assert (first["score"], first["book_error_m3"], first["shares"]) == (None, None, {})
     assert times(limit=2) == [iso(plant.last - 2 * HOUR), iso(plant.last)]
     assert times(start=iso(plant.last - 4 * HOUR), end=iso(plant.last)) == times(end=iso(plant.last), limit=2)
 

@@ -54,6 +54,13 @@ def test_dates_alone_take_in_whole_days_in_text_and_in_a_workbook(plant, day):
     assert read(plant, table.write_csv()) == read(plant, book.getvalue(), name="events.xlsx") == expected
 
 
+def test_verdicts_come_back_in_the_order_of_the_file(plant, day):
+    rows = [f"{asset},{day:%F},{day:%F},real," for asset in ("T104", "T102", "T103")]
+    plant.anna.report(read(plant, HEADER + rows[2]))
+    given = plant.anna.report(read(plant, HEADER + "\n".join(rows)))
+    assert [verdict.asset for verdict in given] == ["T104", "T102", "T103"]
+
+
 def test_importing_twice_adds_nothing(plant, day):
     row = f"T102,{day:%F},{day:%F},real,\n"
     for _ in range(2):

@@ -90,7 +90,7 @@ def readings(
 def incidents(
     config: SiteFile,
     selection: Annotated[
-        Selection, typer.Argument(metavar="WHICH", help=f"One of {', '.join(Selection)}.")
+        Selection, typer.Argument(metavar="WHICH", help="Which to show.")
     ] = Selection.on_show,
     asset: Asset = None,
     limit: Limit = 1000,
