@@ -35,7 +35,7 @@ def record_at(lines: Sequence[str], start: int, separator: str) -> tuple[list[st
 
 
 def is_cut_off(last: str, above: Sequence[str], separator: str) -> bool:
-    """Whether a file's last value stops short of the decimals, or the seconds, that all those above it have."""
+    """Whether a file's last value stops short of the decimals or seconds that all above it have."""
     *others, final = (line.rpartition(separator)[2].strip() for line in (*above, last))
     if not re.match(r"-?\d", final):
         return False

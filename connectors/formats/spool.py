@@ -1,11 +1,14 @@
 """Tables parked on disk, so that a file of any length can be checked and sorted in bounded memory."""
 
 import io
+import tempfile
 from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
 import polars as pl
+
+from connectors.errors import Unavailable
 
 # One key in this many is kept, to cut the rows into ranges of about equal size.
 _STRIDE = 256
@@ -31,7 +34,13 @@ class Spool:
         self.height += table.height
 
     def _write(self, table: pl.DataFrame) -> Extent:
-        return self._file.seek(0, io.SEEK_END), self._file.write(table.write_ipc(None).getbuffer())
+        try:
+            extent = self._file.seek(0, io.SEEK_END), self._file.write(table.write_ipc(None).getbuffer())
+            self._file.flush()
+        except OSError as error:
+            cure = "make room there, or set TMPDIR to another folder"
+            raise Unavailable(f"cannot write to {tempfile.gettempdir()}: {error.strerror}; {cure}") from None
+        return extent
 
     def _read(self, extent: Extent) -> pl.DataFrame:
         self._file.seek(extent[0])

@@ -12,7 +12,7 @@ from monitor.readings.batch import Readings
 from monitor.readings.values import SWITCH_WORDS
 
 Behaviour = Literal["state", "setting", "measurement", "total", "label", "caption", "text", "empty"]
-_LABEL = "label anomaly attack changepoint flag outlier"
+_LABEL = "label anomaly attack changepoint outlier"
 _MOST_STATES = 30
 # Distances say less and less as an instance gains fields.
 _LARGEST_GROUP = 8
@@ -37,7 +37,10 @@ def _behaviour(name: str, values: Floats, steps: Floats, words: list[str]) -> Be
     if not len(known) and not words:
         return "empty"
     distinct = np.unique(known)
-    if mentions(name, _LABEL) and len(distinct) + len(set(words)) <= _MOST_STATES:
+    kinds = len(distinct) + len(set(words))
+    if (mentions(name, _LABEL) and kinds <= _MOST_STATES) or (
+        mentions(name, "flag") and kinds <= 3 and not words
+    ):
         return "label"
     if len(words) > len(known):
         if len(set(words)) == 1 and words[0].lower() not in SWITCH_WORDS:

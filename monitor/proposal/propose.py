@@ -24,7 +24,7 @@ from monitor.readings.slots import Assembler
 
 _LEFT_OUT = {
     "total": "they only count up",
-    "label": "by their names they are verdicts, not readings",
+    "label": "their names suggest verdicts, not readings (unsure)",
     "caption": "they always hold the same text",
     "text": "they hold free text",
     "empty": "they hold no values",

@@ -128,9 +128,9 @@ def propose_inventory(fields: list[Profile], units: dict[str, str], settings: Se
     if "density" not in inventory.keys or "expansion" in inventory.keys:
         inventory.keys.pop("density_slope", None)
     if combination_problem(inventory.keys):
-        found = ", ".join(f"{role}: {field}" for role, field in inventory.keys.items())
+        partial = ", ".join(f"{role}: {field}" for role, field in inventory.keys.items())
         remark = "No stock balance: a tank needs a volume, a level and its area, or a mass and density."
-        return Section(remarks=[remark + f" Found were {{{found}}}." * bool(found), *inventory.remarks])
+        return Section(remarks=[remark + f" Found were {{{partial}}}." * bool(partial), *inventory.remarks])
     inventory.remarks.insert(
         0, "Unsure: the roles come from the fields' names. Values must be in m, m³, t, t/m³ and °C."
     )

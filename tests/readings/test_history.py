@@ -1,8 +1,11 @@
+import errno
+import io
 import random
 
+import polars as pl
 import pytest
 
-from connectors.errors import UserError
+from connectors.errors import Unavailable, UserError
 from connectors.formats import spool, text
 from monitor.clock import HOUR, SECOND, iso
 from monitor.readings.history import History
@@ -112,3 +115,12 @@ def test_a_missing_file_and_a_missing_time_column(tmp_path):
         list(History(tmp_path / "none.csv", site_of()))
     with pytest.raises(UserError, match=r"readings\.time"):
         History(tmp_path / "none.csv", site_of(readings={"time": None}))
+
+
+def test_a_full_temporary_folder_is_named():
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(Unavailable, match=r"No space left.*TMPDIR"):
+        spool.Spool(Full(), "time").add(pl.DataFrame({"time": [1]}))
