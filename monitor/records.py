@@ -14,16 +14,16 @@ class Record:
 
 
 @cache
-def _dtype(layout: type[Record]) -> np.dtype[Any]:
+def _dtype(layout: type) -> np.dtype[Any]:
     scalars = {int: np.int64, float: np.float64, bool: np.bool_}
     fields = [(name, scalars.get(kind) or _dtype(kind)) for name, kind in get_type_hints(layout).items()]
     return np.dtype((np.record, fields), align=True)
 
 
-def new_records(layout: type[Record], count: int = 1) -> Records:
+def new_records(layout: type, count: int = 1) -> Records:
     return np.zeros(count, _dtype(layout))
 
 
-def records_from(layout: type[Record], stored: NDArray[np.uint8]) -> Records:
+def records_from(layout: type, stored: NDArray[np.uint8]) -> Records:
     """The inverse of `records.view(np.uint8)`."""
     return stored.copy().view(_dtype(layout))

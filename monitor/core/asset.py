@@ -10,7 +10,7 @@ from monitor.arrays import Floats, Ints
 from monitor.bags.encoding import Encoding
 from monitor.bags.layout import Layout
 from monitor.core.detector import Detector
-from monitor.core.outcome import Outcome, Status
+from monitor.core.outcome import Outcome, Scores, Status
 from monitor.incidents.incident import ADOPTABLE, Change
 from monitor.incidents.subject import Subject
 from monitor.incidents.tracker import Tracker
@@ -27,8 +27,9 @@ class AssetMonitor:
         self._detector: Detector | None = None
         self._tracker = Tracker()
 
-    def take(self, readings: Readings, rows: Ints, outcome: Outcome) -> None:
-        """Take the asset's `rows` of a batch, and add what comes of them to `outcome`."""
+    def take(self, readings: Readings, rows: Ints, scores: Scores) -> Outcome:
+        """Take the asset's `rows` of a batch, and fill in those rows of `scores`."""
+        outcome = Outcome(scores)
         rows = self._without_late(readings.times[rows], rows)
         if self._detector is None and len(rows):
             needed = self.layout.model.warmup - self._seen
@@ -43,6 +44,7 @@ class AssetMonitor:
             outcome.changes += self._tracker.apply(judged.signals)
             outcome.refits += judged.refits
         outcome.open += self._tracker.open.values()
+        return outcome
 
     def _without_late(self, times: Ints, rows: Ints) -> Ints:
         latest = np.maximum.accumulate(np.concatenate([[self._last_time], times]))

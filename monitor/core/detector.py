@@ -53,7 +53,7 @@ class Detector:
             at_fault[:, self.subject.layout.columns_of(*_GAUGED, "temperature")] |= balanced.troubled[:, None]
 
         scored = self.scorer.run(
-            times, bag_of(self.subject.layout, shown, balanced), hold=at_fault.any(axis=1)
+            times, bag_of(self.subject.layout, shown, balanced), hold=np.asarray(at_fault.any(axis=1))
         )
         expected = expected_of(self.subject.layout, values, balanced, scored.expected)
 
@@ -113,7 +113,7 @@ class Detector:
             signals = list(watches.stock.news(balance.tank, int(times[-1])))
         bag = bag_of(layout, trusted, balanced)
         if balanced:
-            bag[np.ix_(balanced.troubled, [*layout.columns_of(*_GAUGED, "temperature"), -1])] = np.nan
+            bag[balanced.troubled[:, None] & np.append(layout.is_balanced, True)] = np.nan
         scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)
         return cls(
             subject, every, scorer, balance, watches, np.full(values.shape[1], _ECHO_READINGS)

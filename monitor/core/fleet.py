@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
@@ -16,6 +17,8 @@ from monitor.readings.batch import Readings
 
 # Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt from readings.
 SNAPSHOT_VERSION = 1
+# Only compiled code runs side by side, and an asset needs this many readings to spend most of its time there.
+_READINGS_FOR_A_THREAD, _THREADS = 200, 2
 
 
 class Incompatible(Exception):
@@ -42,10 +45,18 @@ class Fleet:
     def process(self, readings: Readings) -> Outcome:
         """A reading that is not later than its asset's latest gets no score and changes nothing."""
         outcome = Outcome(Scores.blank(len(readings), len(self._site.instance_names)))
-        for asset, rows in rows_by_asset(readings.assets):
+        shares = dict(rows_by_asset(readings.assets))
+        for asset in shares:
             if asset not in self._assets:
                 self._assets[asset] = self._new(asset)
-            self._assets[asset].take(readings, rows, outcome)
+
+        def take(asset: str) -> Outcome:
+            return self._assets[asset].take(readings, shares[asset], outcome.scores)
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            worth_it = len(shares) > 1 and len(readings) >= _READINGS_FOR_A_THREAD * len(shares)
+            for part in pool.map(take, shares) if worth_it else map(take, shares):
+                outcome.add(part)
         return outcome
 
     def _new(self, asset: str) -> AssetMonitor:

@@ -83,6 +83,14 @@ class Outcome:
     # By (field, reason): text in fields that the warm-up showed to be numbers.
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
 
+    def add(self, other: "Outcome") -> None:
+        """Of another asset in the same batch."""
+        self.changes += other.changes
+        self.open += other.open
+        self.refits += other.refits
+        if other.bad_cells:
+            self.bad_cells += other.bad_cells
+
 
 @dataclass(frozen=True)
 class Status:

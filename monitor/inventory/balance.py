@@ -86,11 +86,9 @@ class Balance:
 
     @classmethod
     def _start(cls, roles: Roles, every: int, times: Ints, noise: float, stock: float) -> Self:
-        tanks = new_tank(every, noise, stock, roles.has(EXPANSION) or roles.has(DENSITY_SLOPE))
-        balance = cls(roles, tanks, new_scales(every, noise, roles.columns[TEMPERATURE] >= 0, int(times[0])))
-        balance.tank.linear = roles.has(DENSITY_SLOPE)
-        balance.tune(1.0, 0)
-        return balance
+        linear = roles.has(DENSITY_SLOPE)
+        tanks = new_tank(every, noise, stock, linear or roles.has(EXPANSION), linear)
+        return cls(roles, tanks, new_scales(every, noise, roles.columns[TEMPERATURE] >= 0, int(times[0])))
 
     def _skim(self, times: Ints, values: Floats) -> Balanced:
         balanced = Balanced(*values.shape)

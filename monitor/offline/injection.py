@@ -65,7 +65,7 @@ class Injection:
                 f"--inject-at must lie after {iso(times[0])}, when warm-up ends, and by {iso(times[-1])}"
             )
         columns = Layout.of(site, asset).columns_of("level", "volume", "mass")
-        gauges = readings.numbers[np.ix_(judged, columns)]
+        gauges = readings.numbers[judged][:, columns]
         known = ~np.isnan(gauges).all(axis=0)
         per_m3 = np.nanmedian(gauges[:, known] / stock[judged, None], axis=0)
         steps = abs(np.diff(gauges[:, known][:, 0]))
@@ -92,7 +92,7 @@ class Injection:
         # A real gauge moves in whole steps; finer ones would flatter the result.
         if 0 < self.tick < self.size:
             lost = np.round(lost / self.tick) * self.tick
-        numbers, cells = readings.numbers.copy(), np.ix_(rows, self.columns)
+        numbers, cells = readings.numbers.copy(), (rows[:, None], np.array(self.columns))
         numbers[cells] = np.maximum(
             numbers[cells] - lost[:, None] * self.per_m3, np.minimum(numbers[cells], 0)
         )

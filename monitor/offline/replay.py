@@ -1,7 +1,7 @@
 """The daemon's pipeline over a file: each reading is judged from its past alone."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,9 @@ from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
 from monitor.words import some_of
+
+# The core pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
+_BATCH_CELLS = 1_500_000
 
 
 class _Findings:
@@ -64,7 +67,7 @@ def replay(
     findings, report = _Findings(file.name, site), HistoryReport(site, f"Replay of {file.name}")
     with drafts_for(out, file) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
-            for readings in map(injection.apply, history) if injection else history:
+            for readings in _in_batches(map(injection.apply, history) if injection else history):
                 outcome = fleet.process(readings)
                 findings.add(readings, outcome)
                 append_scores(scores_file, site.instance_names, readings, outcome.scores)
@@ -79,6 +82,17 @@ def replay(
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
         report.write(drafts / REPORT, incidents=incidents, refits=findings.refits, notes=notes)
     return Summary(out, findings.readings, len(fleet), findings.outliers, incidents, notes)
+
+
+def _in_batches(chunks: Iterable[Readings]) -> Iterator[Readings]:
+    waiting: list[Readings] = []
+    for chunk in chunks:
+        waiting.append(chunk)
+        if sum(part.numbers.size for part in waiting) >= _BATCH_CELLS:
+            yield Readings.join(waiting)
+            waiting = []
+    if waiting:
+        yield Readings.join(waiting)
 
 
 def _asset_notes(site: Site, fleet: Fleet) -> list[str]:

@@ -75,7 +75,8 @@ def _scan_one(layout: Layout, readings: Readings, published: bool, with_balance:
     excess = np.fmax(result.factors - (1 if published else 0), 0)
     shares = excess / np.maximum(excess.sum(axis=1, keepdims=True), 1e-12)
     leaders = np.array([f"{instance.name} stands out most" for instance in instances], object)
-    explanations = np.where(result.outlier, leaders[shares.argmax(axis=1)], None)  # type: ignore[call-overload]
+    explanations = leaders[shares.argmax(axis=1)]
+    explanations[~result.outlier] = None
     return Scores(result.score, result.outlier, result.factors, shares, ledger, explanations)
 
 
