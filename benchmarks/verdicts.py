@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.verdicts_site import FAULTS, NEW_FAULTS, NUISANCES, Episode, Plant, terminal_with
-from monitor.store import assessments
+from benchmarks.verdicts_site import FAULTS, MISSED, NEW_FAULTS, NUISANCES, Episode, Plant, terminal_with
+from monitor.store import assessments, incidents
 from monitor.store.store import open_store
 
 VERDICTS = 40
@@ -32,13 +32,13 @@ class Tally:
         return self.lowered.total() - self.lowered["nuisance"], self.alerts.total() - self.alerts["nuisance"]
 
 
-def measure(nuisance: str, seed: int, folder: Path, tanks: int = 24, rounds: int = 8) -> Tally:
+def measure(nuisances: list[str], seed: int, folder: Path, tanks: int = 40, rounds: int = 5) -> Tally:
     """The verdicts are on eight tanks. The alerts that are counted come later, on `tanks` others."""
     rng, later = np.random.default_rng(seed), _FIRST + _TAUGHT_ROUNDS * _APART
-    taught = _episodes(nuisance, list(FAULTS), range(_TAUGHT_TANKS), range(_FIRST, later, _APART), rng)
+    taught = _episodes(nuisances, list(FAULTS), range(_TAUGHT_TANKS), range(_FIRST, later, _APART), rng)
     starts = range(later, later + rounds * _APART, _APART)
     others = range(_TAUGHT_TANKS, _TAUGHT_TANKS + tanks)
-    tested = _episodes(nuisance, [*FAULTS, *NEW_FAULTS], others, starts, rng)
+    tested = _episodes(nuisances, [*FAULTS, *NEW_FAULTS], others, starts, rng)
     terminal = terminal_with(taught + tested, others.stop, starts.stop, seed)
 
     with open_store(terminal.site(store=f"sqlite:///{folder}/tankwatch.db")) as store:
@@ -47,20 +47,20 @@ def measure(nuisance: str, seed: int, folder: Path, tanks: int = 24, rounds: int
         judged = [(alert, episode) for episode in taught if (alert := plant.alert_of(episode))][:VERDICTS]
         assert len(judged) == VERDICTS
         for count, (alert, episode) in enumerate(judged, 1):
-            plant.operator.judge(alert.id, real=episode.name != nuisance, note="simulated")
+            plant.operator.judge(alert.id, real=episode.name not in NUISANCES, note="simulated")
             # A fit on the first 24, and then online updates.
             if count >= 24 and count % 8 == 0:
                 plant.think()
         for start in starts:
-            _follow(plant, [episode for episode in tested if episode.step == start], nuisance, tally)
+            _follow(plant, [episode for episode in tested if episode.step == start], tally)
     return tally
 
 
 def _episodes(
-    nuisance: str, faults: list[str], tanks: range, steps: range, rng: np.random.Generator
+    nuisances: list[str], faults: list[str], tanks: range, steps: range, rng: np.random.Generator
 ) -> list[Episode]:
-    """Half of each round are the nuisance."""
-    names = [rng.permutation([nuisance if n % 2 else rng.choice(faults) for n in tanks]) for _ in steps]
+    """Half of each round are nuisances."""
+    names = [rng.permutation([rng.choice(nuisances if n % 2 else faults) for n in tanks]) for _ in steps]
     return [
         Episode.drawn(str(name), tank, step, rng)
         for step, own in zip(steps, names, strict=True)
@@ -68,7 +68,7 @@ def _episodes(
     ]
 
 
-def _follow(plant: Plant, episodes: list[Episode], nuisance: str, tally: Tally) -> None:
+def _follow(plant: Plant, episodes: list[Episode], tally: Tally) -> None:
     """A reading at a time. A nuisance must be low from first to last; a fault counts if it ever was."""
     seen: dict[int, list[assessments.Assessment]] = {}
     start = episodes[0].step
@@ -80,29 +80,56 @@ def _follow(plant: Plant, episodes: list[Episode], nuisance: str, tally: Tally) 
         for tank, key in alerts.items():
             seen.setdefault(tank, []).append(found[key])
     for episode in (episode for episode in episodes if episode.tank in seen):
-        looks, real = seen[episode.tank], episode.name != nuisance
+        looks, real = seen[episode.tank], episode.name not in NUISANCES
         sort = "new fault" if episode.name in NEW_FAULTS else "known fault" if real else "nuisance"
         tally.alerts[sort] += 1
         tally.lowered[sort] += (any if real else all)(look.lowered_from for look in looks)
         tally.forecasts += [] if looks[0].likelihood is None else [(looks[0].likelihood, real)]
 
 
-def main(seeds: int) -> None:
+def measure_missed(event: str, seed: int, folder: Path) -> Counter[str]:
+    """Eight events are reported. Then come 60 days, with two events on each of 16 other tanks."""
+    rng, later, tanks = np.random.default_rng(seed), 420, 24
+    reported = [Episode.drawn(event, tank, _FIRST + 20 * tank, rng) for tank in range(_TAUGHT_TANKS)]
+    tested = [
+        Episode.drawn(event, tank, later + start + int(rng.integers(300)), rng)
+        for tank, start in product(range(_TAUGHT_TANKS, tanks), (20, 380))
+    ]
+    terminal = terminal_with(reported + tested, tanks, later + 720, seed)
+    with open_store(terminal.site(store=f"sqlite:///{folder}/tankwatch.db")) as store:
+        plant = Plant(terminal, store)
+        plant.feed(later)
+        for episode in reported:
+            plant.report(episode)
+        for until in range(later + 60, later + 721, 60):
+            plant.run(until)
+        with store.reading() as connection:
+            learned = {incident.id for incident in incidents.find(connection, assessments.IS_LEARNED)}
+        alerts = [alert.id for episode in tested if (alert := plant.alert_of(episode))]
+    found = len(learned.intersection(alerts))
+    return Counter(missed=len(tested) - len(alerts) + found, found=found, other=len(learned) - found)
+
+
+def main(seeds: range) -> None:
     sorts, forecasts = ("nuisance", "known fault", "new fault"), []
     print("Pattern, seed: alerts lowered of " + ", ".join(f"{sort}s" for sort in sorts))
-    for nuisance, seed in product(NUISANCES, range(1, seeds + 1)):
+    for nuisances, seed in product([*([name] for name in NUISANCES), list(NUISANCES)], seeds):
         with tempfile.TemporaryDirectory() as folder:
-            tally = measure(nuisance, seed, Path(folder))
+            tally = measure(nuisances, seed, Path(folder))
         forecasts += tally.forecasts
         shares = (f"{tally.lowered[sort]} of {tally.alerts[sort]}" for sort in sorts)
-        print(f"{nuisance}, {seed}: {', '.join(shares)}", flush=True)
+        print(f"{' + '.join(nuisances)}, {seed}: {', '.join(shares)}", flush=True)
     likelihood, real = np.array(forecasts).T
     for low, high in ((0, 0.2), (0.2, 0.8), (0.8, 1.01)):
         if (own := (likelihood >= low) & (likelihood < high)).any():
             print(
                 f"{own.sum()} alerts shown as {likelihood[own].mean():.0%} real: {real[own].mean():.0%} were"
             )
+    for event, seed in product(MISSED, seeds):
+        with tempfile.TemporaryDirectory() as folder:
+            count = measure_missed(event, seed, Path(folder))
+        print(f"{event}, {seed}: {count['found']} of {count['missed']} found, {count['other']} other alerts")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4)
+    main(range(1, 1 + (int(sys.argv[1]) if len(sys.argv) > 1 else 3)))

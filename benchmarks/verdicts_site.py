@@ -1,6 +1,6 @@
 """The simulated terminal with a vapour space, in which harmless patterns recur and real faults happen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from monitor.daemon.work import Delivery
 from monitor.demo.climate import daily_swing, wander
 from monitor.demo.terminal import Terminal, simulate, tank_name
 from monitor.incidents.incident import Incident
-from monitor.operations.operator import Operator
+from monitor.operations.operator import Event, Operator
 from monitor.store.store import Store
 from monitor.verdicts.loop import Loop
 
@@ -45,7 +45,12 @@ NEW_FAULTS: dict[str, Shape] = {
     "overpressure": {"pressure_kpa": [300] * 5},
     "starved sensor": {"vapour_ppm": [-40] * 5},
 }
-SHAPES = NUISANCES | FAULTS | NEW_FAULTS
+# Too brief or too faint for the detector.
+MISSED: dict[str, Shape] = {
+    "puff": {"vapour_ppm": [20]},
+    "flutter": {"pressure_kpa": [-5, 5, -5, 5]},
+}
+SHAPES = NUISANCES | FAULTS | NEW_FAULTS | MISSED
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Plant:
 
     def __init__(self, terminal: Terminal, store: Store) -> None:
         self.store, self.operator = store, Operator(store, "simulated operator", "cli")
-        self._readings, self._fed = terminal.readings(), 0
+        self._readings = terminal.readings()
         self.restart()
 
     def restart(self) -> None:
@@ -104,21 +109,25 @@ class Plant:
 
     def feed(self, until: int) -> None:
         """Up to that step, which is left out."""
-        times = self._readings.times
-        rows = (times >= self.time(self._fed)) & (times < self.time(until))
+        times, fed = self._readings.times, max((asset.last_time for asset in self.store.assets()), default=0)
+        rows = (times > fed) & (times < self.time(until))
         self.pipeline.take(Delivery("plant", self._readings[rows]))
-        self._fed = until
 
     def think(self) -> None:
-        stages: list[Callable[[], None]] = [self.loop.learn, self.loop.assess, self.loop.search]
-        for stage in stages:
-            stage()
+        self.loop.learn()
+        self.loop.assess()
+        self.loop.search()
 
     def run(self, until: int) -> None:
         self.feed(until)
         self.think()
 
+    def report(self, episode: Episode, real: bool = True) -> None:
+        """Nobody knows the very reading, so the window is wider than the episode."""
+        start, end = self.time(episode.step - 3), self.time(episode.step + episode.length + 3)
+        self.operator.report([Event(tank_name(episode.tank), start, end, real, "simulated")])
+
     def alert_of(self, episode: Episode) -> Incident | None:
-        start, end = self.time(episode.step), self.time(episode.step + episode.length + 1)
+        start, end = self.time(episode.step), self.time(episode.step + episode.length + 8)
         found = self.store.incidents(tank_name(episode.tank), start, end)
         return next((item for item in found if item.kind == "outlier" and item.raised >= start), None)

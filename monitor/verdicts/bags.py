@@ -1,7 +1,7 @@
 """A window of an asset's stored readings as a bag of bounded size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from sqlalchemy import select
 from monitor.arrays import Floats, Ints
 from monitor.store import readings, schema
 from monitor.store.store import Store
-from monitor.verdicts.features import CONTEXT, describe
+from monitor.verdicts.features import CONTEXT, count_outliers, describe
 
 MOST_INSTANCES = 12
 _READINGS_AT_ONCE = 2000
@@ -24,18 +24,25 @@ class Bag:
 
     times: Ints
     instances: Floats
-    # All of the window's readings, counted.
+    # All of the window's readings, counted, and the outliers among them.
     readings: int
+    outliers: int
 
     @classmethod
-    def of(cls, times: Ints, instances: Floats, readings: int | None = None) -> Self:
+    def of(cls, times: Ints, instances: Floats) -> Self:
         # By each feature's largest value first, so that a loud field cannot crowd out another that strays.
         sizes = abs(instances)
         strangeness = sizes.max(axis=1)
         np.add.at(strangeness, sizes.argmax(axis=0), sizes.max(axis=0))
         np.add.at(strangeness, instances.argmin(axis=0), -instances.min(axis=0, initial=0))
         kept = np.sort(np.argsort(-strangeness, kind="stable")[:MOST_INSTANCES])
-        return cls(times[kept], instances[kept], readings or len(times))
+        return cls(times[kept], instances[kept], len(times), count_outliers(instances))
+
+    def followed_by(self, other: Self) -> Self:
+        both = self.of(
+            np.concatenate([self.times, other.times]), np.vstack([self.instances, other.instances])
+        )
+        return replace(both, readings=self.readings + other.readings, outliers=self.outliers + other.outliers)
 
     @cached_property
     def reach(self) -> Floats:
@@ -45,25 +52,27 @@ class Bag:
     def as_json(self, names: Sequence[str]) -> dict[str, Any]:
         columns = zip(names, self.instances.T, strict=True)
         features = {name: column.tolist() for name, column in columns if column.any()}
-        return {"times": self.times.tolist(), "readings": self.readings, "features": features}
+        return {
+            "times": self.times.tolist(),
+            "readings": self.readings,
+            "outliers": self.outliers,
+            "features": features,
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], names: Sequence[str]) -> Self:
         """A feature that the config has gained since counts as ordinary; one that it has lost is dropped."""
         ordinary = [0.0] * len(stored["times"])
         instances = np.column_stack([stored["features"].get(name, ordinary) for name in names])
-        return cls(np.array(stored["times"], np.int64), instances, stored["readings"])
+        return cls(np.array(stored["times"], np.int64), instances, stored["readings"], stored["outliers"])
 
 
 def bag_of(store: Store, asset: str, start: int, end: int) -> Bag | None:
     """Both ends belong to the window. None when it has no scored readings."""
     bag = None
     for times, instances in described(store, asset, start, end):
-        count = len(times)
-        if bag:
-            count += bag.readings
-            times, instances = np.concatenate([bag.times, times]), np.vstack([bag.instances, instances])
-        bag = Bag.of(times, instances, count)
+        part = Bag.of(times, instances)
+        bag = bag.followed_by(part) if bag else part
     return bag
 
 

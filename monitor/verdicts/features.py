@@ -22,7 +22,8 @@ CONTEXT = 168
 _BASELINE, _UNREST = 13, 5
 # Normal noise stays within 1.28 standard deviations four times in five; transfers and faults take the fifth.
 _USUAL_SHARE, _USUAL_SIZE = 0.8, 1.28
-_FURTHEST = 1000.0
+# In standard deviations: what is mere noise, and what is as far as can be.
+_NOISE, _FURTHEST = 2.0, 1000.0
 # Valves open and close every day, so that counts for little. A value that is lacking counts for much.
 _SWITCH, _LACKING = 0.4, 1.5
 _MOTIONS = ("step", "departure", "unrest")
@@ -51,6 +52,11 @@ def describe(site: Site, series: Series, context: int) -> Floats:
         for name, values in part:
             rows[:, column[name]] = values
     return np.nan_to_num(rows[context:]).round(2)
+
+
+def count_outliers(rows: Floats) -> int:
+    """The readings that the detector scored beyond its domain's edge."""
+    return int((rows[:, 0] > np.log1p(1) / 2).sum())
 
 
 def _of_scores(site: Site, series: Series) -> Columns:
@@ -82,7 +88,9 @@ def _of_fields(site: Site, series: Series, context: int) -> Columns:
         if categories or field in states:
             change = np.sign(_steps(values))
             yield f"step: {field}", _SWITCH * (abs(change) if categories else change)
-            yield f"rarity: {field}", _rarity(values, context)
+            # A tank may go for weeks without a transfer, and that makes the next one no stranger.
+            if field not in (roles.get("inlet"), roles.get("outlet")):
+                yield f"rarity: {field}", _rarity(values, context)
         else:
             yield from ((f"{motion}: {field}", sizes) for motion, sizes in _motions(values, context))
 
@@ -127,7 +135,7 @@ def _usual(changes: Floats, if_still: float) -> float:
 
 def _compressed(changes: Floats, usual: float) -> Floats:
     sizes = np.minimum(abs(changes), _FURTHEST * usual) / usual
-    return np.asarray(np.sign(changes) * np.log1p((sizes / 2) ** 2) / 2)
+    return np.asarray(np.sign(changes) * np.log(np.maximum(sizes / _NOISE, 1)))
 
 
 def _rarity(values: Floats, context: int) -> Floats:

@@ -27,13 +27,13 @@ class Likeness:
         self._kinds = np.array([example.kind for example in known], object)
         self._least = np.array([example.bags[0].reach for example in known]) - _SLACK
         self._most = np.array([example.bags[-1].reach for example in known]) + _SLACK
-        self._longest = np.array([example.bags[-1].readings for example in known]) * _LONGER
+        self._longest = np.array([example.bags[-1].outliers for example in known]) * _LONGER + 1
         self._bounded = bounded
 
     def holds(self, bag: Bag, kind: Kind | None) -> bool:
         like = (self._kinds == kind) & (bag.reach >= self._least).all(axis=1)
         if self._bounded:
-            like &= (bag.reach <= self._most).all(axis=1) & (bag.readings <= self._longest)
+            like &= (bag.reach <= self._most).all(axis=1) & (bag.outliers <= self._longest)
         return bool(like.sum() >= _WITNESSES)
 
 

@@ -1,9 +1,8 @@
 """A learner that has been taught one question, with the trial that says whether it may act."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from monitor.arrays import Floats
 from monitor.config.learning import LearnerName
 from monitor.incidents.incident import Kind
 from monitor.verdicts.bags import Bag
-from monitor.verdicts.learners import fitted, training_set
+from monitor.verdicts.learners import Learner
 from monitor.verdicts.lessons import Pause
 from monitor.verdicts.likeness import Likeness
 from monitor.verdicts.questions import Question
@@ -35,7 +34,7 @@ class Opinion:
 class Pupil:
     question: Question
     trial: Trial
-    learner: Any
+    learner: Learner
     likeness: Likeness
     # How many examples the last full fit had, and why it was made. Later ones came by `partial_fit`.
     fitted_on: int
@@ -48,37 +47,30 @@ class Pupil:
         learner, cause = before._updated(question) if before else (None, "start")
         if before and learner:
             return cls(question, trial, learner, likeness, before.fitted_on, before.cause)
-        return cls(question, trial, fitted(name, question.examples), likeness, len(question.examples), cause)
+        return cls(
+            question, trial, Learner.fit(name, question.examples), likeness, len(question.examples), cause
+        )
 
-    def _updated(self, question: Question) -> tuple[Any, str]:
+    def _updated(self, question: Question) -> tuple[Learner | None, str]:
         """The learner with the new examples added, or None and why it must be fitted anew."""
         known = {(example.key, example.taught) for example in self.question.examples}
         new = [example for example in question.examples if (example.key, example.taught) not in known]
-        if not hasattr(self.learner, "partial_fit"):
+        if not self.learner.is_online:
             return None, "new verdicts"
         if len(question.examples) - len(new) < len(known):
             return None, "changed verdicts"
         if len(question.examples) >= 2 * self.fitted_on:
             return None, "twice the verdicts"
-        learner = copy.deepcopy(self.learner)
-        if any(example.taught for example in new):
-            learner.partial_fit(*training_set(new))
-        return (None, "drift") if learner.drifted_ else (learner, "")
+        return self.learner.updated(new, question.examples), "drift"
 
     def opinions(self, bags: Sequence[Bag], kinds: Sequence[Kind | None]) -> list[Opinion]:
         if not bags:
             return []
-        scores = self.learner.decision_function([bag.instances for bag in bags])
+        scores = self.learner.scores(bags)
         alike = np.array([self.likeness.holds(bag, kind) for bag, kind in zip(bags, kinds, strict=True)])
         chances = self.trial.calibration.chance(scores, alike)
         acting = acts(self.question, scores, alike, chances) & self.trial.helps
         return [Opinion(*row) for row in zip(chances.tolist(), alike.tolist(), acting.tolist(), strict=True)]
-
-    def relevance(self, bag: Bag, positive: bool) -> Floats | None:
-        """How much each reading speaks for that side, where the learner can say."""
-        if not hasattr(self.learner, "score_instances"):
-            return None
-        return np.asarray(self.learner.score_instances([bag.instances])[0] * (1 if positive else -1))
 
 
 def key_readings(bag: Bag, relevance: Floats | None) -> tuple[int, ...]:

@@ -96,7 +96,7 @@ class Search:
                 )
 
     def _alert(self, asset: str, raised: int, bag: Bag, opinion: Opinion) -> tuple[Incident, Assessment]:
-        keys = key_readings(bag, self._pupil.relevance(bag, True))
+        keys = key_readings(bag, self._pupil.learner.relevance(bag, True))
         telling = abs(bag.instances[np.isin(bag.times, keys)]).max(axis=0)
         feature = feature_names(self._store.site)[telling.argmax()]
         message = like_a_missed_event(self._store.site, keys[0], self._pupil.question.count(True), feature)

@@ -97,8 +97,13 @@ class Triage:
     def _shown(self, incident: Incident, bag: Bag | None, opinion: Opinion | None) -> Assessment:
         if bag is None:
             return Assessment()
-        relevance = self._pupil.relevance(bag, opinion.chance >= 0.5) if self._pupil and opinion else None
-        likelihood = round(1 - opinion.chance, 3) if opinion else None
+        relevance = (
+            self._pupil.learner.relevance(bag, opinion.chance >= 0.5) if self._pupil and opinion else None
+        )
+        # Taking a stranger for a nuisance is a guess, for which no trial has vouched.
+        likelihood = (
+            round(1 - opinion.chance, 3) if opinion and (opinion.alike or opinion.chance < 0.5) else None
+        )
         return Assessment(
             likelihood, key_readings(bag, relevance), most_similar(bag, incident.id, self._lessons)
         )

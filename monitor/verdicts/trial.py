@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Ints
 from monitor.config.learning import LearnerName
 from monitor.verdicts.calibration import Calibration
-from monitor.verdicts.learners import fitted
+from monitor.verdicts.learners import Learner
 from monitor.verdicts.lessons import Pause
 from monitor.verdicts.likeness import Likeness
 from monitor.verdicts.questions import Example, Question
@@ -91,7 +91,7 @@ def _held_out(
         rows = np.flatnonzero(folds == fold)
         taught = [question.examples[number] for number in np.unique(owners[folds != fold])]
         likeness = Likeness(taught, question.bounded)
-        scores[rows] = fitted(name, taught).decision_function([bags[row][0].instances for row in rows])
+        scores[rows] = Learner.fit(name, taught).scores([bags[row][0] for row in rows])
         alike[rows] = [likeness.holds(*bags[row]) for row in rows]
         pause()
     return scores, alike
