@@ -1,20 +1,24 @@
 """`run --once`, `alerts` and `check` on a SQL table."""
 
+import sqlite3
 from contextlib import closing
 from resource import RLIMIT_FSIZE, setrlimit
 
+import numpy as np
 import polars as pl
+import pytest
 
 from connectors.sinks.points import line
 from connectors.sources.base import Batch
 from connectors.sources.sql_reader import SqlSource
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
-from monitor.daemon import feed
+from monitor.daemon import feed, polled
 from monitor.store.database import now
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
 from tests.daemon.plant import (
+    READINGS,
     ROWS,
     TERMINAL,
     influx_output,
@@ -62,6 +66,26 @@ def test_bad_rows_and_cells_are_stored_with_their_reasons(tmp_path, store_url):
         assert any("2999" in row.text for row in store.rejected())
         assert "0101" in {asset.name for asset in store.assets()}
         assert {cells.field for cells in store.bad_cells()} == {"level_m"}
+
+
+def test_a_reading_whose_tags_come_in_two_runs_is_one_reading(tmp_path, reference):
+    layout = {"asset": None, "tag": "tag", "value": "value", "tags": "{asset}.{field}", "wait": "3h"}
+    config = write_config(tmp_path, sources=[sql_source(readings=layout)])
+    samples = [(row["time"], f"{row['tank']}.{name}", row[name]) for row in ROWS for name in list(row)[2:]]
+    with closing(sqlite3.connect(tmp_path / "plant.db")) as plant:
+        plant.execute("CREATE TABLE readings (time, tag, value)")
+        for part in (samples[:-4], samples[-4:]):
+            plant.executemany("INSERT INTO readings VALUES (?, ?, ?)", part)
+            plant.commit()
+            with pytest.MonkeyPatch.context() as patch:
+                # The wait for the last slot is not over in the first run, and is over in the second.
+                later = int(READINGS.times[-1]) + (DAY if len(part) == 4 else 0)
+                patch.setattr(polled, "now", lambda later=later: later)
+                patch.setattr(feed, "now", lambda later=later: later)
+                assert run_once(config) == {}
+    with open_store(load_site(config)) as store:
+        reference.assert_stored(store)
+        np.testing.assert_array_equal(store.latest().readings.numbers, READINGS.numbers[-6:])
 
 
 def test_a_failing_source_does_not_hold_up_another(tmp_path, reference):

@@ -3,8 +3,12 @@
 import json
 import signal
 import socket
+from types import SimpleNamespace
 
 from monitor.config.loader import load_site
+from monitor.console import server
+from monitor.daemon import logs
+from monitor.daemon.service import run_forever
 from monitor.store.store import open_store
 from tests.daemon.plant import (
     ROWS,
@@ -18,6 +22,7 @@ from tests.daemon.plant import (
     write_config,
 )
 from tests.daemon.process import tankwatch
+from tests.servers.process import wait_until
 
 
 def test_a_fault_appended_to_a_table_reaches_influxdb_once(tmp_path, daemons, influxdb, reference):
@@ -80,6 +85,21 @@ def test_sighup_takes_a_good_config_and_leaves_the_old_one_in_force_otherwise(tm
     assert sum("not_yet" in event["message"] for event in events) == 1
     with open_store(load_site(config)) as store:
         reference.assert_stored(store)
+
+
+def test_a_usual_port_that_is_taken_is_only_a_warning(tmp_path, monkeypatch, caplog):
+    config = write_config(tmp_path, sources=[sql_source()], console={})
+    insert(tmp_path, ROWS[:6])
+
+    def run_until_stored():
+        wait_until(lambda: stored(config), "the first poll")
+        return False
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr(server, "USUAL_PORT", taken.getsockname()[1])
+        monkeypatch.setattr(logs, "configure", lambda _: None)
+        run_forever(config, SimpleNamespace(wait_for_reload=run_until_stored))
+    assert "is taken, so another was chosen" in caplog.text
 
 
 def test_sigterm_does_not_wait_for_a_source_that_hangs(tmp_path, daemons):
