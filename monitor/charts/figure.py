@@ -79,7 +79,7 @@ def _on_axis(times: Ints, zone: ZoneInfo | None) -> Floats:
     if zone is not None and zone.key != "UTC":
         local = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone.key)
         times = local.dt.replace_time_zone(None).to_physical().to_numpy()
-    return times / 1000 if zone else times + 1.0
+    return np.asarray(times / 1000 if zone else times + 1, np.float64)
 
 
 def _packed(values: ArrayLike, dtype: str = "<f4") -> str:

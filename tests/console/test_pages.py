@@ -82,7 +82,7 @@ def test_trouble_with_sources_and_outputs_is_shown(plant, web):
         outbox.put(connection, "influxdb", "a secret body")
         connection.execute(schema.outbox.update().values(queued=now() - HOUR))
     overview, system = words(web.get("/")), words(web.get("/system"))
-    assert f"has been failing since {shown(plant.last, plant.store.site)}. connection refused" in overview
+    assert f"has been failing since {shown(plant.last, plant.store.site)} : connection refused" in overview
     assert "influxdb has had messages waiting" in overview
     for fact in ("plant Failing", "1 message Held up", "level_m plant not a number 7", "row 3 broken time"):
         assert fact in system
