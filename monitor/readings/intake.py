@@ -13,8 +13,8 @@ from connectors.layout import ReadingsSettings
 from monitor.config.site import Site
 from monitor.readings.batch import Readings
 from monitor.readings.cleaning import Cleaned, Cleaner
-from monitor.readings.future import FutureGuard
-from monitor.readings.samples import Derivations, readings_of
+from monitor.readings.future import AFTER_NOW, AHEAD_OF_NOW, FutureGuard
+from monitor.readings.samples import Derivations, readings_of, set_aside
 from monitor.readings.slots import Assembler
 
 _STATE_VERSION = 1
@@ -46,17 +46,21 @@ class Intake:
     def _shape(self) -> list[object]:
         return [self._tagged, *self._fields]
 
-    def take(self, table: pl.DataFrame, now: int | None) -> Taken:
-        """`now` is the wall clock, which tells far-future times; None judges them by the data's own clock."""
+    def take(self, table: pl.DataFrame, now: int | None, *, backlog: bool = False) -> Taken:
+        """Future times are told by the wall clock `now`, else by the data's own; in a backlog, by both."""
         cleaned = self._cleaner.clean(table)
         unordered = [row for row in cleaned.rejected if row.reason == NEEDS_ORDER]
         if self._guard.clock is None and len(unordered) > cleaned.samples.height:
             # Nothing has been read yet, so the config is at fault. Stopping here loses no row.
             raise UserError(f"{unordered[0].where} ({unordered[0].text[:60]}): {NEEDS_ORDER}")
+        if backlog and now is not None and cleaned.samples.height:
+            future = cleaned.samples["time"] > now + AHEAD_OF_NOW
+            cleaned.rejected += set_aside(cleaned.samples.filter(future), AFTER_NOW)
+            cleaned.samples = cleaned.samples.filter(~future)
         if cleaned.samples.height and not self._tagged:
             for name in self._cleaner.absent_fields():
                 cleaned.bad_cells[name, "the source has no such column"] += cleaned.samples.height
-        return self._finished(cleaned, self._admitted(cleaned, now))
+        return self._finished(cleaned, self._admitted(cleaned, None if backlog else now))
 
     def flush(self, now: int | None) -> Taken:
         """The readings whose wait is over, given that every row up to `now` has been taken. None: all."""

@@ -178,3 +178,12 @@ def test_a_field_that_a_source_has_never_had_is_counted():
     site = site_of()
     taken = Intake(site, site.readings).take(table_of(wide(0, 1)), None)
     assert taken.bad_cells == {("temp", "the source has no such column"): 2}
+
+
+def test_next_week_in_a_backlog_closes_no_slot():
+    site = site_of(readings=LONG)
+    intake = Intake(site, site.readings)
+    rows = tagged((0, "A_level", 1), (7 * 86_400, "A_level", 9), (0, "A_temp", 2))
+    taken = intake.take(table_of(rows), START * SECOND + HOUR, backlog=True)
+    assert len(taken.rejected) == 1 and "future" in taken.rejected[0].reason
+    assert rows_of(taken.readings, intake.flush(None).readings) == [(at(0), "A", 1, 2)]
