@@ -32,7 +32,7 @@ class Member:
         self.deal: set[int] | None = None
         self._longest_deal = config.get("max_poll_interval_ms", 300_000) / 1000
         self._last_dealt = time.monotonic()
-        self._consumer = _connect(config)
+        self._consumer, self._cluster = _connect(config)
         try:
             self.partitions: set[int] = within(
                 self._timeout_ms / 1000, lambda: self._consumer.partitions_for_topic(topic)
@@ -44,6 +44,12 @@ class Member:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def topic_id(self) -> str | None:
+        """Tells a topic from an earlier one of the same name. Brokers before 2.8 give none."""
+        known = self._cluster.topic_id(self._topic)
+        return str(known) if known else None
 
     def join(self) -> None:
         self._consumer.subscribe([self._topic], listener=_Listener(self))
@@ -122,7 +128,7 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._member.hold(self._member.deal)
 
 
-def _connect(config: Mapping[str, Any]) -> Any:
+def _connect(config: Mapping[str, Any]) -> tuple[Any, Any]:
     """A consumer that fails to start calls every failure a timeout, and leaves its client's thread behind."""
     clients: list[Any] = []
     failures: list[Exception] = []
@@ -150,4 +156,4 @@ def _connect(config: Mapping[str, Any]) -> Any:
         raise
     finally:
         _CONNECTIONS.removeFilter(overhear)
-    return consumer
+    return consumer, clients[0].cluster

@@ -27,6 +27,7 @@ class KafkaSource:
         self._settings, self._layout = settings, layout
         self._config = settings.consumer_config()
         self._member: Member | None = None
+        self._topic_id: str | None = None
         self._deal: set[int] | None = None
         # By claimed partition: the next offset to deliver, and the next after what is stored.
         self._next: dict[int, int] = {}
@@ -84,8 +85,11 @@ class KafkaSource:
         self._follow(None)
 
     def _connected(self) -> Member:
+        if self._member and self._member.topic_id not in (None, self._topic_id):
+            self.rewind()
         if self._member is None:
             self._member = Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
+            self._topic_id = self._member.topic_id
             self._member.join()
         if time.monotonic() >= self._probe_at:
             self._ends |= self._member.ends(self._deal or self._member.partitions)
@@ -102,18 +106,30 @@ class KafkaSource:
         if not unclaimed:
             return
         positions = {partition: claim(str(partition)) for partition in unclaimed}
-        stored = {
-            partition: position["offset"]
+        known = {
+            partition: position
             for partition, position in positions.items()
             if isinstance(position, dict) and position.get("topic") == self._settings.topic
         }
+        remade = {
+            partition
+            for partition, position in known.items()
+            if self._topic_id and position.get("topic_id") not in (None, self._topic_id)
+        }
+        stored = {partition: known[partition]["offset"] for partition in known.keys() - remade}
         self._next |= dict.fromkeys(unclaimed, 0) | stored
         self._stored |= stored
-        self._go_on(member, unclaimed, fresh=positions.keys() - stored.keys())
+        self._go_on(member, unclaimed, fresh=positions.keys() - known.keys(), remade=remade)
         if stored:
             member.commit(stored)
 
-    def _go_on(self, member: Member, partitions: Collection[int], fresh: Collection[int] = ()) -> None:
+    def _go_on(
+        self,
+        member: Member,
+        partitions: Collection[int],
+        fresh: Collection[int] = (),
+        remade: Collection[int] = (),
+    ) -> None:
         """Resume each partition at its next offset or, if Kafka has no such offset, at its first."""
         starts = member.starts(partitions)
         self._ends |= member.ends(partitions)
@@ -123,16 +139,19 @@ class KafkaSource:
                 self._jumps.append(self._batch(partition, [], end))
             elif partition in fresh:
                 self._next[partition] = start
-            elif not start <= wanted <= end:
-                reason = (
-                    f"Kafka deleted {start - wanted:,} messages unread; lengthen the topic's retention"
-                    if wanted < start
-                    else f"the partition ends at offset {end}, as if made anew; it is read from its start"
-                )
-                note = Unreadable(self._where(partition, wanted), reason, "")
-                log.warning("%s: %s", note.where, reason)
-                self._jumps.append(self._batch(partition, [], start, note))
+            elif partition in remade:
+                self._jump(partition, start, "the topic was made anew; it is read from its start")
+            elif wanted < start:
+                lost = f"Kafka deleted {start - wanted:,} messages unread; lengthen the topic's retention"
+                self._jump(partition, start, lost)
+            elif wanted > end:
+                self._jump(partition, start, f"the partition ends at offset {end}; it is read from its start")
             member.resume(partition, self._next[partition])
+
+    def _jump(self, partition: int, offset: int, reason: str) -> None:
+        note = Unreadable(self._where(partition, self._next[partition]), reason, "")
+        log.warning("%s: %s", note.where, reason)
+        self._jumps.append(self._batch(partition, [], offset, note))
 
     def _fetch(self, member: Member, timeout: float) -> list[Batch]:
         try:
@@ -166,7 +185,7 @@ class KafkaSource:
         self._next[partition] = offset
         return Batch(
             decoded.table,
-            {"topic": self._settings.topic, "offset": offset},
+            {"topic": self._settings.topic, "topic_id": self._topic_id, "offset": offset},
             [*notes, *empty, *decoded.unreadable],
             partition=str(partition),
             backlog=offset < self._ends[partition],

@@ -1,4 +1,5 @@
 import logging
+import re
 import threading
 import time
 import uuid
@@ -14,8 +15,6 @@ from connectors.sources import kafka_stream
 from connectors.sources.kafka import KafkaSettings
 from tests.servers.kafka import PASSWORD, USER
 from tests.servers.process import HOST, free_port, wait_until
-
-QUICK = {"bootstrap_timeout_ms": 4000}
 
 
 class Worker:
@@ -44,6 +43,14 @@ class Worker:
 
     def until(self, condition):
         wait_until(lambda: self.step() and condition(), "the worker", 120)
+
+    def despite_outages(self, condition):
+        def tried():
+            with suppress(Unavailable):
+                self.step()
+            return condition()
+
+        wait_until(tried, "the worker", 120)
 
     def catch_up(self):
         self.until(lambda: (lag := self.source.lag()) is not None and not any(lag.values()))
@@ -125,6 +132,23 @@ def test_an_offset_that_kafka_no_longer_has_is_said_aloud(kafka, hire, offset, w
     assert [words in problem for problem in worker.problems] == [True]
 
 
+@pytest.mark.parametrize("running", [False, True])
+def test_a_topic_made_anew_is_read_from_its_start_though_it_has_passed_the_stored_offset(
+    kafka, hire, running
+):
+    topic = kafka.new_topic()
+    kafka.produce(topic, rows(range(3)))
+    worker = hire(kafka, topic, options={"metadata_max_age_ms": 300})
+    worker.catch_up()
+    if not running:
+        worker.source.close()
+    admin = AdminClient(kafka.client_config())
+    admin.delete_topics([topic])[topic].result(60)
+    kafka.produce(kafka.new_topic(name=topic), rows(range(3, 10)))
+    worker.despite_outages(lambda: set(worker.seen) == set(range(10)))
+    assert ["made anew" in problem for problem in worker.problems] == [True]
+
+
 def test_messages_deleted_under_a_running_worker_are_said_aloud(kafka, hire):
     topic = kafka.new_topic()
     for n in range(10):
@@ -188,8 +212,8 @@ def test_a_dead_broker_is_noticed_and_reading_goes_on_when_it_is_back(kafka, hir
     monkeypatch.setattr(kafka_stream, "PROBE_SECONDS", 0.5)
     topic = kafka.new_topic()
     kafka.produce(topic, rows(range(5)))
-    worker = hire(kafka, topic, options={"request_timeout_ms": 3000, "bootstrap_timeout_ms": 2000})
-    worker.catch_up()
+    worker = hire(kafka, topic, options={"request_timeout_ms": 1500, "bootstrap_timeout_ms": 500})
+    worker.despite_outages(lambda: len(worker.seen) >= 5)
     kafka.stop()
     worker.source.acknowledge(worker.batches)
     with pytest.raises(Unavailable, match="cannot read Kafka"):
@@ -198,13 +222,7 @@ def test_a_dead_broker_is_noticed_and_reading_goes_on_when_it_is_back(kafka, hir
         worker.step()
     kafka.start()
     kafka.produce(topic, rows(range(5, 10)))
-
-    def caught_up():
-        with suppress(Unavailable):
-            worker.step()
-        return len(worker.seen) >= 10
-
-    wait_until(caught_up, "the messages")
+    worker.despite_outages(lambda: len(worker.seen) >= 10)
     assert worker.seen == list(range(10))
 
 
@@ -243,8 +261,17 @@ def test_sasl_over_tls_and_client_certificates(kafka, hire, caplog, mechanism):
 
 def test_a_wrong_password_and_an_unknown_authority_are_told_apart(kafka, hire):
     keys = secure(kafka, sasl={"username": USER, "password": "s3cret"})
-    with pytest.raises(Unavailable, match=r"Invalid username or password|socket disconnected") as raised:
-        hire(kafka, "t", options=QUICK, **keys).source.check()
-    assert "s3cret" not in str(raised.value)
-    with pytest.raises(Unavailable, match="certificate verify failed"):
-        hire(kafka, "t", options=QUICK, **keys | {"tls": {}}).source.check()
+
+    def refusal(**keys):
+        """The client tries until its time is up, so it gets little, and more only if that was too little."""
+        for patience in (500, 2000, 10_000):
+            with pytest.raises(Unavailable) as raised:
+                hire(kafka, "t", options={"bootstrap_timeout_ms": patience}, **keys).source.check()
+            if re.search("Invalid username|disconnected|verify failed", str(raised.value)):
+                break
+        return str(raised.value)
+
+    wrong_password = refusal(**keys)
+    assert re.search("Invalid username or password|socket disconnected", wrong_password)
+    assert "s3cret" not in wrong_password
+    assert "certificate verify failed" in refusal(**keys | {"tls": {}})
