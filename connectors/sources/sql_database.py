@@ -61,14 +61,15 @@ class Database:
             raise Unavailable(f"cannot read {self.name}: {reason}") from None
 
     def _reader_url(self) -> sa.URL:
-        url, seconds = self._url, str(math.ceil(self._timeout))
+        url = self._url
         if self._file:
             file = Path(self.name).absolute().as_uri()
-            return url.set(
-                database=file, query={"timeout": seconds, **url.query, "mode": "ro", "uri": "true"}
-            )
+            # Well within the deadline, so that a locked file is called locked.
+            wait = str(self._timeout / 4)
+            return url.set(database=file, query={"timeout": wait, **url.query, "mode": "ro", "uri": "true"})
         if url.drivername in ("postgresql", "postgres", "postgresql+psycopg"):
             require_extra("psycopg", "postgres")
+            seconds = str(math.ceil(self._timeout))
             return url.set(drivername="postgresql+psycopg", query={"connect_timeout": seconds, **url.query})
         return url
 

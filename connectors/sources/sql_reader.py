@@ -4,7 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -18,7 +19,7 @@ from connectors.sources.base import Batch, Position
 from connectors.sources.sql import SqlSettings
 from connectors.sources.sql_database import Database
 from connectors.sources.sql_spans import Recount, Span, compacted
-from connectors.sources.sql_table import Stamp, Table
+from connectors.sources.sql_table import BROKEN, Stamp, Table
 
 BATCH_ROWS = 20_000
 # Unread times that one survey keeps in memory. A longer history takes several surveys.
@@ -46,7 +47,7 @@ class SqlSource:
 
     def check(self) -> str:
         table = self._database.visit(Table, self._settings, self._layout)
-        return f"{self._database.visit(table.count):,} rows in {self._settings.table or 'the query'}"
+        return self._database.visit(_described, table, self._settings.table or "the query")
 
     def read(self, position: Position) -> Iterator[Batch]:
         table = self._database.visit(Table, self._settings, self._layout)
@@ -55,6 +56,7 @@ class SqlSource:
         # The first reading takes the whole history, even if it is interrupted.
         settled = position.get("settled", False)
         horizon = self._horizon(spans) if settled else None
+        set_aside = {span.first: span.rows for span in spans if BROKEN <= span.first == span.last}
         while True:
             survey = self._database.visit(_survey, table, spans, horizon)
             spans, groups = survey.spans, list(_groups(survey.unread))
@@ -69,9 +71,7 @@ class SqlSource:
                 spans = compacted([*spans, *(Span.at(*pair) for pair in counts.items())], _now())
                 backlog = group is not groups[-1] or not survey.complete
                 yield Batch(
-                    _through_clock_change(
-                        table_of([row for _, row in found]), table.time_column, self._layout
-                    ),
+                    _through_clock_change(table_of(_news(found, set_aside)), table.time_column, self._layout),
                     {"spans": [list(span) for span in spans], "settled": settled or not backlog},
                     backlog=backlog,
                 )
@@ -89,6 +89,28 @@ class SqlSource:
             return None
         start = past[-1].last - self._settings.look_back // timedelta(microseconds=1)
         return min(start, next(span.first for span in past if span.last >= start))
+
+
+def _described(db: sa.Connection, table: Table, name: str) -> str:
+    """The newest time shows at a glance whether the zone is right and the collector runs."""
+    rows, broken, newest, example = 0, 0, 0, None
+    for stamp in table.census(db, None):
+        rows += stamp.rows
+        if stamp.time < BROKEN:
+            newest = max(newest, stamp.time)
+        else:
+            broken, example = broken + stamp.rows, stamp.cell
+    if not rows:
+        return f"no rows in {name} yet"
+    if broken == rows:
+        raise UserError(
+            f"no time in the column {table.time_column} can be read, such as {example!r:.60};"
+            " check readings.time, or set readings.date_order or readings.time_format"
+        )
+    found = (
+        f"{rows:,} rows in {name}, up to {datetime.fromtimestamp(newest // 10**6, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    )
+    return found + (f"; {broken:,} without a readable time" if broken else "")
 
 
 def _survey(db: sa.Connection, table: Table, spans: list[Span], horizon: int | None) -> _Survey:
@@ -119,6 +141,17 @@ def _groups(stamps: Sequence[Stamp]) -> Iterator[list[Stamp]]:
         rows += stamp.rows
     if group:
         yield group
+
+
+def _news(found: Sequence[tuple[int, dict[str, Any]]], set_aside: dict[int, int]) -> list[dict[str, Any]]:
+    """A collector may write NULL times for months. Each one must not bring back all those before it."""
+    seen: Counter[int] = Counter()
+    rows = []
+    for moment, row in found:
+        seen[moment] += 1
+        if seen[moment] > set_aside.get(moment, 0):
+            rows.append(row)
+    return rows
 
 
 def _through_clock_change(rows: pl.DataFrame, column: str, layout: ReadingsSettings) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from connectors.sources.sql import SqlSettings
 
 _CHUNK = 20_000
 # Times that cannot be read get places beyond every real one, so each is delivered once, to be set aside.
-_BROKEN = 2**60
+BROKEN = 2**60
 # Covers the difference between any two time zones.
 _MARGIN = 2 * 86_400 * 10**6
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -43,11 +43,6 @@ class Table:
         found = columns.called(str(layout.time))
         self.time_column = str(layout.time) if layout.time in found else found[0]
         self._time: sa.ColumnClause[Any] = sa.column(_quoted(db, self.time_column))
-
-    def count(self, db: sa.Connection) -> int:
-        # Times that can be read in no order are best refused now.
-        self._times(self._sample(db))
-        return db.execute(sa.select(sa.func.count()).select_from(self._rows)).scalar_one()
 
     def census(self, db: sa.Connection, horizon: int | None) -> Iterator[Stamp]:
         """Every time from `horizon` on, with its number of rows."""
@@ -89,24 +84,21 @@ class Table:
     def _all(self) -> sa.Select[Any]:
         return sa.select(sa.text("*")).select_from(self._rows)
 
-    def _sample(self, db: sa.Connection) -> Sequence[Any]:
-        query = sa.select(self._time).select_from(self._rows).where(self._time.is_not(None))
-        return db.scalars(query.limit(100)).all()
-
     def _times(self, cells: Sequence[Any]) -> list[int]:
         if not cells:
             return []
         known = moments(table_of([{"time": cell} for cell in cells]).to_series(), self._layout)
         return [
-            _BROKEN + zlib.crc32(repr(cell).encode()) if time is None else time
+            BROKEN + zlib.crc32(repr(cell).encode()) if time is None else time
             for time, cell in zip(known.to_list(), cells, strict=True)
         ]
 
     def _cell_before(self, db: sa.Connection, horizon: int) -> Any:
         """A cell that sorts before `horizon`; None if the column's order may not be that of time."""
-        cells = self._sample(db)
+        some = sa.select(self._time).select_from(self._rows).where(self._time.is_not(None)).limit(100)
+        cells = db.scalars(some).all()
         known = zip(cells, self._times(cells), strict=True)
-        cell, time = next(((cell, time) for cell, time in known if time < _BROKEN), (None, 0))
+        cell, time = next(((cell, time) for cell, time in known if time < BROKEN), (None, 0))
         day = datetime.fromtimestamp((horizon - _MARGIN) / 1e6, UTC).date()
         if isinstance(cell, date):
             return day
@@ -121,14 +113,21 @@ class Table:
 
 def _selectable(db: sa.Connection, settings: SqlSettings) -> sa.FromClause:
     if settings.table:
-        schema, _, name = settings.table.rpartition(".")
-        whole = not schema or sa.inspect(db).has_table(settings.table)
-        if whole:
-            return sa.table(_quoted(db, settings.table))
-        return sa.table(_quoted(db, name), schema=_quoted(db, schema))
+        return _named(db, settings.table)
     query = (settings.query or "").strip().rstrip(";").replace(":", r"\:")
     # The line break ends a closing comment.
     return sa.text(f"{query}\n").columns().subquery("plant_rows")
+
+
+def _named(db: sa.Connection, name: str) -> sa.TableClause:
+    """As the database spells it, or as people write it in SQL: in quotes, or in capitals that it folds."""
+    exists = sa.inspect(db).has_table
+    if exists(name):
+        return sa.table(_quoted(db, name))
+    schema, _, table = re.sub(r'["`\[\]]', "", name).rpartition(".")
+    if not exists(table, schema or None) and exists(table.lower(), schema.lower() or None):
+        schema, table = schema.lower(), table.lower()
+    return sa.table(_quoted(db, table), schema=_quoted(db, schema) if schema else None)
 
 
 def _quoted(db: sa.Connection, name: str) -> str:

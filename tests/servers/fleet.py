@@ -39,6 +39,8 @@ def _apt_install(packages):
         raise RuntimeError(f"this system has no apt-get; install {', '.join(packages)} and run this again")
     root = [] if os.geteuid() == 0 else ["sudo"]
     apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]
+    # A new machine may still be installing its own updates.
+    apt += ["--option", "DPkg::Lock::Timeout=300"]
     subprocess.run([*apt, "update"], check=True)
     subprocess.run([*apt, "install", "--no-install-recommends", *packages], check=True)
     # Debian starts what it installs, and its InfluxDB listens on every interface.

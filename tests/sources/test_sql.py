@@ -94,6 +94,24 @@ def test_broken_and_far_future_times_come_once_and_hide_nothing(plant):
         assert set(poller.column("n")) == {50}
 
 
+def test_a_new_row_without_a_time_does_not_bring_back_the_earlier_ones(plant):
+    poller = plant.poller()
+    for n in range(3):
+        plant.run("INSERT INTO readings VALUES (?, 'odd', ?)", [(None, n), ("0000-00-00 00:00:00", n)])
+        assert poller.column("n") == [n, n]
+    assert poller.poll() == []
+
+
+def test_the_check_gives_the_newest_time_and_fails_when_none_can_be_read(plant):
+    check = plant.poller().source.check
+    assert check() == "no rows in readings yet"
+    plant.run("INSERT INTO readings VALUES (2460000.5, 'T1', 0)")
+    with pytest.raises(UserError, match=r"no time in the column Time can be read, such as 2460000\.5"):
+        check()
+    plant.add([5, 2])
+    assert check() == "3 rows in readings, up to 2024-12-20T05:00:00Z; 1 without a readable time"
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_row_is_missed_whatever_is_added_or_interrupted(plant, small_batches, seed):
     chance, seen, written = random.Random(seed), set(), set()
@@ -179,9 +197,25 @@ def test_nothing_is_written_and_no_lock_is_held_between_batches(plant, small_bat
     with pytest.raises(Unavailable):
         plant.poller(query="DELETE FROM readings RETURNING *").poll()
     poller = plant.poller()
-    assert poller.source.check() == "100 rows in readings"
+    assert poller.source.check().startswith("100 rows in readings")
     for _ in poller.source.read(None):
         plant.run("UPDATE readings SET n = n + 1")
+
+
+@pytest.mark.parametrize("name", ["READINGS", '"readings"', "[main].[readings]", "`readings`"])
+def test_a_table_may_be_named_as_in_sql(plant, name):
+    plant.add([7])
+    assert plant.poller(table=name).column("n") == [7]
+
+
+def test_a_locked_file_is_called_locked_and_read_once_it_is_free(plant):
+    plant.add([7])
+    poller = plant.poller(timeout="6s")
+    with closing(sqlite3.connect(plant.path)) as collector:
+        collector.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(Unavailable, match="database is locked"):
+            poller.poll()
+    assert poller.column("n") == [7]
 
 
 def test_a_missing_file_is_not_created(plant):

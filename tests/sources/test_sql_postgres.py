@@ -50,6 +50,14 @@ def test_times_that_python_lacks_hide_nothing(postgres, kind):
     assert source.column("n") == [1]
 
 
+def test_a_table_is_found_under_the_name_that_made_it(postgres):
+    names = ["PLANT.READINGS", 'plant."Readings"', "History"]
+    run(postgres, "CREATE SCHEMA PLANT")
+    for n, name in enumerate(names):
+        run(postgres, f"CREATE VIEW {name} AS SELECT date '2024-01-01' AS TIME, 'T1' AS TANK, {n} AS n")
+    assert [poller(postgres, table=name).column("n") for name in names] == [[0], [1], [2]]
+
+
 def test_a_query_with_casts_and_percent_signs_works_but_cannot_write(postgres):
     run(postgres, "CREATE SEQUENCE s")
     query = "SELECT '2024-01-01 10:00'::timestamp AS time, 'T%1 :x'::text AS tank, {} AS n"
