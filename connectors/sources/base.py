@@ -30,6 +30,8 @@ class Batch:
     partition: str = ""
     # More is waiting, so the wall clock says nothing about these readings.
     backlog: bool = False
+    # Why some of the source's assets gave nothing, though others did.
+    outage: str | None = None
 
 
 class PolledSource(Protocol):

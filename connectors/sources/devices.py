@@ -1,6 +1,5 @@
 """What sources of present values share: devices are asked at once, and a dead one costs only its assets."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,11 @@ import polars as pl
 
 from connectors.errors import Unavailable, UserError
 from connectors.formats.decoded import Unreadable
-from connectors.formats.names import fold
+from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Position
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 _MOST_THREADS = 128
 _SHOWN_PROBLEMS = 5
@@ -67,7 +65,7 @@ class DeviceSource(ABC):
         if len(assets) > 1 and layout.asset is None:
             raise UserError(f"the source {name} has several assets; set readings.asset, for example to tank")
         self._name, self._layout = name, layout
-        self._down: set[str | None] = set()
+        self._told: set[Unreadable] = set()
 
     @abstractmethod
     def _ask(self) -> list[Answer]: ...
@@ -76,17 +74,22 @@ class DeviceSource(ABC):
         answers = self._ask()
         if any(answer.problems for answer in answers):
             raise Unavailable(_summary(answers))
-        count = sum(len(answer.rows) for answer in answers)
-        return f"{count:,} {'row' if count == 1 else 'rows'} read"
+        table = self._table(answers, datetime.now(UTC))
+        if table.height:
+            Columns(table.columns).require(self._layout, f"the source {self._name}")
+        return f"{table.height:,} {'row' if table.height == 1 else 'rows'} read"
 
     def read(self, position: Position) -> Iterator[Batch]:
         now = datetime.now(UTC)
         answers = self._ask()
         if all(answer.down for answer in answers):
             raise Unavailable(_summary(answers))
-        self._log_changes(answers)
         problems = [problem for answer in answers for problem in answer.problems]
-        yield Batch(self._table(answers, now), {"polled": now.isoformat()}, problems)
+        # A fault that lasts is listed when it begins, not at every poll.
+        news = [problem for problem in problems if problem not in self._told]
+        outage = _summary([answer for answer in answers if answer.down])
+        yield Batch(self._table(answers, now), {"polled": now.isoformat()}, news, outage=outage or None)
+        self._told = set(problems)
 
     def close(self) -> None:  # noqa: B027
         """Each poll connects anew, so a device that has restarted needs nothing special."""
@@ -101,14 +104,6 @@ class DeviceSource(ABC):
         ]
         table = table_of(rows)
         return table if not rows or _has(table.columns, time) else table.with_columns(pl.lit(now).alias(time))
-
-    def _log_changes(self, answers: Sequence[Answer]) -> None:
-        down = {answer.asset for answer in answers if answer.down}
-        if newly := [answer for answer in answers if answer.asset in down - self._down]:
-            log.warning("%s goes on without some assets: %s", self._name, _summary(newly))
-        if back := self._down - down:
-            log.info("%s reads these assets again: %s", self._name, ", ".join(sorted(map(str, back))))
-        self._down = down
 
 
 def _has(columns: Iterable[str], name: str) -> bool:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from connectors.errors import Unavailable
+from connectors.errors import Unavailable, UserError
 from connectors.sources import http_reader
 from connectors.sources.http import HttpSettings
 from tests.servers.process import self_signed
@@ -79,10 +79,31 @@ def test_a_device_that_hangs_drips_or_fails_costs_only_its_own_reading(caplog):
             "locked at /locked: answered 401; check the headers, or username and password",
             "page at /page: not valid JSON",
         ]
+        assert source.batches[0].outage.startswith(f"hangs at {server.url}/hangs and 1 more: no whole answer")
         over.set()
         assert source.column("tank") == assets
-    assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"]
+        assert source.batches[0].outage is None
     assert "s3cret" not in caplog.text
+
+
+def test_a_lasting_fault_is_listed_only_when_it_begins():
+    dead, listed = set(), []
+    with WebServer(lambda request: (500, b"") if request.path[1:] in dead else document({"n": 1})) as server:
+        source = poller(server.url + "/{asset}", assets=["A", "B", "C"])
+        for names in ("A", "A", "AB", "", "A"):
+            dead = set(names)
+            source.poll()
+            listed.append("".join(problem[0] for problem in source.problems))
+            assert bool(source.batches[0].outage) == bool(dead)
+    assert listed == ["A", "", "B", "", "A"]
+
+
+def test_the_check_fails_when_no_answer_names_its_asset():
+    with (
+        WebServer(lambda _: document({"tanks": "A"})) as server,
+        pytest.raises(UserError, match="mean tanks"),
+    ):
+        poller(server.url).source.check()
 
 
 def test_a_restart():
