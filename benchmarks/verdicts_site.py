@@ -13,7 +13,7 @@ from monitor.daemon.learning import announce
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.demo.climate import daily_swing, wander
-from monitor.demo.terminal import Terminal, simulate, tank_name
+from monitor.demo.terminal import Fault, Terminal, simulate, tank_name
 from monitor.incidents.incident import Incident
 from monitor.operations.operator import Event, Operator
 from monitor.store.store import Store
@@ -76,9 +76,14 @@ class Episode:
         return max(map(len, self.shape.values()))
 
 
-def terminal_with(episodes: Sequence[Episode], tanks: int, steps: int, seed: int) -> Terminal:
+def terminal_with(
+    episodes: Sequence[Episode], tanks: int, steps: int, seed: int, faults: Sequence[Fault] = ()
+) -> Terminal:
     """Each tank has its own working point and its own noise."""
-    terminal, rng = simulate(tanks, steps / PER_DAY, seed=seed), np.random.default_rng([seed, 7])
+    terminal, rng = (
+        simulate(tanks, steps / PER_DAY, faults=faults, seed=seed),
+        np.random.default_rng([seed, 7]),
+    )
     swing, columns = daily_swing(np.arange(steps) / PER_DAY), {}
     for field, (usual, noise) in FIELDS.items():
         deviations: Floats = rng.standard_normal((steps, tanks)) + swing[:, None]

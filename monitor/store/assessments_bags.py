@@ -30,7 +30,7 @@ def keep(connection: Connection, made: Mapping[str, tuple[int, Any]]) -> None:
 
 
 def searched_until(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute(select(searched)).tuples().all())
+    return dict(connection.execute(select(searched)).all())
 
 
 def advance_search(connection: Connection, asset: str, before: int | None, until: int) -> bool:
