@@ -11,11 +11,10 @@ from sqlalchemy import select
 from monitor.arrays import Floats, Ints
 from monitor.store import readings, schema
 from monitor.store.store import Store
-from monitor.verdicts.features import CONTEXT, count_outliers, describe
+from monitor.verdicts.features import CONTEXT, LEAST_CONTEXT, STRANGE, count_outliers, describe
 
 MOST_INSTANCES = 12
 _READINGS_AT_ONCE = 2000
-_LEAST_CONTEXT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +29,11 @@ class Bag:
 
     @classmethod
     def of(cls, times: Ints, instances: Floats) -> Self:
-        # By each feature's largest value first, so that a loud field cannot crowd out another that strays.
-        sizes = abs(instances)
-        strangeness = sizes.max(axis=1)
-        np.add.at(strangeness, sizes.argmax(axis=0), sizes.max(axis=0))
-        np.add.at(strangeness, instances.argmin(axis=0), -instances.min(axis=0, initial=0))
-        kept = np.sort(np.argsort(-strangeness, kind="stable")[:MOST_INSTANCES])
+        # First the reading at which each feature went furthest, so that a loud one cannot crowd out another.
+        sides = np.hstack([instances, -instances])
+        records = np.where(sides.argmax(axis=0) == np.arange(len(times))[:, None], sides, 0).max(axis=1)
+        order = np.lexsort([-sides.max(axis=1), -np.where(records >= STRANGE, records, 0)])
+        kept = np.sort(order[:MOST_INSTANCES])
         return cls(times[kept], instances[kept], len(times), count_outliers(instances))
 
     def followed_by(self, other: Self) -> Self:
@@ -91,7 +89,7 @@ def described(store: Store, asset: str, start: int, end: int) -> Iterator[tuple[
             query = readings.between(asset, since[-1], times[-1] + 1).where(~column.late)
             series = readings.fetch(connection, store.shape, query)
         # At the edge of what retention has kept, the first readings must serve as the past.
-        context = max(int(np.searchsorted(series.readings.times, times[0])), _LEAST_CONTEXT)
+        context = max(int(np.searchsorted(series.readings.times, times[0])), LEAST_CONTEXT)
         if len(series) > context:
             yield series.readings.times[context:], describe(store.site, series, context)
         if len(times) < _READINGS_AT_ONCE:

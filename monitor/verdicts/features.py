@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.arrays import Floats
+from monitor.arrays import Bools, Floats
 from monitor.config.site import BALANCE, Site
 from monitor.core.outcome import LEDGER
 from monitor.store.readings import Series
@@ -18,7 +18,9 @@ from monitor.store.readings import Series
 Columns = Iterator[tuple[str, Floats]]
 
 # The readings that say what is usual.
-CONTEXT = 168
+CONTEXT, LEAST_CONTEXT = 168, 8
+# A feature stands out from here: about four standard deviations.
+STRANGE = 0.7
 _BASELINE, _UNREST = 13, 5
 # Normal noise stays within 1.28 standard deviations four times in five; transfers and faults take the fifth.
 _USUAL_SHARE, _USUAL_SIZE = 0.8, 1.28
@@ -92,7 +94,9 @@ def _of_fields(site: Site, series: Series, context: int) -> Columns:
             if field not in (roles.get("inlet"), roles.get("outlet")):
                 yield f"rarity: {field}", _rarity(values, context)
         else:
-            yield from ((f"{motion}: {field}", sizes) for motion, sizes in _motions(values, context))
+            yield from (
+                (f"{motion}: {field}", sizes) for motion, sizes in _motions(values, ~lacking, context)
+            )
 
 
 def _of_stock(site: Site, series: Series, context: int) -> Columns:
@@ -104,23 +108,31 @@ def _of_stock(site: Site, series: Series, context: int) -> Columns:
         return
     received, shipped = _steps(ledger["received_m3"]), _steps(ledger["shipped_m3"])
     yield "flow", _SWITCH * np.sign(received - shipped)
-    idle = np.where((received != 0) | (shipped != 0), 0, _steps(_carried(_possible(site, series, gauge))))
+    level, booked = _possible(site, series, gauge), ~np.isnan(series.scores.ledger).all(axis=1)
+    idle = booked & ~np.isnan(level) & (received == 0) & (shipped == 0)
     error, noise = _steps(ledger["book_error_m3"] - ledger["expected_error_m3"]), ledger["book_noise_m3"]
     error = np.divide(error, noise, out=np.zeros(len(error)), where=noise > 0)
-    for what, steps in (("the gauge", idle), ("the book error", error)):
-        path = np.nancumsum(steps)
-        yield from ((f"{motion} of {what}", sizes) for motion, sizes in _motions(path, context))
+    for what, steps, known in (
+        ("the gauge", np.where(idle, _steps(_carried(level)), 0), idle),
+        ("the book error", error, booked),
+    ):
+        motions = _motions(np.nancumsum(steps), known, context)
+        yield from ((f"{motion} of {what}", sizes) for motion, sizes in motions)
 
 
-def _motions(values: Floats, context: int) -> Columns:
+def _motions(values: Floats, known: Bools, context: int) -> Columns:
     """From the reading before, from the last dozen, and how restless the last few were."""
+    past = np.flatnonzero(known)[1:]
+    # With next to no past, as the book error has after the warm-up, the window must be its own measure.
+    if (past < context).sum() >= LEAST_CONTEXT:
+        past = past[past < context]
     steps = _steps(values)
     departures = values - np.roll(_running_median(values, _BASELINE), 1)
     departures[0] = 0
     # Where nothing ever moved, a thousandth of the value is a clear change.
-    usual = _usual(steps[1:context], 1e-4 * abs(values[0]) or 1e-9)
+    usual = _usual(steps[past], 1e-4 * abs(values[0]) or 1e-9)
     yield "step", _compressed(steps, usual)
-    yield "departure", _compressed(departures, max(_usual(departures[1:context], usual), usual))
+    yield "departure", _compressed(departures, max(_usual(departures[past], usual), usual))
     yield "unrest", _compressed(_running_median(abs(steps), _UNREST), usual)
 
 

@@ -12,6 +12,8 @@ from monitor.verdicts.questions import Example
 
 # In the features' units: about twice as far, or half.
 _SLACK = 0.75
+# What receipts and the weather do to any window, whatever else happens in it.
+_EVERYDAY = 0.5
 _LONGER = 1.5
 # One verdict may be a slip.
 _WITNESSES = 2
@@ -19,14 +21,15 @@ _MOST_SIMILAR = 3
 
 
 class Likeness:
-    """Like a positive example of the same kind: in every feature, it has gone about as far as that one had
-    when it was raised and, if `bounded`, no further and no longer than that one went in the end."""
+    """Like a positive example of the same kind: it has gone about as far in that one's main features as that
+    one had when raised and, if `bounded`, no further in any feature and no longer than it went in the end."""
 
     def __init__(self, examples: Sequence[Example], bounded: bool) -> None:
         known = [example for example in examples if example.positive]
         self._kinds = np.array([example.kind for example in known], object)
-        self._least = np.array([example.bags[0].reach for example in known]) - _SLACK
-        self._most = np.array([example.bags[-1].reach for example in known]) + _SLACK
+        raised, whole = (np.array([example.bags[stage].reach for example in known]) for stage in (0, -1))
+        self._least = np.where(raised >= raised.max(axis=1, keepdims=True) / 2, raised - _SLACK, 0)
+        self._most = np.maximum(whole, _EVERYDAY) + _SLACK
         self._longest = np.array([example.bags[-1].outliers for example in known]) * _LONGER + 1
         self._bounded = bounded
 

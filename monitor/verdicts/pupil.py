@@ -10,6 +10,7 @@ from monitor.arrays import Floats
 from monitor.config.learning import LearnerName
 from monitor.incidents.incident import Kind
 from monitor.verdicts.bags import Bag
+from monitor.verdicts.features import STRANGE
 from monitor.verdicts.learners import Learner
 from monitor.verdicts.lessons import Pause
 from monitor.verdicts.likeness import Likeness
@@ -17,8 +18,6 @@ from monitor.verdicts.questions import Question
 from monitor.verdicts.trial import Trial, acts, try_out
 
 _KEY_READINGS = 3
-# About four standard deviations.
-_STRANGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,6 @@ class Pupil:
 def key_readings(bag: Bag, relevance: Floats | None) -> tuple[int, ...]:
     """Of the readings that stand out, those that the learner goes by; without a learner, the strangest."""
     strangeness = abs(bag.instances).max(axis=1)
-    candidates = np.flatnonzero(strangeness >= min(max(_STRANGE, strangeness.max() / 2), strangeness.max()))
+    candidates = np.flatnonzero(strangeness >= min(max(STRANGE, strangeness.max() / 2), strangeness.max()))
     order = np.argsort(-(strangeness if relevance is None else relevance)[candidates], kind="stable")
     return tuple(np.sort(bag.times[candidates[order[:_KEY_READINGS]]]).tolist())

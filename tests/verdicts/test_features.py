@@ -51,6 +51,11 @@ def test_a_value_that_goes_missing_shows_unless_it_always_is():
     assert not features([np.nan] * (CONTEXT + 2))["lack: x"].any()
 
 
+def test_a_field_that_was_lacking_until_now_is_measured_against_itself():
+    found = features([np.nan] * CONTEXT + [*NOISE[:30]])
+    assert abs(found["step: x"]).max() < 0.5
+
+
 def test_a_category_shows_its_changes_and_how_rare_it_is():
     words = ["run", "idle"] * (CONTEXT // 2) + ["idle", "run", "trip"]
     found = features([np.nan] * len(words), words, kind="state")
