@@ -17,7 +17,7 @@ from connectors.errors import Unavailable
 from connectors.sinks.influxdb import InfluxSettings
 
 LINES_PER_REQUEST = 5000
-_DROPPED = re.compile(r"dropped=(\d+)$")
+_DROPPED = re.compile(r"dropped=(\d+)(?: for database: .*)?$")
 
 
 @dataclass(frozen=True)
@@ -55,20 +55,29 @@ class InfluxWriter:
     def write(self, lines: Sequence[str]) -> list[tuple[str, str]]:
         """Write the points and return those refused, with the reason. Sending a point twice is harmless."""
         lines = [line for line in lines if line]
-        starts = range(0, len(lines), LINES_PER_REQUEST)
-        return [pair for start in starts for pair in self._isolate(lines[start : start + LINES_PER_REQUEST])]
+        refused = []
+        for start in range(0, len(lines), LINES_PER_REQUEST):
+            some = lines[start : start + LINES_PER_REQUEST]
+            refusal = self._post(some)
+            # What is said of a request with no points in it, such as a bad name, is not the points' fault.
+            if refusal and refusal == self._post([]):
+                raise Unavailable(
+                    f"InfluxDB at {self._settings.url} refuses every write: {refusal.reason};"
+                    f" check the {self._target}"
+                )
+            refused += self._isolate(some, refusal)
+        return refused
 
     def close(self) -> None:
         self._client.close()
 
-    def _isolate(self, lines: Sequence[str]) -> list[tuple[str, str]]:
-        refusal = self._post(lines)
+    def _isolate(self, lines: Sequence[str], refusal: _Refusal | None) -> list[tuple[str, str]]:
         if refusal is None:
             return []
         if len(lines) in (1, refusal.dropped):
             return [(line, refusal.reason) for line in lines]
-        half = len(lines) // 2
-        return self._isolate(lines[:half]) + self._isolate(lines[half:])
+        halves = lines[: len(lines) // 2], lines[len(lines) // 2 :]
+        return [pair for half in halves for pair in self._isolate(half, self._post(half))]
 
     def _post(self, lines: Sequence[str]) -> _Refusal | None:
         def send() -> Any:

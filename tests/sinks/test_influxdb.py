@@ -165,7 +165,7 @@ def test_a_server_that_drops_a_whole_request_for_one_point_still_gets_the_rest(s
     taken = []
 
     def answer(request):
-        lines = request.body.decode().split("\n")
+        lines = request.body.decode().splitlines()
         if len(lines) > 8:
             return 413, b"<html>too large</html>"
         if "bad" in lines:
@@ -178,6 +178,18 @@ def test_a_server_that_drops_a_whole_request_for_one_point_still_gets_the_rest(s
     assert taken == points(20)
 
 
+@pytest.mark.parametrize("ending", ["", " for database: tanks for retention policy: autogen"])
+def test_points_that_are_all_too_old_are_not_tried_one_by_one(ending):
+    def answer(request):
+        if not request.body:
+            return 400, problem("writing requires points")
+        return 422, problem(f"partial write: too old dropped={len(request.body.splitlines())}{ending}")
+
+    with WebServer(answer) as server:
+        assert [line for line, _ in v2(server).write(points(50))] == points(50)
+    assert len(server.requests) == 2
+
+
 @pytest.mark.parametrize(
     ("answer", "words", "wait"),
     [
@@ -186,6 +198,7 @@ def test_a_server_that_drops_a_whole_request_for_one_point_still_gets_the_rest(s
         ((429, problem("slow down"), {"Retry-After": "17"}), "slow down", 17),
         ((503, b"", {"Retry-After": "soon"}), "503", None),
         ((400, b"Client sent an HTTP request to an HTTPS server."), "check the url", None),
+        ((400, problem("invalid database name")), "refuses every write: invalid database name", None),
         ((200, b"<html>Sign in</html>"), "does not answer as InfluxDB", None),
         ((302, b"", {"Location": "/login"}), "check the url", None),
     ],
@@ -193,7 +206,7 @@ def test_a_server_that_drops_a_whole_request_for_one_point_still_gets_the_rest(s
 def test_a_fault_of_the_server_is_never_blamed_on_the_points(answer, words, wait):
     with WebServer(lambda _: answer) as server, pytest.raises(Unavailable, match=words) as raised:
         v2(server).write(points(4))
-    assert (raised.value.retry_after, len(server.requests)) == (wait, 1)
+    assert (raised.value.retry_after, sum(bool(one.body) for one in server.requests)) == (wait, 1)
     assert "s3cret" not in str(raised.value)
 
 
