@@ -14,6 +14,8 @@ JARS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tankw
 _CLUSTER = "dGFua3dhdGNoLXRlc3RzLg"
 # A small heap and the quick compiler alone: the broker starts sooner and leaves the cores to the tests.
 _JAVA = ("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*")
+# Of the thousands of lines that a start writes, only warnings and the one that says it is done.
+_LOG = ("defaultLogLevel=warn", "log.kafka.server.KafkaRaftServer=info")
 _POM = f"""\
 <project>
   <modelVersion>4.0.0</modelVersion>
@@ -48,6 +50,7 @@ group.min.session.timeout.ms=1000
 broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
 log.cleaner.dedupe.buffer.size=2097152
+log.index.size.max.bytes=65536
 log.retention.ms=-1
 ssl.keystore.type=PEM
 ssl.keystore.location={folder}/identity.pem
@@ -113,7 +116,8 @@ class KafkaServer(Server):
         )
 
     def command(self):
-        return [*_JAVA, "kafka.Kafka", self.folder / "server.properties"]
+        log = [f"-Dorg.slf4j.simpleLogger.{option}" for option in _LOG]
+        return [*_JAVA, *log, "kafka.Kafka", self.folder / "server.properties"]
 
     def ready(self):
         return listening(self.ports["secure"]) and "Kafka Server started" in (self.folder / "log").read_text()
