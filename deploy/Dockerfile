@@ -8,7 +8,7 @@ RUN python -m venv /opt/tankwatch \
  && /opt/tankwatch/bin/pip install --no-cache-dir ".[modbus,opcua,postgres]"
 
 FROM python:3.13-slim
-RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin tankwatch \
+RUN useradd --uid 10001 --user-group --home-dir /var/lib/tankwatch --shell /usr/sbin/nologin tankwatch \
  && install -d -o tankwatch -g tankwatch /var/lib/tankwatch
 COPY --from=build /opt/tankwatch /opt/tankwatch
 # The detector is compiled at the first start, for the processor it finds, and kept in the volume.

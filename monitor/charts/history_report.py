@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from monitor.charts.figure import Marks, figure
-from monitor.charts.pages import STATIC, environment, plotly_script
+from monitor.charts.pages import environment, plotly_script
 from monitor.charts.recorder import Recorder
 from monitor.charts.summary import Summary
 from monitor.charts.wording import severity
@@ -65,8 +65,6 @@ class HistoryReport:
             figures=figures,
             anchors={asset.trace.asset: f"asset-{index}" for index, asset in enumerate(plotted)},
             notes=list(notes)[:_MOST_NOTES],
-            style=(STATIC / "style.css").read_text("utf-8"),
-            script=(STATIC / "chart.js").read_text("utf-8"),
         )
         before, after = html.split(_PLOTLY_GOES_HERE)
         with path.open("wb") as file:

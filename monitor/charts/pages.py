@@ -28,8 +28,14 @@ def environment(zone: ZoneInfo | None, *packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.filters.update(when=partial(wording.when, zone=zone), number=wording.number, counted=counted)
+    pages.filters.update(
+        when=partial(wording.when, zone=zone),
+        number=wording.number,
+        hundredths=wording.hundredths,
+        counted=counted,
+    )
     pages.globals.update(
         zone=zone, how_much=wording.how_much, kind_names=wording.KIND_NAMES, suspects=wording.SUSPECTS
     )
+    pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")
     return pages

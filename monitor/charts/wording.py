@@ -53,15 +53,16 @@ def number(value: float | str | None, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def hundredths(value: float | None) -> str:
+    """For a column whose decimal points should line up."""
+    return f"{value:,.2f}" if value is not None and 0.01 <= abs(value) < 1e6 else number(value, 2)
+
+
 def how_much(lost_m3: float | None, lost_t: float | None = None) -> str:
     if not lost_m3:
         return UNKNOWN
     tonnes = f" ({number(abs(lost_t))} t)" if lost_t else ""
     return f"{number(abs(lost_m3))} m³{tonnes} {'lost' if lost_m3 > 0 else 'gained'}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def when(time: int | None, zone: ZoneInfo | None) -> str:
@@ -73,4 +74,7 @@ def when(time: int | None, zone: ZoneInfo | None) -> str:
     moment = to_datetime(time)
     with suppress(OverflowError):  # the first or last day of the calendar, in another zone
         moment = moment.astimezone(zone)
-    return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    text = f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    # When the clocks go back, an hour comes twice.
+    is_repeated = moment.utcoffset() != moment.replace(fold=1 - moment.fold).utcoffset()
+    return f"{text} {moment:%Z}" if is_repeated else text

@@ -21,8 +21,8 @@ _OWN = Path(__file__).with_name("static")
 _STATUS: dict[type[Exception], int] = {NotFound: 404, NotApplicable: 409, UserError: 422, Unavailable: 503}
 
 
-def create_app(site: Site, store: Store) -> FastAPI:
-    """Routes that are added later stand behind the same checks and login."""
+def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
+    """`label` stands on every page. Routes that are added later stand behind the same checks and login."""
     app = FastAPI(
         title="tankwatch",
         version=version("tankwatch"),
@@ -32,7 +32,7 @@ def create_app(site: Site, store: Store) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.store, app.state.templates = store, templates(site)
+    app.state.store, app.state.templates = store, templates(site, label)
     app.state.logins = login.Logins(site.console.users, store) if site.console.users else None
     app.include_router(api.router)
     app.include_router(reports.api_router)

@@ -45,13 +45,13 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
-def templates(site: Site) -> Environment:
+def templates(site: Site, label: str) -> Environment:
     zone = ZoneInfo(site.readings.timezone)
 
     def wall_clock(time: int) -> datetime:
         return to_datetime(time).astimezone(zone)
 
-    pages = environment(zone, "monitor.console")
+    pages = environment(zone, "monitor.console", "monitor.reports")
     pages.filters.update(
         ago=lambda time: f"{in_words(max(now() - time, 0))} ago",
         wall_clock=wall_clock,
@@ -61,6 +61,7 @@ def templates(site: Site) -> Environment:
     )
     pages.globals.update(
         link=link,
+        label=label,
         version=version("tankwatch"),
         action_names=ACTION_NAMES,
         longest={"name": LONGEST_NAME, "note": LONGEST_NOTE},

@@ -5,12 +5,12 @@ from typing import Annotated, get_args
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse
 
 from monitor.config.notifications import PeriodKind
 from monitor.console.api import Problem
-from monitor.console.rendering import TheStore, page
-from monitor.reports.formats import as_csv, as_html
+from monitor.console.rendering import TheStore, link, page
+from monitor.reports.delivery import file_stem
+from monitor.reports.formats import as_csv, page_values
 from monitor.reports.on_demand import report_on
 from monitor.reports.periods import Period
 from monitor.store.database import now
@@ -40,13 +40,25 @@ def recent(request: Request, store: TheStore) -> Response:
 
 
 @router.get("/report")
-def as_page(store: TheStore, period: PeriodKind, day: Day = None) -> Response:
-    return HTMLResponse(as_html(report_on(store, period, day)))
+def as_page(request: Request, store: TheStore, period: PeriodKind, day: Day = None) -> Response:
+    report = report_on(store, period, day)
+    start, end = report.period.start, report.period.end
+    lasts = {asset.name: asset.last_time for asset in store.assets()}
+    length = "7 days" if period == "daily" else "30 days"
+    return page(
+        request,
+        "period.html",
+        **page_values(report),
+        frame="layout.html",
+        asset_url=lambda name: link("/asset", name=name, length=length, end=end),
+        has_earlier=any(len(store.before(tank.asset, start)) for tank in report.tanks),
+        has_later=any(lasts[tank.asset] > end for tank in report.tanks),
+    )
 
 
 @api_router.get("/report", response_class=CsvResponse)
 def reconciliation_report(store: TheStore, period: PeriodKind, day: Day = None) -> Response:
     """Every tank's stock, reconciled over a day or a month, as CSV."""
     report = report_on(store, period, day)
-    download = f'attachment; filename="{period}-{report.period.label}.csv"'
+    download = f'attachment; filename="{file_stem(report)}.csv"'
     return CsvResponse(as_csv(report), headers={"Content-Disposition": download})

@@ -15,6 +15,7 @@ from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.work import Work
 from monitor.notify.routing import channel_of
+from monitor.operations.shelves import bring_back
 from monitor.reports.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, retention, schema
 from monitor.store.database import now
@@ -87,6 +88,7 @@ CHORES = (
     Job("acceptances", 1, Pipeline.take_acceptances),
     Job("learning", 1, learn),
     Job("held alerts", 5, release_held_alerts),
+    Job("shelves", 10, lambda pipeline: bring_back(pipeline.store, now())),
     Job("reports", 30, reports),
     Job("retention", 3600, prune),
     Job("heartbeat", 60, heartbeat, shared=False),

@@ -36,7 +36,8 @@ def serve(store: Store, announce: Callable[[str], None]) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with accepting(store), serving(create_app(store.site, store), store.site.console) as url:
+    app = create_app(store.site, store, "Simulated terminal")
+    with accepting(store), serving(app, store.site.console) as url:
         announce(url)
         # On Windows, a wait without a timeout does not hear Ctrl-C.
         while not stop.wait(0.5):

@@ -25,6 +25,8 @@ class Event:
     lost_m3: float | None
     lost_t: float | None
     message: str
+    # When its shelving ended, if that is why it is raised again.
+    unshelved: str | None = None
 
     @classmethod
     def of(cls, change: Change) -> Self:

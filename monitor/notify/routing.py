@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from monitor.clock import iso
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
-from monitor.incidents.incident import Change
+from monitor.incidents.incident import Change, Incident
 from monitor.notify.events import Event
 
 
@@ -15,10 +16,19 @@ def channel_of(notification: AnyNotification) -> str:
 
 
 def route(site: Site, changes: Iterable[Change]) -> list[tuple[str, str]]:
-    """Outbox channels and bodies. A clearing goes to every channel, since each knows what it has told."""
+    """Outbox channels and bodies."""
+    return [message for change in changes for message in _messages(site, Event.of(change))]
+
+
+def route_return(site: Site, incident: Incident, time: int) -> list[tuple[str, str]]:
+    """For an incident that is raised again as its shelving ends."""
+    return _messages(site, replace(Event.of(Change("raised", time, incident)), unshelved=iso(time)))
+
+
+def _messages(site: Site, event: Event) -> list[tuple[str, str]]:
+    """A clearing goes to every channel, since each knows what it has told."""
     return [
-        (channel_of(notification), json.dumps(asdict(Event.of(change))))
-        for change in changes
+        (channel_of(notification), json.dumps(asdict(event)))
         for notification in site.notifications
-        if change.state == "cleared" or change.incident.priority in notification.priorities
+        if event.state == "cleared" or event.priority in notification.priorities
     ]

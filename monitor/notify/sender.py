@@ -57,7 +57,7 @@ class Sender:
         news = []
         for event in events:
             if event.state == "cleared":
-                wanted = event.id in told and self._settings.cleared and event.id not in shelved
+                wanted = event.id in told and self._settings.cleared
                 told.discard(event.id)
             elif wanted := event.id not in shelved:
                 told.add(event.id)

@@ -9,9 +9,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from connectors.sinks.notice import Notice
-from monitor.charts.wording import KIND_NAMES, PRIORITIES, counted, how_much
+from monitor.charts.wording import KIND_NAMES, PRIORITIES, how_much
 from monitor.incidents.incident import LOSSES
 from monitor.notify.events import Event
+from monitor.words import counted, printable
 
 # In a flood, the worst few are told in full and the next in a line each.
 _IN_FULL, _LISTED = 3, 15
@@ -49,8 +50,8 @@ def _severity(event: Event) -> tuple[int, bool, float]:
 def _headline(event: Event, new: bool) -> str:
     label = event.priority.upper() if new else "Cleared"
     size = f" ({how_much(event.lost_m3)})" if event.lost_m3 else ""
-    over = ", since cleared" if new and event.cleared else ""
-    return f"{label}: {KIND_NAMES[event.kind].lower()} on {_one_line(event.asset)}{size}{over}"
+    aside = ", since cleared" if new and event.cleared else ", back from the shelf" if event.unshelved else ""
+    return f"{label}: {KIND_NAMES[event.kind].lower()} on {printable(event.asset)}{size}{aside}"
 
 
 def _in_full(event: Event, new: bool, zone: ZoneInfo, console: str | None) -> str:
@@ -58,16 +59,11 @@ def _in_full(event: Event, new: bool, zone: ZoneInfo, console: str | None) -> st
     if event.cleared:
         times += f", cleared {_local(event.cleared, zone)}"
     where = f"{console}/incidents/{event.id}" if console else f"Incident {event.id}"
-    return f"{_headline(event, new)}\n{_one_line(event.message)}\n{times}.\n{where}"
+    return f"{_headline(event, new)}\n{printable(event.message)}\n{times}.\n{where}"
 
 
 def _local(time: str, zone: ZoneInfo) -> str:
     return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M %Z}"
-
-
-def _one_line(text: str) -> str:
-    """A line break in a name could pass for a line of ours."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def test_notice() -> Notice:

@@ -7,15 +7,11 @@ from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
 from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
-
-
-def _printable(text: str) -> str:
-    """Names and notes are other people's text, which must not steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+from monitor.words import printable
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    cells = [[_printable(UNKNOWN if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
+    cells = [[printable(UNKNOWN if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
     for row in cells if len(cells) > 1 else [["None."]]:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
@@ -83,8 +79,8 @@ def incident(found: IncidentView, site: Site) -> Iterator[str]:
         "Verdict": verdict and f"{_real(verdict.real)}, by {verdict.who}. {verdict.note}",
         **{e.field: f"{number(e.observed, 6)}, expected {number(e.expected, 6)}" for e in found.evidence},
     }
-    yield from map(_printable, (f"{KIND_NAMES[found.kind]} on {found.asset}", found.message, ""))
-    yield from (_printable(f"{name:<17} {fact}").rstrip() for name, fact in facts.items() if fact)
+    yield from map(printable, (f"{KIND_NAMES[found.kind]} on {found.asset}", found.message, ""))
+    yield from (printable(f"{name:<17} {fact}").rstrip() for name, fact in facts.items() if fact)
 
 
 def verdicts(found: Sequence[VerdictView], site: Site) -> Iterator[str]:
@@ -133,7 +129,7 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
             ("WHEN", "SOURCE", "WHERE", "REASON"),
             ((shown(r.time, site), r.source, r.place, r.reason) for r in found.rejected),
         ),
-        "Learning": map(_printable, found.learning),
+        "Learning": map(printable, found.learning),
     }
     for title, lines in sections.items():
         yield title

@@ -11,10 +11,14 @@ from monitor.reports.reconcile import Report
 from monitor.store import outbox
 
 
+def file_stem(report: Report) -> str:
+    return f"{report.period.kind}-{report.period.label}"
+
+
 def write_files(report: Report, folder: Path) -> list[Path]:
     """Each file appears whole, in place of any earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
-    stem = f"{report.period.kind}-{report.period.label}"
+    stem = file_stem(report)
     texts = {f"{stem}.html": as_html(report), f"{stem}.csv": as_csv(report)}
     with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
         for name, text in texts.items():

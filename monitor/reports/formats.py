@@ -5,12 +5,13 @@ import io
 import math
 from collections import Counter
 from functools import cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from jinja2 import Template
 
 from connectors.sinks.points import line
-from monitor.charts.pages import STATIC, environment
+from monitor.charts.pages import environment
 from monitor.clock import iso
 from monitor.reports.reconcile import Report, TankReport
 from monitor.spreadsheet import as_text
@@ -94,13 +95,17 @@ def _template(zone: ZoneInfo) -> Template:
     return environment(zone, "monitor.reports").get_template("reconciliation.html")
 
 
+def page_values(report: Report) -> dict[str, Any]:
+    """For reconciliation.html, which also needs a `frame` to extend and perhaps an `asset_url`."""
+    outliers = (outlier for tank in report.tanks for outlier in tank.domain.strangest)
+    return {
+        "period": report.period,
+        "rows": [{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],
+        "verdicts": Counter(tank.verdict for tank in report.tanks),
+        "strangest": sorted(outliers, key=lambda outlier: -outlier.score)[:_OUTLIERS_SHOWN],
+    }
+
+
 def as_html(report: Report) -> str:
     """One page that needs nothing else."""
-    outliers = (outlier for tank in report.tanks for outlier in tank.domain.strangest)
-    return _template(report.period.zone).render(
-        style=(STATIC / "style.css").read_text(encoding="utf-8"),
-        period=report.period,
-        rows=[{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],
-        verdicts=Counter(tank.verdict for tank in report.tanks),
-        strangest=sorted(outliers, key=lambda outlier: -outlier.score)[:_OUTLIERS_SHOWN],
-    )
+    return _template(report.period.zone).render(page_values(report), frame="standalone.html", asset_url=None)

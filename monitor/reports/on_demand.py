@@ -1,11 +1,12 @@
 """A report that someone asks for."""
 
 from datetime import date
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
-from monitor.reports.delivery import queue_points
+from monitor.reports.delivery import file_stem, queue_points, write_files
 from monitor.reports.periods import Period
 from monitor.reports.reconcile import Report, reconcile
 from monitor.reports.schedule import complete_until
@@ -30,8 +31,15 @@ def report_on(store: Store, kind: PeriodKind, day: date | None = None) -> Report
     return report
 
 
-def pass_on(store: Store, report: Report) -> None:
-    """To InfluxDB, unless readings of the period are still to come."""
-    if report.period.end <= (complete_until(store, now()) or 0):
+def hand_over(store: Store, report: Report, folder: Path) -> list[Path]:
+    """As files, and to InfluxDB unless readings of the period are gone or still to come."""
+    if report.is_pruned and (earlier := next(folder.glob(f"{file_stem(report)}.*"), None)):
+        raise UserError(
+            f"readings of {report.period.label} have been removed, so {earlier} may know more than a new "
+            "report would; keep it, and choose another folder with --out"
+        )
+    files = write_files(report, folder)
+    if not report.is_pruned and report.period.end <= (complete_until(store, now()) or 0):
         with store.transaction() as connection:
             queue_points(connection, store.site, report)
+    return files

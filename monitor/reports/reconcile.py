@@ -8,8 +8,8 @@ from typing import get_args
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.clock import span
 from monitor.incidents.incident import Incident
+from monitor.operations.assets import spacing
 from monitor.reports.account import Account
 from monitor.reports.periods import Period
 from monitor.reports.verdict import Verdict, judge
@@ -20,6 +20,7 @@ from monitor.store.readings import Series
 from monitor.store.store import Store
 
 _STRANGEST = 3
+_PRUNED = "Readings of this period have been removed, as daemon.keep_readings asks."
 # How many readings to look back for an opening stock: nearly always one, but a gauge may have been dead.
 _LOOK_BACK = (1, 100, 10_000)
 
@@ -50,6 +51,8 @@ class TankReport:
     # None without two usable readings.
     account: Account | None
     domain: Domain
+    # Retention has removed readings that the period needs.
+    is_pruned: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Report:
     period: Period
     # Worst first.
     tanks: Sequence[TankReport]
+
+    @property
+    def is_pruned(self) -> bool:
+        """Then it knows less than one that was made in time, and must not replace it."""
+        return any(tank.is_pruned for tank in self.tanks)
 
 
 def reconcile(store: Store, period: Period) -> Report:
@@ -94,18 +102,20 @@ def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Inci
     """None for a tank that was not there yet. A reading at midnight closes one day and opens the next."""
     series = store.series(asset.name, period.start + 1, period.end + 1)
     earlier = _earlier(store, asset.name, period.start)
-    if not len(earlier) and not (series.readings.times < period.end).any():
+    is_pruned = asset.kept_since is not None and (asset.kept_since > period.start or not len(earlier))
+    if not (is_pruned or len(earlier) or (series.readings.times < period.end).any()):
         return None
     domain = _domain(asset.name, series)
     (earlier_times, earlier_rows), (times, rows) = _booked(earlier), _booked(series)
     times, rows = np.concatenate([earlier_times[-1:], times]), np.concatenate([earlier_rows[-1:], rows])
     if len(times) < 2:
-        return TankReport(asset.name, "inconclusive", _why_unbooked(series), None, domain)
+        reason = _PRUNED if is_pruned else _why_unbooked(series)
+        return TankReport(asset.name, "inconclusive", reason, None, domain, is_pruned)
     account, site = Account.of(times, rows, period.start), store.site
-    verdict, reason = judge(account, under_way, period, span(site.readings.every), site.reports.must_detect)
-    if verdict != "fail" and period.end > now():
-        verdict, reason = "inconclusive", "The period has not ended."
-    return TankReport(asset.name, verdict, reason, account, domain)
+    verdict, reason = judge(account, under_way, period, spacing(site, asset), site.reports.must_detect)
+    if verdict != "fail" and (is_pruned or period.end > now()):
+        verdict, reason = "inconclusive", _PRUNED if is_pruned else "The period has not ended."
+    return TankReport(asset.name, verdict, reason, account, domain, is_pruned)
 
 
 def _earlier(store: Store, asset: str, start: int) -> Series:

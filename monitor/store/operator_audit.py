@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, select
 from monitor.store.operator_schema import audit
 
 Action = Literal["acknowledge", "shelve", "unshelve", "accept", "mark_real", "mark_false", "withdraw_verdict"]
-Via = Literal["console", "api", "cli"]
+Via = Literal["console", "api", "cli", "daemon"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from monitor.incidents.incident import LOSSES
 from monitor.store import schema
@@ -21,7 +21,7 @@ IS_ON_SHOW = IS_OPEN | (_INCIDENT.kind.in_(sorted(LOSSES)) & ~IS_ACKNOWLEDGED)
 class Handling:
     acknowledged: int | None = None
     acknowledged_by: str | None = None
-    # It may lie in the past.
+    # It lies in the past until the daemon has seen to it.
     shelved_until: int | None = None
 
 
@@ -58,3 +58,17 @@ def acknowledge(connection: Connection, incident: str, who: str, time: int) -> N
 
 def shelve(connection: Connection, incident: str, until: int | None) -> None:
     put_rows(connection, handling, [{"incident": incident, "shelved_until": until}])
+
+
+def shelving_over(connection: Connection, at: int) -> list[str]:
+    return list(connection.scalars(select(handling.c.incident).where(handling.c.shelved_until <= at)))
+
+
+def end_shelving(connection: Connection, incident: str, at: int) -> bool:
+    """False when someone has meanwhile ended it, or made it longer."""
+    over = update(handling).where(handling.c.incident == incident, handling.c.shelved_until <= at)
+    return connection.execute(over.values(shelved_until=None)).rowcount > 0
+
+
+def forget_acknowledgement(connection: Connection, incident: str) -> None:
+    put_rows(connection, handling, [{"incident": incident, "acknowledged": None, "acknowledged_by": None}])

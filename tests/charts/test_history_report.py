@@ -4,13 +4,15 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
 from monitor.charts.history_report import HistoryReport
-from monitor.charts.wording import number
-from monitor.clock import HOUR
+from monitor.charts.wording import number, when
+from monitor.clock import HOUR, from_datetime
 from monitor.core.outcome import Scores
 from monitor.incidents.incident import Evidence, Incident
 from tests.charts.histories import START, feed, history, make_outlier, site_of
@@ -65,7 +67,7 @@ def test_without_incidents_the_strangest_reading_leads(write):
     readings = replace(readings, times=np.arange(60))
     page = write(readings, scores, timed=False)
     assert "Strangest reading: B , row 22" in words(page)
-    assert "row 22 7.5 live 100% flow is 9 (expected 1)" in words(page)
+    assert "row 22 7.50 live&nbsp;100% flow is 9 (expected 1)" in words(page)
     assert (figures(page)[0]["zone"], figures(page)[0]["range"]) == (None, [2, 60])
 
 
@@ -138,3 +140,9 @@ def test_plotlys_python_side_is_not_loaded():
 )
 def test_numbers_are_rounded_as_people_would(value, text):
     assert number(value) == text
+
+
+def test_the_hour_that_comes_twice_is_told_apart():
+    first, berlin = from_datetime(datetime(2025, 10, 26, 0, 30, tzinfo=UTC)), ZoneInfo("Europe/Berlin")
+    times = [when(first + hours * HOUR, berlin).removeprefix("2025-10-26 ") for hours in (-1, 0, 1, 2)]
+    assert times == ["01:30", "02:30 CEST", "02:30 CET", "03:30"]

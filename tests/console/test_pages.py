@@ -144,3 +144,14 @@ def test_a_plot_that_stops_short_says_so(plant, web, monkeypatch):
 
 def test_a_window_without_readings_says_so(web):
     assert "No readings are stored" in words(web.get("/asset", params={"name": "T104", "end": 0}))
+
+
+def test_a_reconciliation_leads_to_its_tanks_and_its_neighbours(plant, web):
+    def buttons(time):
+        response = web.get("/report", params={"period": "daily", "day": shown(time, plant.store.site)[:10]})
+        assert 'href="/asset?name=T104&amp;length=7+days&amp;end=' in response.text
+        return re.findall("Earlier|Later", words(response))
+
+    first = int(plant.terminal.readings().times[0])
+    assert buttons(plant.last - 2 * DAY) == ["Earlier", "Later"]
+    assert (buttons(first), buttons(plant.last)) == (["Later"], ["Earlier"])

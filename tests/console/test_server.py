@@ -1,6 +1,5 @@
 import socket
 import ssl
-import subprocess
 
 import httpx
 import pytest
@@ -11,6 +10,7 @@ from connectors.errors import UserError
 from monitor.config.console import ConsoleSettings
 from monitor.console import server
 from monitor.console.server import serving
+from tests.servers.process import self_signed
 
 
 @pytest.fixture
@@ -52,12 +52,10 @@ def test_a_taken_port_is_an_error_only_when_it_was_asked_for(taken_port, monkeyp
 
 
 def test_https(tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    settings = ConsoleSettings(port=0, certificate=certificate, key=key)
+    certificate, key = self_signed(tmp_path)
+    settings = ConsoleSettings(port=0, certificate=certificate)
     with pytest.raises(UserError, match="cannot serve HTTPS"), serving(FastAPI(), settings):
         pass
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    with serving(FastAPI(), settings) as url:
+    with serving(FastAPI(), ConsoleSettings(port=0, certificate=certificate, key=key)) as url:
         trust = ssl.create_default_context(cafile=certificate)
         assert httpx.get(f"{url}/openapi.json", verify=trust, trust_env=False).url.scheme == "https"

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.notify.servers import MailServer, WebServer
+from tests.servers.mail import MailServer
+from tests.servers.web import WebServer
 
 
 def _running(server):
@@ -12,7 +13,7 @@ def _running(server):
 @pytest.fixture
 def web(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    yield from _running(WebServer())
+    yield from _running(WebServer(lambda _: (200, b"ok")))
 
 
 @pytest.fixture

@@ -2,6 +2,9 @@
 
 import logging
 import shutil
+import socket
+import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -12,15 +15,15 @@ from connectors.sinks.chat import ChatSettings
 from connectors.sinks.mail import MailSettings
 from connectors.sinks.notice import Notice
 from connectors.sinks.webhook import WebhookSettings
-from tests.notify.servers import PASSWORD, MailServer, self_signed
-from tests.servers.process import HOST, free_port
+from tests.servers.mail import PASSWORD, MailServer
+from tests.servers.process import HOST, free_port, self_signed
 
 NOTICE = Notice("key1", "HIGH: slow loss on Tänk 1", "12 m³ lost.", "urgent", {"events": [1]})
 SECRET = "s3cr3t-t0ken"
 
 
-def webhook(address, **keys):
-    url = f"http://user:{SECRET}@{address}/hook/{SECRET}?token={SECRET}"
+def webhook(port, **keys):
+    url = f"http://user:{SECRET}@{HOST}:{port}/hook/{SECRET}?token={SECRET}"
     return WebhookSettings(**{"type": "webhook", "url": url, "headers": {"X-Key": SECRET}} | keys)
 
 
@@ -35,12 +38,12 @@ def mail(port, **keys):
     return MailSettings(port=port, **usual | keys)
 
 
-def chat(address):
-    return ChatSettings(type="chat", url=f"json://user:{SECRET}@{address}/{SECRET}")
+def chat(port):
+    return ChatSettings(type="chat", url=f"json://user:{SECRET}@{HOST}:{port}/{SECRET}")
 
 
 def test_a_webhook_gets_the_json_with_its_headers(web):
-    webhook(web.address).send(NOTICE)
+    webhook(web.port).send(NOTICE)
     (request,) = web.requests
     assert (request.method, request.path) == ("POST", f"/hook/{SECRET}?token={SECRET}")
     assert request.json == {"events": [1]}
@@ -48,7 +51,7 @@ def test_a_webhook_gets_the_json_with_its_headers(web):
 
 
 def test_checking_a_webhook_names_neither_its_path_nor_its_secrets(web):
-    assert "answers" in webhook(web.address).check()
+    assert "answers" in webhook(web.port).check()
     (request,) = web.requests
     assert (request.method, request.path) == ("OPTIONS", "*")
     assert not {"Authorization", "X-Key"} & set(request.headers)
@@ -58,27 +61,37 @@ def test_checking_a_webhook_names_neither_its_path_nor_its_secrets(web):
     ("status", "words"), [(302, "redirects are not followed"), (401, "check the url"), (503, "503 Service")]
 )
 def test_anything_but_success_is_a_failure(web, status, words):
-    web.status = status
+    web.answer = lambda _: (status, b"", {"Location": "/elsewhere"})
     with pytest.raises(Unavailable, match=words):
-        webhook(web.address).send(NOTICE)
+        webhook(web.port).send(NOTICE)
     assert len(web.requests) == 1
 
 
-def test_an_answer_that_never_ends_meets_the_deadline(web):
-    web.trickling = True
-    with pytest.raises(Unavailable):
-        webhook(web.address, timeout="500ms").send(NOTICE)
+def test_an_answer_that_never_ends_meets_the_deadline():
+    over = threading.Event()
+
+    def trickle(listener):
+        with suppress(OSError), listener.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            while not over.wait(0.05):
+                connection.sendall(b".")
+
+    with socket.create_server((HOST, 0)) as listener:
+        threading.Thread(target=trickle, args=(listener,), daemon=True).start()
+        with pytest.raises(Unavailable):
+            webhook(listener.getsockname()[1], timeout="500ms").send(NOTICE)
+        over.set()
 
 
 @pytest.mark.parametrize("channel", [webhook, chat])
 def test_secrets_reach_no_log_or_message(web, caplog, channel):
     caplog.set_level(logging.DEBUG)
-    said = [channel(web.address).check(), repr(channel(web.address))]
-    channel(web.address).send(NOTICE)
-    web.status = 500
-    for address, words in ((web.address, "answered 500"), (f"{HOST}:{free_port()}", "reach")):
+    said = [channel(web.port).check(), repr(channel(web.port))]
+    channel(web.port).send(NOTICE)
+    web.answer = lambda _: (500, b"")
+    for port, words in ((web.port, "answered 500"), (free_port(), "reach")):
         with pytest.raises(Unavailable, match=words) as failure:
-            channel(address).send(NOTICE)
+            channel(port).send(NOTICE)
         said.append(str(failure.value))
     assert SECRET not in caplog.text + "".join(said)
 
@@ -95,7 +108,7 @@ def test_secrets_reach_no_log_or_message(web, caplog, channel):
 )
 def test_a_malformed_webhook_is_refused_without_being_quoted(keys):
     with pytest.raises(ValidationError) as refusal:
-        webhook(HOST, **keys)
+        webhook(1, **keys)
     assert SECRET not in str(refusal.value)
 
 
@@ -140,8 +153,8 @@ def test_mail_is_never_sent_in_the_clear_in_place_of_encrypted(smtp):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:aiosmtpd")
 @pytest.mark.parametrize("security", ["starttls", "tls"])
 def test_encrypted_mail_verifies_the_server_and_logs_in(tmp_path, security):
-    certificate = self_signed(tmp_path)
-    server = MailServer(security, certificate)
+    certificate, key = self_signed(tmp_path)
+    server = MailServer(security, (certificate, key))
     login = {"security": security, "username": "tw", "password": PASSWORD}
     server.start()
     try:
@@ -157,7 +170,7 @@ def test_encrypted_mail_verifies_the_server_and_logs_in(tmp_path, security):
 
 
 def test_chat_is_checked_without_posting(web):
-    assert "valid URL" in chat(web.address).check()
+    assert "valid URL" in chat(web.port).check()
     assert not web.requests
     with pytest.raises(Unavailable, match="does not understand") as failure:
         ChatSettings(type="chat", url=f"nonesuch://{SECRET}").check()
@@ -166,7 +179,7 @@ def test_chat_is_checked_without_posting(web):
 
 def test_names_make_no_mention_link_or_emphasis_in_chat(web):
     name = "<!channel> @everyone [T1](x) *a* `b`"
-    chat(web.address).send(replace(NOTICE, title=name, text=name))
+    chat(web.port).send(replace(NOTICE, title=name, text=name))
     posted = web.requests[0].json
     assert posted["type"] == "failure"
     for text in (posted["title"], posted["message"]):

@@ -12,7 +12,7 @@ from monitor.demo.terminal import Fault, simulate
 
 def test_history_pages_nobody_and_news_outlasts_an_outage(tmp_path, web):
     terminal = simulate(1, 30, faults=[Fault("theft", 0, 20.1), Fault("theft", 0, 28.1, size=20)])
-    hook = {"type": "webhook", "url": f"http://{web.address}/s3cr3t", "priorities": ["high"]}
+    hook = {"type": "webhook", "url": f"{web.url}/s3cr3t", "priorities": ["high"]}
     source = {"type": "sql", "url": "sqlite:///plant.db", "table": "readings"}
     _, config = terminal.write(
         tmp_path, sources=[source], notifications=[hook], daemon={"log_level": "debug"}

@@ -31,7 +31,7 @@ def cleared(incident):
 
 
 def hook(web, **keys):
-    return {"type": "webhook", "url": f"http://{web.address}/"} | keys
+    return {"type": "webhook", "url": web.url} | keys
 
 
 def mailbox(smtp, **keys):
@@ -91,7 +91,7 @@ def test_the_webhooks_body_is_as_documented(tmp_path, web):
     Plant(tmp_path, hook(web)).tell(raised(LEAK))
     event = {"state": "raised", "id": LEAK.id, "asset": "T1", "kind": "slow_loss", "priority": "high"}
     event |= {"onset": "2025-06-30T12:00:00Z", "raised": "2025-07-01T12:00:00Z", "cleared": None}
-    event |= {"lost_m3": 12.5, "lost_t": 11.0, "message": "It leaks."}
+    event |= {"lost_m3": 12.5, "lost_t": 11.0, "message": "It leaks.", "unshelved": None}
     assert web.requests[0].json == {
         "version": 1,
         "title": "HIGH: slow loss on T1 (12.5 m³ lost)",
@@ -150,10 +150,10 @@ def test_what_happens_during_an_outage_is_sent_once_afterwards(tmp_path, request
 
 
 def test_a_second_attempt_carries_the_same_key(tmp_path, web):
-    plant, web.status = Plant(tmp_path, hook(web)), 502
+    plant, web.answer = Plant(tmp_path, hook(web)), lambda _: (502, b"")
     with pytest.raises(Unavailable):
         plant.tell(raised(LEAK))
-    web.status = 204
+    web.answer = lambda _: (204, b"")
     plant.tell()
     plant.tell(cleared(LEAK))
     failed, repeated, other = (request.headers["Idempotency-Key"] for request in web.requests)
@@ -178,17 +178,14 @@ def test_a_full_disk_does_not_make_a_message_repeat(tmp_path, web, monkeypatch):
     assert heard(web) == [[("raised", "T1")], [("cleared", "T1")]]
 
 
-def test_a_shelved_incident_stays_quiet_until_its_time_is_up(tmp_path, web):
-    plant = Plant(tmp_path, hook(web, priorities=["high", "medium", "low"]))
-    plant.tell(raised(LEAK), raised(GAUGE))
-    plant.queue(raised(ODD))
+def test_of_a_shelved_incident_only_the_clearing_is_sent_and_only_to_those_who_know_of_it(tmp_path, web):
+    plant = Plant(tmp_path, hook(web))
+    plant.tell(raised(LEAK))
+    plant.queue(raised(GAUGE))
     plant.shelve(LEAK, now() + DAY)
-    plant.shelve(GAUGE, now() - HOUR)
-    plant.shelve(ODD, now() + DAY)
+    plant.shelve(GAUGE, now() + DAY)
     plant.tell(cleared(LEAK), cleared(GAUGE))
-    plant.shelve(ODD, None)
-    plant.tell(cleared(ODD))
-    assert heard(web)[1:] == [[("cleared", "T2")]]
+    assert heard(web)[1:] == [[("cleared", "T1")]]
 
 
 def test_what_follows_a_message_waits_for_the_pause_and_goes_as_one(tmp_path, web):

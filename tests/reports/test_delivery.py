@@ -17,7 +17,7 @@ from monitor.demo.terminal import Fault, simulate
 from monitor.reports.formats import as_csv, as_html
 from monitor.reports.on_demand import report_on
 from monitor.reports.schedule import write_due_reports
-from monitor.store import outbox, schema
+from monitor.store import outbox, retention, schema
 from monitor.store.store import open_store
 
 START = from_datetime(datetime(2025, 4, 1, tzinfo=UTC))
@@ -172,3 +172,23 @@ def test_the_command_reports_the_day_or_month_asked_for(command, tmp_path):
 def test_a_date_without_readings_gets_a_message(command, day):
     with pytest.raises(UserError, match="no readings"):
         command[1]("--date", day)
+
+
+def test_a_period_whose_readings_were_removed_is_inconclusive_and_replaces_no_earlier_report(
+    command, tmp_path
+):
+    store, report = command
+    report("--period", "monthly")
+    kept, queued = (tmp_path / "reports/monthly-2025-04.csv").read_bytes(), points(store)
+    for asset in store.assets():
+        retention.prune_readings(store.database, asset, asset.last_time - (START + 17 * DAY + 6 * HOUR))
+    assert [report("--date", f"2025-04-{day}").output[12:].split(".")[0] for day in (16, 18)] == [
+        "2 inconclusive"
+    ] * 2
+    with pytest.raises(UserError, match="have been removed"):
+        report("--period", "monthly")
+    lines = report("--period", "monthly", "-o", str(tmp_path / "other")).output
+    assert "T102: fail. Sudden loss" in lines
+    assert "T101: inconclusive. Readings of this period have been removed" in lines
+    assert ((tmp_path / "reports/monthly-2025-04.csv").read_bytes(), points(store)) == (kept, queued)
+    assert report("--date", "2025-04-19").output.startswith("2025-04-19: 2 pass.")

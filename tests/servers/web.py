@@ -1,6 +1,7 @@
 """An HTTP server on loopback that answers as a test tells it to."""
 
 import contextlib
+import json
 import ssl
 import threading
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ class Request:
     path: str
     headers: object
     body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
 
 
 class WebServer:
@@ -65,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
             for piece in [body] if isinstance(body, bytes) else body:
                 self.wfile.write(piece)
 
-    do_GET = do_POST = respond
+    do_GET = do_OPTIONS = do_POST = respond
 
     def log_message(self, *_):
         pass

@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
+from monitor.words import printable
 
 _LISTED = 20
 
@@ -40,23 +42,18 @@ def report(
     out: Folder = None,
 ) -> None:
     """Reconcile each tank's stock over a day or a month, as HTML and CSV."""
-    from monitor.config.loader import load_site
-    from monitor.reports.delivery import write_files
-    from monitor.reports.on_demand import pass_on, report_on
-    from monitor.store.store import open_store
+    from monitor.reports.on_demand import hand_over, report_on
 
-    site = load_site(config)
-    with open_store(site, create=False) as store:
+    with store_of(config) as store:
         made = report_on(store, period.value, day.date() if day else None)
-        page, table = write_files(made, out or site.reports.folder)
-        pass_on(store, made)
+        page, table = hand_over(store, made, out or store.site.reports.folder)
     counts = Counter(tank.verdict for tank in made.tanks)
     typer.echo(
         f"{made.period.label}: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}."
     )
     for tank in made.tanks[:_LISTED]:
         if tank.verdict != "pass":
-            typer.echo(f"{tank.asset}: {tank.verdict}. {tank.reason}")
+            typer.echo(f"{printable(tank.asset)}: {tank.verdict}. {tank.reason}")
     typer.echo(f"Open {page}, or {table} for the figures.")
 
 
