@@ -10,6 +10,7 @@ from connectors.sources.base import PolledSettings, Position
 from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.trouble import Trouble
 from monitor.readings.batch import Readings
 from monitor.store.database import now
 
@@ -23,13 +24,21 @@ class PolledFeed(Feed):
         self.every, self._source = settings.every, settings.open(self._layout)
         # Another worker had the lease at the last attempt.
         self.standing_by = False
+        # Apart from the source's own trouble, which would have the healthy devices asked again early.
+        self.assets_trouble = Trouble(f"assets:{self.name}", pipeline.metrics)
+        self._outage: str | None = None
         self._progress, self._polls = Throttle(), Throttle()
 
     def poll(self) -> None:
+        self._outage = None
         with self.trouble.guard():
             self.standing_by = not self.leads()
             if not self.standing_by:
                 self._read_all()
+        if not self.trouble.error:
+            with self.assets_trouble.guard():
+                if self._outage:
+                    raise Unavailable(self._outage)
         self.tried = True
         if not self.standing_by:
             self._record_health()
@@ -50,7 +59,7 @@ class PolledFeed(Feed):
         rows = 0
         for batch in self._source.read(position):
             self._take([replace(batch, partition=_ONLY_PARTITION)])
-            rows, self.tried = rows + len(batch.table), True
+            rows, self.tried, self._outage = rows + len(batch.table), True, batch.outage
             if self._pipeline.stopping.is_set():
                 raise Stopping
             if batch.backlog and self._progress.allows():

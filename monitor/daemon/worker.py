@@ -56,6 +56,7 @@ class Worker:
 
     def failing(self) -> list[Trouble]:
         troubles = [*(part.trouble for part in (*self.feeds, *self._channels)), *self._jobs.values()]
+        troubles += [feed.assets_trouble for feed in self.feeds if isinstance(feed, PolledFeed)]
         return [trouble for trouble in troubles if trouble.error]
 
     def is_alive(self) -> bool:

@@ -9,6 +9,10 @@ import pytest
 from connectors.errors import Unavailable, UserError
 from connectors.sources import http_reader
 from connectors.sources.http import HttpSettings
+from monitor.config.loader import load_site
+from monitor.daemon.metrics import Metrics
+from monitor.daemon.worker import Worker
+from monitor.store.store import open_store
 from tests.servers.process import self_signed
 from tests.servers.web import WebServer
 from tests.sources.polling import Poller
@@ -96,6 +100,30 @@ def test_a_lasting_fault_is_listed_only_when_it_begins():
             listed.append("".join(problem[0] for problem in source.problems))
             assert bool(source.batches[0].outage) == bool(dead)
     assert listed == ["A", "", "B", "", "A"]
+
+
+def test_the_daemon_says_once_that_a_device_is_dead_and_does_not_ask_the_others_early(tmp_path, caplog):
+    dead = {"/A"}
+    with WebServer(lambda request: (500, b"") if request.path in dead else document({"n": 1})) as server:
+        site = {
+            "readings": {"time": "time", "asset": "tank"},
+            "instances": {"live": {"kind": "measurement", "fields": ["n"]}},
+            "sources": [{"type": "http", "url": server.url + "/{asset}", "assets": ["A", "B"]}],
+        }
+        (tmp_path / "site.yaml").write_text(json.dumps(site))
+        with open_store(load_site(tmp_path / "site.yaml")) as store:
+            worker = Worker(store, Metrics())
+            (feed,) = worker.feeds
+            feed.poll()
+            feed.poll()
+            assert [trouble.part for trouble in worker.failing()] == ["assets:http"]
+            assert (feed.trouble.error, feed.trouble.wait) == (None, 0)
+            assert [record.message for record in caplog.records if record.levelname == "ERROR"] == [
+                f"A at {server.url}/A: answered 500"
+            ]
+            dead.clear()
+            feed.poll()
+            assert worker.failing() == []
 
 
 def test_the_check_fails_when_no_answer_names_its_asset():
