@@ -22,7 +22,7 @@ PARTITIONS = 4
 WARMUP = 168
 _PATIENCE_SECONDS = 3600
 # The group must not give up on workers that are held while a backlog is built.
-_KAFKA_OPTIONS = {"session_timeout_ms": 600_000, "heartbeat_interval_ms": 500, "request_timeout_ms": 620_000}
+_KAFKA_OPTIONS = {"session_timeout_ms": 300_000, "heartbeat_interval_ms": 500, "request_timeout_ms": 310_000}
 
 
 class Rig(ExitStack):
