@@ -3,8 +3,9 @@
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -110,25 +111,34 @@ def measure_missed(event: str, seed: int, folder: Path) -> Counter[str]:
     return Counter(missed=len(tested) - len(alerts) + found, found=found, other=len(learned) - found)
 
 
-def main(seeds: range) -> None:
-    sorts, forecasts = ("nuisance", "known fault", "new fault"), []
-    print("Pattern, seed: alerts lowered of " + ", ".join(f"{sort}s" for sort in sorts))
-    for nuisances, seed in product([*([name] for name in NUISANCES), list(NUISANCES)], seeds):
+def lowering(nuisances: list[str], seeds: range) -> Iterator[str]:
+    forecasts = []
+    for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             tally = measure(nuisances, seed, Path(folder))
         forecasts += tally.forecasts
-        shares = (f"{tally.lowered[sort]} of {tally.alerts[sort]}" for sort in sorts)
-        print(f"{' + '.join(nuisances)}, {seed}: {', '.join(shares)}", flush=True)
+        sorts = ("nuisance", "known fault", "new fault")
+        shares = (f"{tally.lowered[sort]} of {tally.alerts[sort]} {sort}s" for sort in sorts)
+        yield f"{' + '.join(nuisances)}, seed {seed}: lowered {', '.join(shares)}"
     likelihood, real = np.array(forecasts).T
     for low, high in ((0, 0.2), (0.2, 0.8), (0.8, 1.01)):
         if (own := (likelihood >= low) & (likelihood < high)).any():
-            print(
-                f"{own.sum()} alerts shown as {likelihood[own].mean():.0%} real: {real[own].mean():.0%} were"
-            )
-    for event, seed in product(MISSED, seeds):
+            yield f"  {own.sum()} alerts were shown as {likelihood[own].mean():.0%} real; {real[own].mean():.0%} were"
+
+
+def finding(event: str, seeds: range) -> Iterator[str]:
+    for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             count = measure_missed(event, seed, Path(folder))
-        print(f"{event}, {seed}: {count['found']} of {count['missed']} found, {count['other']} other alerts")
+        yield f"{event}, seed {seed}: {count['found']} of {count['missed']} found, {count['other']} other alerts"
+
+
+def main(seeds: range) -> None:
+    sites = [*([name] for name in NUISANCES), list(NUISANCES)]
+    for line in chain(
+        *(lowering(site, seeds) for site in sites), *(finding(event, seeds) for event in MISSED)
+    ):
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

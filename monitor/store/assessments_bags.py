@@ -8,13 +8,21 @@ from sqlalchemy import Connection, delete, func, select
 from monitor.store.assessments_schema import searched, verdict_bags
 from monitor.store.database import put_rows
 from monitor.store.operator_schema import verdicts
+from monitor.store.schema import incidents
+
+_JUDGED = verdicts.outerjoin(incidents, incidents.c.id == verdicts.c.incident)
 
 
 def edition(connection: Connection) -> tuple[int, ...]:
-    """Differs whenever a verdict has been given, changed or withdrawn. A count of 0 comes first if none."""
-    weighed = func.sum(verdicts.c.id).filter(verdicts.c.real)
-    figures = connection.execute(select(func.count(), func.max(verdicts.c.id), weighed)).one()
-    return tuple(int(figure or 0) for figure in figures)
+    """The count of verdicts, and figures that differ once one has changed or its incident has cleared."""
+    query = select(func.count(), func.sum(verdicts.c.id), func.count(incidents.c.cleared))
+    return tuple(int(figure or 0) for figure in connection.execute(query.select_from(_JUDGED)).one())
+
+
+def cleared(connection: Connection) -> dict[str, int]:
+    """By id: when the incidents with a verdict cleared."""
+    query = select(incidents.c.id, incidents.c.cleared).select_from(_JUDGED)
+    return dict(connection.execute(query.where(incidents.c.cleared.is_not(None))).all())
 
 
 def load(connection: Connection) -> dict[str, tuple[int, Any]]:

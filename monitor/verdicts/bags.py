@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from monitor.store.store import Store
 from monitor.verdicts.features import CONTEXT, LEAST_CONTEXT, STRANGE, count_outliers, describe
 
 MOST_INSTANCES = 12
-_READINGS_AT_ONCE = 2000
+_READINGS_AT_ONCE, _MOST_PARTS = 2000, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class Bag:
 def bag_of(store: Store, asset: str, start: int, end: int) -> Bag | None:
     """Both ends belong to the window. None when it has no scored readings."""
     bag = None
-    for times, instances in described(store, asset, start, end):
+    for times, instances in islice(described(store, asset, start, end), _MOST_PARTS):
         part = Bag.of(times, instances)
         bag = bag.followed_by(part) if bag else part
     return bag

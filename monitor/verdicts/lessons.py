@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.incidents.incident import Incident, Kind
+from monitor.incidents.incident import Kind
 from monitor.store import assessments, assessments_bags, incidents, operator_verdicts, schema
 from monitor.store.operator_verdicts import Verdict
 from monitor.store.store import Store
@@ -50,15 +50,17 @@ def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syl
     """With `keep`, new bags are stored, so that they outlast their readings."""
     with store.reading() as connection:
         verdicts, stored = operator_verdicts.find(connection), assessments_bags.load(connection)
+        cleared = assessments_bags.cleared(connection)
     records, made = {record.name: record for record in store.assets()}, {}
     for verdict in verdicts:
         record = records.get(verdict.asset)
-        until = min(verdict.end, record.last_time) if record else verdict.end
+        # A verdict on an open incident holds for the rest of it.
+        until = cleared.get(verdict.subject, min(verdict.end, record.last_time) if record else verdict.end)
         if verdict.subject in stored:
             cut = record is None or (record.kept_since or verdict.start) > verdict.start
             if cut or stored[verdict.subject][0] >= until:
                 continue
-        if parts := list(_parts(store, verdict)):
+        if parts := list(_parts(store, verdict, until)):
             made[verdict.subject] = until, parts
         pause()
     if keep:
@@ -93,7 +95,7 @@ def _on_silence(store: Store, verdict: Verdict) -> bool:
     return incident is not None and incident.kind == "silence"
 
 
-def _parts(store: Store, verdict: Verdict) -> Iterator[dict[str, Any]]:
+def _parts(store: Store, verdict: Verdict, until: int) -> Iterator[dict[str, Any]]:
     """A window that someone chose is a verdict on the detector's incidents that began in it, if any did."""
     column = schema.incidents.c
     within = (
@@ -103,16 +105,12 @@ def _parts(store: Store, verdict: Verdict) -> Iterator[dict[str, Any]]:
     with store.reading() as connection:
         found = incidents.find(connection, meant, assessments.IS_DETECTED, newest=_MOST_INCIDENTS_IN_A_WINDOW)
     for incident in found:
-        end = _end_of(incident, verdict)
-        bags = [bag_of(store, verdict.asset, incident.onset, until) for until in (incident.raised, end)]
+        end = incident.cleared or max(until, incident.raised)
+        bags = [bag_of(store, verdict.asset, incident.onset, stage) for stage in (incident.raised, end)]
         yield from _part(store, incident.id, incident.kind, incident.onset, end, bags)
     if not found and not _on_silence(store, verdict):
-        bags = [bag_of(store, verdict.asset, verdict.start, verdict.end)]
-        yield from _part(store, verdict.incident, None, verdict.start, verdict.end, bags)
-
-
-def _end_of(incident: Incident, verdict: Verdict) -> int:
-    return max(verdict.end, incident.raised) if incident.cleared is None else incident.cleared
+        bags = [bag_of(store, verdict.asset, verdict.start, until)]
+        yield from _part(store, verdict.incident, None, verdict.start, until, bags)
 
 
 def _part(

@@ -93,4 +93,6 @@ def _teach(
         pupil = Pupil.taught(name, question, before, pause)
     except ValueError as refusal:
         return None, refusal
+    if not before or (pupil.fitted_on, pupil.cause) != (before.fitted_on, before.cause):
+        log.info("learner fitted", extra={"learner": name, "examples": pupil.fitted_on, "cause": pupil.cause})
     return pupil, pupil.trial

@@ -23,6 +23,8 @@ from monitor.verdicts.wording import like_a_missed_event
 # Each reading is in this many windows.
 _OVERLAP = 4
 _MOST_READINGS_BACK = 2000
+# These may stay open for weeks, and explain nothing else that happens meanwhile.
+_LASTING = ("slow_loss", "gain", "setting_change", "unusual_state")
 _NOTE = "The learner raised it: it is like events that were reported as missed."
 
 
@@ -53,7 +55,8 @@ class Search:
             own = incidents.find(connection, column.asset == asset, incidents.IS_OPEN, assessments.IS_LEARNED)
         # What the detector or a person has already named needs no second alert.
         named = [
-            (item.onset, item.cleared or record.last_time) for item in self._store.incidents(asset, since)
+            (item.onset, item.raised if item.kind in _LASTING else item.cleared or record.last_time)
+            for item in self._store.incidents(asset, since)
         ]
         named += [(lesson.start, lesson.end) for lesson in self._lessons if lesson.asset == asset]
         opinions = self._pupil.opinions([bag for _, _, bag in windows], [None] * len(windows))

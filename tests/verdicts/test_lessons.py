@@ -67,6 +67,34 @@ def test_windows_around_incidents_count_as_verdicts_on_them(plant):
     assert lowers(plant)
 
 
+def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(plant):
+    teach(plant)
+    plant.run(SOON + 5)
+    judge(plant, [NUISANCE], real=False)
+    for until in (SOON + 6, SOON + 40):
+        plant.run(until)
+    alert = plant.alert_of(NUISANCE)
+    (example,) = [e for e in plant.loop.nuisances.question.examples if e.lesson.incident == alert.id]
+    assert [plant.time(bag.readings - 1) - plant.time(0) for bag in example.bags] == [
+        alert.raised - alert.onset,
+        alert.cleared - alert.onset,
+    ]
+
+
+def test_a_window_that_runs_into_the_future_ends_with_the_readings(plant):
+    plant.operator.report([Event("T110", plant.time(PRESENT - 5), plant.time(100 * PRESENT))])
+    assert [lesson.end for lesson in syllabus_of(plant.store, keep=False).lessons] == [
+        plant.time(PRESENT - 1)
+    ]
+
+
+def test_a_learner_that_scores_no_instances_still_gives_key_readings(reopen):
+    plant = reopen(learning={"learner": "eldb"})
+    teach(plant)
+    assert lowers(plant)
+    assert plant.time(SOON) in story.assessment(plant, plant.alert_of(NUISANCE)).key_readings
+
+
 def test_verdicts_outlast_their_readings_and_a_change_of_config(plant, reopen):
     teach(plant)
     for asset in plant.store.assets():

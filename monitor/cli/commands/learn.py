@@ -4,6 +4,7 @@ import typer
 
 from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
+from monitor.words import printable
 
 
 def register(app: typer.Typer) -> None:
@@ -20,4 +21,4 @@ def learn(config: SiteFile) -> None:
     with progress_bar("Trying the learners", comparison.steps) as advance:
         lines = comparison.run(advance)
     for line in lines:
-        typer.echo("".join(character if character.isprintable() else "?" for character in line))
+        typer.echo(printable(line))
