@@ -25,6 +25,7 @@ _ENOUGH, _AT_SPACING, _PER_LOG_RATE = 5.0, 2 * HOUR, 1.5
 _MOST_PER_READING, _FADE_PER_READING = 2.0, 0.25
 # A fault that comes and goes is one incident: it must stay away for a quarter of the time it has lasted.
 _CALM_READINGS, _CALM_SHARE, _LEAST_CALM, _MOST_CALM = 6, 0.25, 10 * MINUTE, 12 * HOUR
+_RENEWING = 1.5  # the evidence that keeps an alert open; the outliers of health fall short of it
 _NAMED_FIELDS = 3
 _LOUDEST_VOTE = 10.0  # standard deviations
 
@@ -60,12 +61,14 @@ class OutlierWatch:
                 continue
             yield from self._stay_calm(times[done:row])
             done, time = row + 1, int(times[row])
-            self.last_outlier, self.calm_readings = time, 0
-            if self.is_open:
-                continue
-            if self.evidence == 0:
+            if not (self.is_open or self.evidence):
                 self.onset, self.suspects = time, {}
             self.evidence += min(float(scored.score[row]) - 1, _MOST_PER_READING)
+            if self.evidence >= _RENEWING or not self.is_open:
+                self.last_outlier, self.calm_readings = time, 0
+            if self.is_open:
+                self.evidence = min(self.evidence, _RENEWING + 1)
+                continue
             for column in columns:
                 votes = self.suspects.get(str(column), [0.0])[0]
                 votes += min(abs(float(scored.deviations[row, column])), _LOUDEST_VOTE)
@@ -93,8 +96,7 @@ class OutlierWatch:
             row = max(by_count, int(np.searchsorted(times, self.last_outlier + calm)))
             if row < len(times):
                 yield self.adopt(int(times[row]))
-        elif self.evidence:
-            self.evidence = max(0.0, self.evidence - _FADE_PER_READING * len(times))
+        self.evidence = max(0.0, self.evidence - _FADE_PER_READING * len(times))
         self.calm_readings += len(times)
 
     def adopt(self, time: int) -> Signal:

@@ -17,17 +17,16 @@ from monitor.scoring.cleaning import column_means
 from monitor.scoring.evidence import smoothed
 
 BLOCKS = 6
-ROAMING = 0.4  # a field roams when the means of the warm-up's blocks hold this share of its variance
+ROAMING = 0.35  # a field roams when the means of the warm-up's blocks hold this share of its variance
 QUICK_GAINS = (1.0, 0.5, 0.25, 0.125)
-LEAST_LAG = 10.0  # minutes
+LEAST_LAG = 10 * MINUTE
 JUMP = 5.0  # standard deviations of a field's departures
 PLAUSIBLE = 3.0  # standard deviations of the doubt about its level
-WANDER = 3.0
-STRIDE = 1.25
-HOME_GAIN = 0.02
-SHIFT_GAIN = 0.1
+WANDER = 3.0  # a random walk shows about a third of its drift as variance between blocks
+STRIDE = 1.25  # times the longest departure of the warm-up
+HOME_GAIN, SHIFT_GAIN = 0.02, 0.1
 CERTAIN = 0.02  # of a field's variance: less doubt than this is none
-REPAIR = 0.05
+REPAIR = 0.05  # of a great upset: how far from the old level a repair may land
 
 
 class Track(Record):
@@ -39,7 +38,7 @@ class Track(Record):
     gain: float  # the share of a departure that the level takes up in one spacing
     doubt: float  # the variance of the level, while it is being found again
     wander: float  # what each spacing out of reach adds to the doubt
-    stride: float  # the longest departure of the warm-up, which is no jump however rare
+    stride: float  # a departure such as the warm-up showed is no jump, however rare
     home: float  # where the level has lately been in health
     former: float  # the level before a shift was adopted
     shift: float  # the moving average of its departures
@@ -53,7 +52,7 @@ def slow_gain(span: int, every: int) -> float:
 
     A few hours can hide a daily cycle, and the swing they can hide falls with the square of their number.
     """
-    lag = max(12 * HOUR * (span / DAY) ** 2, min(LEAST_LAG * MINUTE, 1.5 * span))
+    lag = max(12 * HOUR * (span / DAY) ** 2, min(LEAST_LAG, 1.5 * span))
     return min(every / min(lag, max(3 * DAY, span / 10)), QUICK_GAINS[-1])
 
 
@@ -95,7 +94,6 @@ def follow(track: Track, variance: float, healthy: bool) -> float:
     track.shift += SHIFT_GAIN * (departure - track.shift)
     if not (healthy or (track.roams and (within or _is_back_home(track, variance)))):
         track.doubt += track.wander * steps
-        # After a great upset, a repair seldom restores the very same level.
         if not within and (REPAIR * track.shift) ** 2 > max(variance, track.doubt):
             track.doubt = (REPAIR * track.shift) ** 2
         return 0.0

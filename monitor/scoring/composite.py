@@ -13,11 +13,11 @@ from monitor.scoring.calibration import Edge, against, fit_edge
 from monitor.scoring.evidence import SMOOTHING, Evidence, accumulate, fit_evidence
 from monitor.scoring.interface import Instance
 from monitor.scoring.kernel import FACTOR, LEAN
-from monitor.scoring.memory import RATE
+from monitor.scoring.memory import NUDGE
 
 # The least edges for one reading and for the evidence, where all instances are noisy by nature.
 SUDDEN = 0.9
-SUSTAINED = 0.35
+SUSTAINED = 0.32
 RAREST = 1.2  # one reading's edge starts no higher than this, whatever faults the warm-up held
 JOINT = 0.5  # the joint view's part in the loudness of a measurement
 NOISY = 0.02  # an instance that rises above its own edge at more of its readings than this loses weight
@@ -95,7 +95,7 @@ def combine(
     """
     whole, parts = composite.wholes[0], composite.parts
     for i in range(len(scores)):
-        rate = 0.0 if hold[i] else pace[i, RATE]
+        rate = 0.0 if hold[i] else pace[i, NUDGE]
         _credit_joint_view(parts, members, verdicts[-1, FACTOR, i], blame[i])
         loudness, weight, heaviest = _listen(parts, verdicts, i, rate)
         if not weight:
@@ -172,6 +172,9 @@ def _credit_joint_view(parts: Records, members: Ints, factor: float, blame: Floa
         k, column = members[m, 0], members[m, 1]
         if not math.isnan(blame[column]):
             parts[k].credit += blame[column]
-            total += blame[column]
+    # Squared, or the mere noise of a quiet instance would earn it part of another's loud fault.
+    for k in range(len(parts)):
+        parts[k].credit *= parts[k].credit
+        total += parts[k].credit if parts[k].joined else 0.0
     for k in range(len(parts)):
         parts[k].credit *= factor * factor * factor * joined / total

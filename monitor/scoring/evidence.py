@@ -24,8 +24,8 @@ LEAN_SMOOTHING = 0.1
 LONGEST_PULL = 3.0  # standard deviations that one reading may count for
 # Standard errors beyond the size of a healthy lean. The yardsticks are estimates, and among few
 # coordinates their errors do not cancel.
-LEAST_LEAN, FEW_COORDINATES = 2.2, 2.0
-LEAN_MEMORY = 0.25  # the pace at which a healthy lean is relearned, against that of the memory
+LEAST_LEAN, FEW_COORDINATES = 2.7, 1.4
+LEAN_MEMORY = 0.1  # the pace at which a healthy lean is relearned, against that of the memory
 
 
 class Evidence(Record):

@@ -18,7 +18,7 @@ from monitor.scoring.view import Placed, Status, View
 STRETCHES, STRETCH = 40, 250
 APART = 2.5  # spacings: readings closer in time are too alike to vouch for each other
 LOG_LENGTH = 128
-REFUSING = 0.45  # the least evidence at which readings are refused for learning
+REFUSING = 0.42  # the least evidence at which readings are refused for learning
 PATIENCE = 2  # warm-ups
 
 

@@ -3,6 +3,7 @@
 import math
 
 from monitor.arrays import Bools, Floats, Ints
+from monitor.clock import DAY
 from monitor.compiled import compiled, step
 from monitor.scoring.baseline import has_crept
 from monitor.scoring.calibration import rescale
@@ -10,7 +11,7 @@ from monitor.scoring.cleaning import LARGEST
 from monitor.scoring.evidence import accumulate, lean_on
 from monitor.scoring.explanation import explain
 from monitor.scoring.key_set import offer
-from monitor.scoring.memory import ELAPSED, RATE, STEPS
+from monitor.scoring.memory import ELAPSED, NUDGE, RATE, STEPS
 from monitor.scoring.modes import has_drifted, learn_mode
 from monitor.scoring.neighbours import outlier_factor, search
 from monitor.scoring.placing import advance, fill_gaps, place
@@ -20,7 +21,9 @@ from monitor.scoring.view import View
 # A reading this loud is refused for learning. It lies well beyond the healthy 99%, because cutting the
 # tail off what is learned would narrow the model at every refit.
 LOUD = 1.6
-ONSET_READINGS = 24
+# A shift below so many standard deviations cannot be told from a season's drift, and is learned in time.
+SLIGHT, LONGEST_LEAN = 1.5, DAY
+ONSET_READINGS = 24  # by then a step has shown its size
 NEWCOMER_VALUES = 48  # a field that the warm-up lacked is learned once it has shown this many
 
 DONE, DRIFTED, CREPT, OVERDUE, EXTENDED = range(5)  # why a run stopped
@@ -43,22 +46,28 @@ def run_view(
     """Score and learn from row `start` on. Stop after a row that calls for a refit, and say where and why."""
     status, point, reference = view.statuses[0], view.placed.point, view.keys.reference
     for i in range(start, len(times)):
-        rate, request = 0.0 if hold[i] else pace[i, RATE], DONE
+        nudge, request = 0.0 if hold[i] else pace[i, NUDGE], DONE
         present = place(view, columns, values[i], pace[i, STEPS], hold[i])
         if present:
             found = search(reference, point, times[i], 0)
             log_factor = math.log(outlier_factor(reference, found))
             verdict[FACTOR, i] = factor = max(log_factor - status.scale.median, 0.0) / status.scale.span
-            verdict[LEAN, i] = lean = lean_on(view.leans, status.lean, point, rate)
+            verdict[LEAN, i] = lean = lean_on(view.leans, status.lean, point, nudge)
             explain(view, columns, factor, lean > 1, explanation, i)
 
-            if present == len(columns) and status.evidence.level < status.evidence.edge.value and lean < 1:
-                rescale(status.scale, log_factor, rate)
-            healthy = accumulate(status.evidence, factor, rate) < 1 and lean < 1 and factor < LOUD
+            calm = status.evidence.level < status.evidence.edge.value and lean < 1
+            if calm and factor < LOUD and present == len(columns):
+                rescale(status.scale, log_factor, nudge)
+            mild = accumulate(status.evidence, factor, nudge) < 1 and factor < LOUD
+            healthy = mild and lean < 1
+            learnable = healthy or (mild and _is_drifting(view))
             if not hold[i]:
                 _time_shift(view, healthy, pace[i, ELAPSED])
-                request = _learn(view, found, times[i], rate) if healthy else _refuse(view, adopt_after)
-            advance(view, healthy, hold[i], times[i])
+                if learnable:
+                    request = _learn(view, found, times[i], pace[i, RATE])
+                if not (healthy or request):
+                    request = _review_shift(view, adopt_after)
+            advance(view, learnable, hold[i], times[i])
         if not hold[i]:
             _log(view, columns, values[i], times[i])
         if status.newcomers >= NEWCOMER_VALUES:
@@ -79,7 +88,7 @@ def _learn(view: View, found: int, time: int, rate: float) -> int:
 
 
 @step
-def _refuse(view: View, adopt_after: int) -> int:
+def _review_shift(view: View, adopt_after: int) -> int:
     status = view.statuses[0]
     if status.shift_time >= adopt_after:
         return OVERDUE
@@ -90,6 +99,15 @@ def _refuse(view: View, adopt_after: int) -> int:
         elif status.shift_time >= status.patience and has_crept(track, variance(view.predictor, j)):
             return CREPT
     return DONE
+
+
+@step
+def _is_drifting(view: View) -> bool:
+    status = view.statuses[0]
+    for j in range(len(view.tracks)):
+        if view.tracks[j].shift ** 2 > SLIGHT * SLIGHT * variance(view.predictor, j):
+            return False
+    return bool(status.shift_time > min(status.patience, LONGEST_LEAN))
 
 
 @step

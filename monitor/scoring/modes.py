@@ -42,8 +42,11 @@ def find_modes(points: Floats) -> Ints:
         distances = np.minimum(distances, to_seed)
     statistics = _statistics(points, labels, np.bincount(labels, minlength=MODES) / len(labels))
     for _ in range(EM_ROUNDS):
-        statistics, responsibilities, _ = summarise(points, maximise(statistics, LEAST_VARIANCE))
-    return np.asarray(responsibilities.argmax(axis=1))
+        statistics, responsibilities, likelihood = summarise(points, maximise(statistics, LEAST_VARIANCE))
+    # Schwarz's criterion. The tails of a single mode must not pass for modes, and be protected as such.
+    single = summarise(points, maximise(statistics.sum(axis=0, keepdims=True), LEAST_VARIANCE))[2]
+    penalty = statistics[1:].size * math.log(len(points)) / 2
+    return np.asarray(responsibilities.argmax(axis=1) * ((likelihood - single) * len(points) > penalty))
 
 
 def describe_modes(points: Floats, labels: Ints, weights: Floats) -> Modes:

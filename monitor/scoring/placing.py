@@ -73,11 +73,11 @@ def advance(view: View, healthy: bool, held: bool, time: int) -> None:
             placed.pair[d + j] = placed.pair[j]
             continue
         jumped = not healthy and abs(track.departure) > reach(track, usual)
-        gain = follow(track, usual, healthy and not held)
-        if held and track.roams and not gain:
-            # Whatever held the reading accounts for the jump, should it prove to last.
-            track.doubt = track.departure * track.departure
-            jumped = True
+        if held and track.roams and track.departure * track.departure > JUMP * JUMP * usual:
+            # Whatever holds the reading accounts for the jump, should it outlast the hold.
+            track.doubt, jumped, gain = track.departure * track.departure, True, 0.0
+        else:
+            gain = follow(track, usual, healthy and not held)
         # A wild value says nothing about the next one, and would spoil the predictions of other fields.
         placed.pair[d + j] = placed.prediction[j] if jumped else track.departure - gain * placed.excused[j]
         track.waited = 0

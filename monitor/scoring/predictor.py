@@ -12,7 +12,7 @@ from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
 # Relative to each variance. Both grow with the fields per reading, as the estimates get worse.
-LEAST_RIDGE, LEAST_SHRINKAGE = 0.002, 0.003
+LEAST_RIDGE, LEAST_SHRINKAGE = 0.002, 0.001
 ROUNDING = 3.0  # a flip of the last digit is at most this many standard deviations
 LEAST_LEFT_OUT = 0.2  # bounds the leave-one-out corrections
 SWEEPS, CONVERGED = 30, 1e-3  # of the search for the likeliest values of missing fields

@@ -64,7 +64,7 @@ class Scorer:
         """Score the next readings. Those marked `hold` are scored, but never learned or adopted."""
         n, count = len(times), self._count
         batch = Batch(
-            _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 3))
+            _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 4))
         )
         verdicts, explanation = _unknown(count + 1, 2, n), _unknown(3, n, values.shape[1])
         scores, shares = _unknown(n), np.zeros((n, count))
