@@ -42,7 +42,17 @@ def test_each_example_config_loads(text, tmp_path, monkeypatch):
     assert load_site(tmp_path / "site.yaml").instances
 
 
-@pytest.mark.parametrize("line", found_in_pages(r"(?:^|`)tankwatch ([a-z][^`\n|>#]*)(?=[`|>#]|$)(?<![.,:])"))
+def commands_in_pages():
+    """In fenced blocks and between backticks; elsewhere the word starts a sentence."""
+    lines = set()
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8")
+        code = re.findall(r"^```.*?^```", text, re.M | re.S) + re.findall(r"`(tankwatch [^`]+)`", text)
+        lines.update(re.findall(r"^(?:\$ )?tankwatch ([a-z][^\n|>#]*)", "\n".join(code), re.M))
+    return sorted(lines)
+
+
+@pytest.mark.parametrize("line", commands_in_pages())
 def test_each_command_and_flag_exists(line):
     words, command = shlex.split(line.rstrip("\\").replace("[", "").replace("]", "")), get_command(app)
     while words and hasattr(command, "commands"):
