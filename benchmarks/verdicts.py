@@ -88,8 +88,11 @@ def _follow(plant: Plant, episodes: list[Episode], tally: Tally) -> None:
         tally.forecasts += [] if looks[0].likelihood is None else [(looks[0].likelihood, real)]
 
 
-def measure_missed(event: str, seed: int, folder: Path) -> Counter[str]:
-    """Eight events are reported. Then come 60 days, with two events on each of 16 other tanks."""
+def measure_missed(event: str, seed: int, folder: Path) -> tuple[int, int, int]:
+    """Eight events are reported. Then come 60 days, with two events on each of 16 other tanks.
+
+    Gives those that the learner found, those that the detector missed, and the learner's other alerts.
+    """
     rng, later, tanks = np.random.default_rng(seed), 420, 24
     reported = [Episode.drawn(event, tank, _FIRST + 20 * tank, rng) for tank in range(_TAUGHT_TANKS)]
     tested = [
@@ -108,7 +111,7 @@ def measure_missed(event: str, seed: int, folder: Path) -> Counter[str]:
             learned = {incident.id for incident in incidents.find(connection, assessments.IS_LEARNED)}
         alerts = [alert.id for episode in tested if (alert := plant.alert_of(episode))]
     found = len(learned.intersection(alerts))
-    return Counter(missed=len(tested) - len(alerts) + found, found=found, other=len(learned) - found)
+    return found, len(tested) - len(alerts) + found, len(learned) - found
 
 
 def lowering(nuisances: list[str], seeds: range) -> Iterator[str]:
@@ -123,14 +126,14 @@ def lowering(nuisances: list[str], seeds: range) -> Iterator[str]:
     likelihood, real = np.array(forecasts).T
     for low, high in ((0, 0.2), (0.2, 0.8), (0.8, 1.01)):
         if (own := (likelihood >= low) & (likelihood < high)).any():
-            yield f"  {own.sum()} alerts were shown as {likelihood[own].mean():.0%} real; {real[own].mean():.0%} were"
+            yield f"  {own.sum()} shown as {likelihood[own].mean():.0%} real; {real[own].mean():.0%} were"
 
 
 def finding(event: str, seeds: range) -> Iterator[str]:
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
-            count = measure_missed(event, seed, Path(folder))
-        yield f"{event}, seed {seed}: {count['found']} of {count['missed']} found, {count['other']} other alerts"
+            found, missed, other = measure_missed(event, seed, Path(folder))
+        yield f"{event}, seed {seed}: {found} of {missed} found, {other} other alerts"
 
 
 def main(seeds: range) -> None:

@@ -108,8 +108,10 @@ def _of_stock(site: Site, series: Series, context: int) -> Columns:
         return
     received, shipped = _steps(ledger["received_m3"]), _steps(ledger["shipped_m3"])
     yield "flow", _SWITCH * np.sign(received - shipped)
-    level, booked = _possible(site, series, gauge), ~np.isnan(series.scores.ledger).all(axis=1)
-    idle = booked & ~np.isnan(level) & (received == 0) & (shipped == 0)
+    level = _possible(site, series, gauge)
+    booked = ~np.isnan(series.scores.ledger[:, LEDGER.index("book_error_m3")])
+    # The books skip a reading that they do not believe, and that is just where the gauge is of interest.
+    idle = np.logical_or.accumulate(booked) & ~np.isnan(level) & (received == 0) & (shipped == 0)
     error, noise = _steps(ledger["book_error_m3"] - ledger["expected_error_m3"]), ledger["book_noise_m3"]
     error = np.divide(error, noise, out=np.zeros(len(error)), where=noise > 0)
     for what, steps, known in (

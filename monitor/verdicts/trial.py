@@ -75,7 +75,7 @@ def try_out(name: LearnerName, question: Question, pause: Pause = lambda: None) 
     helps = (
         hits >= _LEAST_HITS * counts[True]
         and len(mistakes) <= question.most_mistakes * counts[False]
-        and fisher_exact(table, alternative="greater").pvalue <= _LUCK
+        and fisher_exact(np.array(table), alternative="greater").pvalue <= _LUCK
     )
     auc = float(roc_auc_score(positive, scores, sample_weight=weights))
     calibration = Calibration(scores, alike, positive, weights)

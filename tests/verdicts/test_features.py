@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from monitor.config.site import Site
+from monitor.core.fleet import Fleet
 from monitor.core.outcome import Scores
+from monitor.demo.terminal import simulate
 from monitor.readings.batch import Readings
 from monitor.store.readings import Series
 from monitor.verdicts.features import describe, feature_names
@@ -61,3 +63,17 @@ def test_a_category_shows_its_changes_and_how_rare_it_is():
     found = features([np.nan] * len(words), words, kind="state")
     assert (found["step: x"] > 0).tolist() == [False, True, True]
     assert (found["rarity: x"] > 1).tolist() == [False, False, True]
+
+
+def test_a_gauge_that_jumps_shows_and_a_transfer_does_not():
+    terminal = simulate(1, 40)
+    site, readings = terminal.site(), terminal.readings()
+    level, volume = (site.field_names.index(name) for name in ("level_m", "volume_m3"))
+    moving = abs(np.diff(readings.numbers[:, level], prepend=0)) > 0.02
+    jump = next(row for row in range(400, 470) if not moving[row - 5 : row + 5].any())
+    readings.numbers[jump, [level, volume]] *= 1.2
+    series = Series(readings, Fleet(site).process(readings).scores, np.zeros(len(readings), bool))
+    steps = describe(site, series, 200)[:, feature_names(site).index("step of the gauge")]
+    assert steps[jump - 200] > 4
+    assert moving[200:].any()
+    assert abs(steps[moving[200:] & (abs(np.arange(200, len(moving)) - jump) > 1)]).max() < 1
