@@ -7,15 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from connectors.errors import Unavailable
-from connectors.formats.decoded import Unreadable
 from connectors.sources.base import Batch, Position, SourceSettings
-from monitor.clock import SECOND, iso
+from monitor.clock import SECOND
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
 from monitor.daemon.work import Delivery, Moves
 from monitor.readings.batch import Readings
-from monitor.readings.future import AFTER_NOW, AHEAD_OF_NOW
 from monitor.readings.intake import Intake, Taken
 from monitor.store import leases, partitions, quality
 from monitor.store.database import now
@@ -51,9 +49,9 @@ class Feed:
     def _take(self, batches: Sequence[Batch]) -> None:
         claims, taken = {}, []
         for batch in batches:
-            part = self._intakes[batch.partition].take(batch.table, None if batch.backlog else now())
+            part = self._intakes[batch.partition].take(batch.table, now(), backlog=batch.backlog)
             part.rejected.extend(batch.unreadable)
-            taken.append((batch.partition, _without_future(part)))
+            taken.append((batch.partition, part))
             claim = self._claims[batch.partition]
             claims[claim.name] = replace(claim, position=batch.position, backlog=batch.backlog)
         self._deliver(taken, list(claims.values()))
@@ -138,16 +136,3 @@ def _origins(taken: Sequence[tuple[str, Taken]]) -> tuple[dict[str, str], Moves]
                 moves[asset] = (origins[asset], partition)
             origins[asset] = partition
     return origins, moves
-
-
-def _without_future(taken: Taken) -> Taken:
-    """A backlog's own clock lets next week pass, which would make a week of readings late."""
-    future = taken.readings.times > now() + AHEAD_OF_NOW
-    if not future.any():
-        return taken
-    ahead = taken.readings[future]
-    rows = zip(ahead.assets.tolist(), ahead.times.tolist(), ahead.numbers.tolist(), strict=True)
-    rejected = [
-        Unreadable(f"asset {asset}", AFTER_NOW, f"{iso(time)} {values}") for asset, time, values in rows
-    ]
-    return Taken(taken.readings[~future], taken.rejected + rejected, taken.bad_cells)
