@@ -1,21 +1,18 @@
 """Real servers for the tests. Each process has its own: a test may stop one, and the next finds it up."""
 
-import os
-
 import pytest
 
 from tests.servers.fleet import borrowed
 from tests.servers.influxdb import InfluxDatabase, InfluxServer
 from tests.servers.kafka import KafkaServer
+from tests.servers.missing import REQUIRED, missing
 from tests.servers.postgres import PostgresServer
 from tests.servers.topics import MockCluster, RealCluster
-
-REQUIRED = os.environ.get("TANKWATCH_REQUIRE_SERVERS") == "1"
 
 
 def _lent(kind):
     if not kind.installed():
-        (pytest.fail if REQUIRED else pytest.skip)(f"{kind.name} is missing; run scripts/servers install")
+        missing(f"{kind.name} is missing; run scripts/servers install")
     with borrowed(kind) as server:
         yield server
 

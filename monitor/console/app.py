@@ -55,9 +55,14 @@ def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
     return app
 
 
+def _key(location: tuple[str | int, ...]) -> str:
+    """A location may end in a position, which means nothing by itself."""
+    return next(step for step in reversed(location) if isinstance(step, str))
+
+
 def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        faults = (f"{_key(fault['loc'])}: {fault['msg']}" for fault in error.errors())
         return problem(request, 422, "; ".join(faults)[:1000])
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, error.detail, error.headers)

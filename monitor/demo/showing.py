@@ -9,6 +9,7 @@ from monitor.config.site import Site
 from monitor.daemon.ingest import accepting, ingest
 from monitor.demo.folder import REPORTS, STORE
 from monitor.demo.terminal import Terminal
+from monitor.operations.assets import list_assets
 from monitor.reports.delivery import write_files
 from monitor.reports.on_demand import report_on
 from monitor.store.store import Store
@@ -26,6 +27,12 @@ def fill(store: Store, terminal: Terminal) -> None:
         ingest(store, terminal.readings())
     for kind in store.site.reports.periods:
         write_files(report_on(store, kind), store.site.reports.folder)
+
+
+def remarks(store: Store) -> list[str]:
+    if not all(asset.overdue for asset in list_assets(store)):
+        return []
+    return ["This terminal was simulated earlier, so its tanks are overdue. Another --out gives a fresh one."]
 
 
 def serve(store: Store, announce: Callable[[str], None]) -> None:

@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import httpx
@@ -9,6 +8,7 @@ from monitor.config.console import ConsoleSettings
 from monitor.console.app import create_app
 from monitor.console.server import serving
 from tests.operations.plant import filled_store, plant, sections
+from tests.servers.missing import missing
 
 __all__ = ["filled_store", "plant", "sections"]
 _PATIENCE_MS = 60_000
@@ -29,10 +29,7 @@ def web(url):
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        required = os.environ.get("TANKWATCH_REQUIRE_SERVERS") == "1"
-        (pytest.fail if required else pytest.skip)(
-            "chromium is missing; install it with apt install chromium"
-        )
+        missing("chromium is missing; install it with apt install chromium")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
         yield launched

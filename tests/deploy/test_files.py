@@ -12,6 +12,7 @@ import pytest
 
 from monitor.config.loader import load_site
 from monitor.demo.terminal import simulate
+from tests.servers.missing import missing
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SECRETS = sorted(set(re.findall(r"\$\{(\w+)", (DEPLOY / "compose.yaml").read_text())))
@@ -24,8 +25,7 @@ def tool(*commands):
             and not subprocess.run([*command, "--help"], capture_output=True).returncode
         ):
             return command
-    required = os.environ.get("TANKWATCH_REQUIRE_SERVERS") == "1"
-    return (pytest.fail if required else pytest.skip)(f"{' '.join(commands[0])} is missing")
+    return missing(f"{' '.join(commands[0])} is missing")
 
 
 def compose_config(secrets):
@@ -56,10 +56,10 @@ def test_no_password_has_a_default(services):
     assert {value for name, value in variables if "PASSWORD" in name} == {
         f"value-of-{name}" for name in SECRETS
     }
-    for missing in SECRETS:
-        done = compose_config(set(SECRETS) - {missing})
+    for unset in SECRETS:
+        done = compose_config(set(SECRETS) - {unset})
         assert done.returncode
-        assert missing in done.stderr
+        assert unset in done.stderr
 
 
 def test_the_stacks_config_loads_in_its_container_and_fits_the_feed(services, monkeypatch):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.options import SiteFile
+from monitor.words import printable
 
 if TYPE_CHECKING:
     from monitor.incidents.incident import Incident
@@ -58,5 +59,4 @@ def _paragraph(incident: Incident) -> str:
         f"  onset {iso(incident.onset)}  raised {iso(incident.raised)}  {state}",
         f"  {incident.message}",
     )
-    # Names and messages hold the plant's own text, which must not steer a terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))

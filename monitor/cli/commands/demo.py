@@ -38,6 +38,7 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
             *summary.lines(),
             f"The latest daily and monthly reconciliations are in {out / folder.REPORTS}",
             f"To try changes to the config: {shlex.join(map(str, again))}",
+            *showing.remarks(store),
         ]
         typer.echo("\n".join(lines))
         if not no_serve:
