@@ -10,6 +10,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats
 from monitor.config.detection import ModelSettings
+from monitor.config.inventory_rules import possible_range
 from monitor.config.site import BALANCE, Site
 from monitor.scoring import Instance
 
@@ -29,8 +30,9 @@ class Layout:
     @classmethod
     def of(cls, site: Site, asset: str | None) -> Self:
         column = {name: index for index, name in enumerate(site.field_names)}
-        settings = [site.field(name, asset) for name in site.field_names]
+        settings = {name: site.field(name, asset) for name in site.field_names}
         roles = {role: (value, site.constant(value)) for role, value in site.inventory_of(asset).items()}
+        role_of = {name: role for role, (name, constant) in roles.items() if constant is None}
         return cls(
             fields=site.field_names,
             instances=tuple(
@@ -41,9 +43,11 @@ class Layout:
             ),
             types=tuple(
                 "number" if field.range or name in site.inventory_fields else field.type
-                for name, field in zip(site.field_names, settings, strict=True)
+                for name, field in settings.items()
             ),
-            ranges=np.array([field.range or (-np.inf, np.inf) for field in settings]),
+            ranges=np.array(
+                [field.range or possible_range(role_of.get(name)) for name, field in settings.items()], float
+            ),
             role_columns={role: column[name] for role, (name, constant) in roles.items() if constant is None},
             role_constants={role: constant for role, (_, constant) in roles.items() if constant is not None},
             model=site.model_of(asset),

@@ -22,6 +22,7 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 class Document:
     path: Path
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    _merged: set[yaml.Node] = field(default_factory=set)
 
     def read(self) -> object:
         try:
@@ -36,8 +37,8 @@ class Document:
             # Not str(error): it quotes the line, which may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise UserError(
-                f"{self.path}:{line}: not valid YAML: {error.problem}. Check the indentation (spaces, not tabs),"
-                " and put values that hold any of : { } [ ] , # in quotes"
+                f"{self.path}:{line}: not valid YAML: {error.problem}. Check the indentation"
+                " (spaces, not tabs), and put values that hold any of : { } [ ] , # in quotes"
             ) from None
         except yaml.YAMLError:
             raise UserError(f"{self.path} is not UTF-8 text; save it as UTF-8") from None
@@ -70,6 +71,21 @@ class Document:
         )
 
     def _mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, object]:
+        # Merging rewrites a node in place, and an overridden key then stands in it twice.
+        if node not in self._merged:
+            self._check_keys(node)
+            self._merged.add(node)
+        try:
+            yaml.SafeLoader("").flatten_mapping(node)
+        except yaml.MarkedYAMLError:
+            raise UserError(
+                f"{self.locate(path)}: << takes an alias of keys and values, as in <<: *name"
+            ) from None
+        entries = {key.value: (key, value) for key, value in node.value}
+        self.lines |= {(*path, name): key.start_mark.line + 1 for name, (key, _) in entries.items()}
+        return {name: self._value(value, (*path, name)) for name, (_, value) in entries.items()}
+
+    def _check_keys(self, node: yaml.MappingNode) -> None:
         seen: dict[str, int] = {}
         for key, _ in node.value:
             line = key.start_mark.line + 1
@@ -80,10 +96,6 @@ class Document:
                     f"{self.path}:{line}: {key.value} is already set on line {seen[key.value]}; keep one"
                 )
             seen[key.value] = line
-        merged = yaml.MappingNode(node.tag, list(node.value), node.start_mark)
-        yaml.SafeLoader("").flatten_mapping(merged)
-        self.lines |= {(*path, key.value): key.start_mark.line + 1 for key, _ in merged.value}
-        return {key.value: self._value(value, (*path, key.value)) for key, value in merged.value}
 
     def _variable(self, match: re.Match[str], path: KeyPath) -> str:
         escaped, name = match.groups()

@@ -181,6 +181,8 @@ class Site(Settings):
                 constant = self.constant(value)
                 if constant is not None and (problem := constant_problem(role, constant)):
                     yield Conflict((*path, role), problem)
+                if value in ("time", "asset", self.readings.time, self.readings.asset):
+                    yield Conflict((*path, role), f"{value} names the reading's time or asset; name a field")
             if roles and not (partial and len(path) == 1) and (problem := combination_problem(roles)):
                 yield Conflict(path, problem)
 

@@ -38,7 +38,7 @@ class Watches:
         ]
         steady = {column for watch in discrete for column in watch.columns}
         discrete += [StateWatch.fit(subject, i, values) for i in instances if i.kind == "state"]
-        if len(valves) == 2:
+        if len(set(valves)) == 2:
             discrete.append(ValveWatch.of_tank(subject, values))
         live = {column for i in instances if i.kind != "state" for column in i.columns} - steady - set(valves)
         return cls(

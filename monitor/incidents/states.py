@@ -19,6 +19,8 @@ _FEW_COMBINATIONS = 4
 # A combination that comes back this often is part of the routine.
 _ROUTINE_STAYS = 3
 _REMEMBERED = 1000
+# A valve that is open at more than this share of the readings is left open, also while the other one works.
+_LEFT_OPEN = 0.9
 
 
 def _key(values: list[float]) -> str:
@@ -82,7 +84,8 @@ class ValveWatch(StateWatch):
     @classmethod
     def of_tank(cls, subject: Subject, values: Floats) -> Self:
         columns = subject.layout.columns_of("inlet", "outlet")
-        usual = bool((abs(values[:, columns]) > 0).all(axis=1).sum() >= _ROUTINE_STAYS + 1)
+        opened = abs(values[:, columns]) > 0
+        usual = bool(opened.all(axis=1).sum() > _ROUTINE_STAYS or opened.mean(axis=0).max() > _LEFT_OPEN)
         return cls(subject, "valves", columns, last_known(values[:, columns]), memory={"usual": usual})
 
     def _is_unusual(self) -> bool:

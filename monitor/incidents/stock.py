@@ -17,8 +17,8 @@ _GAUGE_FAULTS = {
     "Dip the tank to be sure, then check the gauge.",
     "frozen": "{field} has stood at {observed} since {since}, though flow or temperature should have "
     "taken it to about {expected}. Check the gauge for a stuck float or a stale signal.",
-    "jumpy": "{field} jumped from {expected} to {observed} and came back, so no product moved. "
-    "Check the gauge.",
+    "jumpy": "{field} jumped from {expected} to {observed} and came back. Check the gauge. "
+    "If it is sound, product was taken out and made up again: test for water.",
     "probe": "{field} jumped from {expected} to {observed} and the level did not follow, so the product's "
     "temperature did not. Check the probe and its wiring.",
 }
@@ -86,7 +86,7 @@ class StockWatch:
 
     def _loss(self, cause: str, kind: Kind, finding: Finding, tonnes: float | None) -> str:
         if finding.lost == 0 and not finding.active:
-            return "The level came back, so the jump was the gauge's and no product moved."
+            return "The level came back, so no stock is missing. The gauge is the likely cause."
         size = f"{amount(abs(finding.lost))} m³" + ("" if tonnes is None else f" ({amount(abs(tonnes))} t)")
         lost, since = finding.lost > 0, self.subject.when(finding.onset)
         length = max(finding.latest - finding.onset, 1)

@@ -17,6 +17,11 @@ class Signal:
     incident: Incident | None = None
 
 
+def _one_instrument(old: Incident, new: Incident) -> bool:
+    """A probe that jumps and then sticks has failed once."""
+    return old.kind == new.kind == "sensor_fault" and old.evidence[0].field == new.evidence[0].field
+
+
 @dataclass
 class Tracker:
     # By id.
@@ -34,12 +39,13 @@ class Tracker:
 
     def _begin(self, signal: Signal) -> Change | None:
         assert signal.incident is not None
-        key = signal.incident.id
+        new = signal.incident
+        key = next((key for key, old in self.open.items() if _one_instrument(old, new)), new.id)
         self.causes.setdefault(key, []).append(signal.cause)
         if key in self.open:
             return None
-        self.open[key] = signal.incident
-        return Change("raised", signal.time, signal.incident)
+        self.open[key] = new
+        return Change("raised", signal.time, new)
 
     def _go_on(self, signal: Signal) -> Change | None:
         key = next((key for key, causes in self.causes.items() if signal.cause in causes), None)

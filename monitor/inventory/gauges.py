@@ -5,7 +5,7 @@ import math
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
-from monitor.inventory.movement import is_blind
+from monitor.inventory.movement import beyond_pumps, is_blind
 from monitor.inventory.noise import expansion_per_degree, idle_variance, unknown_tick_variance
 from monitor.inventory.state import Tank
 
@@ -21,6 +21,8 @@ LIVELY, PROBE_REPEATS = 4, 3
 PROBE_PATIENCE, GAUGE_PATIENCE = 12 * HOUR, DAY
 # A valve may be open this long before the pump starts, and an outlet for ever once the tank is this empty.
 LINING_UP, HEEL = 90 * MINUTE, 0.05
+# Below this part of the capacity, the probe is out of the product and follows the weather.
+DRY = 0.01
 
 
 @step
@@ -31,7 +33,14 @@ def expected_gauge(tank: Tank, error: float) -> float:
 
 
 @step
+def probe_is_dry(tank: Tank) -> bool:
+    return min(tank.now.volume, tank.anchor.volume) <= DRY * tank.capacity
+
+
+@step
 def _probe_jumped(tank: Tank, swing: float) -> bool:
+    if probe_is_dry(tank):
+        return False
     this = tank.step
     usual = math.sqrt(tank.noise.warming.variance * max(1.0, this.length / tank.every))
     effect = -swing * expansion_per_degree(tank)
@@ -44,16 +53,38 @@ def _probe_jumped(tank: Tank, swing: float) -> bool:
 
 
 @step
+def _probe_came_back(tank: Tank) -> bool:
+    swing = tank.now.temperature - tank.gauges.last_temperature
+    return tank.probe.active and swing / tank.gauges.probe_jump < -0.6
+
+
+@step
+def do_without_probe(tank: Tank) -> None:
+    """A probe that stays missing or stuck must not blind the balance, which then holds its last value."""
+    gauges, now = tank.gauges, tank.now
+    if not (
+        math.isnan(now.temperature) or (gauges.probe_stood and now.temperature == gauges.last_temperature)
+    ):
+        gauges.probed_at = now.time
+    had_probe = tank.anchored and not math.isnan(tank.anchor.temperature)
+    now.unprobed = had_probe and now.time - gauges.probed_at > PROBE_PATIENCE
+    if now.unprobed:
+        now.temperature = tank.anchor.temperature
+
+
+@step
 def probe_stands(tank: Tank) -> bool:
     """A lively probe that repeats itself is waited for, because the level would seem to wander."""
     gauges, this, usual = tank.gauges, tank.step, math.sqrt(tank.noise.warming.variance)
     gauges.probe_repeats = gauges.probe_repeats + 1 if tank.now.temperature == gauges.last_temperature else 0
     if gauges.probe_repeats >= PROBE_REPEATS and 0 < LIVELY * tank.noise.temperature_tick < usual:
         gauges.probe_stood = True
-    elif gauges.probe_stood:
+    elif gauges.probe_stood or tank.anchor.unprobed:
         # The anchor's own temperature was already stale.
         stale = PROBE_ERROR * PROBE_REPEATS * usual * expansion_per_degree(tank)
         this.unknown = this.unknown or abs(this.error) < stale
+        if _probe_came_back(tank):
+            end(tank, tank.probe)
         gauges.probe_stood, gauges.last_temperature = False, tank.now.temperature
     return gauges.probe_stood
 
@@ -69,7 +100,7 @@ def probe_at_fault(tank: Tank) -> bool:
         withheld = tank.anchor.time < probe.latest
         effect = gauges.probe_jump * expansion_per_degree(tank)
         agrees = withheld and not this.unknown and this.error**2 + 4 * this.variance < effect**2 / 4
-        if agrees or swing / gauges.probe_jump < -0.6:
+        if agrees or _probe_came_back(tank):
             end(tank, probe)
             this.unknown = this.unknown or not withheld
             return False
@@ -90,10 +121,15 @@ def gauge_is_dead(tank: Tank) -> bool:
     anchor, now, this, dead = tank.anchor, tank.now, tank.step, tank.dead
     watched_inlet = not tank.inlet.opened and not is_blind(tank.inlet)
     watched_outlet = not tank.outlet.opened or not math.isnan(tank.outlet.flow)
-    emptied = now.volume <= 0 and this.error < -0.1 * tank.capacity and watched_outlet
-    swollen = this.error > 0.5 * tank.capacity and this.stock > 1.25 * tank.capacity and watched_inlet
-    at_odds = abs(this.change) > 0.1 * tank.capacity and (now.gauge - anchor.gauge) * this.change < 0
-    if not (emptied or swollen or at_odds) or tank.capacity <= 0:
+    # A tank that was already losing product this fast has really run dry.
+    draining = tank.sudden.active and tank.sudden.latest == anchor.time and tank.jump.peak > -this.error / 2
+    emptied = now.volume <= 0 and this.error < -0.1 * tank.capacity and watched_outlet and not draining
+    swollen = this.error > 0.5 * tank.capacity and this.stock > 1.25 * tank.capacity
+    swollen = swollen and (watched_inlet or beyond_pumps(tank, tank.inlet, this.error, this.length))
+    rise = now.volume - anchor.volume
+    at_odds = abs(rise) > 0.1 * tank.capacity and (now.gauge - anchor.gauge) * rise < 0
+    still_dead = dead.active and now.gauge == tank.gauges.dead_value
+    if not (emptied or swollen or at_odds or still_dead) or tank.capacity <= 0:
         end(tank, dead)
         return False
     if dead.active and now.time - dead.onset > GAUGE_PATIENCE and now.gauge != tank.gauges.dead_value:
@@ -127,7 +163,7 @@ def gauge_is_frozen(tank: Tank) -> bool:
         end(tank, tank.frozen)
         gauges.owed, gauges.moved_at, gauges.open_time = 0.0, tank.now.time, 0
         return False
-    owed = gauges.owed + this.excess
+    owed = 0.0 if tank.anchor.unprobed > tank.now.unprobed else gauges.owed + this.excess
     # A meter that is read later than the gauge catches up when the level has already come to rest.
     size = min(abs(owed), abs(owed + tank.transfer.error)) / math.sqrt(
         this.variance + unknown_tick_variance(tank)

@@ -7,7 +7,13 @@ from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled, step
 from monitor.inventory.expansion import forget_expansion, learn_expansion, note_receipt
 from monitor.inventory.findings import end
-from monitor.inventory.gauges import gauge_is_dead, gauge_is_frozen, probe_at_fault, probe_stands
+from monitor.inventory.gauges import (
+    do_without_probe,
+    gauge_is_dead,
+    gauge_is_frozen,
+    probe_at_fault,
+    probe_stands,
+)
 from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, carry_jump, follow_jump
 from monitor.inventory.ledger import book, write_ledger
 from monitor.inventory.movement import learn_pumping, measure, note_valve
@@ -16,13 +22,7 @@ from monitor.inventory.showing import show_gauges, show_the_rest
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import follow_transfer
 from monitor.inventory.trend import WEEK, follow_trend, gap_variance
-from monitor.inventory.volume import (
-    INLET,
-    MASS,
-    OUTLET,
-    read_sample,
-    standard_volume,
-)
+from monitor.inventory.volume import INLET, MASS, OUTLET, read_sample, standard_volume
 from monitor.records import Records
 
 # A meter that misses this many readings is waited for, so that the gap can be judged when it is back.
@@ -37,7 +37,12 @@ RESIDUAL, IDLE_ERROR, TROUBLED = range(3)
 def _judge(tank: Tank, scales: Records) -> bool:
     """Put one step to every test. False when the reading is not believed, and the anchor stays."""
     this = tank.step
-    if gauge_is_dead(tank) or probe_stands(tank) or probe_at_fault(tank) or gauge_is_frozen(tank):
+    probed = not tank.now.unprobed
+    if (
+        gauge_is_dead(tank)
+        or (probed and (probe_stands(tank) or probe_at_fault(tank)))
+        or gauge_is_frozen(tank)
+    ):
         return False
     if not tank.transfer.under_way:
         end(tank, tank.mismatch)
@@ -54,8 +59,9 @@ def _judge(tank: Tank, scales: Records) -> bool:
     tank.trend.idle_share += (idle - tank.trend.idle_share) * this.length / (2 * WEEK + this.length)
     if idle and not tank.sudden.active:
         follow_trend(tank, scales)
-        learn_idle_step(tank)
-        if not tank.slow.active:
+        if probed:
+            learn_idle_step(tank)
+        if probed and not tank.slow.active:
             learn_expansion(tank)
         return True
     if idle:
@@ -80,6 +86,11 @@ def _is_usable(tank: Tank) -> bool:
 
 
 @step
+def _gauge_at_fault(tank: Tank) -> bool:
+    return tank.frozen.active or tank.dead.active or tank.anchor.time < tank.probe.latest
+
+
+@step
 def _expire(tank: Tank) -> None:
     time = tank.now.time
     if time - tank.jumpy.latest > min(JUMPY_TIME, 120 * tank.every):
@@ -94,6 +105,7 @@ def _expire(tank: Tank) -> None:
 def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
     now, this = tank.now, tank.step
     _expire(tank)
+    do_without_probe(tank)
     this.unseen, this.seen_at = max(this.unseen, now.time - this.seen_at), now.time
     this.stock = standard_volume(now.volume, now.temperature, now.coefficient, tank.linear)
     if not _is_usable(tank):
@@ -109,8 +121,10 @@ def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
         unmatched = this.unknown or (this.moving and tank.transfer.out_of_step)
         if not (unmatched and believed):
             verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
-            verdict[IDLE_ERROR] = math.nan if this.moving else this.error
-    tank.gauges.last_temperature = now.temperature
+            # The warm-up sizes the noise by these errors, and a faulty gauge would leave the balance blunt.
+            verdict[IDLE_ERROR] = math.nan if this.moving or _gauge_at_fault(tank) else this.error
+    if not now.unprobed:
+        tank.gauges.last_temperature = now.temperature
     return believed
 
 
@@ -144,9 +158,8 @@ def follow_until_news(
             for role in range(MASS + 1):
                 anchor_roles[role] = roles[role]
         show_the_rest(tank, columns, roles, believed, shown[row])
-        faulty = tank.frozen.active or tank.dead.active or tank.anchor.time < tank.probe.latest
         losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
-        verdicts[row, TROUBLED] = faulty or losing or tank.jump.waited > 0 or tank.news
+        verdicts[row, TROUBLED] = _gauge_at_fault(tank) or losing or tank.jump.waited > 0 or tank.news
         if tank.news:
             return row + 1
     return len(times)

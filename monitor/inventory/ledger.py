@@ -5,6 +5,7 @@ import math
 from monitor.arrays import Floats
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
+from monitor.inventory.movement import metered
 from monitor.inventory.noise import idle_variance
 from monitor.inventory.state import Tank
 from monitor.inventory.transfers import METER_ALLOWANCE, meter_doubt
@@ -18,20 +19,21 @@ def book(tank: Tank) -> None:
     """Enter a believed reading in the accounts, and make it the anchor."""
     this, inlet, outlet, anchor, now = tank.step, tank.inlet, tank.outlet, tank.anchor, tank.now
     if tank.anchored:
-        received = 0.0 if math.isnan(inlet.flow) else inlet.flow
-        shipped = 0.0 if math.isnan(outlet.flow) else outlet.flow
+        received, shipped = metered(inlet), metered(outlet)
         rest = this.stock - tank.booked_stock - received + shipped
         inlet.booked += received + (max(rest, 0.0) if this.unknown else 0.0)
         outlet.booked += shipped + (max(-rest, 0.0) if this.unknown else 0.0)
-        tank.book_error += 0.0 if this.unknown else rest
-        tank.expected_error += 0.0 if this.unknown else rest - this.error + this.leaked
-        tank.judged_time += 0 if this.unknown else this.length
+        if not this.unknown:
+            tank.book_error += rest
+            # Without the probe, the weather would fail a healthy tank's reconciliation.
+            tank.expected_error += rest if now.unprobed else rest - this.error + this.leaked
+            tank.judged_time += 0 if now.unprobed else this.length
     tank.anchored, tank.booked_stock, tank.capacity = True, this.stock, max(tank.capacity, this.stock)
     this.unseen = 0
     inlet.opened, outlet.opened = abs(inlet.valve) > 0, abs(outlet.valve) > 0
     anchor.time, anchor.gauge, anchor.volume = now.time, now.gauge, now.volume
     anchor.temperature, anchor.coefficient, anchor.density = now.temperature, now.coefficient, now.density
-    anchor.received, anchor.shipped = now.received, now.shipped
+    anchor.received, anchor.shipped, anchor.unprobed = now.received, now.shipped, now.unprobed
 
 
 @step

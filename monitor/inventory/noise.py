@@ -17,6 +17,8 @@ STEADIEST, COARSEST = 3e-5, 4e-3
 COARSEST_TEMPERATURE = 1.0
 # Gauges are commonly read to the millimetre, and some to the centimetre.
 USUAL_TICK_M, COARSE_TICK_M = 0.001, 0.01
+# Unseen by a probe, the temperature is taken for a random walk of this much in a day.
+UNPROBED_WALK_C = 2.0
 
 
 @step
@@ -39,6 +41,12 @@ def cautious(spread: Spread) -> float:
 @step
 def expansion_per_degree(tank: Tank) -> float:
     return (tank.now.coefficient + tank.expansion.correction) * tank.step.stock
+
+
+@step
+def unprobed_variance(tank: Tank, length: int) -> float:
+    """What the temperature may do to the stock in this time while the probe has failed."""
+    return (UNPROBED_WALK_C * expansion_per_degree(tank)) ** 2 * length / DAY if tank.now.unprobed else 0.0
 
 
 @step

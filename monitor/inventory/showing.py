@@ -4,6 +4,7 @@ import math
 
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
+from monitor.inventory.gauges import probe_is_dry
 from monitor.inventory.state import Tank
 from monitor.inventory.volume import LEVEL, MASS, RECEIVED, SHIPPED, TEMPERATURE
 
@@ -37,16 +38,16 @@ def show_gauges(
 
 @step
 def show_the_rest(tank: Tank, columns: Ints, roles: Floats, believed: bool, shown: Floats) -> None:
-    """Meter totals say nothing new, and neither does the temperature that a transfer brings."""
+    """Meter totals say nothing new, and neither does the temperature of a transfer or an empty tank."""
     for role in (RECEIVED, SHIPPED):
         if columns[role] >= 0:
             shown[columns[role]] = 0.0 * roles[role]
-    mixing = tank.mixing
+    mixing, dry = tank.mixing, believed and probe_is_dry(tank)
     moving = (
         tank.step.moving or tank.step.unknown if believed else tank.inlet.opened or tank.transfer.under_way
     )
-    mixing.pending = mixing.pending or moving
-    if columns[TEMPERATURE] < 0 or math.isnan(roles[TEMPERATURE]):
+    mixing.pending = mixing.pending or moving or dry
+    if columns[TEMPERATURE] < 0 or math.isnan(roles[TEMPERATURE]) or dry:
         return
     if tank.anchor.time >= tank.probe.latest:
         mixing.brought += roles[TEMPERATURE] - mixing.temperature if mixing.pending and mixing.known else 0.0

@@ -17,6 +17,7 @@ class Sample(Record):
     gauge: float  # the level, or else the raw figure that the volume comes from
     volume: float  # at the product's own temperature
     temperature: float
+    unprobed: bool  # the probe has failed, and the temperature is its last good one
     coefficient: float  # of expansion, per °C
     density: float
     received: float
@@ -36,6 +37,7 @@ class Line(Record):
     bias_variance: float
     pumped: float  # the usual step of a transfer
     pumped_weight: float
+    most_pumped: float
     transfer_flow: float
     booked: float
 
@@ -102,6 +104,7 @@ class Gauges(Record):
     last_temperature: float
     probe_repeats: int
     probe_stood: bool
+    probed_at: int  # when the probe last gave a value that was not stale
     probe_jump: float
     dead_value: float
     worst_spike: float

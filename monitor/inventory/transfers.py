@@ -5,8 +5,8 @@ import math
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
-from monitor.inventory.movement import SETTLING, beyond_leak
-from monitor.inventory.noise import CLIP, MEMORY, cautious, idle_variance, learn
+from monitor.inventory.movement import SETTLING, beyond_leak, metered
+from monitor.inventory.noise import CLIP, MEMORY, cautious, idle_variance, learn, unprobed_variance
 from monitor.inventory.state import Line, Tally, Tank
 
 # In standard deviations.
@@ -25,14 +25,9 @@ def meter_doubt(tank: Tank, received: float, shipped: float) -> float:
 
 
 @step
-def _metered(line: Line) -> float:
-    return 0.0 if math.isnan(line.flow) else line.flow
-
-
-@step
 def _report(tank: Tank, onset: int, error: float) -> None:
-    metered = tank.inlet.transfer_flow - tank.outlet.transfer_flow
-    begin(tank, tank.mismatch, onset, metered + error, metered)
+    counted = tank.inlet.transfer_flow - tank.outlet.transfer_flow
+    begin(tank, tank.mismatch, onset, counted + error, counted)
     tank.mismatch.lost, tank.transfer.first_gap = -error, error
 
 
@@ -64,6 +59,7 @@ def _judge_whole(tank: Tank, settled: bool) -> None:
     flow = inlet.transfer_flow + outlet.transfer_flow
     variance = idle_variance(tank) if settled else tank.step.variance
     variance += meter_doubt(tank, inlet.transfer_flow, outlet.transfer_flow)
+    variance += unprobed_variance(tank, tank.now.time - transfer.part_began)
     surprise = beyond_leak(transfer.error, transfer.leaked) ** 2 / variance
     if surprise > (MISMATCH * tank.strictness) ** 2 and not tank.mismatch.active:
         _report(tank, transfer.part_began, transfer.error)
@@ -98,7 +94,7 @@ def _learn_step(tank: Tank) -> None:
 
 @step
 def _judge_step(tank: Tank) -> None:
-    allowance = METER_ALLOWANCE * math.sqrt(meter_doubt(tank, _metered(tank.inlet), _metered(tank.outlet)))
+    allowance = METER_ALLOWANCE * math.sqrt(meter_doubt(tank, metered(tank.inlet), metered(tank.outlet)))
     _tally(tank, tank.transfer.short, -1.0, allowance)
     _tally(tank, tank.transfer.over, 1.0, allowance)
     if tank.warming_up or not tank.mismatch.active:
@@ -116,8 +112,8 @@ def follow_transfer(tank: Tank) -> None:
     if not this.unknown:
         transfer.error += this.error
         transfer.leaked += this.leaked
-        tank.inlet.transfer_flow += _metered(tank.inlet)
-        tank.outlet.transfer_flow += _metered(tank.outlet)
+        tank.inlet.transfer_flow += metered(tank.inlet)
+        tank.outlet.transfer_flow += metered(tank.outlet)
         if mismatch.active:
             mismatch.lost -= this.error
             mismatch.latest = now.time

@@ -14,7 +14,14 @@ from monitor.inventory.findings import begin, end
 from monitor.inventory.gauges import expected_gauge
 from monitor.inventory.jumps import confirming_readings
 from monitor.inventory.movement import SLOWEST_PUMP, is_blind
-from monitor.inventory.noise import MEMORY, cautious, idle_variance, learn, rounding_variance
+from monitor.inventory.noise import (
+    MEMORY,
+    cautious,
+    idle_variance,
+    learn,
+    rounding_variance,
+    unprobed_variance,
+)
 from monitor.inventory.state import Scale, Tank
 from monitor.records import Records
 
@@ -137,7 +144,7 @@ def _search(tank: Tank, scales: Records) -> None:
         if size > strongest and scale.strained > confirming_readings(tank):
             strongest, found = size, index
         # A loss that builds up slowly must not teach the test to put up with it.
-        if tank.warming_up or scale.slow - scale.fast < SUSPICIOUS * noise:
+        if (tank.warming_up or scale.slow - scale.fast < SUSPICIOUS * noise) and not tank.now.unprobed:
             _learn_scale(tank, scale)
         # How far a steady leak of one unit parts the two averages within a week.
         response = scale.slow_time / (watched + scale.slow_time) - scale.fast_time / (
@@ -155,12 +162,15 @@ def follow_trend(tank: Tank, scales: Records) -> None:
     trend.book += this.error - this.leaked
     trend.clock += this.length
     seam, trend.broken = idle_variance(tank) if trend.broken else 0.0, False
+    seam += unprobed_variance(tank, this.length)
     for index in range(len(scales)):
         _advance(tank, scales[index], seam)
     if tank.slow.active:
         _follow_slow(tank, scales, this.length)
         return
     _search(tank, scales)
+    if tank.now.unprobed:
+        return
     evaporation = trend.background - this.error / (min(trend.clock, MEMORY) + EVAPORATION_PRIOR)
     limit = MOST_EVAPORATION * tank.capacity
     trend.background = min(max(evaporation, -limit / 10), limit)

@@ -64,6 +64,10 @@ class Injection:
             raise UserError(
                 f"--inject-at must lie after {iso(times[0])}, when warm-up ends, and by {iso(times[-1])}"
             )
+        start = _restful_time(readings.times, outcome) if start is None else start
+        held = stock[judged][np.searchsorted(times, start)]
+        if size and size >= held:
+            raise UserError(f"--inject-size must be less than the {amount(held)} m³ that {asset} holds then")
         columns = Layout.of(site, asset).columns_of("level", "volume", "mass")
         gauges = readings.numbers[judged][:, columns]
         known = ~np.isnan(gauges).all(axis=0)
@@ -72,7 +76,7 @@ class Injection:
         return cls(
             fault,
             asset,
-            _restful_time(readings.times, outcome) if start is None else start,
+            start,
             size or float(f"{_DEFAULT_SIZE[fault] * stock[judged].max():.2g}"),
             np.array(columns)[known].tolist(),
             per_m3,

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from monitor.charts.history_report import HistoryReport
 from monitor.clock import span
 from monitor.config.site import Site
 from monitor.core.fleet import Fleet
 from monitor.core.grouping import rows_by_asset
-from monitor.core.outcome import Outcome, Refit
+from monitor.core.outcome import LEDGER, Outcome, Refit
 from monitor.incidents.incident import Incident
 from monitor.incidents.links import link_notes
 from monitor.offline.alerts_table import alerts_csv
@@ -24,6 +26,7 @@ from monitor.words import some_of
 
 # The core pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000
+_DETECTABLE, _HARDLY_EVER = LEDGER.index("detectable_m3_per_day"), 0.1
 
 
 class _Findings:
@@ -34,6 +37,8 @@ class _Findings:
         self.refits: list[Refit] = []
         self.texts: Counter[str] = Counter()
         self._incidents: dict[str, Incident] = {}
+        self._scored: Counter[str] = Counter()
+        self._watched: Counter[str] = Counter()
         self._gaps = Gaps(source, span(site.readings.every))
 
     def add(self, readings: Readings, outcome: Outcome) -> None:
@@ -45,6 +50,12 @@ class _Findings:
             self._incidents[incident.id] = incident
         for asset, rows in rows_by_asset(readings.assets):
             self._gaps.add(asset, readings.times[rows])
+            self._scored[asset] += int(np.isfinite(outcome.scores.score[rows]).sum())
+            self._watched[asset] += int(np.isfinite(outcome.scores.ledger[rows, _DETECTABLE]).sum())
+
+    def unwatched(self) -> list[str]:
+        """The assets whose stock could hardly ever be judged."""
+        return [asset for asset, count in self._scored.items() if self._watched[asset] < _HARDLY_EVER * count]
 
     def incidents(self) -> list[Incident]:
         links = link_notes(self._incidents.values())
@@ -76,7 +87,7 @@ def replay(
         notes = [
             *history.notes(),
             *text_notes(findings.texts),
-            *_asset_notes(site, fleet),
+            *_asset_notes(site, fleet, findings.unwatched()),
         ]
         notes += [injection.verdict(incidents)] if injection else []
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
@@ -95,7 +106,7 @@ def _in_batches(chunks: Iterable[Readings]) -> Iterator[Readings]:
         yield Readings.join(waiting)
 
 
-def _asset_notes(site: Site, fleet: Fleet) -> list[str]:
+def _asset_notes(site: Site, fleet: Fleet, unwatched: list[str]) -> list[str]:
     statuses = {asset: fleet.status(asset) for asset in fleet}
     unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
     unbalanced = [asset for asset in fleet if site.inventory_fields and not site.inventory_of(asset)]
@@ -103,6 +114,11 @@ def _asset_notes(site: Site, fleet: Fleet) -> list[str]:
     remarks = (
         (unscored, "too few readings to finish the warm-up; give a longer history, or lower model.warmup"),
         (unbalanced, "no stock balance, because the inventory roles are incomplete"),
+        (
+            [asset for asset in unwatched if site.inventory_of(asset)],
+            "a loss would go unseen, because the gauge was out or product could move unmetered nearly all "
+            "the time; give inventory the meters, or drop a valve that is left open",
+        ),
         (absent, "named under assets in the config, but not in the file"),
     )
     return [f"{some_of(assets)}: {remark}" for assets, remark in remarks if assets]

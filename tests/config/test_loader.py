@@ -33,6 +33,8 @@ def load(tmp_path):
         ("inventory:\n  level: level\n", 3, "give volume, or level and area"),
         ("inventory:\n  volume: level\n  density: 900\n", 5, "t/m³"),
         ("inventory: {volume: level, density_slope: 0.001}\n", 3, "needs density"),
+        ("inventory:\n  volume: time\n", 4, "name a field"),
+        ("model: {<<: defaults}\n", 3, "<<: *name"),
         ("sources:\n  - {type: mqtt}\n", 4, "unknown type; use one of"),
         ("sources:\n  - type: sql\n    url: sqlite:///a.db\n    tabel: t\n", 6, "did you mean table?"),
         ("sources:\n  - {type: file, path: a}\n  - {type: file, path: b}\n", 5, "give each its own name"),
@@ -105,3 +107,9 @@ def test_aliases_that_expand_without_end_are_refused(load):
 def test_too_many_fields_are_refused(load):
     with pytest.raises(UserError, match="limit of 1000"):
         load(f"instances:\n  all: {{kind: measurement, fields: {[f'f{n}' for n in range(1001)]}}}\n")
+
+
+def test_an_alias_that_overrides_a_merged_key_can_be_used_again(load):
+    tanks = ("A: &a {model: {warmup: 20}}", "B: &b {<<: *a, model: {warmup: 30}}", "C: {<<: *b}", "D: *b")
+    site = load(BAG + "assets:\n  " + "\n  ".join(tanks))
+    assert [site.model_of(name).warmup for name in "ABCD"] == [20, 30, 30, 30]

@@ -54,3 +54,17 @@ def test_a_state_in_words_is_unusual_only_when_new(last, expected):
     incidents = incidents_of(Fleet(site).process(readings_of(site, {"mode": [*modes * 10, "run", last]})))
     assert kinds(incidents) == expected
     assert all("mode is tripped" in incident.message for incident in incidents)
+
+
+def test_an_outlet_that_is_always_left_open_is_not_unusual_at_each_receipt():
+    tank = IdleTank()
+    tank.fields["outlet"][:] = 1
+    tank.transfer(300, 4, 300)
+    assert tank.run() == []
+
+
+def test_one_valve_may_serve_as_inlet_and_outlet():
+    tank = IdleTank()
+    tank.config["inventory"]["outlet"] = "inlet"
+    tank.transfer(300, 4, 300)
+    assert tank.run() == []

@@ -117,3 +117,20 @@ def test_at_one_reading_a_minute_a_theft_and_a_leak_are_found_without_a_flood(me
     )
     assert kinds([robbed, leaking]) in (["sudden_loss", "slow_loss"], ["slow_loss", "slow_loss"])
     assert [leaking.lost_m3, robbed.lost_m3] == pytest.approx([f.lost_m3 for f in terminal.planted], rel=0.15)
+
+
+def test_a_tank_that_runs_dry_is_a_loss_of_all_it_held():
+    tank = IdleTank()
+    leak(tank, 300, 303, 8000)
+    tank.gauge_error[303:] = 0
+    (loss,) = tank.run()
+    assert (loss.kind, loss.lost_m3) == ("sudden_loss", pytest.approx(2000, rel=0.01))
+
+
+def test_without_meters_a_drop_that_no_pump_could_make_is_a_loss():
+    tank = IdleTank()
+    tank.config["inventory"] |= {"received": None, "shipped": None}
+    tank.transfer(100, 4, -300)
+    tank.stock[300:] -= 300
+    (loss,) = tank.run()
+    assert (loss.kind, loss.lost_m3) == ("sudden_loss", pytest.approx(300, rel=0.01))

@@ -101,7 +101,8 @@ class TestInjection:
         assert "not found" in inject("leak", asset="T102", start=int(start), size=0.001)[1]
 
     @pytest.mark.parametrize(
-        ("choices", "cause"), [({"asset": "T9"}, "no readings of T9"), ({"start": 0}, "warm-up")]
+        ("choices", "cause"),
+        [({"asset": "T9"}, "no readings of T9"), ({"start": 0}, "warm-up"), ({"size": 1e6}, "holds then")],
     )
     def test_an_impossible_test_is_refused(self, inject, choices, cause):
         with pytest.raises(UserError, match=cause):
@@ -113,3 +114,10 @@ def test_text_among_numbers_is_counted_once(tmp_path):
     heater = terminal.table["heater_on"].cast(pl.String).scatter([5, 200], "I/O Timeout")
     summary = replayed(terminal, tmp_path, terminal.table.with_columns(heater))
     assert summary.notes == ["2 cells of heater_on taken as missing: text among numbers"]
+
+
+def test_a_tank_that_can_never_be_judged_is_not_passed_over_in_silence(tmp_path):
+    terminal = simulate(2, 40, meters=False)
+    outlet = pl.when(tank="T102").then(1).otherwise("outlet_open").alias("outlet_open")
+    (note,) = replayed(terminal, tmp_path, terminal.table.with_columns(outlet)).notes
+    assert note.startswith("T102: a loss would go unseen")
