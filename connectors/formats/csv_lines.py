@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 
+from connectors.formats.decoded import MAX_ROW_SIZE
 from connectors.formats.header import names_found
 from connectors.layout import ReadingsSettings
 
@@ -13,6 +14,7 @@ LINES_IN_A_RECORD = 50
 _EXAMPLES = 10
 # The comma comes last: in a file with another separator it is often the decimal mark.
 _SEPARATORS = "\t;|,"
+csv.field_size_limit(MAX_ROW_SIZE)
 
 
 def cells_of(text: str, separator: str) -> list[str]:
@@ -43,6 +45,19 @@ def is_cut_off(last: str, above: Sequence[str], separator: str) -> bool:
         len(re.sub(r"^[^.,:]*", "", cell)) for cell in (*others, final) if re.match(r"-?\d", cell)
     )
     return len(lengths) >= _EXAMPLES and len(set(lengths)) == 1 and length < lengths[0]
+
+
+def fewest_cells(rows: Sequence[Sequence[str]], names: Sequence[str | None]) -> int:
+    """A row may end before last columns that are mostly empty, as Excel leaves their separators out."""
+    whole = [row for row in rows if len(row) == len(names)]
+    return 1 + max(
+        (
+            at
+            for at, name in enumerate(names)
+            if name and 2 * sum(bool(row[at].strip()) for row in whole) >= len(whole)
+        ),
+        default=len(names) - 1,
+    )
 
 
 def separator_of(head: Sequence[str], layout: ReadingsSettings) -> str:

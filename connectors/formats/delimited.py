@@ -11,12 +11,18 @@ from itertools import pairwise
 
 import polars as pl
 
-from connectors.formats.csv_lines import LINES_IN_A_RECORD, cells_of, is_cut_off, record_at, separator_of
+from connectors.formats.csv_lines import (
+    LINES_IN_A_RECORD,
+    cells_of,
+    fewest_cells,
+    is_cut_off,
+    record_at,
+    separator_of,
+)
 from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable
 from connectors.formats.header import HEAD_ROWS, column_names, find_header
 from connectors.formats.names import Columns, fold, unnumbered
 from connectors.formats.numerals import decimal_mark, plain_numbers
-from connectors.formats.text import wrong_encoding
 from connectors.layout import ReadingsSettings
 
 _REMARK = r"^(#(group|datatype|default)\b|# |```)"
@@ -49,6 +55,7 @@ class DelimitedReader:
         self._decimal = layout.decimal
         self._separator = ","
         self._names: list[str | None] = []
+        self._fewest_cells = 0
         self._units: dict[str, str] = {}
         self._held = pl.Series(dtype=pl.String)
         self._lines_done = 0
@@ -78,6 +85,7 @@ class DelimitedReader:
             if part:
                 cells, *below = (cells_of(line, self._separator) for line in lines[start:end].head(20))
                 self._names, self._lines_done = column_names(cells, below), self._lines_done + 1
+                self._fewest_cells = fewest_cells(below, self._names)
             section = lines[start + bool(part) : end]
             skipped = min(max(self._skip - self._lines_done, 0), len(section))
             self._pass_over(section[:skipped])
@@ -92,8 +100,6 @@ class DelimitedReader:
 
     def _below_header(self, lines: pl.Series) -> pl.Series:
         head: list[str] = lines.head(HEAD_ROWS).to_list()
-        if head[0].count("\0") > len(head[0]) // 4:
-            raise wrong_encoding(self._origin, self._layout.encoding)
         told = re.fullmatch(r'"?sep=([!-/:-@|\t])"?\s*', head[0])
         self._separator = told[1] if told else separator_of(head, self._layout)
         rows: list[list[str]] = []
@@ -108,6 +114,7 @@ class DelimitedReader:
             body += 1
         if header:
             self._names, self._units = header.names, header.units
+            self._fewest_cells = fewest_cells(rows[body:], self._names)
         self._lines_done += body
         return lines[body:]
 
@@ -169,12 +176,14 @@ class DelimitedReader:
     def _mend(self, lines: pl.Series, irregular: list[int], *, more: bool) -> _Mending:
         mended, width = _Mending(len(lines)), len(self._names)
         texts = lines.str.strip_prefix("\ufeff").to_list() if irregular else []
-        needed = max(at + 1 for at, name in enumerate(self._names) if name)
+        named = max(at + 1 for at, name in enumerate(self._names) if name)
         for at in irregular:
             line, number = texts[at], self._lines_done + 1 + at
             if (mended.inside_quotes and at <= mended.inside_quotes[-1]) or re.match(_REMARK, line):
                 continue
             cells, length = record_at(texts, at, self._separator)
+            # A short row that still ends with a separator has lost a cell further left.
+            needed = self._fewest_cells if cells and cells[-1].strip() else named
             if (
                 not cells
                 and more
@@ -207,9 +216,10 @@ class DelimitedReader:
         if not names:
             return table
         with_commas = [name for name in names if table[name].str.contains(",", literal=True).any()]
-        if with_commas and self._decimal is None:
+        if self._decimal is None and (with_commas or self._separator == ";"):
             sample = table.gather_every(1 + table.height * len(names) // _EVIDENCE_CELLS)
-            self._decimal = decimal_mark(pl.concat([sample[name] for name in names]), self._origin)
+            cells = pl.concat([sample[name] for name in names])
+            self._decimal = decimal_mark(cells, self._origin, points_in_doubt=self._separator == ";")
         if self._decimal is None:
             return table
         changed = names if self._decimal == "comma" else with_commas

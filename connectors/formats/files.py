@@ -38,18 +38,16 @@ def format_of(path: Path, layout: ReadingsSettings) -> Format:
 
 
 def read_file(
-    path: Path, layout: ReadingsSettings, advance: Callable[[int], None] | None = None
+    path: Path, layout: ReadingsSettings, reached: Callable[[int], None] | None = None
 ) -> Iterator[Decoded]:
-    """`advance` is told each number of bytes read."""
+    """`reached` is told how many bytes have been read so far."""
     try:
         with path.open("rb") as stream:
-            told = 0
             layout = layout.model_copy(update={"format": format_of(path, layout)})
             for part in read_stream(stream, str(path), layout):
                 yield part
-                if advance and stream.tell() > told:
-                    advance(stream.tell() - told)
-                    told = stream.tell()
+                if reached:
+                    reached(stream.tell())
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror or error}") from None
 

@@ -13,6 +13,7 @@ from connectors.layout import ReadingsSettings
 # The header must be among this many rows.
 HEAD_ROWS = 250
 _NUMBER_OR_TIME = re.compile(r"[-+]?[.,]?\d[-+\d\s.,:/TZeE]*")
+_NOT_A_UNIT = re.compile(r"\d\d|^[-+]?[\d.,]+$|^(nan|null|#n/a)$", re.IGNORECASE)
 Row = Sequence[str]
 
 
@@ -85,6 +86,15 @@ def column_names(cells: Row, below: Sequence[Row]) -> list[str | None]:
     return [numbered(name, at + 1) if name and counts[name] > 1 else name for at, name in enumerate(names)]
 
 
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Words above the first numbers, unless they come again below, as an asset's name does."""
+    words = {(at, cell.strip()) for at, cell in enumerate(row) if cell.strip() not in ("", "-")}
+    later = {(at, cell.strip()) for other in below for at, cell in enumerate(other)}
+    return bool(words and _numeric(below[0])) and not (
+        words & later or any(_NOT_A_UNIT.search(word) for _, word in words)
+    )
+
+
 def find_header(rows: Sequence[Row], layout: ReadingsSettings, origin: str) -> Header | None:
     """None when every row is empty."""
     if not any(map(_filled, rows)):
@@ -94,8 +104,7 @@ def find_header(rows: Sequence[Row], layout: ReadingsSettings, origin: str) -> H
     at = _header_row(rows, layout)
     cells, below = rows[at], rows[at + 1 : at + 21]
     names = column_names(cells, below)
-    has_units = len(below) > 1 and _filled(below[0]) and not _numeric(below[0]) and _numeric(below[1])
-    if has_units and not any(re.search(r"\d\d", cell) for cell in below[0]):
+    if len(below) > 1 and _is_units(below[0], below[1:]):
         units = {name: unit.strip() for name, unit in zip(names, below[0], strict=False) if name}
         return Header(at, at + 2, names, units)
     return Header(at, at + 1, names, {})

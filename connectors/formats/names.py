@@ -70,7 +70,7 @@ class Columns:
     def hint(self, name: str) -> str:
         close = difflib.get_close_matches(fold(name), self._folded, n=1)
         return (
-            f"did you mean {self._folded[close[0]][0]}?"
+            f"did you mean {listed(self._folded[close[0]][:1])}?"
             if close
             else f"the columns are: {listed(self.names)}"
         )

@@ -14,7 +14,8 @@ BLOCK_BYTES = 4 * 2**20
 def wrong_encoding(origin: str, encoding: str) -> UserError:
     return UserError(
         f"{origin} is not {encoding} text; set readings.encoding (for init, --encoding) to the encoding"
-        " it was saved in, such as cp1252, gbk or utf-16"
+        " it was saved in, such as cp1252, gbk or utf-16. If it is compressed, unpack it; if it is a"
+        " workbook or Parquet, end its name in .xlsx or .parquet"
     )
 
 

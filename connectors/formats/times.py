@@ -17,6 +17,7 @@ from connectors.layout import DateOrder, ReadingsSettings
 
 NEEDS_ORDER = "the order of day and month is not known; set readings.date_order to dmy, mdy or ymd"
 OTHER_ORDER = "the date does not fit readings.date_order"
+ROUNDED = "a spreadsheet has rounded the time; use the original export, or format the column as whole numbers"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _LOCAL_EPOCH = _EPOCH.replace(tzinfo=None)
 _DAY = 86_400_000_000
@@ -29,11 +30,15 @@ _MONTHS = "january february march april may june july august september october n
 _SPELLING = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})[-/. 年]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., 月]+(\d{4}|\d{1,2})[.日]?"
-    r"(?:[t_, :-]+(\d{1,2})(?:[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)? ?([ap]m)?)?"
+    r"(?:[t_, :-]+(\d{1,2})(?:[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)?)?)?"
     r" ?(z|utc|gmt)? ?(?:([-+])(\d\d?)(?::?(\d\d))?)?",
     re.ASCII,
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d{8}T\d{4}")
+# Windows writes these after the time of day in some languages, and before it in others.
+_HALF_OF_DAY = re.compile(r"a\.? ?m\b\.?|上午|午前|오전|(?P<pm>p\.? ?m\b\.?|下午|午後|오후)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\d{8}(T\d{4}| \d\d:\d\d| \d{6})")
+# Seconds since 1970 never look like dates with an hour, such as 2025030420, this many times running.
+_PROVING_HOURS = 40
 # Below this many different texts, Python is quicker than setting up Polars.
 _FEW = 200
 
@@ -44,6 +49,7 @@ class Kind(IntEnum):
     BROKEN = 2
     NEEDS_ORDER = 3
     OTHER_ORDER = 4
+    ROUNDED = 5
 
 
 @dataclass(frozen=True)
@@ -65,12 +71,12 @@ def _month(text: str) -> int:
 
 
 def _spelled(text: str, order: DateOrder | None) -> datetime:
-    match = _SPELLING.fullmatch(" ".join(text.lower().split()))
+    text = " ".join(text.lower().split())
+    half = _HALF_OF_DAY.search(text)
+    match = _SPELLING.fullmatch(" ".join(_HALF_OF_DAY.sub(" ", text, count=1).split()))
     if not match:
         raise ValueError(text)
-    first, second, third, hour, minute, seconds, fraction, half, utc, sign, ahead, ahead_minutes = (
-        match.groups()
-    )
+    first, second, third, hour, minute, seconds, fraction, utc, sign, ahead, ahead_minutes = match.groups()
     if first.isalpha():
         order = "mdy"
     elif len(first) == 4:
@@ -86,7 +92,7 @@ def _spelled(text: str, order: DateOrder | None) -> datetime:
     elif len(parts["y"]) != 4:
         raise ValueError(text)
     if half and hours <= 12:
-        hours = hours % 12 + (12 if half == "pm" else 0)
+        hours = hours % 12 + (12 if half["pm"] else 0)
     zone = UTC if utc else None
     if sign:
         zone = timezone(int(f"{sign}1") * timedelta(hours=int(ahead), minutes=int(ahead_minutes or 0)))
@@ -143,9 +149,15 @@ def _counted(column: pl.Series, unit: str | None) -> Times:
         # A spreadsheet's fraction of a day is seldom written to better than a second.
         values[serial] = np.rint((numbers[serial] - _SERIAL_EPOCH) * 86_400) * 1e6
         kinds[serial] = Kind.LOCAL
-        for low, pattern in ((1.9e7, "%Y%m%d"), (1.9e13, "%Y%m%d%H%M%S")):
+        for low, pattern in ((1.9e7, "%Y%m%d"), (1.9e11, "%Y%m%d%H%M"), (1.9e13, "%Y%m%d%H%M%S")):
             for at in np.flatnonzero((numbers > low) & (numbers < 1.2 * low)):
                 values[at], kinds[at] = _one(f"{numbers[at]:.0f}", None, pattern)
+        hours = np.flatnonzero((numbers > 1.9e9) & (numbers < 2.2e9))
+        if len(np.unique(numbers[hours])) > _PROVING_HOURS:
+            texts = pl.Series(100 * numbers[hours].astype(np.int64)).cast(pl.String)
+            read = texts.str.to_datetime("%Y%m%d%H%M", time_unit="us", strict=False).dt.epoch("us")
+            if not read.has_nulls():
+                values[hours], kinds[hours] = read, Kind.LOCAL
     return Times(values, kinds)
 
 
@@ -169,6 +181,7 @@ def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
     distinct = column.unique(maintain_order=True)
     texts = distinct.str.strip_chars()
     times = _counted(texts.clear(len(texts)) if pattern else texts, unit)
+    times.kinds[texts.str.contains(r"^\d(\.\d{1,5})?E\+\d\d$").to_numpy()] = Kind.ROUNDED
     if len(texts) > _FEW and not pattern:
         _read_iso(texts, times)
     if len(rest := np.flatnonzero(times.kinds == Kind.BROKEN)):

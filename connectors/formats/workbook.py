@@ -50,7 +50,10 @@ def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterato
     try:
         found = _table(data, origin, layout)
     except fastexcel.FastExcelError:
-        raise UserError(f"{origin} is not a whole xlsx workbook, or has a password; save it again") from None
+        raise UserError(
+            f"{origin} is not a whole xlsx workbook, or has a password; save it again."
+            " If it is text, end its name in .csv"
+        ) from None
     if found is None:
         return
     cells, header = found

@@ -1,5 +1,7 @@
 """The `fields` section: what is known about a field."""
 
+import re
+import unicodedata
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -27,17 +29,26 @@ UNITS: dict[str, tuple[float, float, float]] = {
     "t/m3": (0, 1, 1),
     "kg/m3": (0, 1, 1000),
 }
-_SPELLINGS = {name.lower(): name for name in UNITS} | {
-    "°c": "degC",
-    "℃": "degC",
-    "°f": "degF",
-    "g/cm3": "t/m3",
-    "kg/l": "t/m3",
+_SPELLINGS = {name.lower().replace("_", ""): name for name in UNITS} | {
+    spelling: unit
+    for unit, spellings in {
+        "m": "metres meters",
+        "ft": "feet",
+        "in": "inch inches",
+        "degC": "°c celsius",
+        "degF": "°f fahrenheit",
+        "L": "litres liters",
+        "bbl": "bbls barrels",
+        "t": "tonnes",
+        "lb": "lbs",
+        "t/m3": "g/cm3 g/ml kg/l",
+    }.items()
+    for spelling in spellings.split()
 }
 
 
 def unit_named(text: str) -> str | None:
-    return _SPELLINGS.get(text.strip().lower().replace("³", "3"))
+    return _SPELLINGS.get(re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", text.replace("º", "°")).lower()))
 
 
 class FieldSettings(Settings):

@@ -94,7 +94,7 @@ def _time(row: Row, key: str, site: Site, layout: ReadingsSettings) -> int:
     kind, time = times.kinds[0], int(times.values[0])
     if kind == Kind.NEEDS_ORDER:
         raise UserError(f"is the day or the month first in {text!r}? Give the date order, dmy or mdy")
-    if kind == Kind.BROKEN:
+    if kind >= Kind.BROKEN:
         raise UserError(f"the {key} {text[:40]!r} is not a time; write it like 2025-03-31 14:00")
     if kind == Kind.ABSOLUTE:
         return time

@@ -25,6 +25,8 @@ class Profile:
     values: Floats
     # From each reading to the same asset's next.
     steps: Floats
+    # Its different words, where it holds more words than numbers.
+    words: list[str]
 
     @property
     def typical(self) -> float:
@@ -65,7 +67,8 @@ def profiles(names: list[str], readings: Readings) -> list[Profile]:
         values = readings.numbers[order, at]
         steps = np.diff(values)[same_asset]
         words = [] if readings.words is None else [word for word in readings.words[:, at] if word]
-        found.append(Profile(name, _behaviour(name, values, steps, words), values, steps))
+        spelled = sorted(set(words)) if len(words) > np.isfinite(values).sum() else []
+        found.append(Profile(name, _behaviour(name, values, steps, words), values, steps, spelled))
     return found
 
 

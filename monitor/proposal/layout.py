@@ -22,17 +22,21 @@ from monitor.readings.survey import proven_date_order
 
 _SAMPLE_CELLS = 2_000_000
 _ROWS_TRIED = 500
-_TIME = "time* date* stamp* zeit* datum* ts t epoch unnamed 时间* 日期*"
-_ASSET = "tank* asset* device* unit equipment machine station vessel pump silo behälter* 罐* 设备*"
+_TIME = "time* date* stamp* zeit* datum* fecha* ts t epoch unnamed 时间* 日期*"
+_ASSET = (
+    "tank* asset* device* unit equipment machine station vessel pump silo behälter* cuve tanque 罐* 设备*"
+)
 _TAG = "tag* name id field item variable point sensor metric path signal parameter"
-_VALUE = "value val v wert reading"
-_QUALITY = "quality q validity status"
+_VALUE = "value val v wert messwert valeur valor reading"
+_QUALITY = "quality q validity status qualität qualité calidad"
+_UNIT = "unit units uom einheit unité unidad"
 
 
 @dataclass
 class Sample:
     table: pl.DataFrame
-    units: dict[str, str]
+    # Each column or tag with a unit that the file gives for it.
+    units: list[tuple[str, str]]
     whole: bool
     readings: Section
     # The names that can become fields.
@@ -43,7 +47,7 @@ class Sample:
         return ReadingsSettings.model_validate(self.readings.keys)
 
 
-def _read(path: Path, layout: ReadingsSettings) -> tuple[pl.DataFrame, dict[str, str], bool]:
+def _read(path: Path, layout: ReadingsSettings) -> tuple[pl.DataFrame, list[tuple[str, str]], bool]:
     """The first rows, their units, and whether they are the whole file."""
     parts: list[Decoded] = []
     cells = 0
@@ -58,13 +62,15 @@ def _read(path: Path, layout: ReadingsSettings) -> tuple[pl.DataFrame, dict[str,
             (f"{row.where}: {row.reason}" for row in whole.unreadable), "it is empty, or has only a header"
         )
         raise UserError(f"{path} holds no readings: {first}")
-    return whole.table, dict(parts[0].units), cells <= _SAMPLE_CELLS
+    return whole.table, list(parts[0].units.items()), cells <= _SAMPLE_CELLS
 
 
 def sample_of(path: Path, given: dict[str, Any]) -> Sample:
     """`given` holds the keys of `readings` that the user has settled."""
     readings = Section(dict(given))
     sample = Sample(*_read(path, ReadingsSettings.model_validate(given)), readings, [])
+    if sample.table.width == 2 and re.search(r"[,;]| .* ", sample.table.columns[0]):
+        raise UserError(f"{path} reads as one column; save it with commas, semicolons or tabs between cells")
     lists = [match[1] for name in sample.table.columns if (match := re.match(r"(.+?)\.1\.[^\d]", name))]
     if lists:
         readings.put("records", lists[0], "The list that holds the rows.")
@@ -113,15 +119,13 @@ def _choose_time(sample: Sample) -> None:
     for name in _free(sample):
         column = head[name]
         if (
-            column.cast(pl.String)
-            .str.contains(r"^\s*(1899-12-3\d )?\d\d?:\d\d(:\d\d\S*)?( ?[AaPp][Mm])?\s*$")
-            .sum()
+            column.cast(pl.String).str.contains(r"^(1899-12-3\d)?\D{0,4}\d\d?:\d\d(:\d\d\S*)?\D{0,7}$").sum()
         ) > 0.8 * len(column):
             clock = clock or name
         # Any count or volume could pass for a time, so a number needs a name that says so.
         elif mentions(name, _TIME) or _is_text(column):
             share = (read_times(column, layout).kinds != Kind.BROKEN).mean()
-            if share > 0.8:
+            if share > (0.4 if _is_text(column) and mentions(name, _TIME) else 0.8):
                 merits[name] = (_is_text(column), column.n_unique(), mentions(name, _TIME))
     if not merits:
         sample.readings.remarks.append(
@@ -139,6 +143,8 @@ def _choose_time(sample: Sample) -> None:
 
 
 def _settle_times(path: Path, sample: Sample) -> None:
+    if read_times(pl.Series([sample.layout.time]), sample.layout).kinds[0] != Kind.BROKEN:
+        raise UserError(f"{path} has no header; add a first row that names the columns")
     kinds = read_times(time_cells(Cells(sample.table), sample.layout), sample.layout).kinds
     if (kinds == Kind.NEEDS_ORDER).mean() > 0.5:
         order = proven_date_order(path, sample.layout)
@@ -193,16 +199,15 @@ def _choose_asset(sample: Sample) -> None:
         sample.readings.put(
             "asset", best, f"It has {sample.table[best].drop_nulls().n_unique():,} different names."
         )
-    elif alone < 0.8:
-        sample.readings.remarks.append(
-            "Unsure: times repeat, but no column tells those rows apart. Set asset."
-        )
 
 
 def _choose_fields(sample: Sample) -> None:
     layout = sample.layout
     names = [tag for tag in coded(Cells(sample.table).or_empty(layout.tag))[0] if 0 < len(tag) <= 200]
     sample.fields = list(dict.fromkeys(names)) if layout.tag else _free(sample)
+    if layout.tag and (unit := next((name for name in _free(sample) if mentions(name, _UNIT)), None)):
+        tags, units = Cells(sample.table).or_empty(layout.tag), sample.table[unit]
+        sample.units = pl.DataFrame([as_text(tags), as_text(units)]).drop_nulls().unique().rows()
     if layout.asset or not layout.time:
         return
     grid = find_grid(sample.fields)

@@ -1,6 +1,6 @@
 """From a file of readings to a commented config."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from monitor.readings.batch import Readings
 from monitor.readings.cleaning import Cleaner
 from monitor.readings.samples import readings_of
 from monitor.readings.slots import Assembler
+from monitor.readings.tags import TagMap
+from monitor.readings.tally import Tally
 
 _LEFT_OUT = {
     "total": "they only count up",
@@ -46,9 +48,13 @@ def propose(path: Path, given: dict[str, Any]) -> str:
     )
     settings = Section()
     names = _field_names(path, sample, settings)
-    readings = _readings(path, sample, names, settings)
+    everything = {"all": {"kind": "measurement", "fields": names}}
+    site = Site.model_validate(
+        {"readings": sample.readings.keys, "instances": everything, "fields": settings.keys}
+    )
+    readings = _readings(path, sample, site)
     fields = profiles(names, readings)
-    inventory = propose_inventory(fields, sample.units, settings)
+    inventory = propose_inventory(fields, _units(sample, site), settings)
     instances = _instances(fields, set(inventory.keys.values()))
     if not instances.keys:
         raise UserError(f"{path} has no column of measurements or states. {' '.join(instances.remarks)}")
@@ -93,20 +99,33 @@ def _field_names(path: Path, sample: Sample, settings: Section) -> list[str]:
     return names
 
 
-def _readings(path: Path, sample: Sample, names: list[str], settings: Section) -> Readings:
+def _units(sample: Sample, site: Site) -> dict[str, str]:
+    """By field. Where its tags disagree, the text names all their units, and is none that is known."""
+    if not site.readings.tagged:
+        return dict(sample.units)
+    tags, units = TagMap(site, site.readings), defaultdict(set)
+    for tag, unit in sample.units:
+        if unit.strip() and (found := tags.find(tag.strip())):
+            units[site.field_names[found[1]]].add(unit.strip())
+    return {name: " or ".join(sorted(found)) for name, found in units.items()}
+
+
+def _readings(path: Path, sample: Sample, site: Site) -> Readings:
     """The sample, read as `replay` would read it."""
-    everything = {"all": {"kind": "measurement", "fields": names}}
-    site = Site.model_validate(
-        {"readings": sample.readings.keys, "instances": everything, "fields": settings.keys}
-    )
     cleaned = Cleaner(site, site.readings).clean(sample.table)
     if cleaned.samples.is_empty():
         reason = next((f"{row.where}: {row.reason}" for row in cleaned.rejected), "no tag is of use")
         raise UserError(f"{path} holds no readings: {reason}")
     if site.readings.time:
         propose_spacing(cleaned.samples, sample.readings, carries=bool(site.readings.carry))
+    tally = Tally()
+    tally.set_aside(cleaned.rejected)
     if not site.readings.tagged:
-        return readings_of(cleaned.samples, len(names))
+        repeats = cleaned.samples.height - cleaned.samples.n_unique(["time", "asset"])
+        tally.count_duplicates(cleaned.samples, repeats)
+    sample.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
+    if not site.readings.tagged:
+        return readings_of(cleaned.samples, len(site.field_names))
     assembler = Assembler(sample.layout, site.field_names)
     early, _ = assembler.take(cleaned.samples.sort("time", maintain_order=True), None)
     return Readings.join([early, assembler.flush(None)])

@@ -6,20 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from connectors.formats.names import listed
+from connectors.formats.names import fold, listed
 from monitor.config.fields import UNITS, unit_named
 from monitor.config.inventory_rules import combination_problem
 from monitor.proposal.behaviour import Profile
 from monitor.proposal.draft import Section, mentions
+from monitor.readings.values import SWITCH_WORDS
 
 _LIVE = ("measurement", "setting")
 _COEFFICIENT = "coef* koeff* slope 系数*"
 _DENSITY = "dens* dichte* rho dy 密度*"
 _IN, _OUT = (
-    "in inlet* recei* inflow fill* zulauf* 进*",
-    "out outlet* ship* outflow deliver* dispatch* ablauf* 出*",
+    "in inlet* recei* inflow fill* zulauf* entrée entrada 进*",
+    "out outlet* ship* outflow deliver* dispatch* ablauf* sortie salida 出*",
 )
 _NOT_STOCK = "flow* rate setpoint sp limit alarm max min"
+_LIKELY_UNITS = {"c": "degC", "f": "degF", "gal": "US_gal", "gallons": "US_gal"}
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,22 @@ _ROLES = {
     "density_slope": _Role(_COEFFICIENT, _LIVE, "", 1e-5, 0.02),
     "density": _Role(_DENSITY, _LIVE, "t/m3 kg/m3", 0.3, 3, "kg/m3"),
     "temperature": _Role("temp* ti tt 温度*", _LIVE, "degC degF K", -200, 400),
-    "level": _Role("level* lvl li lt füllstand* niveau 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
+    "level": _Role("level* lvl li lt füllstand* niveau nivel 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
     "volume": _Role("volum* vol 体积*", _LIVE, "m3 L bbl US_gal", 0),
     "mass": _Role("mass masse weight wi wt wy 质量*", _LIVE, "t kg lb", 0),
 }
 
 
+def _stated_unit(name: str, units: dict[str, str]) -> str:
+    """From the file's units, or from brackets in the name, as in `level (mm)`."""
+    brackets = re.findall(r"[(\[（]([^()\[\]]+)[)\]）]", name)
+    return units.get(name, "").strip("()[]- ") or next(filter(unit_named, brackets), "".join(brackets[-1:]))
+
+
 def _written_unit(name: str, units: dict[str, str]) -> str:
-    """From a row of units, or from the name's end, as in `level (mm)` or `level_mm`."""
-    ending = re.search(r"[(\[（]([^()\[\]]+)[)\]）]$|[_ ]([^_ ]+)$", name)
-    text = units.get(name) or (ending and (ending[1] or ending[2])) or ""
-    return unit_named({"c": "degC", "f": "degF"}.get(text.lower(), text)) or text
+    """The stated unit, or else the name's last word, as in `level_mm`."""
+    text = _stated_unit(name, units) or re.split(r"[_ ,]", name)[-1]
+    return unit_named(_LIKELY_UNITS.get(text.lower(), text)) or text
 
 
 def _unit_that_fits(field: Profile, role: _Role, written: str) -> tuple[str | None, bool] | None:
@@ -79,6 +86,26 @@ def _dead_reading(field: Profile) -> float | None:
     *others, top = np.unique(field.values[np.isfinite(field.values)])[-2:].tolist()
     full_scale = re.fullmatch(r"(32767|65535|9999+)0*", f"{top:f}".replace(".", ""))
     return top if full_scale and others and others[0] < 0.8 * top else None
+
+
+def _field_settings(
+    name: str, field: Profile, unit: str | None, *, guessed: bool, stated: str
+) -> tuple[dict[str, object], str]:
+    """What the field in this role needs under `fields`, and what is unsure about it."""
+    keys: dict[str, object] = {"unit": unit} if unit and UNITS[unit] != UNITS["m"] else {}
+    doubts = []
+    if guessed:
+        doubts.append("Unsure: the unit is judged by the size of the values.")
+    elif unit == "US_gal" and not unit_named(stated):
+        doubts.append("Unsure: taken for US gallons; for imperial ones, add scale: 1.20095.")
+    elif stated and not unit and _ROLES[name].units:
+        keys["scale"] = 1
+        doubts.append(f"Unsure: {stated} is not a known unit. Write the factor to m, m³, t, t/m³ or °C.")
+    if name == "level" and (dead := _dead_reading(field)):
+        _, multiply, divide = UNITS[unit or "m"]
+        keys["range"] = [-1, math.floor(0.95 * dead * multiply / divide)]
+        doubts.append(f"Unsure: {dead:g} looks like a dead gauge. Write the tank's height as the top.")
+    return keys, " ".join(doubts)
 
 
 def _candidates(name: str, role: _Role, fields: list[Profile]) -> list[Profile]:
@@ -114,17 +141,17 @@ def propose_inventory(fields: list[Profile], units: dict[str, str], settings: Se
             )
         elif fitting:
             field, unit, guessed = fitting[0]
-            inventory.put(name, field.name)
-            keys: dict[str, object] = {"unit": unit} if unit and UNITS[unit] != UNITS["m"] else {}
-            doubts = ["Unsure: the unit is judged by the size of the values."] * guessed
-            if name == "level" and (dead := _dead_reading(field)):
-                _, multiply, divide = UNITS[unit or "m"]
-                keys["range"] = [-1, math.floor(0.95 * dead * multiply / divide)]
-                doubts.append(
-                    f"Unsure: {dead:g} looks like a dead gauge. Write the tank's height as the top."
+            if field.words and SWITCH_WORDS.keys().isdisjoint(map(fold, field.words)):
+                inventory.remarks.append(
+                    f"Unsure: {field.name} may be the {name}. To use it, give it `states` under `fields`:"
+                    f" 1 for open and 0 for closed. Its words are {listed(field.words)}."
                 )
+                continue
+            inventory.put(name, field.name)
+            stated = _stated_unit(field.name, units)
+            keys, doubts = _field_settings(name, field, unit, guessed=guessed, stated=stated)
             if keys:
-                conversions.put(field.name, keys, " ".join(doubts))
+                conversions.put(field.name, keys, doubts)
     if "density" not in inventory.keys or "expansion" in inventory.keys:
         inventory.keys.pop("density_slope", None)
     if combination_problem(inventory.keys):

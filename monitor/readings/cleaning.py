@@ -9,7 +9,7 @@ import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
 from connectors.formats.names import listed
-from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, Kind, read_times, with_date
+from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, Kind, read_times, with_date
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Ints
 from monitor.config.site import Site
@@ -17,7 +17,7 @@ from monitor.readings.cells import Cells, as_text, coded, first_filled
 from monitor.readings.field_column import FieldColumn
 from monitor.readings.local_time import LocalClock
 from monitor.readings.tags import TagMap
-from monitor.readings.values import EMPTY_WORDS, Values
+from monitor.readings.values import Values, names_nothing
 
 ONLY_ASSET = "asset"
 _BROKEN_TIME = "the time cannot be read; for an unusual spelling, set readings.time_format"
@@ -112,7 +112,7 @@ class Cleaner:
             else ([ONLY_ASSET], np.zeros(height, np.int64))
         )
         times, faults = self._times(cells, names, codes)
-        nameless = np.array([name.lower() in EMPTY_WORDS for name in names], bool)
+        nameless = np.array([names_nothing(name) for name in names], bool)
         faults[f"no asset in {layout.asset}"] = nameless[codes]
         too_long = np.array([len(name) > _LONGEST_NAME for name in names], bool)
         faults[f"the asset's name is over the limit of {_LONGEST_NAME} characters"] = too_long[codes]
@@ -146,6 +146,7 @@ class Cleaner:
             f"no time in {listed(filter(None, (layout.date, layout.time)))}": column.is_null().to_numpy(),
             _BROKEN_TIME: read.kinds == Kind.BROKEN,
             OTHER_ORDER: read.kinds == Kind.OTHER_ORDER,
+            ROUNDED: read.kinds == Kind.ROUNDED,
             NEEDS_ORDER: read.kinds == Kind.NEEDS_ORDER,
             f"the clocks of {layout.timezone} skipped this time; check readings.timezone": skipped,
         }

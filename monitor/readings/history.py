@@ -25,6 +25,8 @@ from monitor.readings.tally import Tally
 from monitor.words import counted
 
 _STRAY = "the time is far from all the others"
+# Of the progress that is shown, the share of the first pass over the file.
+_FIRST_PASS = 0.25
 
 
 class _DateOrderNeeded(Exception):
@@ -44,6 +46,7 @@ class History:
         self.timed = site.readings.time is not None
         if not self.timed and (need_time or site.readings.tagged):
             raise UserError("the config names no time column; set readings.time")
+        self._progress = 0
         self._start(site.readings)
 
     def _start(self, layout: ReadingsSettings) -> None:
@@ -70,8 +73,14 @@ class History:
                 if len(readings):
                     yield readings
 
+    def _reach(self, progress: float) -> None:
+        """Progress runs up to the file's size, and waits while the first pass is repeated."""
+        if self._advance and (step := round(progress) - self._progress) > 0:
+            self._progress += step
+            self._advance(step)
+
     def _clean(self, spool: Spool) -> None:
-        for part in read_file(self._path, self._layout):
+        for part in read_file(self._path, self._layout, lambda done: self._reach(_FIRST_PASS * done)):
             if part.table.height:
                 self._check_columns(Cells(part.table))
             cleaned = self._cleaner.clean(part.table)
@@ -133,15 +142,14 @@ class History:
             self._tally.set_aside(set_aside(samples.filter(stray), _STRAY))
             if not stray.all():
                 yield samples.filter(~stray)
-            if self._advance:
-                self._advance(size * (done + samples.height) // spool.height - size * done // spool.height)
             done += samples.height
+            self._reach(size * (_FIRST_PASS + (1 - _FIRST_PASS) * done / spool.height))
 
     def _distinct(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
         order = Order()
         for samples in frames:
             repeats = order.repeats(samples)
-            self._tally.duplicates += int(repeats.sum())
+            self._tally.count_duplicates(samples, int(repeats.sum()))
             yield readings_of(samples.filter(~repeats), len(self._site.field_names))
 
     def _assembled(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
@@ -168,12 +176,18 @@ class History:
         """What the user should know about the file, once it has been read."""
         names, columns = self._site.field_names, Columns(list(self._columns))
         notes, absent = [], self._cleaner.absent_fields()
+        live = {name for i in self._site.instances.values() if i.kind == "measurement" for name in i.fields}
         for at, name in enumerate(names):
             if name in absent:
                 hint = "check readings.tags" if self._layout.tagged else columns.hint(name)
                 notes.append(f"{name} is not in the file, so it is missing from every reading; {hint}")
             elif not self._census.numbers[at] + self._census.words[at]:
                 notes.append(f"{name} has no usable value in the whole file")
+            elif name in live and self._census.mostly_words(at) and not self._site.field(name).type:
+                notes.append(
+                    f"{name} holds mostly text, which can make it a category. If that is meant, set"
+                    f" fields.{name}.type; if its cells end in a unit, set fields.{name}.unit or remove it"
+                )
             elif assets := self._census.assets_without_tag(at):
                 notes.append(f"no tag gives {name} for {listed(assets)}")
         notes += self._tally.lines()

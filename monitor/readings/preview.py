@@ -30,6 +30,6 @@ def preview_csv(history: History, site: Site) -> Iterator[str]:
 
 def preview_notes(history: History, site: Site) -> list[str]:
     return history.notes() + [
-        f"{counted(count, 'cell')} of {site.field_names[at]} taken as missing: not a number"
+        f"{counted(count, 'cell')} of {site.field_names[at]} taken as missing: text among numbers"
         for at, count in history.words_among_numbers().items()
     ]

@@ -18,6 +18,8 @@ from monitor.readings.cleaning import time_cells
 
 # An island of this few different times, half a year from any other, is a typing error.
 _STRAY_TIMES = 3
+# A small island of any number of times, this many days from the largest, is a clock that was set wrong.
+_STRAY_DAYS = 3650
 
 
 def proven_date_order(path: Path, layout: ReadingsSettings) -> DateOrder:
@@ -81,10 +83,13 @@ class Calendar:
         days = np.array(sorted(self._times))
         islands = np.split(days, np.flatnonzero(np.diff(days) > self._gap) + 1)
         sizes = [sum(len(self._times[day]) for day in island) for island in islands]
-        limit = min(_STRAY_TIMES, max(sizes) // 2)
-        return [
-            int(day) for island, size in zip(islands, sizes, strict=True) if size <= limit for day in island
-        ]
+        largest = islands[sizes.index(max(sizes))]
+        strays: list[int] = []
+        for island, size in zip(islands, sizes, strict=True):
+            distance = max(island[0] - largest[-1], largest[0] - island[-1])
+            if size <= max(sizes) // 2 and (size <= _STRAY_TIMES or distance > _STRAY_DAYS):
+                strays += island.tolist()
+        return strays
 
 
 class Census:
@@ -107,6 +112,9 @@ class Census:
             self._tagged.setdefault(asset, set()).add(at)
             self.numbers[at] += numbers
             self.words[at] += words
+
+    def mostly_words(self, field: int) -> bool:
+        return self.words[field] > self.numbers[field]
 
     def assets_without_tag(self, field: int) -> list[str]:
         return sorted(asset for asset, fields in self._tagged.items() if field not in fields)

@@ -17,14 +17,19 @@ from monitor.config.fields import UNITS, FieldSettings, unit_named
 from monitor.config.site import Site
 from monitor.readings.cells import coded, number_in
 
-TRUTH_WORDS = {"true": 1.0, "false": 0.0}
+# A spreadsheet saves TRUE and FALSE in its user's language.
+TRUTH_WORDS = {
+    **dict.fromkeys(("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина"), 1.0),
+    **dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar", "ложь"), 0.0),
+}
 SWITCH_WORDS = TRUTH_WORDS | {
     **dict.fromkeys(("open", "opened", "on", "yes", "running", "开"), 1.0),
     **dict.fromkeys(("closed", "close", "shut", "off", "no", "stopped", "关"), 0.0),
 }
 EMPTY_WORDS = ("", "null", "\\n")
 NOT_A_NUMBER = "not a number"
-_NO_VALUE = re.compile(r"-+|\?+|n/?a|nan|#.*[!?]|#n/a")
+_FORMULA_ERROR = r"nan|#(.*[!?]|n/?[a-z]|#+)"
+_NO_VALUE = re.compile(rf"-+|\?+|n/?a|{_FORMULA_ERROR}")
 # Nothing measures this much; some systems write the largest float for "bad".
 _LARGEST = 1e30
 _LONGEST_WORD = 256
@@ -36,6 +41,11 @@ class Values:
     words: Texts | None
     # How many cells were bad, by reason.
     bad: Counter[str]
+
+
+def names_nothing(text: str) -> bool:
+    """Narrower than for a value: an asset may well be called NA."""
+    return text.lower() in EMPTY_WORDS or bool(re.fullmatch(_FORMULA_ERROR, text.lower()))
 
 
 def _key(text: str) -> str | float:

@@ -43,6 +43,9 @@ SAVED = {
     "repeated header": HEADER + FIRST + "\ufeff" + HEADER + SECOND,
     "second header in another order": HEADER + FIRST + f"temp,level,tank,time\n-0.5,1234.25,0101,{B}\n",
     "quoted line end": f'note,{HEADER}"a, ""b""\n\n1,2,3,4,5\nc",{FIRST}12" pipe,{SECOND}',
+    "a very long note": f'note,{HEADER}"{"x" * 200_000}\n",{FIRST},{SECOND}',
+    "no separator before an empty last column": f"{HEADER[:-1]},note\n{FIRST[:-1]},\n{SECOND}",
+    "units with digits": HEADER + "-,-,m3,1/s\n" + FIRST + SECOND,
     "line end in the header": f'"a\nnote",{HEADER}x,{FIRST}y,{SECOND}',
     "unused column twice": f"x,x,{HEADER}1,2,{FIRST}3,4,{SECOND}",
     "full-width digits": CLEAN.replace("12.4", "１２.４").replace("-0.5", "−0.5"),
@@ -62,6 +65,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name):
         ('2025-03-04T13:00:00Z,"0101,12,20', "a quote is not closed"),
         ("Total,,2468.75,", "the time cannot be read"),
         ("2025-03-04T13:00:00Z, ,12,20", "no asset"),
+        ("2025-03-04T13:00:00Z,#N/A,12,20", "no asset"),
+        ("1.74109E+12,0101,12,20", "a spreadsheet has rounded the time"),
     ],
 )
 def test_a_bad_row_costs_only_itself(tmp_path, line, reason):
@@ -82,10 +87,30 @@ def test_a_shifted_row_is_noticed_behind_a_trailing_separator(tmp_path):
     assert rows == ROWS and "more cells" in notes
 
 
-@pytest.mark.parametrize(("mark", "level"), [("comma", 1.234), ("point", 1234)])
-def test_an_open_decimal_mark_is_asked_for(tmp_path, mark, level):
-    content = f"time;tank;level;temp\n{A};T1;1,234;20\n"
-    with pytest.raises(UserError, match=r"1,234.*readings\.decimal"):
+def test_a_row_that_lost_a_cell_is_noticed_before_an_empty_last_column(tmp_path):
+    rows, notes = read(tmp_path, f"{HEADER[:-1]},note\n{FIRST[:-1]},\n{B},0101,-0.5,\n")
+    assert rows == ROWS[:1] and "fewer cells" in notes
+
+
+@pytest.mark.parametrize("first", ["A,,", "A,Bad,Bad", "B,NaN,NaN"])
+def test_a_first_reading_without_numbers_is_no_row_of_units(tmp_path, first):
+    site = site_of(readings={"time": None})
+    rows, _ = read(tmp_path, f"tank,level,temp\n{first}\nA,1,2\nA,3,4\n", site, need_time=False)
+    assert [row[1] for row in rows] == [first[0], "A", "A"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark", "level"),
+    [
+        ("1,234", "comma", 1.234),
+        ("1,234", "point", 1234),
+        ("1.234", "comma", 1234),
+        ("1.234", "point", 1.234),
+    ],
+)
+def test_an_open_decimal_mark_is_asked_for(tmp_path, cell, mark, level):
+    content = f"time;tank;level;temp\n{A};T1;{cell};20\n"
+    with pytest.raises(UserError, match=rf"{cell}.*readings\.decimal"):
         read(tmp_path, content)
     assert read(tmp_path, content, site_of(readings={"decimal": mark}))[0] == [(A, "T1", level, 20)]
 
@@ -95,9 +120,9 @@ def test_one_typed_comma_does_not_multiply_the_other_numbers_by_a_thousand(tmp_p
         read(tmp_path, f"time;tank;level;temp\n{A};T1;1.234;20,5\n{B};T1;1.235;20.125\n")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "gbk", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "gbk", "utf-16"])
 def test_the_encoding_is_a_setting(tmp_path, encoding):
-    content = (CLEAN.replace("0101", "Tü") if "le" not in encoding else CLEAN).encode(encoding)
+    content = CLEAN.replace("0101", "Tü").encode(encoding)
     with pytest.raises(UserError, match=r"readings\.encoding"):
         read(tmp_path, content)
     assert [row[2:] for row in read(tmp_path, content, site_of(readings={"encoding": encoding}))[0]] == [

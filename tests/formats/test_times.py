@@ -32,6 +32,8 @@ def in_shanghai(cells, **keys):
             "March 4th, 2025 8:00 PM",
             "Tue, 04 Mar 2025 12:00:00 GMT",
         ),
+        *("2025/3/4 下午 8:00:00", "2025-03-04 오후 8:00", "4 Mar 2025 08:00:00 p.\u00a0m."),
+        *("202503042000", "20250304 20:00:00", "20250304 200000"),
         *("20250304T200000", "20250304200000", "45720.833333", "1741089600", "1741089600000.0"),
         *(1741089600, 1741089600.0, 1741089600000, 1741089600000000, 1741089600000000000, 45720.8333333),
         *(datetime(2025, 3, 4, 12, tzinfo=UTC), datetime.fromisoformat("2025-03-04 20:00")),
@@ -83,6 +85,13 @@ def test_many_times_are_read_as_few_are():
     for pattern in ("%Y-%m-%dT%H:%M:%S.250Z", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S-05:30"):
         cells = [f"{datetime.fromtimestamp(1741089600 + 4000 * n, UTC):{pattern}}" for n in range(300)]
         assert in_shanghai(cells) == in_shanghai(cells[:150]) + in_shanghai(cells[150:])
+
+
+def test_dates_with_an_hour_are_told_from_seconds_since_1970():
+    hours = [int(f"{datetime.fromtimestamp(1741118400 + 3600 * n, UTC):%Y%m%d%H}") for n in range(50)]
+    assert in_shanghai(hours) == [EVENING + 3_600_000_000 * n for n in range(50)]
+    seconds = range(hours[0], hours[0] + 50)
+    assert in_shanghai(seconds) == [1_000_000 * second for second in seconds]
 
 
 def test_the_order_of_day_and_month_is_never_guessed():

@@ -97,6 +97,62 @@ def test_names_that_only_look_like_stock_make_no_balance(tmp_path):
     assert not proposed(tmp_path, table_file(tmp_path, columns)).inventory.roles()
 
 
+def tank_file(folder, header, valve=("0", "1")):
+    names = header.split(";")
+    values = [12 + noise(), 50 + noise(1), 9000 + noise(2), np.array(valve)[np.arange(300) // 40 % 2]]
+    return table_file(folder, dict(zip(names, values, strict=False)))
+
+
+def units_of(site):
+    return [site.field(site.inventory.roles()[role]).unit for role in ("level", "temperature", "volume")]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Level (ft);Temp (°F);Volume (bbl)",
+        "Level [feet];Temp [deg F];Gross Volume [bbls] (avg)",
+        "level_ft;temp_f;Volume, barrels",
+    ],
+)
+def test_units_are_taken_from_the_names(tmp_path, header):
+    assert units_of(proposed(tmp_path, tank_file(tmp_path, header))) == ["ft", "degF", "bbl"]
+
+
+def test_units_are_taken_from_a_long_tables_own_column(tmp_path):
+    rows = [
+        f"2025-03-04 {hour:02}:00,{tank}.{name},{12 + hour % 3 / 7},{unit}"
+        for hour in range(9)
+        for tank in ("T1", "T2")
+        for name, unit in (("level", "ft"), ("temp", "°F"), ("volume", "bbl"))
+    ]
+    (file := tmp_path / "long.csv").write_text("\n".join(["ts,tag,value,unit", *rows]), encoding="utf-8")
+    assert units_of(proposed(tmp_path, file)) == ["ft", "degF", "bbl"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "doubt"), [("gal", "taken for US gallons"), ("hl", "hl is not a known unit")]
+)
+def test_a_doubtful_unit_is_marked(tmp_path, unit, doubt):
+    assert f"Unsure: {doubt}" in propose(tank_file(tmp_path, f"level;temp;Volume ({unit})"), {})
+
+
+def test_a_valve_gets_its_role_only_when_its_words_are_known(tmp_path):
+    header = "Füllstand;Temperatur;Volumen;Zulauf"
+    site = proposed(tmp_path, file := tank_file(tmp_path, header, ("FALSCH", "WAHR")))
+    valve = Readings.join(list(History(file, site))).numbers[:, site.field_names.index(site.inventory.inlet)]
+    assert (valve[0], valve[40]) == (0, 1)
+    file = tank_file(tmp_path, header, ("Zu", "Auf"))
+    assert not proposed(tmp_path, file).inventory.inlet
+    assert "Zulauf may be the inlet" in propose(file, {})
+
+
+def test_rows_that_would_be_lost_are_told(tmp_path):
+    (file := tmp_path / "a.csv").write_text("time,x\n2025-03-04,1.5\nsoon,2.5\n2025-03-04,3.5\n")
+    text = propose(file, {})
+    assert "time: time" in text and "1 row set aside" in text and "1 duplicate ignored" in text
+
+
 def test_awkward_names_survive_the_yaml(tmp_path):
     names = ["on", "null", "0101", "a: b, #c", "${HOME}", 'say "x"\\n', "=1", "<b>", "[x]", "^y$", "asset"]
     file = table_file(tmp_path, {name: noise(seed) for seed, name in enumerate(names)})
@@ -127,6 +183,8 @@ def test_the_command_asks_for_the_date_order(tmp_path):
     ("content", "given", "message"),
     [
         ("", {}, "empty"),
+        ("2025-03-04,1,2\n2025-03-05,1,2\n", {}, "no header"),
+        ('"time,x"\n"2025-03-04,1"\n', {}, "one column"),
         ("time\n2025-03-04\n", {}, "no columns beside"),
         ("time,x\n2025-03-04,1\n", {"timezone": "Mars"}, "--timezone: unknown time zone"),
         ("time,x\n2025-03-04,1\n", {"asset": "tank"}, "no column tank"),

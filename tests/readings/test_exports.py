@@ -44,7 +44,7 @@ def test_preview_keeps_text_as_text_and_tells_of_bad_cells(tmp_path):
     (tmp_path / "a.csv").write_text('a,=b,c\n"=1,""x""",@mode,-1\nB,idle,oops\nB,idle,2\n')
     result = preview(tmp_path / "a.csv", tmp_path / "site.yaml")
     assert result.stdout == """time,asset,'=b,c\n,"'=1,""x\"\"",'@mode,-1\n,B,idle,\n,B,idle,2\n"""
-    assert result.stderr == "note: 1 cell of c taken as missing: not a number\n"
+    assert result.stderr == "note: 1 cell of c taken as missing: text among numbers\n"
 
 
 def quiet_history(site, first, count=400):

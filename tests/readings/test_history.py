@@ -44,10 +44,10 @@ def test_other_orders_are_sorted_and_the_first_of_two_duplicates_wins(tmp_path, 
     assert "6 duplicates" in notes and "sorted" in notes
 
 
-def test_progress_adds_up_to_the_size_of_the_file(tmp_path, small_parts):
+def test_progress_starts_with_the_first_block_and_adds_up_to_the_size_of_the_file(tmp_path, small_parts):
     steps, content = [], written(rows_for(range(300)))
     read(tmp_path, content, advance=steps.append)
-    assert len(steps) > 2 and sum(steps) == len(content)
+    assert steps[0] <= text.BLOCK_BYTES / 2 and sum(steps) == len(content)
 
 
 @pytest.mark.parametrize("year", ["2052", "2026", "2015"])
@@ -55,6 +55,24 @@ def test_a_mistyped_year_is_set_aside(tmp_path, year):
     rows = rows_for(range(5))
     found, notes = read(tmp_path, written(rows).replace("2025", year, 1))
     assert found == rows[1:] and "far from all the others (first at line 2" in notes
+
+
+def test_a_clock_that_was_decades_off_for_a_while_is_set_aside(tmp_path):
+    rows = rows_for(range(200))
+    found, notes = read(tmp_path, written(rows).replace("2025", "2099", 20))
+    assert found == rows[20:] and "20 rows set aside: the time is far" in notes
+
+
+@pytest.mark.parametrize(("level", "doubted"), [(0, False), (7, True)])
+def test_duplicates_with_other_values_cast_doubt_on_the_times(tmp_path, level, doubted):
+    _, notes = read(tmp_path, written([*rows_for([0], "A"), (iso(START), "A", level, 20)]))
+    assert "1 duplicate" in notes and ("AM or PM" in notes) == doubted
+
+
+def test_a_measurement_of_mostly_text_is_pointed_out_until_it_has_a_type(tmp_path):
+    content = written([(iso(START), "A", "25.0%", 20)])
+    assert "level holds mostly text" in read(tmp_path, content)[1]
+    assert not read(tmp_path, content, site_of(fields={"level": {"type": "category"}}))[1]
 
 
 def test_a_long_gap_is_kept(tmp_path):
