@@ -48,7 +48,7 @@ def seasons(random: Generator) -> Run:
 
 
 def turning(random: Generator) -> Run:
-    """Two causes drive four fields, in proportions that change over the year. Faults break the proportions."""
+    """Two causes drive four fields, in proportions that change over the year. Faults break them."""
     year, causes = np.linspace(0, 1, YEAR)[:, None], _wander(random, YEAR, 2)
     first, last = random.normal(size=(2, 2, 4))
     values = (1 - year) * (causes @ first) + year * (causes @ last) + random.normal(0, 0.2, (YEAR, 4))

@@ -20,7 +20,10 @@ from plant.constants import FACTOR
 def double(x):
     return FACTOR * x
 """
-PROGRAM = "from plant.kernel import kernel; print(kernel(1), len(kernel.stats.cache_hits), kernel.targetoptions['nogil'])"
+PROGRAM = """
+from plant.kernel import kernel
+print(kernel(1), len(kernel.stats.cache_hits), kernel.targetoptions["nogil"])
+"""
 
 
 @pytest.fixture

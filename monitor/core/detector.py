@@ -10,7 +10,7 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.bags.layout import Layout
 from monitor.clock import span
 from monitor.core.outcome import Refit, Scores
-from monitor.core.tank_bag import bag_of, expected_of, roles_of, usual_spacing
+from monitor.core.tank_bag import bag_of, expected_of, left_to_the_balance, roles_of, usual_spacing
 from monitor.core.watches import Watches
 from monitor.incidents.explanations import explain
 from monitor.incidents.field_health import FRESH_FAULT, WITHHELD, Standing
@@ -61,8 +61,7 @@ class Detector:
             signals += watch.watch(times, trusted)
         explained = self._with_echo(at_fault)
         if balanced:
-            # A gauge that only repeats the book error is left to the balance, which can name the cause.
-            explained = explained | (balanced.shown == balanced.residual[:, None])
+            explained = explained | left_to_the_balance(self.subject.layout, values, expected, balanced)
         signals += self.watches.outliers.watch(times, values, scored, expected, explained, self.every)
 
         explanations = explain(

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.bags.layout import Layout
 from monitor.inventory.balance import Balance, Balanced, Roles
 
 # Far from any temperature, and from any error in standard deviations.
 _IMPOSSIBLE = -500.0
+# In °C. Frequent readings show every turn of the weather or of a heater, and none of it needs a person.
+_HARMLESS_WARMTH = 1.0
 
 
 def roles_of(layout: Layout) -> Roles:
@@ -33,6 +35,14 @@ def expected_of(layout: Layout, values: Floats, balanced: Balanced | None, of_ba
         return of_bag
     expected = np.where(layout.is_balanced, of_bag[:, :-1] + values - balanced.shown, of_bag[:, :-1])
     return np.where(np.isnan(balanced.strayed), expected, values - balanced.strayed)
+
+
+def left_to_the_balance(layout: Layout, values: Floats, expected: Floats, balanced: Balanced) -> Bools:
+    """The cells that raise no outlier alert: gauges that only repeat the book error, and slight warmth."""
+    cells: Bools = balanced.shown == balanced.residual[:, None]
+    for column in layout.columns_of("temperature"):
+        cells[:, column] = np.abs(values[:, column] - expected[:, column]) < _HARMLESS_WARMTH
+    return cells
 
 
 def balanced_history(layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Floats]:

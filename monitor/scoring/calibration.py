@@ -12,6 +12,7 @@ from monitor.compiled import step
 from monitor.records import Record
 
 HEALTHY = 0.99
+BEYOND_EDGE = 0.004  # of healthy readings, once an edge has settled: the outlier domain has three
 # Steps of the estimates over one memory: about the inverse of the density at each quantile.
 MEDIAN_STEP, TOP_STEP, EDGE_STEP = 1.0, 15.0, 2.0
 LEAST_SPAN = 0.9
@@ -27,7 +28,7 @@ class Scale(Record):
 
 
 class Edge(Record):
-    """The value that a statistic passes at about one healthy reading in a hundred."""
+    """The value that a statistic seldom passes in health."""
 
     value: float
     least: float
@@ -64,5 +65,5 @@ def against(edge: Edge, statistic: float, rate: float) -> float:
     ratio = statistic / edge.value
     edge.excursion = min(edge.excursion + 1, 2 * BRIEF) if ratio > 1 else max(edge.excursion - 1, 0)
     if edge.excursion <= BRIEF:
-        edge.value = max(edge.value * (1 + EDGE_STEP * rate * ((ratio > 1) - (1 - HEALTHY))), edge.least)
+        edge.value = max(edge.value * (1 + EDGE_STEP * rate * ((ratio > 1) - BEYOND_EDGE)), edge.least)
     return ratio

@@ -49,7 +49,7 @@ def complete_pairs(departures: Floats) -> tuple[Floats, np.ndarray]:
     field, which keeps the field's spread and only understates its relations.
     """
     missing = np.isnan(departures)
-    whole = ~missing.any(axis=1)
+    whole = missing.sum(axis=1) == 0
     rows = 1 + np.flatnonzero(whole[1:] & whole[:-1])
     if len(rows) < max(LEAST_VALUES, len(departures) // 3):
         rows, departures, donors = np.arange(1, len(departures)), departures.copy(), np.random.default_rng(0)

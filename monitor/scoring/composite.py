@@ -15,9 +15,7 @@ from monitor.scoring.interface import Instance
 from monitor.scoring.kernel import FACTOR, LEAN
 from monitor.scoring.memory import NUDGE
 
-# The least edges for one reading and for the evidence, where all instances are noisy by nature.
-SUDDEN = 0.9
-SUSTAINED = 0.32
+SUDDEN, SUSTAINED = 0.9, 0.32  # the least edges for one reading and for the evidence
 RAREST = 1.2  # one reading's edge starts no higher than this, whatever faults the warm-up held
 JOINT = 0.5  # the joint view's part in the loudness of a measurement
 NOISY = 0.02  # an instance that rises above its own edge at more of its readings than this loses weight
@@ -68,7 +66,7 @@ def fit_composite(instances: Sequence[Instance], members: Ints, factors: Floats)
     # States and settings are silent in health, and must not make the others harder to hear.
     noisy = np.cbrt(weights @ [each.kind in ("measurement", "residual") for each in instances]) or 1.0
     fit_edge(composite.wholes[0].sudden, np.minimum(means, RAREST * noisy), SUDDEN * noisy)
-    fit_evidence(composite.wholes[0].evidence, means, SUSTAINED * max(noisy, 0.9))
+    fit_evidence(composite.wholes[0].evidence, means, SUSTAINED)
     return composite
 
 

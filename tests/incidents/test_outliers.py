@@ -5,7 +5,7 @@ from monitor.clock import HOUR, MINUTE, SECOND
 from monitor.config.site import Site
 from monitor.core.fleet import Fleet
 from monitor.readings.batch import Readings
-from tests.core.running import START, incidents_of
+from tests.core.running import START, IdleTank, incidents_of, kinds
 
 RATES = pytest.mark.parametrize("every", [SECOND, MINUTE, 2 * HOUR])
 INSTANCES = {
@@ -86,3 +86,11 @@ def test_an_alert_is_the_same_across_restarts():
         outcomes.append(monitor.process(readings(values)[rows]))
         monitor.restore("P1", monitor.snapshot("P1"))
     assert incidents_of(*outcomes) == alerts(values) != []
+
+
+@pytest.mark.parametrize(("swing", "expected"), [(0.25, []), (1.5, ["outlier"])])
+def test_a_tanks_temperature_must_stray_by_an_amount_that_matters(swing, expected):
+    tank = IdleTank()
+    tank.temperature[300:360] += swing * np.minimum(np.arange(60) / 20, 1) * (-1) ** np.arange(60)
+    assert kinds(tank.run()) == expected
+    assert tank.outcome.scores.outlier[320:360].mean() > 0.5
