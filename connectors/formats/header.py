@@ -90,7 +90,7 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
     """Words above the first numbers, unless they come again below, as an asset's name does."""
     words = {(at, cell.strip()) for at, cell in enumerate(row) if cell.strip() not in ("", "-")}
     later = {(at, cell.strip()) for other in below for at, cell in enumerate(other)}
-    return bool(words and _numeric(below[0])) and not (
+    return bool(_filled(row) and _numeric(below[0])) and not (
         words & later or any(_NOT_A_UNIT.search(word) for _, word in words)
     )
 

@@ -45,6 +45,7 @@ SAVED = {
     "quoted line end": f'note,{HEADER}"a, ""b""\n\n1,2,3,4,5\nc",{FIRST}12" pipe,{SECOND}',
     "a very long note": f'note,{HEADER}"{"x" * 200_000}\n",{FIRST},{SECOND}',
     "no separator before an empty last column": f"{HEADER[:-1]},note\n{FIRST[:-1]},\n{SECOND}",
+    "dashes for units": HEADER + ",,-,-\n" + FIRST + SECOND,
     "units with digits": HEADER + "-,-,m3,1/s\n" + FIRST + SECOND,
     "line end in the header": f'"a\nnote",{HEADER}x,{FIRST}y,{SECOND}',
     "unused column twice": f"x,x,{HEADER}1,2,{FIRST}3,4,{SECOND}",
