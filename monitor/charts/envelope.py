@@ -87,9 +87,12 @@ class Envelope:
         return self if len(self) <= most else self.merged(int(self.ordinal[-1]) // most + 1)
 
     def strangest(self, most: int) -> list[int]:
-        """The peak of each stay in the outlier domain, highest first."""
-        spans = np.flatnonzero(self.outliers)
-        stay = (np.diff(spans, prepend=-2) > 1).cumsum()
-        by_score = np.argsort(-self.score[spans], kind="stable")
-        peaks = np.sort(np.unique(stay[by_score], return_index=True)[1])
-        return [int(span) for span in spans[by_score[peaks[:most]]]]
+        return peaks_of_stays(np.flatnonzero(self.outliers), self.score, most)
+
+
+def peaks_of_stays(outliers: Ints, score: Floats, most: int) -> list[int]:
+    """The row at which each stay in the outlier domain peaks, highest first."""
+    stay = (np.diff(outliers, prepend=-2) > 1).cumsum()
+    by_score = np.argsort(-score[outliers], kind="stable")
+    peaks = np.sort(np.unique(stay[by_score], return_index=True)[1])
+    return [int(row) for row in outliers[by_score[peaks[:most]]]]

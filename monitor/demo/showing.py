@@ -14,6 +14,8 @@ from monitor.reports.delivery import write_files
 from monitor.reports.on_demand import report_on
 from monitor.store.store import Store
 
+LABEL = "Simulated terminal"
+
 
 def demo_site(terminal: Terminal, folder: Path, port: int | None) -> Site:
     """Not read from site.yaml, which may by now name a real store or real people."""
@@ -43,7 +45,7 @@ def serve(store: Store, announce: Callable[[str], None]) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    app = create_app(store.site, store, "Simulated terminal")
+    app = create_app(store.site, store, LABEL)
     with accepting(store), serving(app, store.site.console) as url:
         announce(url)
         # On Windows, a wait without a timeout does not hear Ctrl-C.

@@ -73,9 +73,10 @@ def replay(
     *,
     advance: Callable[[int], None] | None = None,
     injection: Injection | None = None,
+    title: str = "",
 ) -> Summary:
     history, fleet = History(file, site, advance=advance), Fleet(site)
-    findings, report = _Findings(file.name, site), HistoryReport(site, f"Replay of {file.name}")
+    findings, report = _Findings(file.name, site), HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
             for readings in _in_batches(map(injection.apply, history) if injection else history):

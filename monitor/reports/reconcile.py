@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.charts.envelope import peaks_of_stays
 from monitor.incidents.incident import Incident
 from monitor.operations.assets import spacing
 from monitor.reports.account import Account
@@ -145,7 +146,7 @@ def _domain(asset: str, series: Series) -> Domain:
     rows = np.flatnonzero(scores.outlier)
     strangest = tuple(
         Outlier(asset, int(times[row]), float(scores.score[row]), scores.explanations[row])
-        for row in rows[np.argsort(-scores.score[rows])][:_STRANGEST]
+        for row in peaks_of_stays(rows, scores.score, _STRANGEST)
     )
     highest = None if np.isnan(scores.score).all() else float(np.nanmax(scores.score))
     return Domain(len(series), len(rows), highest, strangest)

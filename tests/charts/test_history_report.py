@@ -1,7 +1,6 @@
 import base64
 import json
 import re
-import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -122,9 +121,9 @@ def test_the_file_stays_small_and_leads_with_the_worst_of_many_assets(write, tmp
     assert "The worst 1,000 are listed and the worst 100 plotted" in page
 
 
-def test_plotlys_python_side_is_not_loaded():
-    script = "import sys, monitor.charts.history_report as r; r.plotly_script(); print(*sys.modules)"
-    assert "plotly" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+def test_plotlys_python_side_is_not_loaded(write):
+    write(*history(["A"], 5))
+    assert "plotly" not in sys.modules
 
 
 @pytest.mark.parametrize(

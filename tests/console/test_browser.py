@@ -32,6 +32,7 @@ def demo(folder):
             yield next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
         finally:
             process.terminate()
+    assert process.returncode == 0
 
 
 def refresh(page):
@@ -57,6 +58,7 @@ def zoom(page):
 def test_an_operator_finds_the_leak_in_the_demo_and_their_work_survives_a_restart(page, tmp_path):
     with demo(tmp_path) as url:
         page.goto(url)
+        expect(page.locator(".bar")).to_contain_text("Simulated terminal")
         page.locator(".tile", has_text="Slow loss").click()
         expect(page.get_by_role("heading", level=1)).to_have_text("T103")
         page.get_by_role("link", name="Slow loss on T103").click()
@@ -149,6 +151,7 @@ def test_every_page_fits_a_phone(page, plant, url):
         f"incidents/{plant.leak}",
         "incidents",
         "reports",
+        "report?period=daily",
         "verdicts",
         "audit",
         "system",

@@ -1,12 +1,7 @@
 """`tankwatch demo`, as a user runs it."""
 
 import re
-import signal
-import subprocess
-import sys
-from contextlib import contextmanager
 
-import httpx
 import pytest
 from typer.testing import CliRunner
 
@@ -15,7 +10,6 @@ from monitor.cli.app import app
 from monitor.config.loader import load_site
 from monitor.store import operator_handling
 from monitor.store.store import open_store
-from tests.servers.process import free_port
 
 
 def tankwatch(*arguments):
@@ -31,17 +25,6 @@ def first_run(tmp_path_factory):
     return folder, tankwatch("demo", "--no-serve", "-o", folder)
 
 
-@contextmanager
-def served(folder, port):
-    command = [sys.executable, "-m", "monitor", "demo", "-o", folder, "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as demo:
-        try:
-            yield next(found[0] for line in demo.stdout if (found := re.search(r"http://\S+", line)))
-        finally:
-            demo.send_signal(signal.SIGTERM)
-    assert demo.returncode == 0
-
-
 def test_every_planted_fault_is_found_and_named(first_run):
     rows = [line for line in first_run[1].splitlines() if re.match(r"  T\d+ ", line)]
     assert len(rows) == 9
@@ -54,27 +37,30 @@ def test_replay_of_its_files_gives_the_same_results(first_run, tmp_path):
     tankwatch("replay", folder / "readings.csv", "-c", folder / "site.yaml", "-o", tmp_path)
     for name in ("scores.csv", "alerts.csv"):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
-    assert (folder / "report.html").stat().st_size > 10_000
+    assert "<h1>Simulated terminal</h1>" in (folder / "report.html").read_text("utf-8")
 
 
 def test_its_store_answers_the_other_commands(first_run):
     assert "T103: fail." in tankwatch("report", "-c", first_run[0] / "site.yaml")
 
 
-def test_started_again_it_serves_the_console_and_keeps_what_people_did(first_run):
+def test_started_again_it_keeps_what_people_did(first_run):
     folder, config = first_run[0], first_run[0] / "site.yaml"
     config.write_text(edited := config.read_text() + "# Edited.\n")
     with open_store(load_site(config)) as store:
         before = store.incidents()
         with store.transaction() as connection:
             operator_handling.acknowledge(connection, before[0].id, "shift", 1)
-        with served(folder, port := free_port()) as url:
-            assert str(port) in url
-            assert "T103" in httpx.get(url, trust_env=False, timeout=60).text
+        assert "overdue" not in tankwatch("demo", "--no-serve", "-o", folder)
         assert store.incidents() == before
         with store.reading() as connection:
             assert operator_handling.handling_of(connection, [before[0].id])[before[0].id].acknowledged == 1
     assert (config.read_text(), (folder / "notes.txt").read_text()) == (edited, "mine")
+
+
+def test_a_terminal_simulated_days_ago_says_why_it_is_overdue(tmp_path):
+    (tmp_path / ".tankwatch-demo").write_text("2025-06-01T00:00:00+00:00")
+    assert "simulated earlier" in tankwatch("demo", "--no-serve", "-o", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["site.yaml", "readings.csv", "scores.csv", "demo.db"])

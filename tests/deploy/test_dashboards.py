@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import yaml
 
 from monitor.demo.feed import send_due
 from monitor.demo.story import EVERY, demo_terminal, latest_reading_time
+from tests.daemon.bench import run_once
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DASHBOARDS = [
@@ -59,21 +58,13 @@ def stack_config(folder, kafka, topic, influxdb):
 
 def test_every_query_returns_data(tmp_path, kafka, influxdb):
     topic, now, state = kafka.new_topic(4), datetime.now(UTC), tmp_path / "feed.json"
-    run_once = [
-        sys.executable,
-        "-m",
-        "monitor",
-        "run",
-        "--once",
-        "-c",
-        stack_config(tmp_path, kafka, topic, influxdb),
-    ]
+    config = stack_config(tmp_path, kafka, topic, influxdb)
     # A rate takes two heartbeats, so the daemon first runs on one reading.
     first = demo_terminal(latest_reading_time(now)).table.head(1).write_ndjson()
     kafka.produce(topic, [first], partition=0)
-    subprocess.run(run_once, check=True)
+    assert not run_once(config)
     assert send_due(kafka.servers, topic, state, now) > 10_000
-    subprocess.run(run_once, check=True)
+    assert not run_once(config)
 
     queries = [as_grafana_sends_it(query, one) for one in DASHBOARDS for query in values_of("query", one)]
     assert len(queries) > 30

@@ -28,7 +28,7 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
     site = showing.demo_site(terminal, out, port)
     with open_store(site) as store:
         with progress_bar("Monitoring"):
-            summary = replay(out / READINGS, site, out)
+            summary = replay(out / READINGS, site, out, title=showing.LABEL)
             showing.fill(store, terminal)
         again = ["tankwatch", "replay", out / READINGS, "-c", out / SITE, "-o", out / "replay"]
         lines = [
