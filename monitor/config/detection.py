@@ -16,7 +16,7 @@ class InstanceSettings(Settings):
     """Fields that belong together. A reading is a bag of such instances."""
 
     kind: Literal["state", "setting", "measurement"]
-    """`state` for switches and valves, `setting` for values that people enter, `measurement` for live values."""
+    """`state` for switches and valves, `setting` for what people enter, `measurement` for live values."""
     fields: list[Name] = Field(min_length=1)
     """The fields, by their column names."""
     weight: float | None = Field(None, ge=0, le=1e6)
@@ -71,7 +71,7 @@ class ModelSettings(Settings):
 class AssetSettings(Settings):
     """The keys that differ for one asset."""
 
-    fields: dict[Name, FieldSettings] = {}
+    fields: dict[Name, FieldSettings] = Field({})
     """As the site's `fields`."""
     inventory: InventorySettings = InventorySettings()
     """As the site's `inventory`. A role set to `null` is dropped for this asset."""

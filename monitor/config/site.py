@@ -53,7 +53,7 @@ class Site(Settings):
     """The columns, times and format of the plant's data."""
     instances: dict[Name, InstanceSettings] = Field(min_length=1, max_length=MAX_INSTANCES)
     """The bag: one instance for each meaning, by name."""
-    fields: dict[Name, FieldSettings] = {}
+    fields: dict[Name, FieldSettings] = Field({})
     """What is known about single fields, by name."""
     inventory: InventorySettings = InventorySettings()
     """The stock balance of a tank."""
@@ -61,11 +61,11 @@ class Site(Settings):
     """What differs for single assets, by name."""
     model: ModelSettings = ModelSettings()
     """Warm-up, sensitivity, and when a change becomes normal."""
-    sources: list[AnySource] = []
+    sources: list[AnySource] = Field([])
     """Where the daemon takes its readings from."""
     outputs: OutputSettings = OutputSettings()
     """InfluxDB, for scores, alerts and reports."""
-    notifications: Notifications = []
+    notifications: Notifications = Field([])
     """Who is told of incidents, and how."""
     reports: ReportSettings = ReportSettings()
     """Daily and monthly reconciliation of each tank."""
