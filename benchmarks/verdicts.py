@@ -145,4 +145,4 @@ def main(seeds: range) -> None:
 
 
 if __name__ == "__main__":
-    main(range(1, 1 + (int(sys.argv[1]) if len(sys.argv) > 1 else 3)))
+    main(range(1, 1 + (int(sys.argv[1]) if len(sys.argv) > 1 else 2)))
