@@ -39,6 +39,7 @@ class Part(Record):
 class Whole(Record):
     sudden: Edge
     evidence: Evidence
+    shifted: bool  # an instance that flickers around its edge during a shift is not noisy
 
 
 class Composite(NamedTuple):
@@ -95,13 +96,13 @@ def combine(
     for i in range(len(scores)):
         rate = 0.0 if hold[i] else pace[i, NUDGE]
         _credit_joint_view(parts, members, verdicts[-1, FACTOR, i], blame[i])
-        loudness, weight, heaviest = _listen(parts, verdicts, i, rate)
+        loudness, weight, heaviest = _listen(parts, verdicts, i, 0.0 if whole.shifted else rate)
         if not weight:
             continue
         mean, remembered = math.pow(loudness / weight, 1 / 3), 0.0
         sudden, sustained = against(whole.sudden, mean, rate), accumulate(whole.evidence, mean, rate)
         leaning, lean = _strongest_lean(parts, verdicts, i, heaviest)
-        scores[i] = max(sudden, sustained, lean)
+        scores[i], whole.shifted = max(sudden, sustained, lean), lean >= 1
         for k in range(len(parts)):
             parts[k].recent += SMOOTHING * (mean * parts[k].loudness / loudness - parts[k].recent)
             remembered += parts[k].recent

@@ -35,6 +35,13 @@ def test_a_noisy_instance_counts_for_less():
     assert weight_ratio(scored(glitching(0), APART), -1) < 0.3
 
 
+def test_a_lasting_shift_is_not_taken_for_noise():
+    values = noise(600, 3)
+    after_warmup(values)[50:, 0] += 3.5
+    values[-1] = 80
+    assert weight_ratio(scored(values, APART), -1) == pytest.approx(1)
+
+
 def test_an_experts_weight_stands_on_a_noisy_instance():
     assert weight_ratio(scored(glitching(0), weighted(APART, 3, 1)), -1) == pytest.approx(3)
 
