@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from monitor.charts.figure import Marks, figure
 from monitor.charts.pages import environment, plotly_script
@@ -39,7 +38,7 @@ class HistoryReport:
         timed: bool = True,
     ) -> None:
         """Write one file that needs nothing else. Unless `timed`, times are row numbers."""
-        zone = ZoneInfo(self._site.readings.timezone) if timed else None
+        zone = self._site.zone if timed else None
         ranked = sorted(incidents, key=severity)
         incidents_of, refits_of = defaultdict(list), defaultdict(list)
         for incident in ranked:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Self, TypeVar
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -77,6 +78,10 @@ class Site(Settings):
     """Where the daemon keeps its state: SQLite, or PostgreSQL for several workers."""
     daemon: DaemonSettings = DaemonSettings()
     """Logs, retention and the worker's name."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.readings.timezone)
 
     @cached_property
     def bag_fields(self) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from monitor.charts.figure import Marks, figure
 from monitor.charts.recorder import Recorder
@@ -86,7 +85,7 @@ def _plot(
     for trace in recorder.traces():
         marks = Marks(incidents, store.refits(asset.name, start, end + 1), keys)
         return Plot(
-            figure(site, trace, marks, ZoneInfo(site.readings.timezone)),
+            figure(site, trace, marks, site.zone),
             Summary(trace, site.instance_names).strangest(_LISTED_OUTLIERS),
             int(series.readings.times[-1]) if len(series) == most else None,
         )

@@ -5,7 +5,6 @@ from datetime import datetime
 from importlib.metadata import version
 from typing import Annotated
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -46,7 +45,7 @@ def link(path: str, **query: object) -> str:
 
 
 def templates(site: Site, label: str) -> Environment:
-    zone = ZoneInfo(site.readings.timezone)
+    zone = site.zone
 
     def wall_clock(time: int) -> datetime:
         return to_datetime(time).astimezone(zone)

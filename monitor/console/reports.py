@@ -2,7 +2,6 @@
 
 from datetime import date
 from typing import Annotated, get_args
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -33,7 +32,7 @@ def recent(request: Request, store: TheStore) -> Response:
     first = min((time for times in firsts for time in times), default=last)
     periods: dict[PeriodKind, list[Period]] = {}
     for kind in get_args(PeriodKind) if tanks else ():
-        periods[kind] = listed = [Period.at(kind, last, ZoneInfo(store.site.readings.timezone))]
+        periods[kind] = listed = [Period.at(kind, last, store.site.zone)]
         while len(listed) < _LISTED and listed[-1].start > first:
             listed.append(listed[-1].previous())
     return page(request, "reports.html", periods=periods, last=last)

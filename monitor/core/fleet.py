@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
 from monitor.bags.layout import Layout
@@ -29,7 +28,7 @@ class Fleet:
     """Results do not depend on how readings are cut into batches, nor on a snapshot in between."""
 
     def __init__(self, site: Site) -> None:
-        self._site, self._zone = site, ZoneInfo(site.readings.timezone)
+        self._site, self._zone = site, site.zone
         self._common_layout = Layout.of(site, None)
         self._assets: dict[str, AssetMonitor] = {}
 

@@ -4,7 +4,6 @@ import json
 import math
 import time
 from collections.abc import Collection, Sequence
-from zoneinfo import ZoneInfo
 
 from connectors.sinks.notice import Notice
 from monitor.config.notifications import AnyNotification
@@ -23,7 +22,7 @@ MOST_EVENTS = 500
 class Sender:
     def __init__(self, settings: AnyNotification, store: Store) -> None:
         self._settings, self._store, self._channel = settings, store, channel_of(settings)
-        self._zone = ZoneInfo(store.site.readings.timezone)
+        self._zone = store.site.zone
         self._quiet_until = -math.inf
         # While the store cannot be written, the same notice comes up again and again.
         self._last_key = ""

@@ -18,7 +18,7 @@ from monitor.incidents.links import link_notes
 from monitor.offline.alerts_table import alerts_csv
 from monitor.offline.gaps import Gaps
 from monitor.offline.injection import Injection
-from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for, text_notes
+from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
@@ -85,11 +85,7 @@ def replay(
                 append_scores(scores_file, site.instance_names, readings, outcome.scores)
                 report.add(readings, outcome.scores)
         incidents = findings.incidents()
-        notes = [
-            *history.notes(),
-            *text_notes(findings.texts),
-            *_asset_notes(site, fleet, findings.unwatched()),
-        ]
+        notes = history.notes(findings.texts) + _asset_notes(site, fleet, findings.unwatched())
         notes += [injection.verdict(incidents)] if injection else []
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
         report.write(drafts / REPORT, incidents=incidents, refits=findings.refits, notes=notes)

@@ -1,7 +1,7 @@
 """The folder of results, and what the user is told about them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,13 +26,6 @@ def drafts_for(out: Path, source: Path) -> Iterator[Path]:
         yield Path(drafts)
         for draft in Path(drafts).iterdir():
             draft.replace(out / draft.name)
-
-
-def text_notes(texts: Mapping[str, int]) -> list[str]:
-    return [
-        f"{counted(count, 'cell')} of {name} taken as missing: text among numbers"
-        for name, count in texts.items()
-    ]
 
 
 @dataclass

@@ -15,7 +15,7 @@ from monitor.charts.history_report import HistoryReport
 from monitor.config.site import Site
 from monitor.core.grouping import rows_by_asset
 from monitor.core.outcome import Scores
-from monitor.offline.results import REPORT, SCORES, Summary, drafts_for, text_notes
+from monitor.offline.results import REPORT, SCORES, Summary, drafts_for
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
@@ -46,8 +46,7 @@ def scan(
             scores.place(rows, part)
             if advance:
                 advance(file.stat().st_size * len(rows) // len(readings))
-        texts = {site.field_names[column]: count for column, count in history.words_among_numbers().items()}
-        notes = history.notes() + text_notes(texts)
+        notes = history.notes()
         if unscored := [asset for asset, rows in assets.items() if np.isnan(scores.score[rows]).all()]:
             notes.append(
                 f"{some_of(unscored)}: not scored, because that takes {MIN_ROWS} readings with values"

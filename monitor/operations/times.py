@@ -1,7 +1,6 @@
 """Times as people enter and read them: in the site's zone."""
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
 from monitor.charts.wording import when
@@ -21,7 +20,7 @@ def entered(moment: datetime | str, site: Site) -> int:
     if moment.year not in _YEARS:
         raise UserError(f"check the year of {moment.isoformat(' ', 'minutes')}")
     if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=ZoneInfo(site.readings.timezone))
+        moment = moment.replace(tzinfo=site.zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
             raise UserError(
                 f"the clocks change at {moment:%Y-%m-%d %H:%M} in {moment.tzinfo}; "
@@ -31,4 +30,4 @@ def entered(moment: datetime | str, site: Site) -> int:
 
 
 def shown(time: int | None, site: Site) -> str:
-    return when(time, ZoneInfo(site.readings.timezone))
+    return when(time, site.zone)

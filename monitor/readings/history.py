@@ -1,7 +1,7 @@
 """A whole file of readings, for `replay`, `scan` and `preview`."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -164,16 +164,16 @@ class History:
         self._tally.duplicates, self._replaced = assembler.repeats, assembler.replaced
 
     def words_among_numbers(self) -> dict[int, int]:
-        """By column, the words in fields of no stated type that hold mostly numbers.
-
-        They are not in the notes: the detector settles the type for each asset, and counts them itself.
-        """
+        """By column, the words in fields of no stated type that hold mostly numbers."""
         words, numbers = self._census.words, self._census.numbers
         untyped = (at for at, name in enumerate(self._site.field_names) if not self._site.field(name).type)
         return {at: words[at] for at in untyped if 0 < words[at] <= numbers[at]}
 
-    def notes(self) -> list[str]:
-        """What the user should know about the file, once it has been read."""
+    def notes(self, texts: Mapping[str, int] | None = None) -> list[str]:
+        """What the user should know about the file, once it has been read.
+
+        `texts` is a detector's own count of words among numbers, which goes by each asset's warm-up.
+        """
         names, columns = self._site.field_names, Columns(list(self._columns))
         notes, absent = [], self._cleaner.absent_fields()
         live = {name for i in self._site.instances.values() if i.kind == "measurement" for name in i.fields}
@@ -191,6 +191,13 @@ class History:
             elif assets := self._census.assets_without_tag(at):
                 notes.append(f"no tag gives {name} for {listed(assets)}")
         notes += self._tally.lines()
+        texts = {
+            self._site.field_names[at]: count for at, count in self.words_among_numbers().items()
+        } | dict(texts or {})
+        notes += [
+            f"{counted(count, 'cell')} of {name} taken as missing: text among numbers"
+            for name, count in texts.items()
+        ]
         if self._replaced:
             notes.append(
                 f"{counted(self._replaced, 'value')} gave way to a newer one in the same time slot;"

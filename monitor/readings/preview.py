@@ -7,7 +7,6 @@ import polars as pl
 from monitor.config.site import Site
 from monitor.readings.history import History
 from monitor.spreadsheet import as_text, text_column
-from monitor.words import counted
 
 
 def _texts(cells: list[str | None]) -> pl.Series:
@@ -26,10 +25,3 @@ def preview_csv(history: History, site: Site) -> Iterator[str]:
                 column = column.fill_null(_texts(readings.words[:, at].tolist()))
             columns.append(column)
         yield pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(include_header=not chunk)
-
-
-def preview_notes(history: History, site: Site) -> list[str]:
-    return history.notes() + [
-        f"{counted(count, 'cell')} of {site.field_names[at]} taken as missing: text among numbers"
-        for at, count in history.words_among_numbers().items()
-    ]

@@ -2,7 +2,6 @@
 
 from datetime import date
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
@@ -20,7 +19,7 @@ def report_on(store: Store, kind: PeriodKind, day: date | None = None) -> Report
         raise UserError("there is no stock to reconcile; add an `inventory` section to the config")
     if (complete := complete_until(store, now())) is None:
         raise UserError("the store has no readings of a tank yet; `tankwatch run` brings them in")
-    zone = ZoneInfo(store.site.readings.timezone)
+    zone = store.site.zone
     latest = Period.at(kind, max(asset.last_time for asset in store.assets()), zone)
     if day and not date(1900, 1, 1) < day < latest.next().first_day:
         raise UserError(f"there are no readings for {day}; the latest are from {latest.label}")

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from zoneinfo import ZoneInfo
 
 from connectors.errors import Unavailable
 from connectors.sources.base import PolledSettings
@@ -27,7 +26,7 @@ def write_due_reports(site: Site, store: Store, now: int) -> None:
     """Catches up on every period since the last one written."""
     if (complete := complete_until(store, now)) is None:
         return
-    zone = ZoneInfo(site.readings.timezone)
+    zone = site.zone
     for kind in dict.fromkeys(site.reports.periods):
         with store.reading() as connection:
             done = memos.recall(connection, _memo(kind))

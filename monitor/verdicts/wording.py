@@ -1,7 +1,6 @@
 """Whether the learner acts, and why, in plain words."""
 
 from collections.abc import Iterator
-from zoneinfo import ZoneInfo
 
 from monitor.charts.wording import when
 from monitor.config.site import Site
@@ -68,7 +67,7 @@ def _why_not(site: Site, question: Question, trial: Trial) -> str:
             ", which is too few to show that it helps. More verdicts may change that, "
             "unless windows that look alike have been given opposite ones."
         )
-    zone = ZoneInfo(site.readings.timezone)
+    zone = site.zone
     wrong = [
         _verdict(site, item.lesson.verdict)
         if item.lesson
@@ -97,12 +96,10 @@ def on_set_aside(site: Site, syllabus: Syllabus) -> Iterator[str]:
 
 def like_a_missed_event(site: Site, onset: int, events: int, feature: str) -> str:
     where = feature.partition(": ")[2] or feature.partition(" of ")[2]
-    since = when(onset, ZoneInfo(site.readings.timezone))
+    since = when(onset, site.zone)
     mostly = f", mostly in {where}" if where else ""
     return f"Readings since {since} are like {counted(events, 'event')} reported as missed{mostly}."
 
 
 def _verdict(site: Site, verdict: Verdict) -> str:
-    return (
-        f"verdict {verdict.id} ({verdict.asset} at {when(verdict.start, ZoneInfo(site.readings.timezone))})"
-    )
+    return f"verdict {verdict.id} ({verdict.asset} at {when(verdict.start, site.zone)})"

@@ -109,11 +109,14 @@ class TestInjection:
             inject("leak", **choices)
 
 
-def test_text_among_numbers_is_counted_once(tmp_path):
-    terminal = simulate(1, 20)
-    heater = terminal.table["heater_on"].cast(pl.String).scatter([5, 200], "I/O Timeout")
+@pytest.mark.parametrize("days", [3, 20])
+def test_text_among_numbers_is_counted_once(tmp_path, days):
+    terminal = simulate(1, days)
+    heater = terminal.table["heater_on"].cast(pl.String).scatter([5, 11 * days], "I/O Timeout")
     summary = replayed(terminal, tmp_path, terminal.table.with_columns(heater))
-    assert summary.notes == ["2 cells of heater_on taken as missing: text among numbers"]
+    assert [note for note in summary.notes if "cell" in note] == [
+        "2 cells of heater_on taken as missing: text among numbers"
+    ]
 
 
 def test_a_tank_that_can_never_be_judged_is_not_passed_over_in_silence(tmp_path):

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
         """Print a file's readings as they are understood: CSV with time (UTC), asset and the fields."""
         from monitor.config.loader import load_site
         from monitor.readings.history import History
-        from monitor.readings.preview import preview_csv, preview_notes
+        from monitor.readings.preview import preview_csv
 
         site = load_site(config)
         history = History(file, site, need_time=False)
@@ -25,5 +25,5 @@ def register(app: typer.Typer) -> None:
         except BrokenPipeError:
             # As with `| head`. Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        for note in preview_notes(history, site):
+        for note in history.notes():
             typer.echo(f"note: {note}", err=True)

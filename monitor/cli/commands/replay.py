@@ -4,7 +4,6 @@ import math
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -67,7 +66,7 @@ def replay(
     if inject_size is not None and not 0 < inject_size < math.inf:
         raise UserError("--inject-size must be a number above 0")
     if inject_at:
-        start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or ZoneInfo(site.readings.timezone)))
+        start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
     with progress_bar("Replaying", file.stat().st_size) as advance:
         if inject:
             injection = Injection.plan(
