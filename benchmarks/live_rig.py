@@ -88,7 +88,7 @@ class Rig(ExitStack):
     def _is_done(self):
         with self.store.reading() as connection:
             stored = connection.scalar(select(func.sum(schema.assets.c.readings)))
-            return stored == self._sent and not outbox.has_due(connection, outbox.INFLUXDB)
+            return stored == self._sent and not outbox.any_waiting(connection, outbox.INFLUXDB)
 
 
 def _partition(tank):

@@ -74,5 +74,5 @@ class Channel:
 
     def _has_turn(self) -> bool:
         with self._store.reading() as connection:
-            waiting = outbox.has_due(connection, self._name)
+            waiting = outbox.any_waiting(connection, self._name)
         return waiting and leases.hold(self._store.database, self._name)

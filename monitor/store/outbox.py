@@ -20,22 +20,19 @@ class Message:
     body: str
 
 
-def put(connection: Connection, channel: str, body: str, due: int = 0) -> None:
-    """`due` holds the message back until that time; later ones pass it."""
-    connection.execute(
-        insert(_TABLE), {"channel": channel, "queued": now(), "due": due, "body": storable(body)}
-    )
+def put(connection: Connection, channel: str, body: str) -> None:
+    connection.execute(insert(_TABLE), {"channel": channel, "queued": now(), "body": storable(body)})
 
 
 def waiting(connection: Connection, channel: str, limit: int | None = None) -> list[Message]:
-    """Those that are due, oldest first."""
+    """Oldest first."""
     query = select(_TABLE.c.id, _TABLE.c.queued, _TABLE.c.body).order_by(_TABLE.c.id).limit(limit)
-    rows = connection.execute(query.where(_TABLE.c.channel == channel, _TABLE.c.due <= now()))
+    rows = connection.execute(query.where(_TABLE.c.channel == channel))
     return [Message(*row) for row in rows]
 
 
-def has_due(connection: Connection, channel: str) -> bool:
-    query = select(_TABLE.c.id).where(_TABLE.c.channel == channel, _TABLE.c.due <= now())
+def any_waiting(connection: Connection, channel: str) -> bool:
+    query = select(_TABLE.c.id).where(_TABLE.c.channel == channel)
     return connection.scalar(query.limit(1)) is not None
 
 

@@ -187,7 +187,6 @@ outbox = Table(
     Column("id", Serial, primary_key=True),
     Column("channel", Key, nullable=False),
     Column("queued", BigInteger, nullable=False),
-    Column("due", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
     Index("outbox_by_channel", "channel", "id"),
     sqlite_autoincrement=True,

@@ -82,7 +82,7 @@ def upgrade() -> None:
     _table(
         "outbox",
         {"id": _SERIAL},
-        {"channel": _KEY, "queued": BigInteger, "due": BigInteger, "body": Text},
+        {"channel": _KEY, "queued": BigInteger, "body": Text},
         {},
         sqlite_autoincrement=True,
     )
