@@ -57,9 +57,10 @@ def of(connection: Connection, ids: Sequence[str]) -> dict[str, Assessment]:
 
 
 def _assessment(row: Row[Any]) -> Assessment:
-    values = {field.name: getattr(row, field.name) for field in fields(Assessment)}
+    values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Assessment)}
     similar = tuple(Similar(**item) for item in row.similar)
-    return Assessment(**values | {"key_readings": tuple(row.key_readings), "similar": similar})
+    values |= {"key_readings": tuple(row.key_readings), "similar": similar}
+    return Assessment(**values)
 
 
 def standing(connection: Connection) -> list[str]:
