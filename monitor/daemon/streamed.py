@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The core costs a fixed amount for each asset in a batch, so batches grow with the fleet.
 _ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 50, 5000, 1_500_000
+# A steady flow always has a few messages on their way, and waiting for them would never end.
+_BACKLOG = 500
 # Longer than a group takes to give up on a worker that was killed.
 _ONCE_PATIENCE_SECONDS = 120
 
@@ -95,7 +97,7 @@ class StreamedFeed(Feed):
                 self._pipeline.keep_only(self.name, self._dealt)
                 log.info("partitions dealt", extra={"source": self.name, "partitions": ",".join(sorted(lag))})
             enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
-            if enough or not fetched.batches or not any((lag or {}).values()):
+            if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches
 
     def close(self) -> None:
