@@ -34,10 +34,21 @@ class Batch:
     outage: str | None = None
 
 
+@dataclass(frozen=True)
+class Checked:
+    """What a try of a source found."""
+
+    summary: str
+    # Empty when it had none to show.
+    columns: Sequence[str] = ()
+    # False when other files or messages may bring more columns.
+    complete: bool = False
+
+
 class PolledSource(Protocol):
     """Asked on a schedule. Raises `Unavailable` when it cannot be reached; all its I/O has a deadline."""
 
-    def check(self) -> str:
+    def check(self) -> Checked:
         """Try the source without consuming anything, and say what was found."""
 
     def read(self, position: Position) -> Iterator[Batch]:
@@ -57,7 +68,7 @@ class Fetched:
 class StreamSource(Protocol):
     """Delivers the partitions that a group deals to this worker. One thread makes every call."""
 
-    def check(self) -> str:
+    def check(self) -> Checked:
         """Try the source without joining the group, and say what was found."""
 
     def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:

@@ -15,7 +15,7 @@ from connectors.formats.decoded import Unreadable
 from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
-from connectors.sources.base import Batch, Position
+from connectors.sources.base import Batch, Checked, Position
 
 T = TypeVar("T")
 _MOST_THREADS = 128
@@ -70,14 +70,15 @@ class DeviceSource(ABC):
     @abstractmethod
     def _ask(self) -> list[Answer]: ...
 
-    def check(self) -> str:
+    def check(self) -> Checked:
         answers = self._ask()
         if any(answer.problems for answer in answers):
             raise Unavailable(_summary(answers))
         table = self._table(answers, datetime.now(UTC))
         if table.height:
             Columns(table.columns).require(self._layout, f"the source {self._name}")
-        return f"{table.height:,} {'row' if table.height == 1 else 'rows'} read"
+        summary = f"{table.height:,} {'row' if table.height == 1 else 'rows'} read"
+        return Checked(summary, table.columns, complete=table.height > 0)
 
     def read(self, position: Position) -> Iterator[Batch]:
         now = datetime.now(UTC)

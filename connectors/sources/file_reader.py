@@ -17,10 +17,11 @@ from connectors.formats.names import Columns
 from connectors.formats.spool import Spool
 from connectors.formats.times import moments, with_date
 from connectors.layout import Format, ReadingsSettings
-from connectors.sources.base import Batch, Position
+from connectors.sources.base import Batch, Checked, Position
 from connectors.sources.file_marks import Mark, checksum, covered, rotated, starts_as
 
 _ORDER = "#order"
+_MESSAGES = ("json", "line_protocol")
 _ROWS_A_BATCH = 10_000
 _UNREADABLE_KEPT = 10_000
 # A workbook or document that is younger than this and cannot be read is taken to be half written.
@@ -43,19 +44,23 @@ class FileSource:
         self._path, self._layout = path, layout
         self._settle_s = max(2 * layout.every.total_seconds(), 60)
 
-    def check(self) -> str:
+    def check(self) -> Checked:
+        columns: list[str] = []
         try:
             files = covered(self._path, any_suffix=bool(self._layout.format))
             if not files:
-                return f"no files at {self._path} yet"
+                return Checked(f"no files at {self._path} yet")
             newest = max(files, key=lambda file: file.stat().st_mtime)
             for part in read_file(newest, self._layout):
                 if part.table.height:
                     self._ordered(part, newest)
+                    columns = part.table.columns
                     break
         except OSError as error:
             raise Unavailable(f"cannot read {error.filename}: {error.strerror}") from None
-        return f"{len(files):,} file{'s' * (len(files) > 1)}; the newest is {newest.name}"
+        summary = f"{len(files):,} file{'s' * (len(files) > 1)}; the newest is {newest.name}"
+        one_table = len(files) == 1 and format_of(newest, self._layout) not in _MESSAGES
+        return Checked(summary, columns, complete=one_table and bool(columns))
 
     def close(self) -> None:
         """No file stays open between polls."""
@@ -138,7 +143,7 @@ class FileSource:
     def _ordered(self, part: Decoded, path: Path) -> pl.DataFrame:
         layout, table, columns = self._layout, part.table, Columns(part.table.columns)
         # A table's columns are those of all its rows; a single message without them is only set aside.
-        if format_of(path, layout) not in ("json", "line_protocol"):
+        if format_of(path, layout) not in _MESSAGES:
             columns.require(layout, str(path))
         order = pl.Series(dtype=pl.Int64).clear(table.height)
         if times := columns.called(layout.time or ""):

@@ -13,7 +13,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.formats.decoded import Unreadable
 from connectors.formats.messages import decode_messages
 from connectors.layout import ReadingsSettings
-from connectors.sources.base import Batch, Fetched, Position
+from connectors.sources.base import Batch, Checked, Fetched, Position
 from connectors.sources.kafka import KafkaSettings
 from connectors.sources.kafka_member import Member
 
@@ -37,7 +37,7 @@ class KafkaSource:
         self._revoked: list[str] = []
         self._jumps: list[Batch] = []
 
-    def check(self) -> str:
+    def check(self) -> Checked:
         with self._explained():
             member = Member(self._config, self._settings.topic)
             try:
@@ -46,7 +46,8 @@ class KafkaSource:
                 )
             finally:
                 member.close()
-        return f"topic {self._settings.topic}: partitions {len(member.partitions)}, messages about {held:,}"
+        topic, partitions = self._settings.topic, len(member.partitions)
+        return Checked(f"topic {topic}: partitions {partitions}, messages about {held:,}")
 
     def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
         batches: list[Batch] = []

@@ -15,7 +15,7 @@ from connectors.formats.names import Columns
 from connectors.formats.rows import table_of
 from connectors.formats.times import Kind, moments, read_times
 from connectors.layout import ReadingsSettings
-from connectors.sources.base import Batch, Position
+from connectors.sources.base import Batch, Checked, Position
 from connectors.sources.sql import SqlSettings
 from connectors.sources.sql_database import Database
 from connectors.sources.sql_spans import Recount, Span, compacted
@@ -45,9 +45,10 @@ class SqlSource:
         self._settings, self._layout = settings, layout
         self._database = Database(settings.url.get_secret_value(), settings.timeout.total_seconds())
 
-    def check(self) -> str:
+    def check(self) -> Checked:
         table = self._database.visit(Table, self._settings, self._layout)
-        return self._database.visit(_described, table, self._settings.table or "the query")
+        summary = self._database.visit(_described, table, self._settings.table or "the query")
+        return Checked(summary, table.columns, complete=True)
 
     def read(self, position: Position) -> Iterator[Batch]:
         table = self._database.visit(Table, self._settings, self._layout)

@@ -40,7 +40,7 @@ class Table:
         self._rows = _selectable(db, settings)
         columns = Columns(list(db.execute(self._all().where(sa.false())).keys()))
         columns.require(layout, f"the source {settings.name}")
-        found = columns.called(str(layout.time))
+        self.columns, found = columns.names, columns.called(str(layout.time))
         self.time_column = str(layout.time) if layout.time in found else found[0]
         self._time: sa.ColumnClause[Any] = sa.column(_quoted(db, self.time_column))
 

@@ -1,16 +1,20 @@
 """Try each source and output of a config, consuming nothing and paging nobody."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from connectors.errors import Unavailable, UserError
+from connectors.formats.names import Columns
 from connectors.sinks.influxdb import InfluxSettings
+from connectors.sources.base import Checked
 from connectors.sources.registry import AnySource
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.notify.wording import test_notice
+from monitor.readings.intake import Intake
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
 
@@ -18,22 +22,50 @@ from monitor.store.format import FORMAT, stored_format
 @dataclass(frozen=True)
 class Finding:
     part: str
-    ok: bool
+    mark: Literal["ok", "note", "FAILED"]
     text: str
 
 
+def check_layouts(site: Site) -> None:
+    """Some keys prove wrong only when the readers of fields and tags are made of them."""
+    for layout in [site.readings_of(source) for source in site.sources] or [site.readings]:
+        Intake(site, layout)
+
+
 def check_all(site: Site, send_test: bool = False) -> Iterator[Finding]:
+    seen: list[Checked] = []
     checks: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
-    checks |= {f"source {source.name}": partial(_source, site, source) for source in site.sources}
+    checks |= {f"source {source.name}": partial(_source, site, source, seen) for source in site.sources}
     if site.outputs.influxdb:
         checks["output influxdb"] = partial(_influxdb, site.outputs.influxdb)
     for entry in site.notifications:
         checks[f"notification {entry.name}"] = partial(_send_test, entry) if send_test else entry.check
     for part, check in checks.items():
         try:
-            yield Finding(part, True, check())
+            yield Finding(part, "ok", check())
         except (Unavailable, UserError) as error:
-            yield Finding(part, False, str(error))
+            yield Finding(part, "FAILED", str(error))
+    if not site.sources:
+        yield Finding("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
+    yield from _absent_columns(site, seen)
+
+
+def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[Finding]:
+    """A field may come from any one source, so it is surely wrong only when each has shown all it has."""
+    columns = Columns(list(dict.fromkeys(name for found in seen for name in found.columns)))
+    sure = sum(found.complete for found in seen) == len(site.sources)
+    for name in site.field_names if columns.names else ():
+        field = site.field(name)
+        own = (asset.fields[name].column for asset in site.assets.values() if name in asset.fields)
+        if not any(map(columns.called, filter(None, (name, field.column, *own)))):
+            column = field.column or name
+        elif field.quality and not columns.called(field.quality):
+            column = field.quality
+        else:
+            continue
+        lack = "no source has a column" if sure else "the rows that were tried have no column"
+        text = f"{lack} {column}; {columns.hint(column)}"
+        yield Finding(f"field {name}", "FAILED" if sure else "note", text)
 
 
 def _store(site: Site) -> str:
@@ -46,12 +78,16 @@ def _store(site: Site) -> str:
     return f"{database.name}, format {found}" + (f", will be migrated to {FORMAT}" if found < FORMAT else "")
 
 
-def _source(site: Site, settings: AnySource) -> str:
+def _source(site: Site, settings: AnySource, seen: list[Checked]) -> str:
     layout = site.readings_of(settings)
     if not layout.time:
         raise UserError("the daemon needs each reading's time; name its column in readings.time")
     with closing(settings.open(layout)) as source:
-        return source.check()
+        found = source.check()
+    # Where tags lead to the fields, the columns say nothing about them.
+    if not layout.tagged:
+        seen.append(found)
+    return found.summary
 
 
 def _influxdb(settings: InfluxSettings) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, Position, SourceSettings
 from monitor.clock import SECOND
+from monitor.daemon.arrivals import Arrivals
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
@@ -33,6 +34,7 @@ class Feed:
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
         self._rejections, self._moves = Throttle(), Throttle()
+        self._arrivals = Arrivals(self.name, self._store.site.field_names)
 
     def leads(self) -> bool:
         """One worker leads each source: it polls it, or speaks for all the partitions of a stream."""
@@ -66,6 +68,7 @@ class Feed:
         self._claims |= {claim.name: claim for claim in claims}
 
         log.debug("batch stored", extra={"source": self.name, "readings": len(readings)})
+        self._arrivals.add(readings)
         if rejected and self._rejections.allows():
             first = f"{rejected[0].where}: {rejected[0].reason}"
             log.warning("rows set aside", extra={"source": self.name, "rows": len(rejected), "first": first})
@@ -92,6 +95,7 @@ class Feed:
         waited = self._intakes[partition].flush(as_of)
         if len(waited.readings) or waited.rejected:
             self._deliver([(partition, waited)], [self._claims[partition]])
+        self._arrivals.warn_of_absent_fields()
         claim = self._claims[partition]
         if claim.backlog or claim.learning:
             self._claims[partition] = self._pipeline.catch_up(claim)

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from monitor.clock import span
 from monitor.core.outcome import Refit
 from monitor.daemon.commit import commit
+from monitor.daemon.logs import Throttle
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.sifting import sift
@@ -37,6 +38,7 @@ class Pipeline:
         self.store, self.metrics = store, metrics or Metrics()
         self.stopping = threading.Event()
         self._models, self._lock = Models(store), threading.RLock()
+        self._lateness = Throttle()
 
     @property
     def loaded(self) -> int:
@@ -76,6 +78,15 @@ class Pipeline:
         self._commit(work)
 
         self.metrics.duplicates.labels(delivery.source).inc(len(delivery.readings) - len(readings))
+        if late.any() and self._lateness.allows():
+            log.warning(
+                "readings older than their asset's latest were stored without a score",
+                extra={
+                    "source": delivery.source,
+                    "readings": int(late.sum()),
+                    "first": readings.assets[late][0],
+                },
+            )
         return {
             asset: (known[asset].partition, partition)
             for asset, partition in arrived.items()

@@ -9,6 +9,7 @@ from connectors.errors import Unavailable, UserError
 from monitor.config.loader import load_site
 from monitor.config.site import Site
 from monitor.daemon import logs
+from monitor.daemon.checkup import check_layouts
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.signals import Signals
 from monitor.daemon.worker import Worker
@@ -64,6 +65,7 @@ def _load(config: Path) -> Site:
         )
     if not all(site.readings_of(source).time for source in site.sources):
         raise UserError(f"{config}: the daemon needs each reading's time; name its column in readings.time")
+    check_layouts(site)
     return site
 
 

@@ -149,6 +149,7 @@ def test_a_bad_file_holds_up_no_other_and_is_read_once_mended(tmp_path, log):
 
 def test_check(tmp_path, log):
     layout = site_of().readings
-    assert FileSettings(type="file", path=tmp_path).open(layout).check() == "1 file; the newest is log.csv"
+    found = FileSettings(type="file", path=tmp_path).open(layout).check()
+    assert found.summary == "1 file; the newest is log.csv"
     with pytest.raises(Unavailable, match="does not exist"):
         FileSettings(type="file", path=tmp_path / "gone" / "*.csv").open(layout).check()

@@ -30,7 +30,7 @@ def test_nested_records_keep_their_own_times_and_assets():
     tanks = [{"Tank": name, "Time": "2024-01-01T00:00Z", "gauge": {"level": 1.5}} for name in ("A", "B")]
     with WebServer(lambda _: document({"data": tanks})) as server:
         source = poller(server.url, {"records": "data"}, username="u", password="p", headers={"X-Key": "k\n"})
-        assert source.source.check() == "2 rows read"
+        assert source.source.check().summary == "2 rows read"
         rows = source.poll()
     assert [(row["Tank"], row["Time"], row["gauge.level"]) for row in rows] == [
         (name, "2024-01-01T00:00Z", 1.5) for name in "AB"

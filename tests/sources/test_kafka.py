@@ -83,7 +83,7 @@ def test_a_new_group_reads_every_codec_from_the_start_and_commits_what_is_stored
         any_kafka.produce(topic, rows(range(20 * index, 20 * index + 20)), partition=0, compression=codec)
     worker = hire(any_kafka, topic, options={"max_poll_records": "30"})
     assert worker.source.lag() is None
-    assert "messages about 100" in worker.source.check()
+    assert "messages about 100" in worker.source.check().summary
     assert worker.catch_up() == list(range(100))
     assert [batch.backlog for batch in worker.batches][-2:] == [True, False]
     wait_until(lambda: any_kafka.committed(worker.group, topic) == 100, "the commit")

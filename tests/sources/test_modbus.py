@@ -92,7 +92,7 @@ def test_one_template_reads_seventy_tanks_by_offset_and_by_unit():
                 gateway.serving("T136..T170", unit=11, unit_step=1),
             ]
         )
-        assert source.source.check() == "70 rows read"
+        assert source.source.check().summary == "70 rows read"
         rows = source.poll()
     assert [row["tank"] for row in rows] == [f"T{number}" for number in range(101, 171)]
     assert [row["level"] for row in rows] == [*range(5, 355, 10), *range(11, 46)]

@@ -197,7 +197,7 @@ def test_nothing_is_written_and_no_lock_is_held_between_batches(plant, small_bat
     with pytest.raises(Unavailable):
         plant.poller(query="DELETE FROM readings RETURNING *").poll()
     poller = plant.poller()
-    assert poller.source.check().startswith("100 rows in readings")
+    assert poller.source.check().summary.startswith("100 rows in readings")
     for _ in poller.source.read(None):
         plant.run("UPDATE readings SET n = n + 1")
 

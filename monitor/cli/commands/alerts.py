@@ -34,11 +34,15 @@ def alerts(
     """List the stored alerts, open and cleared, oldest first."""
     from monitor.config.loader import load_site
     from monitor.offline.alerts_table import alerts_csv
+    from monitor.operations.assets import stored_asset
     from monitor.store.store import NoStore, open_store
 
     try:
         with open_store(load_site(config), create=False) as store:
             incidents = store.incidents(asset, only_open=only_open)
+            # A source's silence is listed under the source's name.
+            if asset is not None and not incidents and asset not in (s.name for s in store.site.sources):
+                stored_asset(store, asset)
     except NoStore as reason:
         typer.echo(f"note: {reason}", err=True)
         incidents = []

@@ -19,13 +19,12 @@ def check(
 ) -> None:
     """Validate the config, and try the store and each source and output."""
     from monitor.config.loader import load_site
-    from monitor.daemon.checkup import check_all
+    from monitor.daemon.checkup import check_all, check_layouts
 
     site, failed = load_site(config), False
+    check_layouts(site)
     typer.echo(f"ok      config: instances {len(site.instance_names)}, fields {len(site.field_names)}")
     for finding in check_all(site, send_test):
-        typer.echo(f"{'ok' if finding.ok else 'FAILED':8}{finding.part}: {finding.text}")
-        failed = failed or not finding.ok
-    if not site.sources:
-        typer.echo("note    no sources: enough for replay and scan, but `tankwatch run` needs one")
+        typer.echo(f"{finding.mark:8}{finding.part}: {finding.text}")
+        failed = failed or finding.mark == "FAILED"
     raise typer.Exit(int(failed))
