@@ -8,7 +8,6 @@ The names below are the public interface.
 from monitor.mil._bag_mean import BagMean
 from monitor.mil._bag_svm import BagSVM
 from monitor.mil._citation_knn import CitationKNN
-from monitor.mil._distances import bag_distances
 from monitor.mil._diverse_density import DiverseDensity
 from monitor.mil._eldb import ELDB
 from monitor.mil._emdd import EMDD
@@ -28,5 +27,4 @@ __all__ = [
     "DiverseDensity",
     "InstanceSVM",
     "SparseMIL",
-    "bag_distances",
 ]

@@ -22,7 +22,8 @@ class CitationKNN(BagClassifier):
         A training bag also votes when the query is closer to it than its own neighbour of this rank.
         None is `n_references + 2`.
     metric
-        "minimal", "hausdorff" or "mean", as in `bag_distances`.
+        "minimal" is the distance between the bags' closest instances.
+        "hausdorff" and "mean" are as in `ELDB`.
     standardize
         Scale each feature by the training instances' mean and deviation.
     """

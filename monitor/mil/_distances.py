@@ -1,13 +1,11 @@
 """Distances between instances and between bags, a block at a time so that memory stays small."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats
-from monitor.mil._bags import Bags, check_bags
-from monitor.mil._parameters import one_of
+from monitor.mil._bags import Bags
 
 _PAIRS_AT_ONCE = 1 << 17  # fits the processor's cache
 _ROUNDING = 1e-13
@@ -62,19 +60,3 @@ def _minimal(bags: Bags, others: Bags) -> Floats:
 
 
 METRICS = {"mean": _between_means, "hausdorff": _average_hausdorff, "minimal": _minimal}
-
-
-def bag_distances(
-    X: Iterable[ArrayLike], Y: Iterable[ArrayLike] | None = None, *, metric: str = "hausdorff"
-) -> Floats:
-    """The distance from each bag of X to each bag of Y, or of X itself. Features are taken as they are.
-
-    Parameters
-    ----------
-    metric
-        "hausdorff": the mean distance from an instance of either bag to the nearest in the other.
-        "mean": the distance between the bags' means. "minimal": that between their closest instances.
-    """
-    one_of(*METRICS).check("metric", metric)
-    bags = check_bags(X)
-    return METRICS[metric](bags, bags if Y is None else check_bags(Y, bags.instances.shape[1]))

@@ -35,7 +35,8 @@ class ELDB(BagClassifier):
     update
         A bag that beats the weakest reference is added ("a") or replaces it ("r").
     metric
-        "mean" or "hausdorff", as in `bag_distances`.
+        The distance between two bags: "mean" is that between their means, and "hausdorff" the mean
+        distance from an instance of either to the nearest in the other.
     n_batches
         The batches in which the last quarter arrives.
     estimator

@@ -15,7 +15,7 @@ from monitor import mil
 from tests.mil.planted import planted
 
 pytestmark = pytest.mark.filterwarnings("error")
-LEARNERS = [getattr(mil, name) for name in mil.__all__ if name != "bag_distances"]
+LEARNERS = [getattr(mil, name) for name in mil.__all__]
 BAGS, LABELS, _ = planted(18, size=3, witnesses=3, features=3)
 UNSEEN = planted(8, seed=1, size=3, witnesses=3, features=3).bags
 

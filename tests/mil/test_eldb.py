@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from monitor.mil import ELDB, bag_distances
+from monitor.mil import ELDB
+from monitor.mil._bags import Bags
+from monitor.mil._distances import METRICS
 from monitor.mil._eldb import discrimination
 from tests.mil.planted import accuracy, planted
 
@@ -63,7 +65,8 @@ def test_adding_grows_the_references_and_replacing_does_not():
 def test_a_bag_is_embedded_as_its_distances_to_the_references():
     learner = fitted(metric="hausdorff", standardize=False)
     references = [TRAIN.bags[i] for i in learner.references_[-1]]
-    assert learner.transform(TEST.bags) == pytest.approx(bag_distances(TEST.bags, references))
+    distances = METRICS["hausdorff"](Bags.of(TEST.bags), Bags.of(references))
+    assert learner.transform(TEST.bags) == pytest.approx(distances)
 
 
 def test_the_base_classifier_can_be_replaced():

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from monitor.mil import BagMean, _distances, bag_distances
+from monitor.mil import BagMean, _distances
+from monitor.mil._bags import Bags
 from monitor.mil._decisions import fitted_threshold, weighted_vote
 from tests.mil.planted import accuracy, planted
 
@@ -20,13 +21,9 @@ def test_bag_distances_follow_their_definitions(monkeypatch, metric, pairs_at_on
     monkeypatch.setattr(_distances, "_PAIRS_AT_ONCE", pairs_at_once)
     bags = [bag + offset for bag in planted(7).bags]
     expected = np.array([[DEFINITIONS[metric](a, b) for b in bags] for a in bags])
-    assert bag_distances(bags, metric=metric) == pytest.approx(expected)
-    assert bag_distances(bags[:2], bags[1:], metric=metric) == pytest.approx(expected[:2, 1:])
-
-
-def test_an_unknown_metric_is_refused():
-    with pytest.raises(ValueError, match="metric must be one of 'mean', 'hausdorff', 'minimal'"):
-        bag_distances([[[1]]], metric="cosine")
+    distances, every = _distances.METRICS[metric], Bags.of(bags)
+    assert distances(every, every) == pytest.approx(expected)
+    assert distances(Bags.of(bags[:2]), Bags.of(bags[1:])) == pytest.approx(expected[:2, 1:])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
@@ -89,3 +90,12 @@ def test_a_problem_that_would_fill_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr(_margins, "MOST_KERNEL_VALUES", 1000)
     with pytest.raises(ValueError, match="fewer or smaller bags"):
         InstanceSVM().fit(SMALL.bags, SMALL.labels)
+
+
+def test_a_refused_fit_leaves_no_old_machine_under_a_new_scaling(monkeypatch):
+    learner = InstanceSVM().fit(SMALL.bags, SMALL.labels)
+    monkeypatch.setattr(_margins, "MOST_KERNEL_VALUES", 1000)
+    with pytest.raises(ValueError, match="fewer or smaller bags"):
+        learner.fit([100 * bag for bag in SMALL.bags], SMALL.labels)
+    with pytest.raises(NotFittedError):
+        learner.predict(SMALL.bags)
