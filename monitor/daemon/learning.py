@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 
+from connectors.errors import Unavailable
 from monitor.clock import MINUTE
 from monitor.daemon import commit, points
 from monitor.daemon.pipeline import Pipeline, Stopping
@@ -31,6 +32,15 @@ class Learning:
         self.loop = Loop(pipeline.store, partial(announce, pipeline.store), self._check)
 
     def step(self) -> None:
+        try:
+            self._step()
+        except (Stopping, Unavailable):
+            raise
+        except Exception:
+            self.loop.stand_down()
+            raise
+
+    def _step(self) -> None:
         self.loop.learn()
         self.loop.assess()
         if (start := time.monotonic()) >= self._next_search:

@@ -45,15 +45,25 @@ class Loop:
             self._check()
         self._check()
 
+    def stand_down(self) -> None:
+        """After a failure, go on with no learner until the verdicts change, so that nothing waits for one."""
+        with self._store.reading() as connection:
+            self._edition = assessments_bags.edition(connection)
+        self._dismiss(wording.FAILED, Syllabus())
+        self.assess()
+
+    def _dismiss(self, why: str, syllabus: Syllabus) -> None:
+        self.nuisances = self.missed_events = self._search = None
+        self._triage.follow(None, ())
+        self._publish([why], syllabus)
+
     def _learn(self, any_verdicts: bool) -> None:
         site, name = self._store.site, self._store.site.learning.learner
         # While a learner is being replaced it goes on assessing. At the start there is none to ask.
         pause = self._check if self._edition is None else self.assess
         syllabus = syllabus_of(self._store, keep=True, pause=pause)
         if name == "off" or not any_verdicts:
-            self.nuisances = self.missed_events = self._search = None
-            self._triage.follow(None, ())
-            self._publish([wording.OFF if name == "off" else wording.NO_VERDICTS], syllabus)
+            self._dismiss(wording.OFF if name == "off" else wording.NO_VERDICTS, syllabus)
             return
 
         question = questions.nuisances(syllabus.lessons)

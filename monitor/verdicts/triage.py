@@ -9,6 +9,8 @@ from monitor.incidents.incident import LOSSES, Change, Incident, Priority
 from monitor.store import assessments, assets, incidents, operator_verdicts
 from monitor.store.assessments import Assessment
 from monitor.store.database import now
+from monitor.store.operator_schema import verdicts
+from monitor.store.operator_verdicts import Verdict
 from monitor.store.store import Store
 from monitor.verdicts.bags import Bag, bag_of
 from monitor.verdicts.lessons import Lesson
@@ -76,21 +78,16 @@ class Triage:
             else {}
         )
         with self._store.reading() as connection:
-            verdicts = operator_verdicts.about(connection, [incident.id for incident in found])
-        real = {key for key, verdict in verdicts.items() if verdict.real}
-        real |= {lesson.incident or "" for lesson in self._lessons if lesson.real}
-        trusted = bool(self._pupil and self._pupil.trial.helps)
+            real = operator_verdicts.find(
+                connection, verdicts.c.real, verdicts.c.asset.in_({incident.asset for incident in found})
+            )
+        distrust = "" if self._pupil and self._pupil.trial.helps else "the learner no longer acts"
         assessed = {}
         for incident in found:
             key, opinion = incident.id, opinions.get(incident.id)
             shown = self._shown(incident, bags.get(key), opinion)
-            veto = (
-                "someone has marked it real"
-                if key in real
-                else ""
-                if trusted
-                else "the learner no longer acts"
-            )
+            marked = any(_concerns(verdict, incident, ends[key]) for verdict in real)
+            veto = "someone has marked it real" if marked else distrust
             assessed[key] = _decided(incident, before.get(key, Assessment()), shown, opinion, veto)
         return assessed
 
@@ -126,6 +123,13 @@ class Triage:
                 if page or changed != incident:
                     note = assessed[key].note if own or was else ""
                     announce_whole(connection, self._announce, changed, page, note)
+
+
+def _concerns(verdict: Verdict, incident: Incident, end: int) -> bool:
+    """A window counts however little of the incident it covers, and even if another verdict disagrees."""
+    if verdict.incident:
+        return verdict.incident == incident.id
+    return verdict.asset == incident.asset and verdict.start <= end and incident.onset <= verdict.end
 
 
 def _decided(

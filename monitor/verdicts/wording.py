@@ -14,6 +14,10 @@ OFF = "Learning is off in the config. Verdicts are kept, and change nothing."
 NO_VERDICTS = (
     "There are no verdicts yet. Mark incidents as real or false, and report events that were missed."
 )
+FAILED = (
+    "Learning has failed; the daemon's log says why. Nothing is lowered or searched for until it is "
+    "tried again, at the next verdict or restart."
+)
 
 
 def on_nuisances(site: Site, name: str, question: Question, outcome: Trial | ValueError | None) -> str:

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from monitor.cli.app import app
+from monitor.mil import _margins
 from monitor.verdicts.learners import CLASS_NAMES
 from tests.daemon.process import Daemons
 from tests.daemon.receiver import Receiver
@@ -34,6 +35,16 @@ def test_learn_compares_every_learner_and_agrees_with_the_daemon(plant, config):
     assert ("(chosen)" in rows["hkmil"], "(baseline)" in rows["bag_mean"]) == (True, True)
     assert lines[-2].startswith("Likely nuisances are lowered.")
     assert " ".join(lines[-2:]) == story.standing(plant)
+
+
+def test_learn_goes_on_past_a_learner_that_refuses(plant, tmp_path, monkeypatch):
+    monkeypatch.setattr(_margins, "MOST_KERNEL_VALUES", 10)
+    _, config = story.terminal().write(tmp_path, learning={"learner": "bag_svm"})
+    judge(plant, FALSE[:6], real=False)
+    judge(plant, REAL[:6], real=True)
+    said = tankwatch("learn", "-c", config)
+    assert "Nothing is lowered: bag_svm cannot learn from these verdicts. Training on these" in said
+    assert "bag_mean (baseline)" in said
 
 
 def test_learn_says_what_is_lacking(plant, config):

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.verdicts import measure
-from monitor.daemon.learning import announce
+from monitor.daemon.learning import Learning, announce
 from monitor.demo.terminal import tank_name
 from monitor.incidents.incident import LOSSES
+from monitor.mil import HKMIL
+from monitor.operations.operator import Event
 from monitor.store import assessments, incidents
 from monitor.verdicts.triage import release_overdue
 from tests.verdicts import story
@@ -129,6 +131,42 @@ def test_marking_it_real_or_turning_learning_off_gives_the_priority_back(plant, 
     off.think()
     assert [off.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["medium", "medium"]
     assert "off" in story.standing(off)
+
+
+def test_a_real_window_within_a_lowered_incident_gives_the_priority_back(plant):
+    teach(plant)
+    plant.run(RAISED)
+    alert = plant.alert_of(story.HATCH_LEFT_OPEN)
+    assert alert.priority == "low"
+    plant.operator.report([Event(alert.asset, alert.raised + 1, plant.time(RAISED))])
+    plant.think()
+    assert told(plant, "pager", alert) == [("raised", "medium")]
+
+
+@pytest.mark.parametrize("method", ["fit", "decision_function"])
+def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch, method):
+    teach(plant)
+    plant.run(RAISED)
+    lowered = plant.alert_of(story.HATCH_LEFT_OPEN)
+    with plant.store.transaction() as connection:
+        held = replace(lowered, asset=tank_name(9), priority="medium")
+        incidents.save(connection, [held])
+        assert assessments.expect(connection, [held], [held.id]) == {held.id}
+
+    def broken(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(HKMIL, method, broken)
+    job = Learning(plant.pipeline)
+    with pytest.raises(MemoryError):
+        job.step()
+    job.step()
+    assert [told(plant, "pager", alert) for alert in (lowered, held)] == [[("raised", "medium")]] * 2
+    assert "Learning has failed" in story.standing(plant)
+    monkeypatch.undo()
+    story.judge(plant, [NUISANCE], real=False)
+    job.step()
+    assert "Likely nuisances are lowered" in story.standing(plant)
 
 
 def test_a_notification_goes_out_once_when_the_learner_is_late(plant):
