@@ -69,7 +69,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError(f"There are {len(classes)} classes. Label the bags with exactly two.")
         self._scaling = Scaling(bags.instances, self.standardize)
         # Should the rest fail, the learner is unfitted rather than half old and half new.
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         self._fit(self._scaling.apply(bags), labels == classes[1])
         self.classes_: NDArray[Any] = classes
         self.n_features_in_: int = bags.instances.shape[1]
