@@ -38,6 +38,8 @@ class Rig(ExitStack):
         self._producer = Producer(kafka.client_config(**{"queue.buffering.max.messages": 1_000_000}))
         source = {"type": "kafka", "servers": kafka.servers, "topic": self._topic, "group": self._topic}
         sections |= {"sources": [source | {"options": _KAFKA_OPTIONS}], "console": {"port": 0}}
+        # Simulated days pass in seconds here, so reports would be written without end.
+        sections["reports"] = {"periods": []}
         self._config = self._folder / "site.yaml"
         self._config.write_text(yaml.safe_dump(terminal.config | sections, sort_keys=False))
         self.store = self.enter_context(open_store(load_site(self._config)))

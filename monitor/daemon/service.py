@@ -1,6 +1,7 @@
 """The daemon as a process: take the store, run, reload on SIGHUP, and stop on SIGTERM."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -36,6 +37,9 @@ def run_once(config: Path, signals: Signals) -> None:
 
 
 def run_forever(config: Path, signals: Signals) -> None:
+    # A batch gives up the interpreter at each of hundreds of calls into libraries. Beside a busy job, such as
+    # a report, it would wait the default 5 ms every time to get it back.
+    sys.setswitchinterval(0.0005)
     metrics = Metrics()
     with _own_store(_load(config)) as store, ExitStack() as running:
         running.enter_context(_serving(store, metrics))
