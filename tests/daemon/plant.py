@@ -18,7 +18,9 @@ from monitor.store import outbox
 from monitor.store.store import NoStore, open_store
 
 DAYS = 70
-START = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(days=DAYS)
+_NOW = datetime.now(UTC)
+# On an even hour, as the slots are in which tags are put together.
+START = _NOW.replace(hour=_NOW.hour // 2 * 2, minute=0, second=0, microsecond=0) - timedelta(days=DAYS)
 FAULTS = (
     Fault("theft", tank=0, day=22),
     Fault("crossover", tank=1, day=30),

@@ -104,12 +104,12 @@ def test_a_new_row_without_a_time_does_not_bring_back_the_earlier_ones(plant):
 
 def test_the_check_gives_the_newest_time_and_fails_when_none_can_be_read(plant):
     check = plant.poller().source.check
-    assert check() == "no rows in readings yet"
+    assert check().summary == "no rows in readings yet"
     plant.run("INSERT INTO readings VALUES (2460000.5, 'T1', 0)")
     with pytest.raises(UserError, match=r"no time in the column Time can be read, such as 2460000\.5"):
         check()
     plant.add([5, 2])
-    assert check() == "3 rows in readings, up to 2024-12-20T05:00:00Z; 1 without a readable time"
+    assert check().summary == "3 rows in readings, up to 2024-12-20T05:00:00Z; 1 without a readable time"
 
 
 @pytest.mark.parametrize("seed", range(4))

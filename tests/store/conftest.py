@@ -1,1 +1,1 @@
-from tests.daemon.conftest import store_url  # noqa: F401
+from tests.daemon.conftest import receiver, store_url  # noqa: F401
