@@ -8,8 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --ed
 demo: .venv/product
 	$(BIN)/tankwatch demo $(ARGS)
 
+# Three processes even on two cores, because many tests wait for a server.
 test: .venv/with-test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check

@@ -5,6 +5,7 @@ import signal
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -32,7 +33,8 @@ class Rig(ExitStack):
         super().__init__()
         self.tanks, self._sent, self._workers = tanks, 0, workers
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        terminal = simulate(tanks, days=rounds / 12)
+        # Long ago, because the daemon refuses readings from the future.
+        terminal = simulate(tanks, days=rounds / 12, start=datetime(2015, 4, 1, tzinfo=UTC))
         self.table = terminal.table.with_columns(pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
         self._topic = kafka.new_topic(PARTITIONS)
         self._producer = Producer(kafka.client_config(**{"queue.buffering.max.messages": 1_000_000}))

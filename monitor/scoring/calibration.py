@@ -17,6 +17,7 @@ BEYOND_EDGE = 0.004  # of healthy readings, once an edge has settled: the outlie
 MEDIAN_STEP, TOP_STEP, EDGE_STEP = 1.0, 15.0, 2.0
 LEAST_SPAN = 0.9
 BRIEF = 12  # readings. An edge rises to meet frequent excursions, but never to meet one long fault.
+NEAR_EDGE = 1.4  # times the edge. Louder readings are faults, and repeated ones would push it out of reach.
 
 
 class Scale(Record):
@@ -64,6 +65,6 @@ def against(edge: Edge, statistic: float, rate: float) -> float:
     """The statistic as a multiple of its edge, which then learns from it."""
     ratio = statistic / edge.value
     edge.excursion = min(edge.excursion + 1, 2 * BRIEF) if ratio > 1 else max(edge.excursion - 1, 0)
-    if edge.excursion <= BRIEF:
+    if edge.excursion <= BRIEF and ratio < NEAR_EDGE:
         edge.value = max(edge.value * (1 + EDGE_STEP * rate * ((ratio > 1) - BEYOND_EDGE)), edge.least)
     return ratio

@@ -39,6 +39,8 @@ def release(view: View, every: int) -> View:
 def extend(view: View, every: int) -> View:
     """Start again from the log, once it shows enough of a field that the warm-up lacked."""
     view.statuses["newcomers"] = 0
+    if view.statuses[0].shift_readings >= LEAST_VALUES:  # starting again would adopt the open shift
+        return view
     times, values = _latest(view, LOG_LENGTH)
     shown = (values == values).sum(axis=0) >= LEAST_VALUES
     return fit_view(times, values, every)[0] if (shown & ~view.tracks["known"]).any() else view

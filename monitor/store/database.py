@@ -146,7 +146,7 @@ def _postgres(url: URL, worker: str) -> Engine:
     try:
         engine = create_engine(url, pool_pre_ping=True, max_overflow=20, hide_parameters=True)
     except ImportError:
-        raise UserError("a PostgreSQL store needs its driver: pip install 'tankwatch[postgres]'") from None
+        raise UserError("a PostgreSQL store needs its driver: pip install 'psycopg[binary]'") from None
 
     @event.listens_for(engine, "connect")
     def tune(connection: Any, _record: object) -> None:

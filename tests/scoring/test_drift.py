@@ -109,3 +109,19 @@ def test_an_outage_does_not_count_towards_adoption():
     stream = Stream(values)
     stream.times[120:] += 60 * DAY
     assert stream.run().outlier[121:].all()
+
+
+def test_a_loud_fault_each_month_does_not_dull_the_scorer():
+    values = noise(2 * YEAR, 3)
+    for start in range(500, len(values) - 600, 30 * PER_DAY):
+        values[start : start + PER_DAY, 0] += 15
+    spikes = np.arange(len(values) - 400, len(values), 50)
+    values[spikes, 1] += 8
+    assert scored(values, one("measurement", 3)).outlier[spikes - WARMUP].all()
+
+
+def test_a_new_field_does_not_adopt_an_open_shift():
+    values = noise(WARMUP + 400, 3)
+    values[: WARMUP + 250, 2] = np.nan
+    after_warmup(values)[240:, 0] += 15
+    assert scored(values, one("measurement", 3)).outlier[240:].all()
