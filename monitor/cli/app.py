@@ -1,5 +1,7 @@
 """Put the commands together, and turn expected failures into messages."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -32,6 +34,9 @@ def tankwatch(
 
 
 def main() -> None:
+    # The libraries bring many lasting objects, which the collector would visit again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="tankwatch")
     except (UserError, Unavailable) as error:
