@@ -13,6 +13,7 @@ from connectors.layout import ReadingsSettings
 from connectors.settings import Name, Settings
 from connectors.sources.base import SourceSettings
 from connectors.sources.registry import AnySource
+from monitor.clock import span
 from monitor.config.console import ConsoleSettings
 from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
@@ -124,6 +125,11 @@ class Site(Settings):
 
     def readings_of(self, source: SourceSettings) -> ReadingsSettings:
         return overlay(self.readings, source.readings)
+
+    def spacing_of(self, source: str) -> int:
+        """The expected time between two readings of an asset; the site's own for a source that has gone."""
+        own = (self.readings_of(settings) for settings in self.sources if settings.name == source)
+        return span(next(own, self.readings).every)
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

@@ -11,7 +11,6 @@ from monitor.charts.summary import Outlier, Summary
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.site import Site
 from monitor.incidents.incident import Incident
-from monitor.operations.assets import spacing
 from monitor.store.assets import AssetRecord
 from monitor.store.store import Store
 
@@ -43,7 +42,7 @@ def _most_readings(site: Site) -> int:
 
 def lengths_for(site: Site, asset: AssetRecord) -> tuple[list[str], str]:
     """The lengths of window that suit the asset's pace, and the one to start with."""
-    counts = {name: length / spacing(site, asset) for name, length in LENGTHS.items()}
+    counts = {name: length / site.spacing_of(asset.source) for name, length in LENGTHS.items()}
     usual = next((name for name, count in counts.items() if count >= _USUAL_READINGS), "1 year")
     most = _most_readings(site)
     return [name for name, n in counts.items() if name == usual or _FEWEST_READINGS <= n <= most], usual
@@ -58,10 +57,8 @@ def plot_around(
     store: Store, asset: AssetRecord, incident: Incident, key_readings: Sequence[int]
 ) -> Plot | None:
     """With enough on either side to show what is normal."""
-    step, until = (
-        spacing(store.site, asset),
-        asset.last_time if incident.cleared is None else incident.cleared,
-    )
+    step = store.site.spacing_of(asset.source)
+    until = asset.last_time if incident.cleared is None else incident.cleared
     margin = min(
         max(_CONTEXT_READINGS * step, (until - incident.onset) // 2), _most_readings(store.site) // 4 * step
     )

@@ -10,11 +10,11 @@ from sqlalchemy import update
 from connectors.sinks.points import line
 from monitor.clock import span
 from monitor.daemon import silence
+from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import commit
 from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.work import Work
-from monitor.notify.routing import channel_of
 from monitor.operations.shelves import bring_back
 from monitor.reports.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, retention, schema
@@ -67,11 +67,9 @@ def prune(pipeline: Pipeline) -> None:
             removed += count
             if pipeline.stopping.is_set():
                 raise Stopping
-    channels = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
-    channels += map(channel_of, store.site.notifications)
     with store.transaction() as connection:
         retention.prune_rejected(connection, span(settings.keep_rejected))
-        dropped = retention.prune_outbox(connection, channels, span(settings.keep_rejected))
+        dropped = retention.prune_outbox(connection, channels_of(store.site), span(settings.keep_rejected))
     if removed:
         log.info("old readings removed", extra={"readings": removed})
     if dropped:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, Summary
 from sqlalchemy import func, select
 
+from monitor.daemon.channels import channels_of
 from monitor.daemon.work import Work
-from monitor.notify.routing import channel_of
 from monitor.store import incidents, outbox, schema
 from monitor.store.store import Store
 
@@ -59,10 +59,8 @@ class Metrics:
 
     def refresh(self, store: Store) -> None:
         """The figures that all workers share."""
-        channels = [outbox.INFLUXDB] if store.site.outputs.influxdb else []
-        channels += map(channel_of, store.site.notifications)
         with store.reading() as connection:
-            depths = dict.fromkeys(channels, 0) | outbox.depths(connection)
+            depths = dict.fromkeys(channels_of(store.site), 0) | outbox.depths(connection)
             self.assets.set(connection.scalar(select(func.count()).select_from(schema.assets)) or 0)
             self.open_alerts.set(connection.scalar(select(func.count()).where(incidents.IS_OPEN)) or 0)
         self.outbox.clear()

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from monitor.clock import span
 from monitor.core.outcome import Refit
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import Throttle
@@ -63,7 +62,7 @@ class Pipeline:
         }
         self._load(arrived, known)
         outcome = self._models.process(readings)
-        resumed, gaps = self._silence(delivery.source).ended_by(readings[~late], known)
+        resumed, gaps = Silence(self.store, delivery.source).ended_by(readings[~late], known)
 
         records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
         work = Work(
@@ -139,14 +138,9 @@ class Pipeline:
             item = change.incident
             log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
 
-    def _silence(self, source: str) -> Silence:
-        site = self.store.site
-        layout = next((site.readings_of(own) for own in site.sources if own.name == source), site.readings)
-        return Silence(self.store, source, span(layout.every))
-
     def watch_silence(self, source: str, claims: Sequence[Claim], now: int, whole_source: bool) -> None:
         with self._lock:
-            changes = self._silence(source).overdue(now, [claim.name for claim in claims], whole_source)
+            changes = Silence(self.store, source).overdue(now, [claim.name for claim in claims], whole_source)
             if changes:
                 self._commit(Work(source, claims, news=changes))
 

@@ -32,8 +32,8 @@ def _cleared(incident: Incident, time: int) -> Change:
 class Silence:
     """Of one source and its assets. It keeps nothing in memory, so any worker can take it over."""
 
-    def __init__(self, store: Store, source: str, every: int) -> None:
-        self._store, self._source, self._every = store, source, every
+    def __init__(self, store: Store, source: str) -> None:
+        self._store, self._source, self._every = store, source, store.site.spacing_of(source)
 
     def ended_by(
         self, readings: Readings, known: Mapping[str, AssetRecord]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from dataclasses import replace
 
 from monitor.clock import HOUR
 from monitor.incidents.incident import Incident
@@ -19,6 +20,15 @@ def _likeness(loss: Incident, gain: Incident) -> float:
         return 0.0
     smaller, larger = sorted((abs(loss.lost_m3 or 0), abs(gain.lost_m3 or 0)))
     return smaller / larger
+
+
+def linked(incidents: Iterable[Incident], candidates: Iterable[Incident]) -> list[Incident]:
+    """The incidents, each with the note on its match among the `candidates`, which include them."""
+    notes = link_notes(candidates)
+    return [
+        replace(item, message=f"{item.message} {notes[item.id]}") if item.id in notes else item
+        for item in incidents
+    ]
 
 
 def link_notes(incidents: Iterable[Incident]) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from monitor.core.fleet import Fleet
 from monitor.core.grouping import rows_by_asset
 from monitor.core.outcome import LEDGER, Outcome, Refit
 from monitor.incidents.incident import Incident
-from monitor.incidents.links import link_notes
+from monitor.incidents.links import linked
 from monitor.offline.alerts_table import alerts_csv
 from monitor.offline.gaps import Gaps
 from monitor.offline.injection import Injection
@@ -58,12 +57,8 @@ class _Findings:
         return [asset for asset, count in self._scored.items() if self._watched[asset] < _HARDLY_EVER * count]
 
     def incidents(self) -> list[Incident]:
-        links = link_notes(self._incidents.values())
-        linked = [
-            replace(incident, message=f"{incident.message} {links[key]}") if key in links else incident
-            for key, incident in self._incidents.items()
-        ]
-        return sorted(linked + self._gaps.incidents(), key=lambda item: (item.raised, item.asset, item.kind))
+        found = linked(self._incidents.values(), self._incidents.values()) + self._gaps.incidents()
+        return sorted(found, key=lambda item: (item.raised, item.asset, item.kind))
 
 
 def replay(

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from monitor.clock import span
 from monitor.config.site import Site
 from monitor.core.outcome import LEDGER
 from monitor.incidents.silence import patience
@@ -24,12 +23,6 @@ def stored_asset(store: Store, name: str) -> AssetRecord:
     if record := store.asset(storable(name)):
         return record
     raise NotFound(f"there is no asset {name[:300]!r}; spell it as in the list of assets")
-
-
-def spacing(site: Site, record: AssetRecord) -> int:
-    """The expected time between two of the asset's readings."""
-    own = (site.readings_of(source) for source in site.sources if source.name == record.source)
-    return span(next(own, site.readings).every)
 
 
 def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> list[AssetView]:
@@ -70,7 +63,7 @@ def _naturally(name: str) -> str:
 def _view(
     site: Site, record: AssetRecord, latest: ReadingView | None, incidents: list[IncidentView]
 ) -> AssetView:
-    overdue = now() - record.last_time > patience(spacing(site, record))
+    overdue = now() - record.last_time > patience(site.spacing_of(record.source))
     return AssetView.model_validate(
         vars(record) | {"overdue": overdue, "latest": latest, "incidents": incidents}
     )

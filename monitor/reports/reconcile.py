@@ -10,7 +10,6 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.charts.envelope import peaks_of_stays
 from monitor.incidents.incident import Incident
-from monitor.operations.assets import spacing
 from monitor.reports.account import Account
 from monitor.reports.periods import Period
 from monitor.reports.verdict import Verdict, judge
@@ -113,7 +112,8 @@ def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Inci
         reason = _PRUNED if is_pruned else _why_unbooked(series)
         return TankReport(asset.name, "inconclusive", reason, None, domain, is_pruned)
     account, site = Account.of(times, rows, period.start), store.site
-    verdict, reason = judge(account, under_way, period, spacing(site, asset), site.reports.must_detect)
+    every = site.spacing_of(asset.source)
+    verdict, reason = judge(account, under_way, period, every, site.reports.must_detect)
     if verdict != "fail" and (is_pruned or period.end > now()):
         verdict, reason = "inconclusive", _PRUNED if is_pruned else "The period has not ended."
     return TankReport(asset.name, verdict, reason, account, domain, is_pruned)

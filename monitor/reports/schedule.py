@@ -9,7 +9,6 @@ from monitor.clock import DAY, HOUR, span
 from monitor.config.notifications import PeriodKind
 from monitor.config.site import Site
 from monitor.incidents.silence import patience
-from monitor.operations.assets import spacing
 from monitor.reports.delivery import queue_points, write_files
 from monitor.reports.periods import Period
 from monitor.reports.reconcile import Report, reconcile
@@ -39,16 +38,15 @@ def write_due_reports(site: Site, store: Store, now: int) -> None:
 
 def complete_until(store: Store, now: int) -> int | None:
     """The time up to which the readings are in, by their own clock; None without a tank."""
-    site, last_times, spacings = store.site, defaultdict(list), {}
+    site, last_times = store.site, defaultdict(list)
     for asset in store.assets():
         if site.inventory_of(asset.name):
             last_times[asset.source].append(asset.last_time)
-            spacings[asset.source] = spacing(site, asset)
     if not last_times:
         return None
     polls = [span(source.every) for source in site.sources if isinstance(source, PolledSettings)]
     by_source = [
-        _waiting_for_the_slowest(times, patience(spacings[source]) + max(polls, default=0))
+        _waiting_for_the_slowest(times, patience(site.spacing_of(source)) + max(polls, default=0))
         for source, times in last_times.items()
     ]
     return min(now, _waiting_for_the_slowest(by_source, _WAIT_FOR_SOURCE))

@@ -1,14 +1,14 @@
 """Incidents, and operators' requests to accept one as the new normal."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from monitor.clock import DAY
 from monitor.incidents.incident import Evidence, Incident
-from monitor.incidents.links import link_notes
+from monitor.incidents.links import linked
 from monitor.store import schema
 from monitor.store.database import in_parts, put_rows, storable, upsert
 
@@ -39,13 +39,7 @@ def with_links(connection: Connection, incidents: Sequence[Incident]) -> list[In
     if not onsets:
         return list(incidents)
     near = _TABLE.c.onset.between(min(onsets) - _LINK_WINDOW, max(onsets) + _LINK_WINDOW)
-    notes = link_notes(find(connection, near, _TABLE.c.lost_m3.is_not(None)))
-    return [
-        replace(incident, message=f"{incident.message} {notes[incident.id]}")
-        if incident.id in notes
-        else incident
-        for incident in incidents
-    ]
+    return linked(incidents, find(connection, near, _TABLE.c.lost_m3.is_not(None)))
 
 
 def save(connection: Connection, incidents: Iterable[Incident]) -> None:
