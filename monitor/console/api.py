@@ -117,7 +117,10 @@ def unshelve(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNE
 
 @router.post("/incidents/{id}/accept")
 def accept(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
-    """Make an open `setting_change`, `unusual_state` or `outlier` the new normal."""
+    """Make an open `setting_change`, `unusual_state` or `outlier` the new normal.
+
+    On an asset's `silence`, it takes the asset out of service until its next reading.
+    """
     operator_of(request, body.who, "api").accept(id, body.note)
     return incidents.one_incident(store, id)
 

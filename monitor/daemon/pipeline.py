@@ -19,6 +19,7 @@ from monitor.daemon.work import Delivery, Moves, Work
 from monitor.incidents.incident import Change
 from monitor.store import assets, incidents, models, schema
 from monitor.store.assets import AssetRecord, Outdated
+from monitor.store.database import now
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
 from monitor.store.store import Store
@@ -138,9 +139,9 @@ class Pipeline:
             item = change.incident
             log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
 
-    def watch_silence(self, source: str, claims: Sequence[Claim], now: int, whole_source: bool) -> None:
+    def watch_silence(self, source: str, claims: Sequence[Claim], at: int, whole_source: bool) -> None:
         with self._lock:
-            changes = Silence(self.store, source).overdue(now, [claim.name for claim in claims], whole_source)
+            changes = Silence(self.store, source).overdue(at, [claim.name for claim in claims], whole_source)
             if changes:
                 self._commit(Work(source, claims, news=changes))
 
@@ -169,7 +170,10 @@ class Pipeline:
                 if request.asset not in known:
                     continue
                 self._load([request.asset], known)
-                changes = self._models.accept(request.asset, request.incident)
+                if request.kind == "silence":
+                    changes = Silence(self.store, known[request.asset].source).accept(request.incident, now())
+                else:
+                    changes = self._models.accept(request.asset, request.incident)
                 work = self._saving([known[request.asset]])
                 work.news += changes
                 # One that came to nothing is kept under no kind, so that a rebuild repeats nothing.

@@ -12,11 +12,12 @@ from monitor.incidents.incident import Change, Incident
 from monitor.incidents.silence import asset_silence, patience, source_silence
 from monitor.readings.batch import Readings
 from monitor.store import incidents, schema
-from monitor.store.assets import AssetRecord
+from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, out_of_service
 from monitor.store.store import Store
 
 # An asset that reports less often than `readings.every` shows it in this many readings.
 _PACE_READINGS = 16
+_ACCEPTED = "Accepted: it counts as out of service until its next reading."
 _INCIDENT, _ASSET = schema.incidents.c, schema.assets.c
 
 
@@ -50,6 +51,7 @@ class Silence:
                 times = np.concatenate([[known[asset].last_time], times])
             if times[-1] - times[0] > patience(self._every):
                 gaps += self._gaps(asset, times)
+        gaps = self._without_accepted(gaps, known) if gaps else []
         for past in self._one_for_the_source(gaps, readings) if gaps else ():
             unseen += [_raised(replace(past, cleared=None)), _cleared(past, past.cleared or 0)]
         return ended, unseen
@@ -63,6 +65,11 @@ class Silence:
         for index in np.flatnonzero(lengths > limit).tolist():
             last, resumed = times[index : index + 2].tolist()
             yield replace(asset_silence(asset, last, last + limit), cleared=resumed)
+
+    def _without_accepted(self, gaps: list[Incident], known: Mapping[str, AssetRecord]) -> list[Incident]:
+        with self._store.reading() as connection:
+            resting = out_of_service(connection) & known.keys()
+        return [gap for gap in gaps if gap.asset not in resting or gap.onset > known[gap.asset].last_time]
 
     def _patience(self, lengths: Ints) -> int:
         usual = int(np.quantile(lengths, 0.5, method="lower")) if len(lengths) else 0
@@ -103,6 +110,11 @@ class Silence:
             changes.append(_raised(source_silence(self._source, assets, latest, now)))
         return changes
 
+    def accept(self, incident_id: str, now: int) -> list[Change]:
+        """Nothing comes of it if a reading has arrived meanwhile."""
+        still_open = self._find(_INCIDENT.id == incident_id, incidents.IS_OPEN)
+        return [_cleared(replace(item, message=_ACCEPTED), now) for item in still_open]
+
     def _is_silent(self, latest: int, now: int) -> bool:
         if now - latest <= patience(self._every):
             return False
@@ -118,6 +130,7 @@ class Silence:
             _ASSET.partition.in_(partitions),
             _ASSET.last_time < clock - patience(self._every),
             _ASSET.name.not_in(silent),
+            ~IS_OUT_OF_SERVICE,
         )
         with self._store.reading() as connection:
             overdue = connection.execute(query).all()

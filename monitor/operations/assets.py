@@ -11,7 +11,7 @@ from monitor.incidents.silence import patience
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
 from monitor.operations.views import AssetView, IncidentView, ReadingView
-from monitor.store.assets import AssetRecord
+from monitor.store.assets import AssetRecord, out_of_service
 from monitor.store.database import now, storable
 from monitor.store.readings import Series
 from monitor.store.store import Store
@@ -33,14 +33,20 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
     latest = dict(zip(series.readings.assets.tolist(), _readings(store.site, series), strict=True))
-    views = [_view(store.site, r, latest.get(r.name), incidents_of[r.name]) for r in store.assets()]
+    resting = _out_of_service(store)
+    views = [
+        _view(store.site, record, latest.get(record.name), incidents_of[record.name], record.name in resting)
+        for record in store.assets()
+    ]
     return sorted(views, key=lambda v: (rank.get(v.name, len(rank)), not v.overdue, _naturally(v.name)))
 
 
 def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_readings(store.site, store.before(record.name, record.last_time + 1)), None)
-    return _view(store.site, record, latest, list_incidents(store, asset=name))
+    return _view(
+        store.site, record, latest, list_incidents(store, asset=name), name in _out_of_service(store)
+    )
 
 
 def list_readings(
@@ -55,17 +61,23 @@ def list_readings(
     return list(_readings(store.site, series))
 
 
+def _out_of_service(store: Store) -> set[str]:
+    with store.reading() as connection:
+        return out_of_service(connection)
+
+
 def _naturally(name: str) -> str:
     """Puts T9 before T10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())
 
 
 def _view(
-    site: Site, record: AssetRecord, latest: ReadingView | None, incidents: list[IncidentView]
+    site: Site, record: AssetRecord, latest: ReadingView | None, incidents: list[IncidentView], resting: bool
 ) -> AssetView:
-    overdue = now() - record.last_time > patience(site.spacing_of(record.source))
+    overdue = not resting and now() - record.last_time > patience(site.spacing_of(record.source))
     return AssetView.model_validate(
-        vars(record) | {"overdue": overdue, "latest": latest, "incidents": incidents}
+        vars(record)
+        | {"overdue": overdue, "out_of_service": resting, "latest": latest, "incidents": incidents}
     )
 
 

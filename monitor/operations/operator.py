@@ -71,7 +71,9 @@ class Operator:
 
     def accept(self, incident_id: str, note: str = "") -> None:
         with self._on_open(incident_id, "accept") as (connection, incident):
-            if incident.kind not in ADOPTABLE:
+            if incident.kind == "silence" and not named(connection, [incident.asset]):
+                raise NotApplicable("a whole source is silent; mend it, or take it out of the config")
+            if incident.kind not in (*ADOPTABLE, "silence"):
                 what = "loss" if incident.kind in LOSSES else KIND_NAMES[incident.kind].lower()
                 raise NotApplicable(f"a {what} is never the new normal; acknowledge or shelve it instead")
             request_acceptance(connection, incident)

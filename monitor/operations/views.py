@@ -122,6 +122,8 @@ class AssetView(View):
     last_time: Time
     overdue: bool
     """Several readings in a row have not come."""
+    out_of_service: bool
+    """Someone has accepted its silence, so it is not overdue. Its next reading ends that."""
     latest: ReadingView | None
     incidents: list[IncidentView]
     """Those on show, worst first."""

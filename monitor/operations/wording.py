@@ -40,6 +40,8 @@ def condition(asset: AssetView) -> str:
         worst, *others = asset.incidents
         aside = f", {worst.state}" if worst.state in ("shelved", "cleared") else ""
         return f"{KIND_NAMES[worst.kind]}{aside}{f' +{len(others)}' if others else ''}"
+    if asset.out_of_service:
+        return "Out of service"
     if asset.overdue:
         return "Overdue"
     if asset.readings <= asset.warmup:

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from connectors.errors import Unavailable
 from monitor.store.database import in_parts, upsert
-from monitor.store.schema import assets
+from monitor.store.schema import assets, incidents
 
 _WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time")
+# Its silence has cleared although no reading has come, which only an operator's acceptance brings about.
+IS_OUT_OF_SERVICE = exists().where(
+    incidents.c.asset == assets.c.name,
+    incidents.c.kind == "silence",
+    incidents.c.onset == assets.c.last_time,
+    incidents.c.cleared.is_not(None),
+)
 
 
 class Outdated(Unavailable):
@@ -33,6 +40,10 @@ class AssetRecord:
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:
     queries = (select(assets).where(assets.c.name.in_(part)) for part in in_parts(names))
     return {row.name: AssetRecord(*row) for query in queries for row in connection.execute(query)}
+
+
+def out_of_service(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(assets.c.name).where(IS_OUT_OF_SERVICE)))
 
 
 def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:

@@ -5,6 +5,9 @@ import pytest
 
 from monitor.clock import DAY, HOUR
 from monitor.daemon.pipeline import Pipeline
+from monitor.operations.assets import one_asset
+from monitor.operations.errors import NotApplicable
+from monitor.operations.operator import Operator
 from monitor.store import partitions
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS
@@ -93,3 +96,36 @@ def test_the_only_asset_of_a_source_is_named_itself(store):
     feed(store, EARLY[(EARLY.assets == "T101") & (HOURS <= 20)])
     watch(store, 30)
     assert silences(store) == [("T101", 20, None)]
+
+
+def test_an_asset_accepted_as_out_of_service_rests_until_it_reports_again(store):
+    readings = EARLY[(EARLY.assets != "T102") | (HOURS <= 20) | ((HOURS >= 50) & (HOURS <= 60))]
+    for hour in range(0, 80, 2):
+        feed(store, readings[readings.times == ZERO + hour * HOUR])
+        watch(store, hour)
+        if hour == 30:
+            Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+            Pipeline(store).take_acceptances()
+        assert bool(store.incidents(only_open=True)) == (hour == 28 or hour >= 68)
+        if hour >= 30:
+            asset = one_asset(store, "T102")
+            assert (asset.out_of_service, asset.overdue) == (hour < 50, hour >= 50)
+    assert [silence[:2] for silence in silences(store)] == [("T102", 20), ("T102", 60)]
+    assert [event["state"] for event in paged(store)] == ["raised", "cleared", "raised"]
+    assert "out of service" in paged(store)[1]["message"]
+
+
+def test_accepting_a_silence_that_a_reading_has_ended_changes_nothing(store):
+    feed(store, EARLY[(EARLY.assets == "T101") & (HOURS <= 20)])
+    watch(store, 30)
+    Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+    feed(store, EARLY[(EARLY.assets == "T101") & (HOURS == 32)]).take_acceptances()
+    assert silences(store) == [("T101", 20, 32)]
+    assert not one_asset(store, "T101").out_of_service
+
+
+def test_the_silence_of_a_whole_source_cannot_be_accepted(store):
+    feed(store, EARLY[HOURS <= 20])
+    watch(store, 30)
+    with pytest.raises(NotApplicable, match="a whole source is silent"):
+        Operator(store, "shift", "cli").accept(store.incidents()[0].id)

@@ -66,7 +66,7 @@ def unshelve(incident: IncidentId, config: SiteFile, note: Note = "", by: By = N
 
 @group.command()
 def accept(incident: IncidentId, config: SiteFile, note: Note = "", by: By = None) -> None:
-    """Make a changed setting, an unusual state or unusual readings the new normal."""
+    """Make a changed setting, an unusual state, unusual readings or an asset's silence the new normal."""
     with acting(config, by) as (operator, _):
         operator.accept(incident, note)
     typer.echo("Accepted as the new normal. The daemon clears it, at its next start if it is not running.")
