@@ -9,6 +9,7 @@ from functools import lru_cache
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE
 from connectors.layout import ReadingsSettings
+from connectors.words import printable, some_of
 
 _REPEAT = re.compile(r" \(column \d+\)$")
 _SHOWN = 12
@@ -39,14 +40,8 @@ def wildcard(pattern: str) -> str:
     return ".*".join(map(re.escape, pattern.split("*")))
 
 
-def printable(text: str) -> str:
-    """Safe to show on one line of a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def listed(names: Iterable[str]) -> str:
-    names = [printable(name[:60]) for name in names if name != WHERE]
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
+    return some_of([printable(name[:60]) for name in names if name != WHERE], _SHOWN)
 
 
 class Columns:

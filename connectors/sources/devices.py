@@ -16,6 +16,7 @@ from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, Position
+from connectors.words import counted
 
 T = TypeVar("T")
 _MOST_THREADS = 128
@@ -77,7 +78,7 @@ class DeviceSource(ABC):
         table = self._table(answers, datetime.now(UTC))
         if table.height:
             Columns(table.columns).require(self._layout, f"the source {self._name}")
-        summary = f"{table.height:,} {'row' if table.height == 1 else 'rows'} read"
+        summary = f"{counted(table.height, 'row')} read"
         return Checked(summary, table.columns, complete=table.height > 0)
 
     def read(self, position: Position) -> Iterator[Batch]:

@@ -19,6 +19,7 @@ from connectors.formats.times import moments, with_date
 from connectors.layout import Format, ReadingsSettings
 from connectors.sources.base import Batch, Checked, Position
 from connectors.sources.file_marks import Mark, checksum, covered, rotated, starts_as
+from connectors.words import counted
 
 _ORDER = "#order"
 _MESSAGES = ("json", "line_protocol")
@@ -58,7 +59,7 @@ class FileSource:
                     break
         except OSError as error:
             raise Unavailable(f"cannot read {error.filename}: {error.strerror}") from None
-        summary = f"{len(files):,} file{'s' * (len(files) > 1)}; the newest is {newest.name}"
+        summary = f"{counted(len(files), 'file')}; the newest is {newest.name}"
         one_table = len(files) == 1 and format_of(newest, self._layout) not in _MESSAGES
         return Checked(summary, columns, complete=one_table and bool(columns))
 

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from connectors.words import counted
 from monitor.charts import wording
-from monitor.words import counted
 
 STATIC = Path(__file__).with_name("static")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from connectors.words import counted
 from monitor.charts.wording import how_much
 from monitor.clock import DAY, in_words
 from monitor.demo.terminal import Fault, Terminal, simulate
 from monitor.incidents.incident import Incident
-from monitor.words import counted
 
 # Long enough for a whole calendar month after the warm-up.
 DAYS = 78

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from connectors.words import some_of
 from monitor.arrays import Floats, Texts
 from monitor.config.site import BALANCE
 from monitor.incidents.outliers import leading_columns
@@ -41,7 +42,4 @@ def explain(
 
 
 def _missing(subject: Subject, columns: list[int]) -> str:
-    names = ", ".join(subject.layout.fields[column] for column in columns[:_NAMED_MISSING])
-    return f"missing: {names}" + (
-        f" and {len(columns) - _NAMED_MISSING} more" if len(columns) > _NAMED_MISSING else ""
-    )
+    return f"missing: {some_of([subject.layout.fields[column] for column in columns], _NAMED_MISSING)}"

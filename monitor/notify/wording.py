@@ -9,10 +9,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from connectors.sinks.notice import Notice
+from connectors.words import counted, printable
 from monitor.charts.wording import KIND_NAMES, PRIORITIES, how_much
 from monitor.incidents.incident import LOSSES
 from monitor.notify.events import Event
-from monitor.words import counted, printable
 
 # In a flood, the worst few are told in full and the next in a line each.
 _IN_FULL, _LISTED = 3, 15

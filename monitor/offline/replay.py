@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from connectors.words import some_of
 from monitor.charts.history_report import HistoryReport
 from monitor.clock import span
 from monitor.config.site import Site
@@ -21,7 +22,6 @@ from monitor.offline.results import ALERTS, REPORT, SCORES, Summary, drafts_for
 from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
-from monitor.words import some_of
 
 # The core pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000

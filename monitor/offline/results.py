@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from connectors.errors import UserError
+from connectors.words import counted
 from monitor.incidents.incident import Incident
-from monitor.words import counted
 
 SCORES, ALERTS, REPORT = "scores.csv", "alerts.csv", "report.html"
 

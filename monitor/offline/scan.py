@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from connectors.words import some_of
 from monitor.arrays import Floats, Ints
 from monitor.bags.encoding import Encoding
 from monitor.bags.layout import Layout
@@ -20,7 +21,6 @@ from monitor.offline.scores_table import append_scores
 from monitor.readings.batch import Readings
 from monitor.readings.history import History
 from monitor.scan import MIN_ROWS, scan_asset
-from monitor.words import some_of
 
 
 def scan(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from connectors.words import printable
 from monitor.charts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, number
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
 from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
-from monitor.words import printable
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:

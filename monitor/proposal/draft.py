@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from connectors.formats.names import printable
+from connectors.words import printable
 
 _WIDTH = 110
 

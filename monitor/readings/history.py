@@ -13,6 +13,7 @@ from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
 from connectors.layout import ReadingsSettings
+from connectors.words import counted
 from monitor.clock import DAY
 from monitor.config.site import Site
 from monitor.readings.batch import Readings
@@ -22,7 +23,6 @@ from monitor.readings.samples import Derivations, readings_of, set_aside
 from monitor.readings.slots import Assembler
 from monitor.readings.survey import Calendar, Census, Order, proven_date_order
 from monitor.readings.tally import Tally
-from monitor.words import counted
 
 _STRAY = "the time is far from all the others"
 # Of the progress that is shown, the share of the first pass over the file.

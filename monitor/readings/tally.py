@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
-from connectors.formats.names import printable
-from monitor.words import counted
+from connectors.words import counted, printable
 
 _DIFFERING = (
     ", yet not all with its values; check readings.asset and readings.timezone, and that the times have"

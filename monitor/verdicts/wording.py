@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from connectors.words import counted, some_of
 from monitor.charts.wording import when
 from monitor.config.site import Site
 from monitor.store.operator_verdicts import Verdict
 from monitor.verdicts.lessons import Syllabus
 from monitor.verdicts.questions import LEAST_EXAMPLES, Question
 from monitor.verdicts.trial import Trial
-from monitor.words import counted, some_of
 
 OFF = "Learning is off in the config. Verdicts are kept, and change nothing."
 NO_VERDICTS = (

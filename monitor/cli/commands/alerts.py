@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from connectors.words import printable
 from monitor.cli.options import SiteFile
-from monitor.words import printable
 
 if TYPE_CHECKING:
     from monitor.incidents.incident import Incident

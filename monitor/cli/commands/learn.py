@@ -2,9 +2,9 @@
 
 import typer
 
+from connectors.words import printable
 from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
-from monitor.words import printable
 
 
 def register(app: typer.Typer) -> None:

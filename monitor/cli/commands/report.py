@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from connectors.words import printable
 from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
-from monitor.words import printable
 
 _LISTED = 20
 

@@ -72,8 +72,8 @@ def import_events(
     by: By = None,
 ) -> None:
     """Take past events from a CSV or Excel file: all of them, or none if a row is wrong."""
+    from connectors.words import counted
     from monitor.operations.past_events import read_events
-    from monitor.words import counted
 
     with acting(config, by) as (operator, store), file.open("rb") as stream:
         given = operator.report(
