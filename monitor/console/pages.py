@@ -9,6 +9,7 @@ from monitor.console import plots
 from monitor.console.glance import glance
 from monitor.console.rendering import TheStore, page
 from monitor.incidents.incident import ADOPTABLE, Kind
+from monitor.incidents.silence import is_source_silence
 from monitor.operations import assets, incidents, records
 from monitor.operations.incidents import Selection
 from monitor.store.database import now
@@ -90,8 +91,8 @@ def incident_list(
 @router.get("/incidents/{key}")
 def incident(request: Request, store: TheStore, key: str) -> Response:
     view = incidents.one_incident(store, key)
-    # An incident about a whole source has no asset of its own.
-    record, stored = store.asset(view.asset), store.incident(key)
+    stored = store.incident(key)
+    record = None if stored and is_source_silence(stored) else store.asset(view.asset)
     key_readings = view.assessment.key_readings if view.assessment else []
     return page(
         request,

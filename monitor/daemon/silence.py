@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from monitor.arrays import Ints
 from monitor.core.grouping import rows_by_asset
 from monitor.incidents.incident import Change, Incident
-from monitor.incidents.silence import asset_silence, patience, source_silence
+from monitor.incidents.silence import SOURCE_PRIORITY, asset_silence, patience, source_silence
 from monitor.readings.batch import Readings
 from monitor.store import incidents, schema
 from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, out_of_service
@@ -19,6 +19,7 @@ from monitor.store.store import Store
 _PACE_READINGS = 16
 _ACCEPTED = "Accepted: it counts as out of service until its next reading."
 _INCIDENT, _ASSET = schema.incidents.c, schema.assets.c
+_OF_A_SOURCE = _INCIDENT.priority == SOURCE_PRIORITY
 
 
 def _raised(incident: Incident) -> Change:
@@ -35,12 +36,14 @@ class Silence:
 
     def __init__(self, store: Store, source: str) -> None:
         self._store, self._source, self._every = store, source, store.site.spacing_of(source)
+        self._is_outage = _OF_A_SOURCE & (_INCIDENT.asset == source)
 
     def ended_by(
         self, readings: Readings, known: Mapping[str, AssetRecord]
     ) -> tuple[list[Change], list[Change]]:
         """By the data's clock: open silences that these readings end, and gaps that passed unseen."""
-        waiting = {item.asset: item for item in self._find(incidents.IS_OPEN) if item.asset in known}
+        silent = self._find(incidents.IS_OPEN, ~_OF_A_SOURCE)
+        waiting = {item.asset: item for item in silent if item.asset in known}
         gaps: list[Incident] = []
         ended, unseen = [], []
         for asset, rows in rows_by_asset(readings.assets):
@@ -79,7 +82,7 @@ class Silence:
         assets, latest = self._extent()
         assets = max(assets, len(set(readings.assets.tolist())))
         since = min(gap.onset for gap in gaps)
-        outages = self._find(_INCIDENT.asset == self._source, incidents.IS_OPEN | (_INCIDENT.cleared > since))
+        outages = self._find(self._is_outage, incidents.IS_OPEN | (_INCIDENT.cleared > since))
         heard = np.unique(readings.times if latest is None else np.maximum([*readings.times, latest], latest))
         for gap in gaps:
             limit, resumed = gap.raised - gap.onset, gap.cleared or 0
@@ -100,7 +103,7 @@ class Silence:
         assets, latest = self._extent()
         if latest is None:
             return []
-        last = next(iter(self._find(_INCIDENT.asset == self._source, newest=1)), None) if assets > 1 else None
+        last = next(iter(self._find(self._is_outage, newest=1)), None)
         if last and last.cleared is None:
             return [_cleared(last, now)] if whole_source and not self._is_silent(latest, now) else []
         # An asset is silent only while others report, and is given time to return after its source has.
@@ -113,7 +116,7 @@ class Silence:
     def accept(self, incident_id: str, now: int) -> list[Change]:
         """Nothing comes of it if a reading has arrived meanwhile."""
         still_open = self._find(_INCIDENT.id == incident_id, incidents.IS_OPEN)
-        return [_cleared(replace(item, message=_ACCEPTED), now) for item in still_open]
+        return [_cleared(replace(item, message=f"{item.message} {_ACCEPTED}"), now) for item in still_open]
 
     def _is_silent(self, latest: int, now: int) -> bool:
         if now - latest <= patience(self._every):
@@ -124,7 +127,7 @@ class Silence:
         return now - latest > self._patience_with(newest, latest)
 
     def _overdue_assets(self, clock: int, resumed: int | None, partitions: list[str]) -> Iterator[Change]:
-        silent = select(_INCIDENT.asset).where(_INCIDENT.kind == "silence", incidents.IS_OPEN)
+        silent = select(_INCIDENT.asset).where(_INCIDENT.kind == "silence", ~_OF_A_SOURCE, incidents.IS_OPEN)
         query = select(_ASSET.name, _ASSET.last_time).where(
             _ASSET.source == self._source,
             _ASSET.partition.in_(partitions),
@@ -145,8 +148,9 @@ class Silence:
         )
 
     def _extent(self) -> tuple[int, int | None]:
-        """The source's assets, and the time of its latest reading."""
-        query = select(func.count(), func.max(_ASSET.last_time)).where(_ASSET.source == self._source)
+        """The source's assets that are in service, and the time of its latest reading."""
+        in_service = func.count().filter(~IS_OUT_OF_SERVICE)
+        query = select(in_service, func.max(_ASSET.last_time)).where(_ASSET.source == self._source)
         with self._store.reading() as connection:
             assets, latest = connection.execute(query).one()
         return assets, latest
@@ -171,6 +175,10 @@ def of_removed_sources(store: Store, now: int) -> list[Change]:
     removed = select(column.name).where(column.name.not_in([source.name for source in store.site.sources]))
     with store.reading() as connection:
         silent = incidents.find(
-            connection, incidents.IS_OPEN, _INCIDENT.kind == "silence", _INCIDENT.asset.in_(removed)
+            connection,
+            incidents.IS_OPEN,
+            _INCIDENT.kind == "silence",
+            _OF_A_SOURCE,
+            _INCIDENT.asset.in_(removed),
         )
     return [_cleared(incident, now) for incident in silent]

@@ -1,11 +1,13 @@
 """An asset, or a whole source, that has stopped reporting."""
 
 from monitor.clock import MINUTE, in_words
-from monitor.incidents.incident import Incident
+from monitor.incidents.incident import Incident, Priority
 
 # One or two lost readings are everyday noise on a plant network.
 _MISSED_READINGS = 3
 _LEAST_PATIENCE = 5 * MINUTE
+# It is also what tells a source's silence from that of an asset with the same name.
+SOURCE_PRIORITY: Priority = "high"
 
 
 def patience(every: int) -> int:
@@ -24,4 +26,8 @@ def source_silence(name: str, assets: int, last_time: int, raised: int) -> Incid
         f"No reading from any of its {assets} assets for {in_words(raised - last_time)}, "
         "so none is being watched. Check the collector and the connection to it."
     )
-    return Incident(name, "silence", "high", last_time, raised, message)
+    return Incident(name, "silence", SOURCE_PRIORITY, last_time, raised, message)
+
+
+def is_source_silence(incident: Incident) -> bool:
+    return incident.kind == "silence" and incident.priority == SOURCE_PRIORITY

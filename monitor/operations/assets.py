@@ -38,7 +38,10 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
         _view(store.site, record, latest.get(record.name), incidents_of[record.name], record.name in resting)
         for record in store.assets()
     ]
-    return sorted(views, key=lambda v: (rank.get(v.name, len(rank)), not v.overdue, _naturally(v.name)))
+    return sorted(
+        views,
+        key=lambda v: (rank.get(v.name, len(rank)), not v.overdue, v.out_of_service, _naturally(v.name)),
+    )
 
 
 def one_asset(store: Store, name: str) -> AssetView:

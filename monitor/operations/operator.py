@@ -10,6 +10,7 @@ from connectors.errors import UserError
 from monitor.charts.wording import KIND_NAMES
 from monitor.clock import DAY
 from monitor.incidents.incident import ADOPTABLE, LOSSES, Incident
+from monitor.incidents.silence import is_source_silence
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import stored_incident
@@ -69,16 +70,19 @@ class Operator:
             handling.shelve(connection, incident.id, None)
             self._record(connection, "unshelve", incident, note)
 
-    def accept(self, incident_id: str, note: str = "") -> None:
+    def accept(self, incident_id: str, note: str = "") -> Action:
+        """Gives what accepting means for this incident."""
         with self._on_open(incident_id, "accept") as (connection, incident):
-            if incident.kind == "silence" and not named(connection, [incident.asset]):
+            if is_source_silence(incident):
                 raise NotApplicable("a whole source is silent; mend it, or take it out of the config")
             if incident.kind not in (*ADOPTABLE, "silence"):
                 what = "loss" if incident.kind in LOSSES else KIND_NAMES[incident.kind].lower()
                 raise NotApplicable(f"a {what} is never the new normal; acknowledge or shelve it instead")
             request_acceptance(connection, incident)
             handling.acknowledge(connection, incident.id, self._who, now())
-            self._record(connection, "accept", incident, note)
+            action: Action = "take_out_of_service" if incident.kind == "silence" else "accept"
+            self._record(connection, action, incident, note)
+        return action
 
     def judge(self, incident_id: str, real: bool, note: str = "") -> None:
         with self._store.transaction() as connection:

@@ -94,7 +94,7 @@ class IncidentView(View):
     acknowledged_by: str | None
     shelved_until: Time | None
     accepted: bool
-    """Someone has accepted it as the new normal. The daemon then clears it."""
+    """Someone has accepted it, as the new normal or as out of service. The daemon then clears it."""
     verdict: VerdictView | None
     assessment: AssessmentView | None
 

@@ -9,6 +9,7 @@ ACTION_NAMES: dict[Action, str] = {
     "shelve": "Shelved",
     "unshelve": "Taken off the shelf",
     "accept": "Accepted as the new normal",
+    "take_out_of_service": "Accepted as out of service",
     "mark_real": "Marked as real",
     "mark_false": "Marked as false",
     "withdraw_verdict": "Verdict withdrawn",

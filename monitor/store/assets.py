@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from connectors.errors import Unavailable
 from monitor.store.database import in_parts, upsert
-from monitor.store.schema import assets, incidents
+from monitor.store.schema import acceptances, assets
 
 _WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time")
-# Its silence has cleared although no reading has come, which only an operator's acceptance brings about.
-IS_OUT_OF_SERVICE = exists().where(
-    incidents.c.asset == assets.c.name,
-    incidents.c.kind == "silence",
-    incidents.c.onset == assets.c.last_time,
-    incidents.c.cleared.is_not(None),
+# An operator has accepted its silence, and no reading has come since.
+IS_OUT_OF_SERVICE = assets.c.name.in_(
+    select(acceptances.c.asset)
+    .join(assets, (assets.c.name == acceptances.c.asset) & (assets.c.last_time == acceptances.c.after))
+    .where(acceptances.c.kind == "silence")
+    .correlate(None)
 )
 
 

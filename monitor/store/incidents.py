@@ -1,4 +1,4 @@
-"""Incidents, and operators' requests to accept one as the new normal."""
+"""Incidents, and operators' requests to accept one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields

@@ -7,7 +7,16 @@ from sqlalchemy import Connection, insert, select
 
 from monitor.store.operator_schema import audit
 
-Action = Literal["acknowledge", "shelve", "unshelve", "accept", "mark_real", "mark_false", "withdraw_verdict"]
+Action = Literal[
+    "acknowledge",
+    "shelve",
+    "unshelve",
+    "accept",
+    "take_out_of_service",
+    "mark_real",
+    "mark_false",
+    "withdraw_verdict",
+]
 Via = Literal["console", "api", "cli", "daemon"]
 
 

@@ -42,7 +42,7 @@ def shelved(connection: Connection, at: int) -> dict[str, int]:
 
 
 def accepted(connection: Connection, incidents: Sequence[str]) -> set[str]:
-    """Those that someone has accepted as the new normal, whether or not the daemon has taken it up."""
+    """Those that someone has accepted, whether or not the daemon has taken it up."""
     column = schema.acceptances.c.incident
     queries = (select(column).where(column.in_(part)) for part in in_parts(incidents))
     return {incident for query in queries for incident in connection.scalars(query)}

@@ -112,7 +112,7 @@ incidents = Table(
     Index("incidents_by_onset", "onset"),
 )
 
-# Operators' "new normal". The daemon fills in `after`: the time of the reading that it follows.
+# What operators have accepted. The daemon fills in `after`: the time of the reading that it follows.
 acceptances = Table(
     "acceptances",
     metadata,

@@ -1,14 +1,19 @@
 """Silence by the data's clock and by the wall clock."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
 from monitor.daemon.pipeline import Pipeline
-from monitor.operations.assets import one_asset
+from monitor.daemon.silence import of_removed_sources
+from monitor.incidents.silence import source_silence
+from monitor.operations.assets import list_assets, one_asset
 from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
-from monitor.store import partitions
+from monitor.operations.records import audit_trail
+from monitor.store import incidents, partitions, quality
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS
 
@@ -19,8 +24,8 @@ ZERO = int(EARLY.times[0])
 
 
 @pytest.fixture
-def store(tmp_path):
-    with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as opened:
+def store(store_url):
+    with store_at(store_url) as opened:
         yield opened
 
 
@@ -112,7 +117,41 @@ def test_an_asset_accepted_as_out_of_service_rests_until_it_reports_again(store)
             assert (asset.out_of_service, asset.overdue) == (hour < 50, hour >= 50)
     assert [silence[:2] for silence in silences(store)] == [("T102", 20), ("T102", 60)]
     assert [event["state"] for event in paged(store)] == ["raised", "cleared", "raised"]
+    assert paged(store)[1]["message"].startswith(paged(store)[0]["message"])
     assert "out of service" in paged(store)[1]["message"]
+    assert [entry.action for entry in audit_trail(store)] == ["take_out_of_service"]
+
+
+def test_the_last_asset_in_service_is_named_itself_and_can_be_accepted_too(store):
+    operator = Operator(store, "shift", "cli")
+    feed(store, EARLY[(HOURS <= 20) | ((EARLY.assets == "T106") & (HOURS <= 40))])
+    watch(store, 40)
+    for incident in store.incidents():
+        operator.accept(incident.id)
+    Pipeline(store).take_acceptances()
+    assert [asset.name for asset in list_assets(store)][:2] == ["T106", "T101"]
+    watch(store, 50)
+    (last,) = store.incidents(only_open=True)
+    assert (last.asset, last.priority) == ("T106", "medium")
+    operator.accept(last.id)
+    Pipeline(store).take_acceptances()
+    watch(store, 100)
+    assert store.incidents(only_open=True) == []
+
+
+def test_a_silent_source_clears_even_if_only_one_of_its_assets_is_still_in_service(store):
+    feed(store, EARLY[(HOURS <= 20) | ((EARLY.assets == "T106") & (HOURS <= 40))])
+    watch(store, 40)
+    watch(store, 50)
+    for incident in store.incidents():
+        if incident.asset != "plant":
+            Operator(store, "shift", "cli").accept(incident.id)
+    Pipeline(store).take_acceptances()
+    watch(store, 52)
+    assert [incident.asset for incident in store.incidents(only_open=True)] == ["plant"]
+    feed(store, EARLY[(EARLY.assets == "T106") & (HOURS == 54)])
+    watch(store, 54)
+    assert store.incidents(only_open=True) == []
 
 
 def test_accepting_a_silence_that_a_reading_has_ended_changes_nothing(store):
@@ -124,8 +163,24 @@ def test_accepting_a_silence_that_a_reading_has_ended_changes_nothing(store):
     assert not one_asset(store, "T101").out_of_service
 
 
-def test_the_silence_of_a_whole_source_cannot_be_accepted(store):
-    feed(store, EARLY[HOURS <= 20])
+def renamed(readings, name):
+    return replace(readings, assets=np.where(readings.assets == "T101", name, readings.assets))
+
+
+@pytest.mark.parametrize("first_asset", ["T101", "plant"])
+def test_the_silence_of_a_whole_source_cannot_be_accepted(store, first_asset):
+    feed(store, renamed(EARLY[HOURS <= 20], first_asset))
     watch(store, 30)
     with pytest.raises(NotApplicable, match="a whole source is silent"):
         Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+
+
+def test_removing_a_source_ends_its_own_silence_and_not_that_of_an_asset_of_the_same_name(store):
+    feed(store, renamed(EARLY[(HOURS <= 20) | ((EARLY.assets != "T101") & (HOURS <= 40))], "old"))
+    watch(store, 40)
+    outage = source_silence("old", 6, ZERO, ZERO + 10 * HOUR)
+    with store.transaction() as connection:
+        quality.note_source(connection, "old", last_poll=ZERO)
+        incidents.save(connection, [outage])
+    assert [item.asset for item in store.incidents(only_open=True)] == ["old", "old"]
+    assert [change.incident.id for change in of_removed_sources(store, ZERO + 40 * HOUR)] == [outage.id]

@@ -66,7 +66,9 @@ def unshelve(incident: IncidentId, config: SiteFile, note: Note = "", by: By = N
 
 @group.command()
 def accept(incident: IncidentId, config: SiteFile, note: Note = "", by: By = None) -> None:
-    """Make a changed setting, an unusual state, unusual readings or an asset's silence the new normal."""
+    """Accept a changed setting, state or readings as the new normal, or a silent asset as out of service."""
+    from monitor.operations.wording import ACTION_NAMES
+
     with acting(config, by) as (operator, _):
-        operator.accept(incident, note)
-    typer.echo("Accepted as the new normal. The daemon clears it, at its next start if it is not running.")
+        action = operator.accept(incident, note)
+    typer.echo(f"{ACTION_NAMES[action]}. The daemon clears it, at its next start if it is not running.")
