@@ -62,7 +62,7 @@ def asset(
         tile=glance(store.site, assets.one_asset(store, name)),
         plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
         window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
-        incidents=incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT),
+        incidents=assets.of_assets(incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT)),
         trail=records.audit_trail(store, asset=name, limit=_RECENT),
     )
 
@@ -92,7 +92,7 @@ def incident_list(
 def incident(request: Request, store: TheStore, key: str) -> Response:
     view = incidents.one_incident(store, key)
     stored = store.incident(key)
-    record = None if stored and is_source_silence(stored) else store.asset(view.asset)
+    record = None if is_source_silence(view.kind, view.priority) else store.asset(view.asset)
     key_readings = view.assessment.key_readings if view.assessment else []
     return page(
         request,

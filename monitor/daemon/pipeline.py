@@ -163,11 +163,10 @@ class Pipeline:
 
     def take_acceptances(self) -> None:
         """Each enters its asset's stream after the latest reading, where a rebuild will repeat it."""
-        with self.store.reading() as connection:
-            requests = models.requested(connection)
-        for request in requests:
+        for request in self._requested():
             with self._all_or_nothing([request.asset]) as known:
-                if request.asset not in known:
+                # Another worker may have taken it up meanwhile. From here on, the revision guards that.
+                if request.asset not in known or request not in self._requested():
                     continue
                 self._load([request.asset], known)
                 if request.kind == "silence":
@@ -181,6 +180,10 @@ class Pipeline:
                     replace(request, after=work.assets[0].last_time, kind=request.kind if changes else "")
                 ]
                 self._commit(work)
+
+    def _requested(self) -> list[models.Acceptance]:
+        with self.store.reading() as connection:
+            return models.requested(connection)
 
     def keep_only(self, source: str, partitions: Collection[str]) -> None:
         """Free the memory of assets that have gone to another worker."""

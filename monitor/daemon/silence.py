@@ -106,10 +106,12 @@ class Silence:
         last = next(iter(self._find(self._is_outage, newest=1)), None)
         if last and last.cleared is None:
             return [_cleared(last, now)] if whole_source and not self._is_silent(latest, now) else []
+        # A source that fails tells nothing of its assets, so its only one cannot be named in its place.
+        as_a_whole = assets > 1 or (assets == 1 and self._is_failing())
         # An asset is silent only while others report, and is given time to return after its source has.
-        clock = min(latest, now) if assets > 1 else now
+        clock = min(latest, now) if as_a_whole else now
         changes = list(self._overdue_assets(clock, last.cleared if last else None, partitions))
-        if whole_source and assets > 1 and self._is_silent(latest, now):
+        if whole_source and as_a_whole and self._is_silent(latest, now):
             changes.append(_raised(source_silence(self._source, assets, latest, now)))
         return changes
 
@@ -117,6 +119,11 @@ class Silence:
         """Nothing comes of it if a reading has arrived meanwhile."""
         still_open = self._find(_INCIDENT.id == incident_id, incidents.IS_OPEN)
         return [_cleared(replace(item, message=f"{item.message} {_ACCEPTED}"), now) for item in still_open]
+
+    def _is_failing(self) -> bool:
+        column = schema.sources.c
+        with self._store.reading() as connection:
+            return connection.scalar(select(column.error).where(column.name == self._source)) is not None
 
     def _is_silent(self, latest: int, now: int) -> bool:
         if now - latest <= patience(self._every):

@@ -1,7 +1,7 @@
 """An asset, or a whole source, that has stopped reporting."""
 
 from monitor.clock import MINUTE, in_words
-from monitor.incidents.incident import Incident, Priority
+from monitor.incidents.incident import Incident, Kind, Priority
 
 # One or two lost readings are everyday noise on a plant network.
 _MISSED_READINGS = 3
@@ -22,12 +22,13 @@ def asset_silence(asset: str, last_time: int, raised: int) -> Incident:
 
 
 def source_silence(name: str, assets: int, last_time: int, raised: int) -> Incident:
+    which = f"any of its {assets} assets" if assets > 1 else "its only asset in service"
     message = (
-        f"No reading from any of its {assets} assets for {in_words(raised - last_time)}, "
+        f"No reading from {which} for {in_words(raised - last_time)}, "
         "so none is being watched. Check the collector and the connection to it."
     )
     return Incident(name, "silence", SOURCE_PRIORITY, last_time, raised, message)
 
 
-def is_source_silence(incident: Incident) -> bool:
-    return incident.kind == "silence" and incident.priority == SOURCE_PRIORITY
+def is_source_silence(kind: Kind, priority: Priority) -> bool:
+    return kind == "silence" and priority == SOURCE_PRIORITY

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from monitor.config.site import Site
 from monitor.core.outcome import LEDGER
-from monitor.incidents.silence import patience
+from monitor.incidents.silence import is_source_silence, patience
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
 from monitor.operations.views import AssetView, IncidentView, ReadingView
@@ -28,7 +28,7 @@ def stored_asset(store: Store, name: str) -> AssetRecord:
 def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> list[AssetView]:
     """Worst first. The rest come by name, so that each keeps its place from one look to the next."""
     incidents_of = defaultdict(list)
-    for incident in list_incidents(store) if on_show is None else on_show:
+    for incident in of_assets(list_incidents(store) if on_show is None else on_show):
         incidents_of[incident.asset].append(incident)
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
@@ -47,9 +47,13 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
 def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_readings(store.site, store.before(record.name, record.last_time + 1)), None)
-    return _view(
-        store.site, record, latest, list_incidents(store, asset=name), name in _out_of_service(store)
-    )
+    incidents = of_assets(list_incidents(store, asset=name))
+    return _view(store.site, record, latest, incidents, name in _out_of_service(store))
+
+
+def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
+    """Without the silences of sources, whose names an asset may share."""
+    return [item for item in incidents if not is_source_silence(item.kind, item.priority)]
 
 
 def list_readings(

@@ -73,7 +73,7 @@ class Operator:
     def accept(self, incident_id: str, note: str = "") -> Action:
         """Gives what accepting means for this incident."""
         with self._on_open(incident_id, "accept") as (connection, incident):
-            if is_source_silence(incident):
+            if is_source_silence(incident.kind, incident.priority):
                 raise NotApplicable("a whole source is silent; mend it, or take it out of the config")
             if incident.kind not in (*ADOPTABLE, "silence"):
                 what = "loss" if incident.kind in LOSSES else KIND_NAMES[incident.kind].lower()

@@ -13,6 +13,7 @@ from monitor.reports.delivery import queue_points, write_files
 from monitor.reports.periods import Period
 from monitor.reports.reconcile import Report, reconcile
 from monitor.store import memos
+from monitor.store.assets import out_of_service
 from monitor.store.store import Store
 
 # A source may hold years at the first start. Older periods can be had on demand.
@@ -39,9 +40,11 @@ def write_due_reports(site: Site, store: Store, now: int) -> None:
 def complete_until(store: Store, now: int) -> int | None:
     """The time up to which the readings are in, by their own clock; None without a tank."""
     site, last_times = store.site, defaultdict(list)
-    for asset in store.assets():
-        if site.inventory_of(asset.name):
-            last_times[asset.source].append(asset.last_time)
+    tanks = [asset for asset in store.assets() if site.inventory_of(asset.name)]
+    with store.reading() as connection:
+        resting = out_of_service(connection)
+    for tank in [tank for tank in tanks if tank.name not in resting] or tanks:
+        last_times[tank.source].append(tank.last_time)
     if not last_times:
         return None
     polls = [span(source.every) for source in site.sources if isinstance(source, PolledSettings)]

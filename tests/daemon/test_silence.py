@@ -1,21 +1,27 @@
 """Silence by the data's clock and by the wall clock."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
+from monitor.config.loader import load_site
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.silence import of_removed_sources
+from monitor.daemon.work import Delivery
 from monitor.incidents.silence import source_silence
 from monitor.operations.assets import list_assets, one_asset
 from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
+from monitor.reports.schedule import complete_until
 from monitor.store import incidents, partitions, quality
-from tests.daemon.bench import feed, paged, store_at
-from tests.daemon.plant import READINGS
+from monitor.store.store import open_store
+from tests.daemon.bench import feed, paged, run_once, store_at
+from tests.daemon.plant import READINGS, ROWS, insert, sql_source, write_config
 
 # All within the warm-up, so that silence is the only kind of incident.
 EARLY = READINGS[:900]
@@ -163,6 +169,62 @@ def test_accepting_a_silence_that_a_reading_has_ended_changes_nothing(store):
     assert not one_asset(store, "T101").out_of_service
 
 
+@pytest.mark.parametrize("removed", [[], ["T102"]])
+def test_a_source_that_fails_is_told_even_with_one_asset_in_service(tmp_path, monkeypatch, removed):
+    monkeypatch.chdir(tmp_path)
+    config = write_config(tmp_path, sources=[sql_source(name="plant")])
+    given = ((EARLY.assets == "T101") & (HOURS <= 40)) | (np.isin(EARLY.assets, removed) & (HOURS <= 20))
+    insert(tmp_path, [ROWS[row] for row in np.flatnonzero(given)])
+
+    def open_after_a_poll(hour):
+        monkeypatch.setattr("monitor.daemon.feed.now", lambda: ZERO + hour * HOUR)
+        run_once(config)
+        with open_store(load_site(config)) as store:
+            return store.incidents(only_open=True)
+
+    for incident in open_after_a_poll(40):
+        with open_store(load_site(config)) as store:
+            Operator(store, "shift", "cli").accept(incident.id)
+    assert open_after_a_poll(41) == []
+    with closing(sqlite3.connect(tmp_path / "plant.db")) as plant:
+        plant.execute("DROP TABLE readings")
+    assert open_after_a_poll(42) == []
+    (outage,) = open_after_a_poll(50)
+    assert (outage.asset, outage.priority) == ("plant", "high")
+    assert outage.message.startswith("No reading from its only asset in service for 10 h")
+    assert open_after_a_poll(60) == [outage]
+    insert(tmp_path, [ROWS[row] for row in np.flatnonzero((EARLY.assets == "T101") & (HOURS == 62))])
+    assert open_after_a_poll(62) == []
+
+
+def test_a_worker_that_stalled_does_not_take_up_an_acceptance_again(store, monkeypatch):
+    feed(store, EARLY[(HOURS <= 20) | ((EARLY.assets != "T102") & (HOURS <= 40))])
+    watch(store, 40)
+    Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+    stalled = Pipeline(store)
+    resume = stalled._all_or_nothing
+
+    def after_another_worker(names):
+        Pipeline(store).take_acceptances()
+        return resume(names)
+
+    monkeypatch.setattr(stalled, "_all_or_nothing", after_another_worker)
+    stalled.take_acceptances()
+    watch(store, 41)
+    assert one_asset(store, "T102").out_of_service
+    assert store.incidents(only_open=True) == []
+
+
+def test_reports_do_not_wait_for_assets_that_are_out_of_service(store):
+    feed(store, EARLY[(EARLY.assets == "T101") & (HOURS <= 20)])
+    watch(store, 30)
+    Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+    Pipeline(store).take_acceptances()
+    assert complete_until(store, ZERO + 280 * HOUR) == ZERO + 20 * HOUR
+    Pipeline(store).take(Delivery("other", EARLY[(EARLY.assets != "T101") & (HOURS <= 280)]))
+    assert complete_until(store, ZERO + 280 * HOUR) == ZERO + 280 * HOUR
+
+
 def renamed(readings, name):
     return replace(readings, assets=np.where(readings.assets == "T101", name, readings.assets))
 
@@ -173,6 +235,13 @@ def test_the_silence_of_a_whole_source_cannot_be_accepted(store, first_asset):
     watch(store, 30)
     with pytest.raises(NotApplicable, match="a whole source is silent"):
         Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+
+
+def test_an_asset_does_not_show_the_silence_of_a_source_of_the_same_name(store):
+    feed(store, renamed(EARLY[HOURS <= 20], "plant"))
+    watch(store, 30)
+    assert silences(store) == [("plant", 20, None)]
+    assert not any(asset.incidents for asset in [one_asset(store, "plant"), *list_assets(store)])
 
 
 def test_removing_a_source_ends_its_own_silence_and_not_that_of_an_asset_of_the_same_name(store):
