@@ -5,11 +5,14 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 log = logging.getLogger(__name__)
 # A source that hangs may hold its thread for minutes, which is longer than a service manager waits.
 GRACE_SECONDS = 20
+# Python runs a handler only when the main thread runs, and a signal does not always wake it from a wait.
+_WAKE_SECONDS = 0.5
 _STOP = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -47,6 +50,8 @@ class Signals:
 
     def wait_for_reload(self) -> bool:
         """False when it is time to stop instead."""
-        if not self.stopped:
-            self._requests.get()
+        while not self.stopped:
+            with suppress(Empty):
+                self._requests.get(timeout=_WAKE_SECONDS)
+                break
         return not self.stopped
