@@ -41,7 +41,9 @@ def test_replay_of_its_files_gives_the_same_results(first_run, tmp_path):
 
 
 def test_its_store_answers_the_other_commands(first_run):
-    assert "T103: fail." in tankwatch("report", "-c", first_run[0] / "site.yaml")
+    report = tankwatch("report", "-c", first_run[0] / "site.yaml")
+    # The story ends now, so the hour decides whether the last whole day is enough to prove the leak.
+    assert re.search(r"T103: (fail\.|inconclusive\. A slow loss alert)", report)
 
 
 def test_started_again_it_keeps_what_people_did(first_run):
