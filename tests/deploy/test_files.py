@@ -18,18 +18,22 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 SECRETS = sorted(set(re.findall(r"\$\{(\w+)", (DEPLOY / "compose.yaml").read_text())))
 
 
-def tool(*commands):
-    for command in commands:
-        if (
-            shutil.which(command[0])
-            and not subprocess.run([*command, "--help"], capture_output=True).returncode
-        ):
-            return command
-    return missing(f"{' '.join(commands[0])} is missing")
+def compose():
+    # Docker without the plugin still answers --help, and Compose 1 does not know today's file format.
+    for command in (["docker-compose"], ["docker", "compose"]):
+        if shutil.which(command[0]):
+            asked = subprocess.run([*command, "version", "--short"], capture_output=True, text=True)
+            if asked.returncode == 0 and not asked.stdout.startswith("1."):
+                return command
+    return missing("Docker Compose 2 or later is missing")
+
+
+def systemd_analyze():
+    return shutil.which("systemd-analyze") or missing("systemd-analyze is missing")
 
 
 def compose_config(secrets):
-    command = [*tool(["docker-compose"], ["docker", "compose"]), "--env-file", os.devnull]
+    command = [*compose(), "--env-file", os.devnull]
     environment = {name: value for name, value in os.environ.items() if name not in SECRETS}
     environment |= {name: f"value-of-{name}" for name in secrets}
     arguments = ["-f", DEPLOY / "compose.yaml", "config", "--format", "json"]
@@ -85,13 +89,13 @@ def unit(tmp_path):
 
 
 def test_systemd_finds_nothing_wrong_with_the_unit(unit):
-    done = subprocess.run([*tool(["systemd-analyze"]), "verify", unit], capture_output=True, text=True)
+    done = subprocess.run([systemd_analyze(), "verify", unit], capture_output=True, text=True)
     assert done.returncode == 0
     # An unknown key is only a warning.
     assert unit.name not in done.stdout + done.stderr
 
 
 def test_systemd_rates_the_units_exposure_as_low(unit):
-    command = [*tool(["systemd-analyze"]), "security", "--offline=true", "--threshold=20", unit]
+    command = [systemd_analyze(), "security", "--offline=true", "--threshold=20", unit]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
