@@ -9,8 +9,9 @@ demo: .venv/product
 	$(BIN)/tankwatch demo $(ARGS)
 
 # Three processes even on two cores, because many tests wait for a server.
+# They fill the cores already, so more threads for linear algebra would only compete with them.
 test: .venv/with-test
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check
