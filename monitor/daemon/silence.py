@@ -12,7 +12,7 @@ from monitor.incidents.incident import Change, Incident
 from monitor.incidents.silence import SOURCE_PRIORITY, asset_silence, patience, source_silence
 from monitor.readings.batch import Readings
 from monitor.store import incidents, schema
-from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, out_of_service
+from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord
 from monitor.store.store import Store
 
 # An asset that reports less often than `readings.every` shows it in this many readings.
@@ -70,8 +70,7 @@ class Silence:
             yield replace(asset_silence(asset, last, last + limit), cleared=resumed)
 
     def _without_accepted(self, gaps: list[Incident], known: Mapping[str, AssetRecord]) -> list[Incident]:
-        with self._store.reading() as connection:
-            resting = out_of_service(connection) & known.keys()
+        resting = self._store.out_of_service() & known.keys()
         return [gap for gap in gaps if gap.asset not in resting or gap.onset > known[gap.asset].last_time]
 
     def _patience(self, lengths: Ints) -> int:
@@ -121,9 +120,7 @@ class Silence:
         return [_cleared(replace(item, message=f"{item.message} {_ACCEPTED}"), now) for item in still_open]
 
     def _is_failing(self) -> bool:
-        column = schema.sources.c
-        with self._store.reading() as connection:
-            return connection.scalar(select(column.error).where(column.name == self._source)) is not None
+        return any(one.name == self._source and one.error is not None for one in self._store.sources())
 
     def _is_silent(self, latest: int, now: int) -> bool:
         if now - latest <= patience(self._every):

@@ -11,7 +11,7 @@ from monitor.incidents.silence import is_source_silence, patience
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
 from monitor.operations.views import AssetView, IncidentView, ReadingView
-from monitor.store.assets import AssetRecord, out_of_service
+from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
 from monitor.store.readings import Series
 from monitor.store.store import Store
@@ -33,7 +33,7 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
     latest = dict(zip(series.readings.assets.tolist(), _readings(store.site, series), strict=True))
-    resting = _out_of_service(store)
+    resting = store.out_of_service()
     views = [
         _view(store.site, record, latest.get(record.name), incidents_of[record.name], record.name in resting)
         for record in store.assets()
@@ -48,7 +48,7 @@ def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_readings(store.site, store.before(record.name, record.last_time + 1)), None)
     incidents = of_assets(list_incidents(store, asset=name))
-    return _view(store.site, record, latest, incidents, name in _out_of_service(store))
+    return _view(store.site, record, latest, incidents, name in store.out_of_service())
 
 
 def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
@@ -66,11 +66,6 @@ def list_readings(
     else:
         series = store.series(record.name, start, end, limit=limit)
     return list(_readings(store.site, series))
-
-
-def _out_of_service(store: Store) -> set[str]:
-    with store.reading() as connection:
-        return out_of_service(connection)
 
 
 def _naturally(name: str) -> str:

@@ -13,7 +13,6 @@ from monitor.reports.delivery import queue_points, write_files
 from monitor.reports.periods import Period
 from monitor.reports.reconcile import Report, reconcile
 from monitor.store import memos
-from monitor.store.assets import out_of_service
 from monitor.store.store import Store
 
 # A source may hold years at the first start. Older periods can be had on demand.
@@ -41,8 +40,7 @@ def complete_until(store: Store, now: int) -> int | None:
     """The time up to which the readings are in, by their own clock; None without a tank."""
     site, last_times = store.site, defaultdict(list)
     tanks = [asset for asset in store.assets() if site.inventory_of(asset.name)]
-    with store.reading() as connection:
-        resting = out_of_service(connection)
+    resting = store.out_of_service()
     for tank in [tank for tank in tanks if tank.name not in resting] or tanks:
         last_times[tank.source].append(tank.last_time)
     if not last_times:

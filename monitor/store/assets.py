@@ -42,10 +42,6 @@ def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord
     return {row.name: AssetRecord(*row) for query in queries for row in connection.execute(query)}
 
 
-def out_of_service(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(assets.c.name).where(IS_OUT_OF_SERVICE)))
-
-
 def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:
     """Each must be the revision after the stored one. The rows stay locked until the transaction ends."""
     for part in in_parts(sorted(records, key=lambda record: record.name)):

@@ -9,7 +9,7 @@ from monitor.config.site import Site
 from monitor.core.outcome import Refit
 from monitor.incidents.incident import Incident
 from monitor.store import incidents, readings, schema
-from monitor.store.assets import AssetRecord, named
+from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, named
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, migrate, stored_format
 from monitor.store.quality import BadCells, Rejected, SourceHealth
@@ -60,6 +60,10 @@ class Store:
     def asset(self, name: str) -> AssetRecord | None:
         with self.reading() as connection:
             return named(connection, [name]).get(name)
+
+    def out_of_service(self) -> set[str]:
+        with self.reading() as connection:
+            return set(connection.scalars(select(schema.assets.c.name).where(IS_OUT_OF_SERVICE)))
 
     def latest(self) -> Series:
         """Each asset's newest reading, by name."""
