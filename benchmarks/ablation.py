@@ -21,10 +21,10 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.processes import Run, public, simulated
+from monitor.anomaly.stream import Instance, Scorer, Tuning
+from monitor.anomaly.stream.key_set import KeySet, empty_key_set
 from monitor.arrays import Bools, Floats
 from monitor.clock import DAY, HOUR
-from monitor.scoring import Instance, Scorer, Tuning
-from monitor.scoring.key_set import KeySet, empty_key_set
 
 # The outlier flags of the readings after the warm-up, and the number of refits.
 Detector = Callable[[Run], tuple[Bools, int]]
@@ -47,7 +47,7 @@ def altered(names: dict[str, Any]) -> Detector:
     def detect(run: Run) -> tuple[Bools, int]:
         with ExitStack() as stack:
             for name, value in names.items():
-                stack.enter_context(patch(f"monitor.scoring.{name}", value))
+                stack.enter_context(patch(f"monitor.anomaly.stream.{name}", value))
             return scorer(run)
 
     return detect

@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from benchmarks.live_rig import WARMUP, Rig
 from monitor.clock import iso
-from monitor.demo.terminal import simulate
+from monitor.simulator.terminal import simulate
 from monitor.store import schema
 from tests.servers.fleet import borrowed
 from tests.servers.influxdb import InfluxDatabase, InfluxServer

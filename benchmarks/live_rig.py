@@ -14,7 +14,7 @@ from confluent_kafka import Producer
 from sqlalchemy import func, select
 
 from monitor.config.loader import load_site
-from monitor.demo.terminal import simulate
+from monitor.simulator.terminal import simulate
 from monitor.store import outbox, schema
 from monitor.store.store import open_store
 from tests.daemon.process import Daemons

@@ -15,14 +15,14 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from monitor.alerts.incident import Incident
+from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats
-from monitor.bags.layout import Layout
 from monitor.config.loader import load_site
-from monitor.core.grouping import rows_by_asset
-from monitor.incidents.incident import Incident
-from monitor.offline.alerts_table import alerts_csv
-from monitor.readings.batch import Readings
-from monitor.readings.history import History
+from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.history import History
+from monitor.ingest.readings import Readings
+from monitor.reporting.results.alerts_table import alerts_csv
 
 HEALTHY_SHARE = 0.99
 

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 from monitor.config.notifications import PeriodKind
-from monitor.daemon.ingest import ingest
-from monitor.demo.terminal import Fault, Terminal, simulate, tank_name
-from monitor.reports.periods import Period
-from monitor.reports.reconcile import TankReport, reconcile
+from monitor.daemon.embedded import ingest
+from monitor.reporting.reconciliation.periods import Period
+from monitor.reporting.reconciliation.reconcile import TankReport, reconcile
+from monitor.simulator.terminal import Fault, Terminal, simulate, tank_name
 from monitor.store.store import open_store
 
 TANKS, DAYS, SEED = 30, 215, 11

@@ -11,7 +11,7 @@ from typing import Any
 
 from river import anomaly, preprocessing
 
-from monitor.demo.terminal import Terminal, simulate
+from monitor.simulator.terminal import Terminal, simulate
 
 TANKS, DAYS = 280, 180
 # A child's peak memory starts at its parent's, so a small process stands in between.

@@ -22,11 +22,11 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
+from monitor.anomaly.bags.layout import Layout
+from monitor.anomaly.batch import scan_asset
+from monitor.anomaly.stream import Instance
 from monitor.arrays import Bools, Floats
-from monitor.bags.layout import Layout
-from monitor.demo.terminal import simulate
-from monitor.scan import scan_asset
-from monitor.scoring import Instance
+from monitor.simulator.terminal import simulate
 
 NORMAL, ODD, TOP, FIELDS, DRAWS = 5000, 50, 71, 41, 4
 PEER = "scikit-learn LOF"

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.verdicts_site import FAULTS, MISSED, NEW_FAULTS, NUISANCES, Episode, Plant, terminal_with
-from monitor.store import assessments, incidents
+from monitor.store import incidents
+from monitor.store.feedback import assessments
 from monitor.store.store import open_store
 
 VERDICTS = 40

@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from monitor.alerts.incident import Incident
 from monitor.arrays import Floats
 from monitor.clock import HOUR
 from monitor.daemon.learning import announce
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
-from monitor.demo.climate import daily_swing, wander
-from monitor.demo.terminal import Fault, Terminal, simulate, tank_name
-from monitor.incidents.incident import Incident
+from monitor.feedback.loop import Loop
 from monitor.operations.operator import Event, Operator
+from monitor.simulator.climate import daily_swing, wander
+from monitor.simulator.terminal import Fault, Terminal, simulate, tank_name
 from monitor.store.store import Store
-from monitor.verdicts.loop import Loop
 
 EVERY, PER_DAY = 2 * HOUR, 12
 # Each field's usual value, and the noise of its gauge.

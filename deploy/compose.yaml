@@ -33,7 +33,7 @@ services:
 
   feed:
     <<: *tankwatch
-    entrypoint: [python, -m, monitor.demo.feed]
+    entrypoint: [python, -m, monitor.simulator.feed]
     command: ["kafka:9092", readings, /var/lib/tankwatch/feed.json]
     volumes: ["feed:/var/lib/tankwatch"]
     depends_on:

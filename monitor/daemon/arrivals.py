@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from connectors.formats.names import listed
-from monitor.readings.batch import Readings
+from monitor.ingest.readings import Readings
 
 log = logging.getLogger(__name__)
 # The first few messages may all be of assets that rightly lack a field.

@@ -1,7 +1,7 @@
 """The outbox channels that a config has."""
 
 from monitor.config.site import Site
-from monitor.notify.routing import channel_of
+from monitor.daemon.notifications.routing import channel_of
 from monitor.store import outbox
 
 

@@ -13,8 +13,8 @@ from connectors.sources.base import Checked
 from connectors.sources.registry import AnySource
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
-from monitor.notify.wording import test_notice
-from monitor.readings.intake import Intake
+from monitor.daemon.notifications.wording import test_notice
+from monitor.ingest.intake import Intake
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
 

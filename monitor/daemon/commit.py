@@ -5,21 +5,12 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, insert
 
+from monitor.alerts.incident import Change
 from monitor.daemon import points
+from monitor.daemon.notifications.routing import route
 from monitor.daemon.work import Work
-from monitor.incidents.incident import Change
-from monitor.notify.routing import route
-from monitor.store import (
-    assessments,
-    assets,
-    incidents,
-    models,
-    outbox,
-    partitions,
-    quality,
-    readings,
-    schema,
-)
+from monitor.store import assets, incidents, models, outbox, partitions, quality, readings, schema
+from monitor.store.feedback import assessments
 from monitor.store.store import Store
 
 

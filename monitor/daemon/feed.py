@@ -14,8 +14,8 @@ from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
 from monitor.daemon.work import Delivery, Moves
-from monitor.readings.batch import Readings
-from monitor.readings.intake import Intake, Taken
+from monitor.ingest.intake import Intake, Taken
+from monitor.ingest.readings import Readings
 from monitor.store import leases, partitions, quality
 from monitor.store.database import now
 from monitor.store.partitions import Claim

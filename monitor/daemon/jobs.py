@@ -14,9 +14,9 @@ from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import commit
 from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.shelving import bring_back
 from monitor.daemon.work import Work
-from monitor.operations.shelves import bring_back
-from monitor.reports.schedule import write_due_reports
+from monitor.reporting.reconciliation.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, retention, schema
 from monitor.store.database import now
 from monitor.store.store import Store

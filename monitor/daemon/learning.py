@@ -9,14 +9,14 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection
 
 from connectors.errors import Unavailable
+from monitor.alerts.incident import Change
 from monitor.clock import MINUTE
 from monitor.daemon import commit, points
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.work import Work
-from monitor.incidents.incident import Change
+from monitor.feedback.loop import Loop
+from monitor.feedback.triage import release_overdue
 from monitor.store.store import Store
-from monitor.verdicts.loop import Loop
-from monitor.verdicts.triage import release_overdue
 
 log = logging.getLogger(__name__)
 PATIENCE = MINUTE

@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from monitor.core.fleet import Fleet
-from monitor.core.outcome import LEDGER, Outcome
+from monitor.alerts.incident import Change
 from monitor.daemon.recovery import Continuity, Recovery, recover
-from monitor.incidents.incident import Change
-from monitor.readings.batch import Readings
+from monitor.engine.fleet import Fleet
+from monitor.engine.outcome import LEDGER, Outcome
+from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Snapshot
 from monitor.store.store import Store

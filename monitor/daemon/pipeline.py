@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from monitor.core.outcome import Refit
+from monitor.alerts.incident import Change
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import Throttle
 from monitor.daemon.metrics import Metrics
@@ -16,7 +16,7 @@ from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.sifting import sift
 from monitor.daemon.silence import Silence
 from monitor.daemon.work import Delivery, Moves, Work
-from monitor.incidents.incident import Change
+from monitor.engine.outcome import Refit
 from monitor.store import assets, incidents, models, schema
 from monitor.store.assets import AssetRecord, Outdated
 from monitor.store.database import now

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from connectors.sinks.points import line
+from monitor.alerts.incident import Change
 from monitor.config.site import Site
-from monitor.core.outcome import LEDGER
 from monitor.daemon.work import Work
-from monitor.incidents.incident import Change
+from monitor.engine.outcome import LEDGER
 from monitor.store.readings import Series
 
 PER_MESSAGE = 2500

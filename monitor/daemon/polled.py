@@ -11,7 +11,7 @@ from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.trouble import Trouble
-from monitor.readings.batch import Readings
+from monitor.ingest.readings import Readings
 from monitor.store.database import now
 
 log = logging.getLogger(__name__)

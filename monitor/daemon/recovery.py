@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from monitor.alerts.incident import Change, Incident
 from monitor.arrays import Floats
-from monitor.core.fleet import Fleet, Incompatible
-from monitor.core.outcome import LEDGER
 from monitor.daemon.sifting import NEVER
-from monitor.incidents.incident import Change, Incident
-from monitor.store import assessments, incidents, models, readings, schema
+from monitor.engine.fleet import Fleet, Incompatible
+from monitor.engine.outcome import LEDGER
+from monitor.store import incidents, models, readings, schema
 from monitor.store.assets import AssetRecord
+from monitor.store.feedback import assessments
 from monitor.store.models import Acceptance
 from monitor.store.store import Store
 

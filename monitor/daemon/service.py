@@ -93,9 +93,9 @@ def _own_store(site: Site) -> Iterator[Store]:
 @contextmanager
 def _serving(store: Store, metrics: Metrics) -> Iterator[None]:
     # Imported here because `--once` serves nothing.
-    from monitor.console.app import create_app
-    from monitor.console.server import USUAL_PORT, serving
     from monitor.daemon.endpoints import add_endpoints
+    from monitor.web.app import create_app
+    from monitor.web.server import USUAL_PORT, serving
 
     logs.configure(store.site)
     worker, app = Worker(store, metrics), create_app(store.site, store)

@@ -6,8 +6,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from monitor.arrays import Bools
-from monitor.core.grouping import rows_by_asset
-from monitor.readings.batch import Readings
+from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.readings import stored_times
 

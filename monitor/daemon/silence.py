@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from sqlalchemy import ColumnElement, func, select
 
+from monitor.alerts.incident import Change, Incident
+from monitor.alerts.silence import SOURCE_PRIORITY, asset_silence, patience, source_silence
 from monitor.arrays import Ints
-from monitor.core.grouping import rows_by_asset
-from monitor.incidents.incident import Change, Incident
-from monitor.incidents.silence import SOURCE_PRIORITY, asset_silence, patience, source_silence
-from monitor.readings.batch import Readings
+from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.readings import Readings
 from monitor.store import incidents, schema
 from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord
 from monitor.store.store import Store

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
-from monitor.core.outcome import Refit
-from monitor.incidents.incident import Change, Incident
-from monitor.readings.batch import Readings
+from monitor.alerts.incident import Change, Incident
+from monitor.engine.outcome import Refit
+from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance, Snapshot
 from monitor.store.partitions import Claim

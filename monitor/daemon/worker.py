@@ -12,11 +12,11 @@ from connectors.sources.base import PolledSettings
 from monitor.daemon.delivery import Channel, InfluxSender, Sender
 from monitor.daemon.jobs import CHORES, TEAMWORK, Job, start_afresh
 from monitor.daemon.metrics import Metrics
+from monitor.daemon.notifications.sender import senders
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.polled import PolledFeed
 from monitor.daemon.streamed import StreamedFeed
 from monitor.daemon.trouble import Trouble
-from monitor.notify.sender import senders
 from monitor.store import leases, outbox
 from monitor.store.store import Store
 

@@ -48,7 +48,7 @@ def _detectable_rate(tank: Tank) -> float:
 
 @step
 def write_ledger(tank: Tank, row: Floats) -> None:
-    """In the order of `monitor.core.outcome.LEDGER`."""
+    """In the order of `monitor.engine.outcome.LEDGER`."""
     row[0], row[1], row[2], row[3] = tank.booked_stock, tank.inlet.booked, tank.outlet.booked, tank.book_error
     row[4] = math.sqrt(max(idle_variance(tank), tank.step.variance) / 2)
     row[5], row[6], row[7] = _detectable_rate(tank) * DAY, tank.judged_time / HOUR, tank.now.density

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import RandomState
 
+from monitor.anomaly.stream.mixture import fisher_vector, maximise, summarise
 from monitor.arrays import Floats
 from monitor.mil._bags import Bags
 from monitor.mil._sampling import cluster
-from monitor.scoring.mixture import fisher_vector, maximise, summarise
 
 _VARIANCE_FLOOR = 1e-3
 _CLUSTERED = 2000

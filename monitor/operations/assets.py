@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from monitor.alerts.silence import is_source_silence, patience
 from monitor.config.site import Site
-from monitor.core.outcome import LEDGER
-from monitor.incidents.silence import is_source_silence, patience
+from monitor.engine.outcome import LEDGER
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
 from monitor.operations.views import AssetView, IncidentView, ReadingView

@@ -5,15 +5,16 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection
 
-from monitor.charts.wording import PRIORITIES, severity
-from monitor.incidents.incident import LOSSES, Incident, Kind
+from monitor.alerts.incident import Incident, Kind
+from monitor.alerts.registry import LOSSES
+from monitor.alerts.wording import PRIORITIES, severity
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView, State
-from monitor.store import assessments, schema
 from monitor.store import incidents as stored
-from monitor.store import operator_handling as handling
-from monitor.store import operator_verdicts as verdicts
+from monitor.store import schema
 from monitor.store.database import now, storable
+from monitor.store.feedback import assessments
+from monitor.store.operators import handling, verdicts
 from monitor.store.store import Store
 
 Selection = Literal["on_show", "open", "shelved", "cleared", "no_verdict", "all"]

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from connectors.errors import UserError
-from monitor.charts.wording import KIND_NAMES
+from monitor.alerts.incident import Incident
+from monitor.alerts.registry import ADOPTABLE, LOSSES
+from monitor.alerts.silence import is_source_silence
+from monitor.alerts.wording import KIND_NAMES
 from monitor.clock import DAY
-from monitor.incidents.incident import ADOPTABLE, LOSSES, Incident
-from monitor.incidents.silence import is_source_silence
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import stored_incident
 from monitor.operations.times import shown
 from monitor.operations.views import VerdictView
-from monitor.store import operator_handling as handling
-from monitor.store import operator_schema
-from monitor.store import operator_verdicts as verdicts
 from monitor.store.assets import named
 from monitor.store.database import now, storable
 from monitor.store.incidents import request_acceptance
-from monitor.store.operator_audit import Action, Entry, Via, record
-from monitor.store.operator_verdicts import Verdict
+from monitor.store.operators import handling, verdicts
+from monitor.store.operators import schema as operator_schema
+from monitor.store.operators.audit import Action, Entry, Via, record
+from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
 
 LONGEST_NAME, LONGEST_NOTE, LONGEST_SHELVING_DAYS = 256, 2000, 31

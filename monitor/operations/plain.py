@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.words import printable
-from monitor.charts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, number
+from monitor.alerts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, number
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView

@@ -5,8 +5,11 @@ from importlib.metadata import version
 from sqlalchemy import func, select
 
 from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
-from monitor.store import assessments, operator_audit, operator_schema, operator_verdicts, schema
+from monitor.store import schema
 from monitor.store.database import storable
+from monitor.store.feedback import assessments
+from monitor.store.operators import audit, verdicts
+from monitor.store.operators import schema as operator_schema
 from monitor.store.store import Store
 
 _MOST_BAD_CELLS = 200
@@ -18,7 +21,7 @@ def audit_trail(
     """Newest first."""
     asset, incident = asset and storable(asset), incident and storable(incident)
     with store.reading() as connection:
-        entries = operator_audit.trail(connection, asset, incident, limit, offset)
+        entries = audit.trail(connection, asset, incident, limit, offset)
     return [AuditView.model_validate(entry) for entry in entries]
 
 
@@ -26,9 +29,7 @@ def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
     """Newest first."""
     conditions = [] if asset is None else [operator_schema.verdicts.c.asset == storable(asset)]
     with store.reading() as connection:
-        return [
-            VerdictView.model_validate(v) for v in reversed(operator_verdicts.find(connection, *conditions))
-        ]
+        return [VerdictView.model_validate(v) for v in reversed(verdicts.find(connection, *conditions))]
 
 
 def learning(store: Store) -> list[str]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from connectors.errors import UserError
-from monitor.charts.wording import when
+from monitor.alerts.wording import when
 from monitor.clock import from_datetime
 from monitor.config.site import Site
 

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
+from monitor.alerts.incident import Priority
+from monitor.alerts.registry import KindName
 from monitor.clock import iso
-from monitor.incidents.incident import Kind, Priority
-from monitor.store.operator_audit import Action, Via
+from monitor.store.operators.audit import Action, Via
 
 
 def _known(value: float | str | None) -> float | str | None:
@@ -76,7 +77,7 @@ class AssessmentView(View):
 class IncidentView(View):
     id: str
     asset: str
-    kind: Kind
+    kind: KindName
     priority: Priority
     state: State
     on_show: bool

@@ -1,8 +1,8 @@
 """Operators' actions, and the states of incidents and assets, in words."""
 
-from monitor.charts.wording import KIND_NAMES
+from monitor.alerts.wording import KIND_NAMES
 from monitor.operations.views import AssetView, IncidentView
-from monitor.store.operator_audit import Action
+from monitor.store.operators.audit import Action
 
 ACTION_NAMES: dict[Action, str] = {
     "acknowledge": "Acknowledged",

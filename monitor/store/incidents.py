@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
+from monitor.alerts.incident import Evidence, Incident
+from monitor.alerts.links import linked
 from monitor.clock import DAY
-from monitor.incidents.incident import Evidence, Incident
-from monitor.incidents.links import linked
 from monitor.store import schema
 from monitor.store.database import in_parts, put_rows, storable, upsert
 

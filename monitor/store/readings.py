@@ -10,8 +10,8 @@ import numpy as np
 from sqlalchemy import Connection, Select, select
 
 from monitor.arrays import Bools, Ints, Texts
-from monitor.core.outcome import Scores
-from monitor.readings.batch import Readings
+from monitor.engine.outcome import Scores
+from monitor.ingest.readings import Readings
 from monitor.store import schema
 from monitor.store.database import in_parts, is_postgres, storable, upsert
 from monitor.store.shape import Shape

@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.config.site import Site
-from monitor.core.outcome import LEDGER, Scores
+from monitor.engine.outcome import LEDGER, Scores
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Self
 from sqlalchemy import or_, select
 
 from connectors.errors import UserError
+from monitor.alerts.incident import Incident
 from monitor.config.site import Site
-from monitor.core.outcome import Refit
-from monitor.incidents.incident import Incident
+from monitor.engine.outcome import Refit
 from monitor.store import incidents, readings, schema
 from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, named
 from monitor.store.database import Database

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from monitor.demo.terminal import simulate
+from monitor.simulator.terminal import simulate
 
 
 def tankwatch(*arguments, python=(), cwd=None):

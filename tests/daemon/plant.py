@@ -11,9 +11,9 @@ import polars as pl
 import yaml
 
 from monitor.config.loader import load_site
-from monitor.demo.terminal import Fault, simulate
-from monitor.offline.alerts_table import alerts_csv
-from monitor.offline.replay import replay
+from monitor.reporting.results.alerts_table import alerts_csv
+from monitor.reporting.results.of_replay import replay_file
+from monitor.simulator.terminal import Fault, simulate
 from monitor.store import outbox
 from monitor.store.store import NoStore, open_store
 
@@ -97,7 +97,7 @@ class Reference:
     def __init__(self, folder):
         self.folder = folder
         readings, config = TERMINAL.write(folder)
-        replay(readings, load_site(config), folder / "out")
+        replay_file(readings, load_site(config), folder / "out")
         self.alerts = _alerts((folder / "out/alerts.csv").read_text())
         self.scores = pl.read_csv(folder / "out/scores.csv", try_parse_dates=True, infer_schema_length=None)
         self.scores = self.scores.with_columns(pl.col("time").dt.epoch("us"))

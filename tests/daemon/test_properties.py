@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from monitor.core.fleet import Fleet
 from monitor.daemon import models
 from monitor.daemon.pipeline import Pipeline
-from monitor.readings.batch import Readings
+from monitor.engine.fleet import Fleet
+from monitor.ingest.readings import Readings
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from monitor.core.fleet import Fleet
-from monitor.core.outcome import LEDGER
-from monitor.daemon.ingest import accepting, ingest
+from monitor.daemon.embedded import accepting, ingest
 from monitor.daemon.jobs import prune
 from monitor.daemon.pipeline import Pipeline
+from monitor.engine.fleet import Fleet
+from monitor.engine.outcome import LEDGER
 from monitor.store import incidents, schema
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS, TERMINAL, row_of_day

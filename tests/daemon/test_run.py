@@ -6,10 +6,10 @@ import socket
 from types import SimpleNamespace
 
 from monitor.config.loader import load_site
-from monitor.console import server
 from monitor.daemon import logs
 from monitor.daemon.service import run_forever
 from monitor.store.store import open_store
+from monitor.web import server
 from tests.daemon.plant import (
     ROWS,
     delivered,

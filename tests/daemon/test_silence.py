@@ -7,17 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from monitor.alerts.silence import source_silence
 from monitor.clock import DAY, HOUR
 from monitor.config.loader import load_site
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.silence import of_removed_sources
 from monitor.daemon.work import Delivery
-from monitor.incidents.silence import source_silence
 from monitor.operations.assets import list_assets, one_asset
 from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
-from monitor.reports.schedule import complete_until
+from monitor.reporting.reconciliation.schedule import complete_until
 from monitor.store import incidents, partitions, quality
 from monitor.store.store import open_store
 from tests.daemon.bench import feed, paged, run_once, store_at

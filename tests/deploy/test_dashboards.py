@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from monitor.demo.feed import send_due
-from monitor.demo.story import EVERY, demo_terminal, latest_reading_time
+from monitor.simulator.feed import send_due
+from monitor.simulator.story import EVERY, demo_terminal, latest_reading_time
 from tests.daemon.bench import run_once
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

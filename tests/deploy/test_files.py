@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from monitor.config.loader import load_site
-from monitor.demo.terminal import simulate
+from monitor.simulator.terminal import simulate
 from tests.servers.missing import missing
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.core.running import IdleTank, at, kinds
+from tests.engine.running import IdleTank, at, kinds
 
 
 def only_fault(incidents, field):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from monitor.demo.terminal import Fault, simulate
-from tests.core.running import IdleTank, at, kinds, watch
+from monitor.simulator.terminal import Fault, simulate
+from tests.engine.running import IdleTank, at, kinds, watch
 
 
 def leak(tank, first, last, per_day):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from monitor.clock import HOUR
-from monitor.demo.terminal import Fault, simulate
-from tests.core.running import watch, with_instruments, without_roles
+from monitor.simulator.terminal import Fault, simulate
+from tests.engine.running import watch, with_instruments, without_roles
 
 METERS = ("received_m3", "shipped_m3")
 

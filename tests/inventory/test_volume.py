@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.core.running import IdleTank, kinds
+from tests.engine.running import IdleTank, kinds
 
 # A row from a real terminal.
 VOLUME, TEMPERATURE, DENSITY, SLOPE, BUOYANCY, TONNES = 4101.426, 6.1, 0.9006, 0.0012, 0.0011, 3757.644

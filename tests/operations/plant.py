@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from monitor.config.loader import load_site
-from monitor.daemon.ingest import ingest
-from monitor.demo.terminal import Fault, Terminal, simulate
+from monitor.daemon.embedded import ingest
 from monitor.operations.operator import Operator
+from monitor.simulator.terminal import Fault, Terminal, simulate
 from monitor.store.store import Store, open_store
 
 # The leaking tank's name, which must stay text everywhere.

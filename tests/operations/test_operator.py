@@ -5,7 +5,7 @@ import pytest
 
 from connectors.errors import UserError
 from monitor.clock import DAY, HOUR, from_datetime
-from monitor.daemon.ingest import ingest
+from monitor.daemon.embedded import ingest
 from monitor.operations import incidents
 from monitor.operations.assets import list_assets
 from monitor.operations.errors import NotApplicable, NotFound

@@ -4,12 +4,13 @@ import pytest
 
 from monitor.clock import HOUR
 from monitor.daemon import jobs
+from monitor.daemon.notifications.sender import senders
 from monitor.daemon.pipeline import Pipeline
-from monitor.notify.sender import senders
 from monitor.operations.incidents import one_incident
 from monitor.operations.records import audit_trail
-from monitor.store import operator_handling, outbox
+from monitor.store import outbox
 from monitor.store.database import now
+from monitor.store.operators import handling
 from tests.servers.web import WebServer
 
 
@@ -27,7 +28,7 @@ def sections(web):
 
 def shelve(plant, incident, until):
     with plant.store.transaction() as connection:
-        operator_handling.shelve(connection, incident, until)
+        handling.shelve(connection, incident, until)
 
 
 def do_the_chore(plant):

@@ -10,9 +10,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import monitor.store.operator_schema  # noqa: F401 (its tables join the metadata)
+import monitor.store.operators.schema  # noqa: F401 (its tables join the metadata)
 from connectors.errors import UserError
-from monitor.core.outcome import LEDGER
+from monitor.engine.outcome import LEDGER
 from monitor.store import schema
 from monitor.store.backup import back_up
 from monitor.store.database import Database

@@ -10,14 +10,16 @@ import pytest
 import yaml
 from sqlalchemy import func, select
 
+from monitor.alerts.incident import Evidence
 from monitor.clock import HOUR, iso
 from monitor.config.loader import load_site
-from monitor.core.outcome import LEDGER
-from monitor.incidents.incident import Evidence
-from monitor.store import assessments, assessments_bags, models, operator_audit, operator_handling, schema
+from monitor.engine.outcome import LEDGER
+from monitor.feedback.lessons import syllabus_of
+from monitor.store import models, schema
+from monitor.store.feedback import assessments, bags
 from monitor.store.format import FORMAT, stored_format
+from monitor.store.operators import audit, handling
 from monitor.store.store import open_store
-from monitor.verdicts.lessons import syllabus_of
 from tests.daemon.bench import run_once
 from tests.daemon.plant import ROWS, insert, queued, sql_source
 
@@ -76,10 +78,10 @@ def test_incidents_and_what_operators_made_of_them(store):
     assert (iso(loss.onset), iso(loss.cleared)) == ("2026-03-30T00:00:00Z", "2026-03-30T16:00:00Z")
     assert fault.evidence == (Evidence("live", "level_m", 32.767, 4.633),)
     with store.reading() as connection:
-        handled = operator_handling.handling_of(connection, [LOSS, SILENCE])
+        handled = handling.handling_of(connection, [LOSS, SILENCE])
         assert handled[LOSS].acknowledged_by == "night shift"
         assert handled[SILENCE].shelved_until > silence.raised
-        trail = operator_audit.trail(connection, None, LOSS, 10)
+        trail = audit.trail(connection, None, LOSS, 10)
         assert [(entry.action, entry.note) for entry in trail] == [
             ("mark_real", "Confirmed by dip"),
             ("acknowledge", "Drain valve found open"),
@@ -90,7 +92,7 @@ def test_incidents_and_what_operators_made_of_them(store):
         assessed = assessments.of(connection, [LOSS])[LOSS]
         assert (assessed.likelihood, assessed.similar[0].incident) == (0.75, FAULT)
         assert assessments.standing(connection) == ["Too few verdicts to learn from."]
-        assert assessments_bags.searched_until(connection) == {"T101": loss.raised}
+        assert bags.searched_until(connection) == {"T101": loss.raised}
     # The fault's readings are gone, so its lesson can only come from the stored bag.
     lessons = syllabus_of(store, keep=False).lessons
     assert [(item.incident, item.verdict.real) for item in lessons] == [(LOSS, True), (FAULT, False)]

@@ -3,7 +3,7 @@ from sqlalchemy import delete, update
 
 from connectors.formats.decoded import Unreadable
 from monitor.clock import DAY
-from monitor.daemon.ingest import ingest
+from monitor.daemon.embedded import ingest
 from monitor.daemon.jobs import prune
 from monitor.daemon.pipeline import Pipeline
 from monitor.store import outbox, quality, retention, schema

@@ -11,7 +11,7 @@ from connectors.words import printable
 from monitor.cli.options import SiteFile
 
 if TYPE_CHECKING:
-    from monitor.incidents.incident import Incident
+    from monitor.alerts.incident import Incident
 
 
 class Format(StrEnum):
@@ -33,8 +33,8 @@ def alerts(
 ) -> None:
     """List the stored alerts, open and cleared, oldest first."""
     from monitor.config.loader import load_site
-    from monitor.offline.alerts_table import alerts_csv
     from monitor.operations.assets import stored_asset
+    from monitor.reporting.results.alerts_table import alerts_csv
     from monitor.store.store import NoStore, open_store
 
     try:

@@ -18,17 +18,18 @@ NoServe = Annotated[bool, typer.Option("--no-serve", help="Write the results and
 def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: NoServe = False) -> None:
     """Simulate a terminal with faults in it, monitor it, and serve the console."""
     typer.echo("Simulating a terminal. The first run also compiles the detector, which takes a while.")
+    from monitor.cli.demo import folder, showing
     from monitor.cli.progress import progress_bar
-    from monitor.demo import folder, showing, story
-    from monitor.demo.terminal import READINGS, SITE
-    from monitor.offline.replay import replay
+    from monitor.reporting.results.of_replay import replay_file
+    from monitor.simulator import story
+    from monitor.simulator.terminal import READINGS, SITE
     from monitor.store.store import open_store
 
     terminal = folder.simulate_into(out)
     site = showing.demo_site(terminal, out, port)
     with open_store(site) as store:
         with progress_bar("Monitoring"):
-            summary = replay(out / READINGS, site, out, title=showing.LABEL)
+            summary = replay_file(out / READINGS, site, out, title=showing.LABEL)
             showing.fill(store, terminal)
         again = ["tankwatch", "replay", out / READINGS, "-c", out / SITE, "-o", out / "replay"]
         lines = [

@@ -30,7 +30,7 @@ def register(app: typer.Typer) -> None:
         ] = None,
     ) -> None:
         """Print a commented config, proposed from a file of readings."""
-        from monitor.proposal.propose import propose
+        from monitor.ingest.proposal.propose import propose
 
         given = {
             "time": time,

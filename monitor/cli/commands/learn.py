@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 def learn(config: SiteFile) -> None:
     """Compare the learners on the site's verdicts, and say whether the chosen one acts."""
     from monitor.cli.progress import progress_bar
-    from monitor.verdicts.comparison import Comparison
+    from monitor.feedback.comparison import Comparison
 
     with store_of(config) as store:
         comparison = Comparison(store)

@@ -13,8 +13,8 @@ def register(app: typer.Typer) -> None:
     def preview(file: ReadingsFile, config: SiteFile) -> None:
         """Print a file's readings as they are understood: CSV with time (UTC), asset and the fields."""
         from monitor.config.loader import load_site
-        from monitor.readings.history import History
-        from monitor.readings.preview import preview_csv
+        from monitor.ingest.history import History
+        from monitor.ingest.preview import preview_csv
 
         site = load_site(config)
         history = History(file, site, need_time=False)

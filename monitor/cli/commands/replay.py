@@ -56,9 +56,9 @@ def replay(
     """Run the daemon's pipeline over a file, each reading judged from its past alone."""
     from monitor.cli.progress import progress_bar
     from monitor.config.loader import load_site
-    from monitor.offline import replay as offline
-    from monitor.offline.injection import Injection
-    from monitor.readings.history import History
+    from monitor.engine.injection import Injection
+    from monitor.ingest.history import History
+    from monitor.reporting.results.of_replay import replay_file
 
     site, injection, start = load_site(config), None, None
     if inject is None and (inject_asset, inject_at, inject_size) != (None, None, None):
@@ -72,7 +72,7 @@ def replay(
             injection = Injection.plan(
                 History(file, site), site, inject.value, inject_asset, start, inject_size
             )
-        summary = offline.replay(file, site, out, advance=advance, injection=injection)
+        summary = replay_file(file, site, out, advance=advance, injection=injection)
     typer.echo("\n".join(summary.lines()))
 
 

@@ -42,7 +42,7 @@ def report(
     out: Folder = None,
 ) -> None:
     """Reconcile each tank's stock over a day or a month, as HTML and CSV."""
-    from monitor.reports.on_demand import hand_over, report_on
+    from monitor.reporting.reconciliation.on_demand import hand_over, report_on
 
     with store_of(config) as store:
         made = report_on(store, period.value, day.date() if day else None)

@@ -15,11 +15,11 @@ def scan(file: ReadingsFile, config: SiteFile, out: OutFolder, published: Publis
     """Rank the readings of a whole history with batch MIL-LOF."""
     from monitor.cli.progress import progress_bar
     from monitor.config.loader import load_site
-    from monitor.offline import scan as offline
+    from monitor.reporting.results.of_scan import scan_file
 
     site = load_site(config)
     with progress_bar("Scanning", file.stat().st_size) as advance:
-        summary = offline.scan(file, site, out, published=published, advance=advance)
+        summary = scan_file(file, site, out, published=published, advance=advance)
     typer.echo("\n".join(summary.lines()))
 
 

@@ -1,0 +1,45 @@
+"""A few words for each outlier, and for each reading that lacks a field."""
+
+import numpy as np
+
+from connectors.words import some_of
+from monitor.alerts.outliers import leading_columns
+from monitor.alerts.subject import Subject, against_expected
+from monitor.anomaly.stream import Scored
+from monitor.arrays import Floats, Texts
+from monitor.config.site import BALANCE
+
+_NAMED_MISSING = 5
+
+
+def explain(
+    subject: Subject, values: Floats, scored: Scored, expected: Floats, residual: Floats | None
+) -> Texts:
+    texts = np.empty(len(values), object)
+    missing = np.isnan(values)
+    if missing.any():
+        rows = np.flatnonzero(missing.any(axis=1))
+        patterns, which = np.unique(missing[rows], axis=0, return_inverse=True)
+        texts[rows] = np.array(
+            [_missing(subject, np.flatnonzero(gaps).tolist()) for gaps in patterns], object
+        )[which]
+    instances = subject.layout.instances
+    for row in np.flatnonzero(scored.outlier).tolist():
+        leader = int(np.fmax(scored.shares[row], 0).argmax())
+        if leader == len(instances) and residual is not None:
+            text = f"{BALANCE}: the book error moved by {residual[row]:+.1f} standard deviations"
+        else:
+            columns = instances[leader].columns
+            leading = [
+                columns[index] for index in leading_columns(scored.deviations[row, columns])
+            ] or columns[:3]
+            fields = (
+                subject.evidence(column, values[row, column], expected[row, column]) for column in leading
+            )
+            text = f"{instances[leader].name}: {', '.join(map(against_expected, fields))}"
+        texts[row] = f"{text}; {texts[row]}" if texts[row] else text
+    return texts
+
+
+def _missing(subject: Subject, columns: list[int]) -> str:
+    return f"missing: {some_of([subject.layout.fields[column] for column in columns], _NAMED_MISSING)}"

@@ -1,0 +1,77 @@
+"""Keep one incident for each cause, from the signal that begins it to the one that ends it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
+
+from monitor.alerts.incident import Change, Evidence, Incident
+
+
+@dataclass(frozen=True)
+class Signal:
+    """What a watch says of a cause. Apart from the first, `incident` only brings the figures up to date."""
+
+    action: Literal["begin", "update", "end"]
+    cause: str
+    time: int
+    incident: Incident | None = None
+
+
+def _one_instrument(old: Incident, new: Incident) -> bool:
+    """A probe that jumps and then sticks has failed once."""
+    return old.kind == new.kind == "sensor_fault" and old.evidence[0].field == new.evidence[0].field
+
+
+@dataclass
+class Tracker:
+    # By id.
+    open: dict[str, Incident] = field(default_factory=dict)
+    # Causes of one kind that begin at one reading share an incident, which the first of them describes.
+    causes: dict[str, list[str]] = field(default_factory=dict)
+
+    def apply(self, signals: Iterable[Signal]) -> list[Change]:
+        changes = []
+        for signal in sorted(signals, key=lambda signal: signal.time):
+            change = self._begin(signal) if signal.action == "begin" else self._go_on(signal)
+            if change:
+                changes.append(change)
+        return changes
+
+    def _begin(self, signal: Signal) -> Change | None:
+        assert signal.incident is not None
+        new = signal.incident
+        key = next((key for key, old in self.open.items() if _one_instrument(old, new)), new.id)
+        self.causes.setdefault(key, []).append(signal.cause)
+        if key in self.open:
+            return None
+        self.open[key] = new
+        return Change("raised", signal.time, new)
+
+    def _go_on(self, signal: Signal) -> Change | None:
+        key = next((key for key, causes in self.causes.items() if signal.cause in causes), None)
+        if key is None:
+            return None
+        incident, news = self.open[key], signal.incident
+        if news and news.lost_m3 is not None and self.causes[key][0] == signal.cause:
+            figures = {"message": news.message, "lost_m3": news.lost_m3, "lost_t": news.lost_t}
+            incident = self.open[key] = replace(incident, **figures)  # type: ignore[arg-type]
+        if signal.action == "update":
+            return None
+        self.causes[key].remove(signal.cause)
+        if self.causes[key]:
+            return None
+        del self.causes[key], self.open[key]
+        return Change("cleared", signal.time, replace(incident, cleared=signal.time))
+
+    def state(self) -> list[Any]:
+        return [[self.causes[key], asdict(incident)] for key, incident in self.open.items()]
+
+    @classmethod
+    def restore(cls, state: list[Any]) -> Self:
+        tracker = cls()
+        for causes, fields in state:
+            incident = Incident(
+                **fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])}
+            )
+            tracker.open[incident.id], tracker.causes[incident.id] = incident, causes
+        return tracker

@@ -1,0 +1,80 @@
+"""Incidents, amounts and times as people read them."""
+
+import math
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+from monitor.alerts.incident import LOSSES, Incident, Kind, Priority
+from monitor.clock import to_datetime
+
+PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
+KIND_NAMES: dict[Kind, str] = {
+    "sudden_loss": "Sudden loss",
+    "slow_loss": "Slow loss",
+    "gain": "Gain",
+    "transfer_mismatch": "Transfer mismatch",
+    "sensor_fault": "Sensor fault",
+    "setting_change": "Setting change",
+    "unusual_state": "Unusual state",
+    "outlier": "Unusual readings",
+    "silence": "Silence",
+}
+# The answer to "is it the product or the gauge?"
+SUSPECTS: dict[Kind, str] = {
+    "sudden_loss": "Product",
+    "slow_loss": "Product",
+    "gain": "Product",
+    "transfer_mismatch": "Product or meter",
+    "sensor_fault": "Gauge",
+    "setting_change": "A setting",
+    "unusual_state": "Valves or switches",
+    "outlier": "Not known",
+    "silence": "Data link",
+}
+UNKNOWN = "–"
+
+
+def severity(incident: Incident) -> tuple[int, bool, bool, float, int]:
+    """Sorts the worst first: by priority, then losses, then what is still open, then by size."""
+    size = abs(incident.lost_m3 or 0)
+    rank = PRIORITIES.index(incident.priority)
+    return rank, incident.kind not in LOSSES, incident.cleared is not None, -size, -incident.raised
+
+
+def number(value: float | str | None, digits: int = 3) -> str:
+    """At least `digits` significant digits, and every whole one."""
+    if isinstance(value, str):
+        return value
+    if value is None or not math.isfinite(value):
+        return UNKNOWN
+    if value == 0 or not 1e-6 <= abs(value) < 1e12:
+        return f"{value + 0:.{digits}g}"
+    text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def hundredths(value: float | None) -> str:
+    """For a column whose decimal points should line up."""
+    return f"{value:,.2f}" if value is not None and 0.01 <= abs(value) < 1e6 else number(value, 2)
+
+
+def how_much(lost_m3: float | None, lost_t: float | None = None) -> str:
+    if not lost_m3:
+        return UNKNOWN
+    tonnes = f" ({number(abs(lost_t))} t)" if lost_t else ""
+    return f"{number(abs(lost_m3))} m³{tonnes} {'lost' if lost_m3 > 0 else 'gained'}"
+
+
+def when(time: int | None, zone: ZoneInfo | None) -> str:
+    """Without a zone, times count the rows from 0, and people count from 1."""
+    if time is None:
+        return UNKNOWN
+    if zone is None:
+        return f"row {time + 1:,}"
+    moment = to_datetime(time)
+    with suppress(OverflowError):  # the first or last day of the calendar, in another zone
+        moment = moment.astimezone(zone)
+    text = f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    # When the clocks go back, an hour comes twice.
+    is_repeated = moment.utcoffset() != moment.replace(fold=1 - moment.fold).utcoffset()
+    return f"{text} {moment:%Z}" if is_repeated else text

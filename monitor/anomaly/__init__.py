@@ -1,0 +1,1 @@
+"""MIL-LOF: bags of instances, scored in a stream or over a whole history. Private."""

@@ -1,0 +1,46 @@
+"""A change of an incident, as it waits in the outbox and as a webhook receives it."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from monitor.alerts.incident import Change, Kind, Priority
+from monitor.clock import iso
+
+# Users' text can be of any length, and some services refuse a long message outright.
+_LONGEST_MESSAGE = 1000
+
+
+@dataclass(frozen=True)
+class Event:
+    """The columns of `alerts.csv`, and the state that the incident has just entered."""
+
+    state: Literal["raised", "cleared"]
+    id: str
+    asset: str
+    kind: Kind
+    priority: Priority
+    onset: str
+    raised: str
+    cleared: str | None
+    lost_m3: float | None
+    lost_t: float | None
+    message: str
+    # When its shelving ended, if that is why it is raised again.
+    unshelved: str | None = None
+
+    @classmethod
+    def of(cls, change: Change) -> Self:
+        incident = change.incident
+        return cls(
+            change.state,
+            incident.id,
+            incident.asset,
+            incident.kind,
+            incident.priority,
+            iso(incident.onset),
+            iso(incident.raised),
+            iso(change.time) if change.state == "cleared" else None,
+            incident.lost_m3,
+            incident.lost_t,
+            incident.message[:_LONGEST_MESSAGE],
+        )

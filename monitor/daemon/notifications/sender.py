@@ -1,0 +1,71 @@
+"""Empty one channel's outbox, without repeating, forgetting or flooding."""
+
+import json
+import math
+import time
+from collections.abc import Collection, Sequence
+
+from connectors.sinks.notice import Notice
+from monitor.config.notifications import AnyNotification
+from monitor.config.site import Site
+from monitor.daemon.notifications.events import Event
+from monitor.daemon.notifications.routing import channel_of
+from monitor.daemon.notifications.wording import notice_of
+from monitor.store import memos, outbox
+from monitor.store.database import now
+from monitor.store.operators import handling
+from monitor.store.store import Store
+
+# Keeps a webhook's body under the 1 MB that web servers commonly accept.
+MOST_EVENTS = 500
+
+
+class Sender:
+    def __init__(self, settings: AnyNotification, store: Store) -> None:
+        self._settings, self._store, self._channel = settings, store, channel_of(settings)
+        self._zone = store.site.zone
+        self._quiet_until = -math.inf
+        # While the store cannot be written, the same notice comes up again and again.
+        self._last_key = ""
+
+    def deliver(self, *, hurry: bool = False) -> bool:
+        """Send what waits as one notice, unless the last was too recent. True when the outbox has shrunk."""
+        if not hurry and time.monotonic() < self._quiet_until:
+            return False
+        with self._store.reading() as connection:
+            messages = outbox.waiting(connection, self._channel, MOST_EVENTS)
+            if not messages:
+                return False
+            told = set(memos.recall(connection, self._channel) or ())
+            events = [Event(**json.loads(message.body)) for message in messages]
+            shelved = handling.shelved(connection, now())
+        if news := self._news(events, told, shelved):
+            self._send(notice_of(news, self._zone, self._settings.console_url))
+        with self._store.transaction() as connection:
+            outbox.remove(connection, messages)
+            memos.remember(connection, self._channel, sorted(told))
+        return True
+
+    def _send(self, notice: Notice) -> None:
+        if notice.key != self._last_key:
+            self._settings.send(notice)
+            self._last_key = notice.key
+            self._quiet_until = time.monotonic() + self._settings.pause.total_seconds()
+
+    def _news(self, events: Sequence[Event], told: set[str], shelved: Collection[str]) -> list[Event]:
+        """The events to send. Updates `told`, the open incidents that this channel has heard of."""
+        news = []
+        for event in events:
+            if event.state == "cleared":
+                wanted = event.id in told and self._settings.cleared
+                told.discard(event.id)
+            elif wanted := event.id not in shelved:
+                told.add(event.id)
+            if wanted:
+                news.append(event)
+        return news
+
+
+def senders(site: Site, store: Store) -> dict[str, Sender]:
+    """By outbox channel."""
+    return {channel_of(settings): Sender(settings, store) for settings in site.notifications}

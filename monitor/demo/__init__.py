@@ -1,1 +1,0 @@
-"""A simulated terminal, and the demo that monitors it. Private."""

@@ -1,0 +1,113 @@
+"""One asset from its first reading on: warm-up, then detection."""
+
+from collections.abc import Sequence
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.alerts.incident import Change
+from monitor.alerts.registry import ADOPTABLE
+from monitor.alerts.subject import Subject
+from monitor.alerts.tracker import Tracker
+from monitor.anomaly.bags.encoding import Encoding
+from monitor.anomaly.bags.layout import Layout
+from monitor.arrays import Floats, Ints
+from monitor.engine.detector import Detector
+from monitor.engine.outcome import Outcome, Scores, Status
+from monitor.ingest.readings import Readings
+
+_NEVER = -(2**63)
+
+
+class AssetMonitor:
+    def __init__(self, name: str, layout: Layout, zone: ZoneInfo) -> None:
+        self.name, self.layout, self._zone = name, layout, zone
+        self._seen, self._last_time = 0, _NEVER
+        self._warmup: list[Readings] = []
+        self._detector: Detector | None = None
+        self._tracker = Tracker()
+
+    def take(self, readings: Readings, rows: Ints, scores: Scores) -> Outcome:
+        """Take the asset's `rows` of a batch, and fill in those rows of `scores`."""
+        outcome = Outcome(scores)
+        rows = self._without_late(readings.times[rows], rows)
+        if self._detector is None and len(rows):
+            needed = self.layout.model.warmup - self._seen
+            self._warm_up(readings[rows[:needed]], outcome)
+            rows = rows[needed:]
+        if self._detector is not None and len(rows):
+            words = None if readings.words is None else readings.words[rows]
+            values = self._encode(self._detector.subject.encoding, readings.numbers[rows], words, outcome)
+            judged = self._detector.judge(readings.times[rows], values)
+            self._seen += len(rows)
+            outcome.scores.place(rows, judged.scores)
+            outcome.changes += self._tracker.apply(judged.signals)
+            outcome.refits += judged.refits
+        outcome.open += self._tracker.open.values()
+        return outcome
+
+    def _without_late(self, times: Ints, rows: Ints) -> Ints:
+        latest = np.maximum.accumulate(np.concatenate([[self._last_time], times]))
+        self._last_time = int(latest[-1])
+        return rows[times > latest[:-1]]
+
+    def _warm_up(self, readings: Readings, outcome: Outcome) -> None:
+        self._warmup.append(readings)
+        self._seen += len(readings)
+        if self._seen < self.layout.model.warmup:
+            return
+        warmup, self._warmup = Readings.join(self._warmup), []
+        encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
+        values = self._encode(encoding, warmup.numbers, warmup.words, outcome)
+        self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values)
+        outcome.changes += self._tracker.apply(signals)
+
+    def _encode(self, encoding: Encoding, numbers: Floats, words: Any, outcome: Outcome) -> Floats:
+        values, bad = encoding.encode(numbers, words)
+        for column, count in bad.items():
+            outcome.bad_cells[self.layout.fields[column], "not a number"] += count
+        return values
+
+    def _subject(self, encoding: Encoding) -> Subject:
+        return Subject(self.name, self.layout, encoding, self._zone)
+
+    def accept(self, incident_id: str) -> Sequence[Change]:
+        incident, detector = self._tracker.open.get(incident_id), self._detector
+        if incident is None or incident.kind not in ADOPTABLE or detector is None:
+            return []
+        return self._tracker.apply(
+            [detector.accept(c, self._last_time) for c in self._tracker.causes[incident_id]]
+        )
+
+    def status(self) -> Status:
+        return Status(
+            self._seen, self.layout.model.warmup, self._last_time, tuple(self._tracker.open.values())
+        )
+
+    def state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {
+            "seen": self._seen,
+            "last_time": self._last_time,
+            "incidents": self._tracker.state(),
+        }
+        if self._detector:
+            encoding = self._detector.subject.encoding
+            state |= {"categorical": encoding.categorical, "words": list(encoding.words.items())}
+            state["detector"] = self._detector.state()
+        elif self._warmup:
+            warmup = Readings.join(self._warmup)
+            words = None if warmup.words is None else warmup.words.tolist()
+            state["warmup"] = {"times": warmup.times, "numbers": warmup.numbers, "words": words}
+        return state
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._seen, self._last_time = state["seen"], state["last_time"]
+        self._tracker = Tracker.restore(state["incidents"])
+        if "detector" in state:
+            subject = self._subject(Encoding(state["categorical"], dict(state["words"])))
+            self._detector = Detector.restore(subject, state["detector"])
+        elif warmup := state.get("warmup"):
+            words = None if warmup["words"] is None else np.array(warmup["words"], object)
+            assets = np.full(len(warmup["times"]), self.name, object)
+            self._warmup = [Readings(warmup["times"], assets, warmup["numbers"], words)]

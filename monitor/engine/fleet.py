@@ -1,0 +1,97 @@
+"""Every asset of a site, each judged from its own readings."""
+
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from connectors.errors import UserError
+from monitor.alerts.incident import Change
+from monitor.anomaly.bags.layout import Layout
+from monitor.config.site import MAX_ASSETS, Site
+from monitor.engine.asset import AssetMonitor
+from monitor.engine.outcome import Outcome, Scores, Status
+from monitor.engine.snapshot import pack, unpack
+from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.readings import Readings
+
+# Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt from readings.
+SNAPSHOT_VERSION = 1
+# Only compiled code runs side by side, and an asset needs this many readings to spend most of its time there.
+_READINGS_FOR_A_THREAD, _THREADS = 200, 2
+
+
+class Incompatible(Exception):
+    """The snapshot cannot be used under this config or release; rebuild the asset from its readings."""
+
+
+class Fleet:
+    """Results do not depend on how readings are cut into batches, nor on a snapshot in between."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._zone = site, site.zone
+        self._common_layout = Layout.of(site, None)
+        self._assets: dict[str, AssetMonitor] = {}
+
+    def __contains__(self, asset: str) -> bool:
+        return asset in self._assets
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._assets)
+
+    def __len__(self) -> int:
+        return len(self._assets)
+
+    def process(self, readings: Readings) -> Outcome:
+        """A reading that is not later than its asset's latest gets no score and changes nothing."""
+        outcome = Outcome(Scores.blank(len(readings), len(self._site.instance_names)))
+        shares = dict(rows_by_asset(readings.assets))
+        for asset in shares:
+            if asset not in self._assets:
+                self._assets[asset] = self._new(asset)
+
+        def take(asset: str) -> Outcome:
+            return self._assets[asset].take(readings, shares[asset], outcome.scores)
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            worth_it = len(shares) > 1 and len(readings) >= _READINGS_FOR_A_THREAD * len(shares)
+            for part in pool.map(take, shares) if worth_it else map(take, shares):
+                outcome.add(part)
+        return outcome
+
+    def _new(self, asset: str) -> AssetMonitor:
+        if len(self._assets) >= MAX_ASSETS:
+            raise UserError(
+                f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column"
+            )
+        layout = Layout.of(self._site, asset) if asset in self._site.assets else self._common_layout
+        return AssetMonitor(asset, layout, self._zone)
+
+    def accept(self, asset: str, incident_id: str) -> list[Change]:
+        """An operator's "new normal". Nothing comes of it for a loss, or for an incident that has cleared."""
+        return list(self._assets[asset].accept(incident_id)) if asset in self._assets else []
+
+    def status(self, asset: str) -> Status:
+        return self._assets[asset].status()
+
+    def drop(self, asset: str) -> None:
+        self._assets.pop(asset, None)
+
+    def snapshot(self, asset: str) -> bytes:
+        monitor = self._assets[asset]
+        return pack(
+            {"version": SNAPSHOT_VERSION, "layout": monitor.layout.fingerprint, "asset": monitor.state()}
+        )
+
+    def restore(self, asset: str, data: bytes) -> None:
+        self.drop(asset)
+        monitor = self._new(asset)
+        try:
+            stored = unpack(data)
+        except zlib.error:
+            raise Incompatible("the snapshot is damaged") from None
+        if stored["version"] != SNAPSHOT_VERSION:
+            raise Incompatible("the snapshot is from another release")
+        if stored["layout"] != monitor.layout.fingerprint:
+            raise Incompatible("its instances, fields, inventory or warm-up have changed")
+        monitor.restore(stored["asset"])
+        self._assets[asset] = monitor

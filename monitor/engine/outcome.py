@@ -1,0 +1,102 @@
+"""What the core makes of a batch of readings."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.alerts.incident import Change, Incident
+from monitor.arrays import Bools, Floats, Ints, Texts
+
+# The columns of `Scores.ledger`. Volumes are at 20 °C, and totals run from the asset's first reading, so that
+# between two readings: change of stock = received - shipped + book error.
+LEDGER = (
+    "stock_m3",
+    "received_m3",  # without a meter, what the gauge showed during transfers
+    "shipped_m3",
+    "book_error_m3",  # falls when product goes missing
+    "book_noise_m3",  # standard deviation of a healthy book error about its trend, at one reading
+    "detectable_m3_per_day",  # smallest steady leak that would be found within a week
+    "judged_hours",  # total time during which the balance could be judged
+    "density",  # t/m3 at 20 °C
+    "expected_error_m3",  # the part of the book error put down to evaporation, meter bias and expansion
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One row for each reading, in the same order. NaN is unknown, as in warm-up or for a late reading."""
+
+    # The composite factor: 1 is the edge of the outlier domain.
+    score: Floats
+    outlier: Bools
+    # One column for each of the site's `instance_names`.
+    factors: Floats
+    shares: Floats
+    ledger: Floats
+    # Why it is an outlier and which fields it lacks; None for an ordinary reading.
+    explanations: Texts
+
+    @classmethod
+    def blank(cls, readings: int, instances: int) -> "Scores":
+        return cls(
+            np.full(readings, np.nan),
+            np.zeros(readings, bool),
+            np.full((readings, instances), np.nan),
+            np.full((readings, instances), np.nan),
+            np.full((readings, len(LEDGER)), np.nan),
+            np.empty(readings, object),
+        )
+
+    def place(self, rows: Ints, part: "Scores") -> None:
+        """Put one asset's scores in its rows. An asset without a balance has fewer columns."""
+        self.score[rows], self.outlier[rows], self.explanations[rows] = (
+            part.score,
+            part.outlier,
+            part.explanations,
+        )
+        for whole, block in (
+            (self.factors, part.factors),
+            (self.shares, part.shares),
+            (self.ledger, part.ledger),
+        ):
+            whole[rows, : block.shape[1]] = block
+
+
+@dataclass(frozen=True)
+class Refit:
+    """An instance's reference was fitted anew."""
+
+    asset: str
+    time: int
+    instance: str
+    cause: str
+
+
+@dataclass
+class Outcome:
+    scores: Scores
+    changes: list[Change] = field(default_factory=list)
+    # The latest figures of the incidents still open on the assets in the batch.
+    open: list[Incident] = field(default_factory=list)
+    refits: list[Refit] = field(default_factory=list)
+    # By (field, reason): text in fields that the warm-up showed to be numbers.
+    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add(self, other: "Outcome") -> None:
+        """Of another asset in the same batch."""
+        self.changes += other.changes
+        self.open += other.open
+        self.refits += other.refits
+        if other.bad_cells:
+            self.bad_cells += other.bad_cells
+
+
+@dataclass(frozen=True)
+class Status:
+    """Where an asset stands. Scoring starts after `warmup` readings."""
+
+    readings: int
+    warmup: int
+    last_time: int
+    open: tuple[Incident, ...]

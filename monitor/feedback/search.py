@@ -1,0 +1,151 @@
+"""Search new readings for the like of a missed event, and keep one alert for each that is found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import select
+
+from monitor.alerts.incident import Change, Incident
+from monitor.alerts.registry import LASTING
+from monitor.feedback.bags import Bag, described
+from monitor.feedback.features import feature_names
+from monitor.feedback.lessons import Lesson, Pause
+from monitor.feedback.likeness import most_similar
+from monitor.feedback.pupil import Opinion, Pupil, key_readings
+from monitor.feedback.questions import reported, window_length
+from monitor.feedback.triage import Announce, announce_whole
+from monitor.feedback.wording import like_a_missed_event
+from monitor.store import incidents, schema
+from monitor.store.assets import AssetRecord
+from monitor.store.feedback import assessments
+from monitor.store.feedback import bags as assessments_bags
+from monitor.store.feedback.assessments import Assessment
+from monitor.store.operators import handling
+from monitor.store.store import Store
+
+# Each reading is in this many windows.
+_OVERLAP = 4
+_MOST_READINGS_BACK = 2000
+_NOTE = "The learner raised it: it is like events that were reported as missed."
+
+
+class Search:
+    """Its place is stored in the transaction that raises or clears, so a restart repeats nothing."""
+
+    def __init__(self, store: Store, announce: Announce, pupil: Pupil, lessons: Sequence[Lesson]) -> None:
+        self._store, self._announce, self._pupil, self._lessons = store, announce, pupil, lessons
+        self._length = window_length(pupil.question)
+        self._hop = max(self._length // _OVERLAP, 1)
+        self._reviewed = max(event.end for event in reported(pupil.question))
+
+    def sweep(self, pause: Pause) -> None:
+        with self._store.reading() as connection:
+            searched = assessments_bags.searched_until(connection)
+        for record in self._store.assets():
+            if record.last_time > searched.get(record.name, self._reviewed):
+                self._search(record, searched.get(record.name))
+                pause()
+
+    def _search(self, record: AssetRecord, searched: int | None) -> None:
+        windows = list(self._windows(record, self._reviewed if searched is None else searched))
+        if not windows:
+            return
+        asset, since = record.name, windows[0][0]
+        column = schema.incidents.c
+        with self._store.reading() as connection:
+            own = incidents.find(connection, column.asset == asset, incidents.IS_OPEN, assessments.IS_LEARNED)
+        # What the detector or a person has already named needs no second alert.
+        named = [
+            (item.onset, item.raised if item.kind in LASTING else item.cleared or record.last_time)
+            for item in self._store.incidents(asset, since)
+        ]
+        named += [(lesson.start, lesson.end) for lesson in self._lessons if lesson.asset == asset]
+        opinions = self._pupil.opinions([bag for _, _, bag in windows], [None] * len(windows))
+
+        alert, changed, assessed = next(iter(own), None), {}, {}
+        for (start, end, bag), opinion in zip(windows, opinions, strict=True):
+            if alert and not (opinion.alike and opinion.chance >= self._pupil.question.sure / 2):
+                changed[alert.id], alert = replace(alert, cleared=end), None
+                named.append((start, end))
+            elif (
+                not alert
+                and opinion.acts
+                and not any(began <= end and start <= ended for began, ended in named)
+            ):
+                alert, assessment = self._alert(asset, end, bag, opinion)
+                changed[alert.id], assessed[alert.id] = alert, assessment
+        self._record(asset, searched, windows[-1][1], list(changed.values()), assessed)
+
+    def _windows(self, record: AssetRecord, after: int) -> Iterator[tuple[int, int, Bag]]:
+        """The start, end and bag of each that ends after that time, a hop apart."""
+        column = schema.readings.c
+        scored = select(column.time).where(column.asset == record.name, column.score.is_not(None))
+        scored = scored.order_by(column.time.desc())
+        with self._store.reading() as connection:
+            fresh = scored.where(column.time > after, column.time <= record.last_time)
+            new = connection.scalars(fresh.limit(_MOST_READINGS_BACK)).all()
+            if len(new) < self._hop:
+                return
+            old = connection.scalars(scored.where(column.time < new[-1]).limit(self._length)).all()
+        parts = list(described(self._store, record.name, (old or new)[-1], new[0]))
+        if not parts:
+            return
+        times, instances = np.concatenate([p[0] for p in parts]), np.vstack([p[1] for p in parts])
+        for stop in range(int(np.searchsorted(times, new[-1])) + self._hop, len(times) + 1, self._hop):
+            if (first := stop - self._length) >= 0:
+                yield (
+                    int(times[first]),
+                    int(times[stop - 1]),
+                    Bag.of(times[first:stop], instances[first:stop]),
+                )
+
+    def _alert(self, asset: str, raised: int, bag: Bag, opinion: Opinion) -> tuple[Incident, Assessment]:
+        keys = key_readings(bag, self._pupil.learner.relevance(bag, True))
+        telling = abs(bag.instances[np.isin(bag.times, keys)]).max(axis=0)
+        feature = feature_names(self._store.site)[telling.argmax()]
+        message = like_a_missed_event(self._store.site, keys[0], self._pupil.question.count(True), feature)
+        incident = Incident(asset, "outlier", "medium", keys[0], raised, message)
+        similar = most_similar(bag, incident.id, self._lessons)
+        return incident, Assessment(round(opinion.chance, 3), keys, similar, learned=True, note=_NOTE)
+
+    def _record(
+        self,
+        asset: str,
+        before: int | None,
+        until: int,
+        changed: list[Incident],
+        raised: dict[str, Assessment],
+    ) -> None:
+        with self._store.transaction() as connection:
+            if not assessments_bags.advance_search(connection, asset, before, until):
+                return
+            incidents.save(connection, changed)
+            assessments.save(connection, raised)
+            told = incidents.told(connection, [incident.id for incident in changed])
+            for incident in changed:
+                if incident.id in raised:
+                    # What was over before the search began is history.
+                    page = before is not None or incident.cleared is None
+                    announce_whole(connection, self._announce, incident, page)
+                else:
+                    self._announce(
+                        connection,
+                        [Change("cleared", incident.cleared or until, incident)],
+                        incident.id in told,
+                    )
+
+
+def close_alerts(store: Store, announce: Announce, *, only_accepted: bool) -> None:
+    """The learner's own alerts: those accepted as the new normal, or all, once it no longer searches."""
+    with store.reading() as connection:
+        own = incidents.find(connection, incidents.IS_OPEN, assessments.IS_LEARNED)
+        accepted = handling.accepted(connection, [incident.id for incident in own])
+    for incident in own:
+        record = store.asset(incident.asset)
+        if record and (incident.id in accepted or not only_accepted):
+            ended = replace(incident, cleared=record.last_time)
+            with store.transaction() as connection:
+                incidents.save(connection, [ended])
+                told = bool(incidents.told(connection, [ended.id]))
+                announce(connection, [Change("cleared", record.last_time, ended)], told)

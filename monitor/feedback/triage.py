@@ -1,0 +1,182 @@
+"""Assess incidents as they are raised and as they grow, and lower the nuisances among them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from monitor.alerts.incident import Change, Incident, Priority
+from monitor.alerts.registry import LOSSES
+from monitor.feedback.bags import Bag, bag_of
+from monitor.feedback.lessons import Lesson
+from monitor.feedback.likeness import most_similar
+from monitor.feedback.pupil import Opinion, Pupil, key_readings
+from monitor.store import assets, incidents
+from monitor.store.database import now
+from monitor.store.feedback import assessments
+from monitor.store.feedback.assessments import Assessment
+from monitor.store.operators import verdicts as operator_verdicts
+from monitor.store.operators.schema import verdicts
+from monitor.store.operators.verdicts import Verdict
+from monitor.store.store import Store
+
+# Queues changes for the outputs, inside the transaction; and for people too, when the last is True.
+Announce = Callable[[Connection, Sequence[Change], bool], None]
+
+_LOWER: dict[Priority, Priority] = {"high": "medium", "medium": "low"}
+_AT_ONCE = 50
+# An incident that is not lowered is looked at again when it has lasted this much longer.
+_GROWTH = 1.25
+
+
+class Triage:
+    def __init__(self, store: Store, announce: Announce) -> None:
+        self._store, self._announce = store, announce
+        self._pupil: Pupil | None = None
+        self._lessons: Sequence[Lesson] = ()
+        # By incident: the end of the window last looked at.
+        self._seen: dict[str, int] = {}
+
+    def follow(self, pupil: Pupil | None, lessons: Sequence[Lesson]) -> None:
+        """From now on go by these, also for the incidents that are open."""
+        self._pupil, self._lessons, self._seen = pupil, lessons, {}
+        if lessons:
+            with self._store.transaction() as connection:
+                assessments.request_open(connection)
+
+    def look(self) -> bool:
+        """At some of the incidents that need it, the held ones first. False when none is left."""
+        with self._store.reading() as connection:
+            due = assessments.due(connection)
+            if not due:
+                return False
+            held = set(assessments.held(connection, now()))
+            before = assessments.of(connection, [incident.id for incident in due])
+            records = assets.named(connection, list({incident.asset for incident in due}))
+        ends = {item.id: item.cleared or records[item.asset].last_time for item in due}
+        self._seen = {key: end for key, end in self._seen.items() if key in ends}
+        ready = [i for i in due if i.id in held or self._has_moved(i, ends[i.id], before.get(i.id))]
+        ready = sorted(ready, key=lambda incident: incident.id not in held)[:_AT_ONCE]
+        if ready:
+            self._record(self._assess(ready, ends, before), {i.id for i in ready if i.cleared is None})
+            self._seen |= {incident.id: ends[incident.id] for incident in ready}
+        return len(ready) == _AT_ONCE
+
+    def _has_moved(self, incident: Incident, end: int, before: Assessment | None) -> bool:
+        seen = self._seen.get(incident.id)
+        if seen is None or before is None or incident.cleared is not None:
+            return True
+        return end > seen and bool(
+            before.lowered_from or end - incident.onset > _GROWTH * (seen - incident.onset)
+        )
+
+    def _assess(
+        self, found: Sequence[Incident], ends: Mapping[str, int], before: Mapping[str, Assessment]
+    ) -> dict[str, Assessment]:
+        bags = {i.id: bag for i in found if (bag := bag_of(self._store, i.asset, i.onset, ends[i.id]))}
+        kinds = [incident.kind for incident in found if incident.id in bags]
+        opinions = (
+            dict(zip(bags, self._pupil.opinions(list(bags.values()), kinds), strict=True))
+            if self._pupil
+            else {}
+        )
+        with self._store.reading() as connection:
+            real = operator_verdicts.find(
+                connection, verdicts.c.real, verdicts.c.asset.in_({incident.asset for incident in found})
+            )
+        distrust = "" if self._pupil and self._pupil.trial.helps else "the learner no longer acts"
+        assessed = {}
+        for incident in found:
+            key, opinion = incident.id, opinions.get(incident.id)
+            shown = self._shown(incident, bags.get(key), opinion)
+            marked = any(_concerns(verdict, incident, ends[key]) for verdict in real)
+            veto = "someone has marked it real" if marked else distrust
+            assessed[key] = _decided(incident, before.get(key, Assessment()), shown, opinion, veto)
+        return assessed
+
+    def _shown(self, incident: Incident, bag: Bag | None, opinion: Opinion | None) -> Assessment:
+        if bag is None:
+            return Assessment()
+        relevance = (
+            self._pupil.learner.relevance(bag, opinion.chance >= 0.5) if self._pupil and opinion else None
+        )
+        # Taking a stranger for a nuisance is a guess, for which no trial has vouched.
+        likelihood = (
+            round(1 - opinion.chance, 3) if opinion and (opinion.alike or opinion.chance < 0.5) else None
+        )
+        return Assessment(
+            likelihood, key_readings(bag, relevance), most_similar(bag, incident.id, self._lessons)
+        )
+
+    def _record(self, assessed: Mapping[str, Assessment], due: set[str]) -> None:
+        with self._store.transaction() as connection:
+            stored = assessments.lock(connection, list(assessed))
+            before = assessments.of(connection, list(assessed))
+            held = assessments.release(connection, list(assessed))
+            told = incidents.told(connection, list(assessed))
+            assessments.save(connection, assessed, due=due)
+            for incident in stored:
+                key, was = incident.id, before.get(incident.id, Assessment()).lowered_from
+                own = assessed[key].lowered_from
+                changed = replace(incident, priority=_LOWER[own] if own else was or incident.priority)
+                if changed != incident:
+                    assessments.set_priority(connection, changed)
+                # People hear of a priority that has come back, but not a second time of one that has fallen.
+                page = key in held or (key in told and bool(was) and not own)
+                if page or changed != incident:
+                    note = assessed[key].note if own or was else ""
+                    announce_whole(connection, self._announce, changed, page, note)
+
+
+def _concerns(verdict: Verdict, incident: Incident, end: int) -> bool:
+    """A window counts however little of the incident it covers, and even if another verdict disagrees."""
+    if verdict.incident:
+        return verdict.incident == incident.id
+    return verdict.asset == incident.asset and verdict.start <= end and incident.onset <= verdict.end
+
+
+def _decided(
+    incident: Incident, before: Assessment, shown: Assessment, opinion: Opinion | None, veto: str
+) -> Assessment:
+    if before.restored:
+        return replace(shown, restored=True, note=before.note)
+    if own := before.lowered_from:
+        # It takes less to stay lowered than to be lowered, as a window in mid-course is like neither end.
+        if not veto and opinion and opinion.alike and opinion.chance >= 0.5:
+            return replace(shown, lowered_from=own, note=before.note)
+        why = veto or "it is no longer like those marked false"
+        return replace(shown, restored=True, note=f"It was lowered, and is {own} again: {why}.")
+    if opinion is None:
+        return shown
+    if incident.kind in LOSSES:
+        return replace(shown, note="A loss is never lowered.")
+    if opinion.acts and not veto and incident.priority in _LOWER:
+        note = f"Lowered from {incident.priority}: it is like incidents that were marked false."
+        return replace(shown, lowered_from=incident.priority, note=note)
+    return shown if opinion.alike else replace(shown, note="It is unlike those that were marked false.")
+
+
+def announce_whole(
+    connection: Connection, announce: Announce, incident: Incident, page: bool, note: str = ""
+) -> None:
+    """Its raising, and its clearing if it has come to that."""
+    incident = replace(incident, message=f"{incident.message} {note}".rstrip())
+    changes = [Change("raised", incident.raised, replace(incident, cleared=None))]
+    changes += [] if incident.cleared is None else [Change("cleared", incident.cleared, incident)]
+    if page:
+        incidents.mark_told(connection, [incident.id])
+    announce(connection, changes, page)
+
+
+def release_overdue(store: Store, announce: Announce, patience: int) -> int:
+    """Whatever has become of the learner, a notification waits for it only so long."""
+    with store.reading() as connection:
+        overdue = assessments.held(connection, now() - patience)[: 20 * _AT_ONCE]
+    if not overdue:
+        return 0
+    with store.transaction() as connection:
+        stored, held = assessments.lock(connection, overdue), assessments.release(connection, overdue)
+        for incident in stored:
+            if incident.id in held:
+                announce_whole(connection, announce, incident, True)
+    return len(held)

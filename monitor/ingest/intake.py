@@ -1,0 +1,94 @@
+"""From a source's tables to readings."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.decoded import Unreadable
+from connectors.formats.times import NEEDS_ORDER
+from connectors.layout import ReadingsSettings
+from monitor.config.site import Site
+from monitor.ingest.cleaning import Cleaned, Cleaner
+from monitor.ingest.future import AFTER_NOW, AHEAD_OF_NOW, FutureGuard
+from monitor.ingest.readings import Readings
+from monitor.ingest.samples import Derivations, readings_of, set_aside
+from monitor.ingest.slots import Assembler
+
+_STATE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Taken:
+    readings: Readings
+    rejected: list[Unreadable]
+    # By field and reason.
+    bad_cells: Counter[tuple[str, str]]
+
+
+class Intake:
+    """One for each partition of a source. The readings do not depend on how rows are cut into tables."""
+
+    def __init__(self, site: Site, layout: ReadingsSettings, state: Any = None) -> None:
+        state = state if state and state.get("version") == _STATE_VERSION else {}
+        self._fields, self._tagged = site.field_names, layout.tagged
+        future = state.get("future")
+        if future and state["shape"] != self._shape():
+            # Held rows know their fields only by position.
+            future = {**future, "held": None}
+        self._cleaner = Cleaner(site, layout, state.get("cleaner"))
+        self._guard = FutureGuard(layout, future)
+        self._assembler = Assembler(layout, site.field_names, state.get("slots")) if layout.tagged else None
+        self._derivations = Derivations(site)
+
+    def _shape(self) -> list[object]:
+        return [self._tagged, *self._fields]
+
+    def take(self, table: pl.DataFrame, now: int | None, *, backlog: bool = False) -> Taken:
+        """Future times are told by the wall clock `now`, else by the data's own; in a backlog, by both."""
+        cleaned = self._cleaner.clean(table)
+        unordered = [row for row in cleaned.rejected if row.reason == NEEDS_ORDER]
+        if self._guard.clock is None and len(unordered) > cleaned.samples.height:
+            # Nothing has been read yet, so the config is at fault. Stopping here loses no row.
+            raise UserError(f"{unordered[0].where} ({unordered[0].text[:60]}): {NEEDS_ORDER}")
+        if backlog and now is not None and cleaned.samples.height:
+            future = cleaned.samples["time"] > now + AHEAD_OF_NOW
+            cleaned.rejected += set_aside(cleaned.samples.filter(future), AFTER_NOW)
+            cleaned.samples = cleaned.samples.filter(~future)
+        if cleaned.samples.height and not self._tagged:
+            for name in self._cleaner.absent_fields():
+                cleaned.bad_cells[name, "the source has no such column"] += cleaned.samples.height
+        return self._finished(cleaned, self._admitted(cleaned, None if backlog else now))
+
+    def flush(self, now: int | None) -> Taken:
+        """The readings whose wait is over, given that every row up to `now` has been taken. None: all."""
+        cleaned = Cleaned(rejected=self._guard.give_up() if now is None else [])
+        readings = self._admitted(cleaned, now)
+        if self._assembler:
+            readings = Readings.join([readings, self._assembler.flush(now)])
+        return self._finished(cleaned, readings)
+
+    def state(self) -> Any:
+        """Plain JSON, to be stored with the source's position."""
+        return {
+            "version": _STATE_VERSION,
+            "shape": self._shape(),
+            "cleaner": self._cleaner.state(),
+            "future": self._guard.state(),
+            "slots": self._assembler and self._assembler.state(),
+        }
+
+    def _admitted(self, cleaned: Cleaned, now: int | None) -> Readings:
+        samples, refused = self._guard.admit(cleaned.samples, now)
+        cleaned.rejected += refused
+        if self._assembler is None:
+            return readings_of(samples, len(self._fields))
+        readings, late = self._assembler.take(samples, now)
+        cleaned.rejected += late
+        return readings
+
+    def _finished(self, cleaned: Cleaned, readings: Readings) -> Taken:
+        cleaned.bad_cells.update(self._derivations.apply(readings))
+        return Taken(readings, cleaned.rejected, cleaned.bad_cells)

@@ -1,1 +1,0 @@
-"""`replay` and `scan`: from a file of readings to a folder of results. Private."""

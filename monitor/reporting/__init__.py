@@ -1,0 +1,1 @@
+"""What people read: reconciliations, plots and the folder of results. Private."""

@@ -1,0 +1,41 @@
+"""The templates, style and scripts that every page shares."""
+
+from functools import partial
+from importlib.metadata import distribution
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from connectors.words import counted
+from monitor.alerts import wording
+
+STATIC = Path(__file__).with_name("static")
+
+
+def plotly_script() -> Path:
+    # Found without importing plotly, whose Python side is slow to load and not needed.
+    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+
+
+def environment(zone: ZoneInfo | None, *packages: str) -> Environment:
+    """Templates from `packages` and from this one. Without a zone, times are row numbers."""
+    pages = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "monitor.reporting.charts")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    pages.filters.update(
+        when=partial(wording.when, zone=zone),
+        number=wording.number,
+        hundredths=wording.hundredths,
+        counted=counted,
+    )
+    pages.globals.update(
+        zone=zone, how_much=wording.how_much, kind_names=wording.KIND_NAMES, suspects=wording.SUSPECTS
+    )
+    pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")
+    return pages

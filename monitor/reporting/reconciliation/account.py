@@ -1,0 +1,119 @@
+"""What one tank's ledger says of a period, and how far that can be trusted."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints
+from monitor.clock import DAY, HOUR, MINUTE
+from monitor.engine.outcome import LEDGER
+
+# In standard deviations: a difference within the first passes, and one beyond the second fails.
+PASS, FAIL = 3.0, 5.0
+# A leak this far beyond the limit for a pass stays beyond it 19 times in 20.
+_SURE = 1.65
+# The doubt in what flowed. It sets the limit for a pass near the customary 1% of throughput.
+_METER_DOUBT = 0.0035
+# The surface needs this long to come to rest after a transfer.
+_SETTLING = 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class Part:
+    """The time at rest, or the time in transfers. Judged together, the meters' doubt would hide a leak."""
+
+    name: str
+    days: float
+    expected: float
+    unexplained: float
+    deviation: float
+
+    @property
+    def size(self) -> float:
+        return abs(self.unexplained) / self.deviation
+
+    @property
+    def detectable(self) -> float:
+        # A small leak that was there from the start has been learned as evaporation.
+        return ((PASS + _SURE) * self.deviation + max(-self.expected, 0)) / self.days
+
+
+@dataclass(frozen=True)
+class Account:
+    """In m³ at 20 °C: closing = opening + received - shipped + expected + unexplained."""
+
+    opening_time: int
+    closing_time: int
+    opening: float
+    closing: float
+    received: float
+    shipped: float
+    # Evaporation, meter bias and expansion, as the balance had learned them.
+    expected: float
+    # Negative when product is missing.
+    unexplained: float
+    density: float
+    largest_stock: float
+    # Of the time since the period's start.
+    judged_time: float
+    parts: tuple[Part, ...]
+
+    @property
+    def detectable(self) -> float:
+        """The smallest steady leak, in m³ a day, that would have kept the period from passing."""
+        return min((part.detectable for part in self.parts), default=math.nan)
+
+    @classmethod
+    def of(cls, times: Ints, ledger: Floats, start: int) -> Self:
+        """From at least two rows: the opening one, which may lie before `start`, to the closing one."""
+        column = dict(zip(LEDGER, ledger.T, strict=True))
+        step = {name: np.diff(values) for name, values in column.items()}
+        unexplained, flow = (
+            step["book_error_m3"] - step["expected_error_m3"],
+            step["received_m3"] + step["shipped_m3"],
+        )
+        judged, lengths = step["judged_hours"] * HOUR, np.diff(times)
+        moving = _unsettled(times, (flow > 0) | (judged == 0))
+        noise = np.maximum(column["book_noise_m3"][1:], column["book_noise_m3"][:-1])
+
+        parts = []
+        for name, own in (("at rest", ~moving), ("during transfers", moving & (judged > 0))):
+            if days := float(judged[own].sum()) / DAY:
+                variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
+                variance += _wander_variance(column["detectable_m3_per_day"][1:][own], days)
+                sums = float(step["expected_error_m3"][own].sum()), float(unexplained[own].sum())
+                parts.append(Part(name, days, *sums, math.sqrt(variance)))
+        return cls(
+            int(times[0]),
+            int(times[-1]),
+            float(column["stock_m3"][0]),
+            float(column["stock_m3"][-1]),
+            float(step["received_m3"].sum()),
+            float(step["shipped_m3"].sum()),
+            float(step["expected_error_m3"].sum()),
+            float(unexplained.sum()),
+            float(column["density"][-1]),
+            float(column["stock_m3"].max()),
+            float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
+            tuple(part for part in parts if part.deviation > 0),
+        )
+
+
+def _unsettled(times: Ints, flowing: Bools) -> Bools:
+    """The steps with flow, and those that begin before the surface is still again."""
+    last_flow = np.maximum.accumulate(np.where(flowing, times[1:], times[0] - _SETTLING))
+    return np.asarray(times[:-1] < last_flow + _SETTLING)
+
+
+def _ends_variance(own: Bools, noise: Floats) -> float:
+    """Within a run of steps the readings' errors cancel, which leaves those of its two ends."""
+    edges = np.diff(own.astype(int), prepend=0, append=0)
+    return float((noise[edges[:-1] > 0] ** 2).sum() + (noise[edges[1:] < 0] ** 2).sum())
+
+
+def _wander_variance(detectable: Floats, days: float) -> float:
+    """Probes and evaporation stray for days. The leak that the balance finds in a week measures how far."""
+    known = detectable[np.isfinite(detectable)]
+    return float(np.median(known)) ** 2 * (2 + days) / 7 if len(known) else 0.0

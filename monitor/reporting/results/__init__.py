@@ -1,0 +1,1 @@
+"""The folder of results that `replay` and `scan` write. Private."""

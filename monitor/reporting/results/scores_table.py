@@ -1,0 +1,29 @@
+"""`scores.csv`, written a chunk at a time."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from monitor.engine.outcome import Scores
+from monitor.ingest.readings import Readings
+from monitor.spreadsheet import text_column
+
+
+def append_scores(
+    file: BinaryIO, instances: Sequence[str], readings: Readings, scores: Scores, *, timed: bool = True
+) -> None:
+    explained = np.flatnonzero(scores.explanations.astype(bool))
+    blank = pl.repeat(None, len(readings), dtype=pl.String, eager=True)
+    columns = {
+        "time": pl.Series(readings.times).cast(pl.Datetime("us")) if timed else blank,
+        "asset": pl.Series(readings.assets.tolist(), dtype=pl.String),
+        "score": scores.score,
+        "outlier": scores.outlier.view(np.int8),
+        **{f"factor_{name}": scores.factors[:, index] for index, name in enumerate(instances)},
+        "explanation": blank.clone().scatter(explained, scores.explanations[explained].tolist()),
+    }
+    table = pl.DataFrame(columns, nan_to_null=True)
+    table = table.with_columns(text_column(pl.col("asset")), text_column(pl.col("explanation")))
+    table.write_csv(file, include_header=file.tell() == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")

@@ -1,5 +1,0 @@
-"""Batch MIL-LOF: rank the readings of one asset's whole history by strangeness. Private."""
-
-from monitor.scan.composite import MIN_ROWS, ScanResult, scan_asset
-
-__all__ = ["MIN_ROWS", "ScanResult", "scan_asset"]

@@ -1,0 +1,79 @@
+"""The faults that can be planted in a simulated terminal."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.alerts.incident import Incident, Kind
+
+FaultKind = Literal[
+    "slow_leak",
+    "theft",
+    "crossover",
+    "short_delivery",
+    "frozen_gauge",
+    "dead_gauge",
+    "setting_change",
+    "silence",
+]
+
+
+@dataclass(frozen=True)
+class _Nature:
+    size: float
+    days: float
+    # The alerts that name it rightly.
+    alerts: tuple[Kind, ...]
+
+
+_NATURES: dict[FaultKind, _Nature] = {
+    "slow_leak": _Nature(1.5, math.inf, ("slow_loss",)),
+    "theft": _Nature(12, 1 / 48, ("sudden_loss",)),
+    "crossover": _Nature(30, 1 / 4, ("sudden_loss", "slow_loss")),
+    "short_delivery": _Nature(0.04, 1 / 3, ("transfer_mismatch",)),
+    "frozen_gauge": _Nature(0, 3, ("sensor_fault",)),
+    "dead_gauge": _Nature(0, 1, ("sensor_fault",)),
+    "setting_change": _Nature(0.05, math.inf, ("setting_change",)),
+    "silence": _Nature(0, 1, ("silence",)),
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What to plant. A size or a length that is left out is one that a monitor should find."""
+
+    kind: FaultKind
+    # Counted from 0. A crossover runs into the next tank.
+    tank: int
+    # Since the first reading.
+    day: float
+    # A leak: m³ a day. A theft or crossover: m³. A short delivery or a retyped density: a fraction.
+    size: float | None = None
+    days: float | None = None
+
+    @property
+    def amount(self) -> float:
+        return _NATURES[self.kind].size if self.size is None else self.size
+
+    @property
+    def last_day(self) -> float:
+        return self.day + (_NATURES[self.kind].days if self.days is None else self.days)
+
+
+@dataclass(frozen=True)
+class Planted:
+    """A fault as it came to pass. Each side of a crossover is one."""
+
+    kind: FaultKind
+    asset: str
+    start: int
+    # The last reading's time, for a fault that goes on.
+    end: int
+    # At 20 °C; negative for a gain.
+    lost_m3: float
+
+    def shows_in(self, incident: Incident, grace: int) -> bool:
+        """The incident names this fault, and was raised while it lasted or within `grace` of its end."""
+        kinds = ("gain",) if self.lost_m3 < 0 else _NATURES[self.kind].alerts
+        timely = self.start <= incident.raised <= self.end + grace
+        return incident.asset == self.asset and incident.kind in kinds and timely

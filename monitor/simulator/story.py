@@ -1,0 +1,55 @@
+"""The terminal that the demo shows: what happens in it, and what was found."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from connectors.words import counted
+from monitor.alerts.incident import Incident
+from monitor.alerts.wording import how_much
+from monitor.clock import DAY, in_words
+from monitor.simulator.terminal import Fault, Terminal, simulate
+
+# Long enough for a whole calendar month after the warm-up.
+DAYS = 78
+EVERY = timedelta(hours=2)
+_TANKS = 12
+_FAULTS = (
+    Fault("crossover", tank=8, day=DAYS - 19.3),
+    Fault("dead_gauge", tank=0, day=DAYS - 15.2),
+    Fault("slow_leak", tank=2, day=DAYS - 11.6, size=2),
+    Fault("silence", tank=10, day=DAYS - 9.4),
+    Fault("short_delivery", tank=4, day=DAYS - 6.3),
+    Fault("theft", tank=6, day=DAYS - 3.1),
+    Fault("setting_change", tank=7, day=DAYS - 2.2),
+    Fault("frozen_gauge", tank=5, day=DAYS - 1.5),
+)
+
+
+def demo_terminal(last: datetime, *, days_after: int = 0) -> Terminal:
+    """The story ends with the reading at `last`, and the terminal may go on beyond it."""
+    start = last - timedelta(days=DAYS) + EVERY
+    return simulate(_TANKS, DAYS + days_after, EVERY, faults=_FAULTS, start=start)
+
+
+def latest_reading_time(now: datetime) -> datetime:
+    return now - (now - now.replace(hour=0, minute=0, second=0, microsecond=0)) % EVERY
+
+
+def planted_and_found(terminal: Terminal, incidents: Sequence[Incident]) -> Iterator[str]:
+    rows, explained = [("Tank", "Planted", "Found")], set()
+    for fault in terminal.planted:
+        alerts = [incident for incident in incidents if fault.shows_in(incident, DAY)]
+        explained |= {alert.id for alert in alerts}
+        found = "nothing"
+        if alerts:
+            first = alerts[0]
+            found = _sized(f"{first.kind} after {in_words(first.raised - fault.start)}", first.lost_m3)
+        rows.append((fault.asset, _sized(fault.kind.replace("_", " "), fault.lost_m3), found))
+    width = max(len(planted) for _, planted, _ in rows)
+    for tank, planted, found in rows:
+        yield f"  {tank}  {planted:{width}}  {found}"
+    yield f"  {counted(len(incidents) - len(explained), 'other alert')}."
+
+
+def _sized(what: str, lost_m3: float | None) -> str:
+    return f"{what}, {how_much(lost_m3)}" if lost_m3 else what

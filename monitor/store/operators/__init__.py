@@ -1,0 +1,1 @@
+"""What operators did and said: acknowledgements, shelvings, verdicts and the audit trail."""

@@ -1,0 +1,74 @@
+"""Which incidents have been acknowledged, shelved or accepted, and which are still on show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, select, update
+
+from monitor.alerts.registry import LOSSES
+from monitor.store import schema
+from monitor.store.database import in_parts, put_rows, upsert
+from monitor.store.incidents import IS_OPEN
+from monitor.store.operators.schema import handling, verdicts
+
+_INCIDENT = schema.incidents.c
+IS_ACKNOWLEDGED = _INCIDENT.id.in_(select(handling.c.incident).where(handling.c.acknowledged.is_not(None)))
+HAS_VERDICT = _INCIDENT.id.in_(select(verdicts.c.subject))
+IS_ON_SHOW = IS_OPEN | (_INCIDENT.kind.in_(sorted(LOSSES)) & ~IS_ACKNOWLEDGED)
+
+
+@dataclass(frozen=True)
+class Handling:
+    acknowledged: int | None = None
+    acknowledged_by: str | None = None
+    # It lies in the past until the daemon has seen to it.
+    shelved_until: int | None = None
+
+
+def is_shelved(at: int) -> ColumnElement[bool]:
+    return IS_OPEN & _INCIDENT.id.in_(select(handling.c.incident).where(handling.c.shelved_until > at))
+
+
+def handling_of(connection: Connection, incidents: Sequence[str]) -> dict[str, Handling]:
+    """Only for those that someone has acknowledged or shelved."""
+    queries = (select(handling).where(handling.c.incident.in_(part)) for part in in_parts(incidents))
+    return {row.incident: Handling(*row[1:]) for query in queries for row in connection.execute(query)}
+
+
+def shelved(connection: Connection, at: int) -> dict[str, int]:
+    """Until when, for each incident whose shelving lasts beyond `at`."""
+    query = select(handling.c.incident, handling.c.shelved_until).where(handling.c.shelved_until > at)
+    return {row.incident: row.shelved_until for row in connection.execute(query)}
+
+
+def accepted(connection: Connection, incidents: Sequence[str]) -> set[str]:
+    """Those that someone has accepted, whether or not the daemon has taken it up."""
+    column = schema.acceptances.c.incident
+    queries = (select(column).where(column.in_(part)) for part in in_parts(incidents))
+    return {incident for query in queries for incident in connection.scalars(query)}
+
+
+def acknowledge(connection: Connection, incident: str, who: str, time: int) -> None:
+    """The first acknowledgement stands."""
+    values = {"acknowledged": time, "acknowledged_by": who}
+    insert = upsert(connection, handling).values(incident=incident, **values)
+    is_first = handling.c.acknowledged.is_(None)
+    connection.execute(insert.on_conflict_do_update(index_elements=["incident"], set_=values, where=is_first))
+
+
+def shelve(connection: Connection, incident: str, until: int | None) -> None:
+    put_rows(connection, handling, [{"incident": incident, "shelved_until": until}])
+
+
+def shelving_over(connection: Connection, at: int) -> list[str]:
+    return list(connection.scalars(select(handling.c.incident).where(handling.c.shelved_until <= at)))
+
+
+def end_shelving(connection: Connection, incident: str, at: int) -> bool:
+    """False when someone has meanwhile ended it, or made it longer."""
+    over = update(handling).where(handling.c.incident == incident, handling.c.shelved_until <= at)
+    return connection.execute(over.values(shelved_until=None)).rowcount > 0
+
+
+def forget_acknowledgement(connection: Connection, incident: str) -> None:
+    put_rows(connection, handling, [{"incident": incident, "acknowledged": None, "acknowledged_by": None}])

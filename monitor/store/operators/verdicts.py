@@ -1,0 +1,54 @@
+"""Verdicts: an incident, or any window of an asset, labelled real or false."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+
+from sqlalchemy import ColumnElement, Connection, delete, select
+
+from monitor.store.database import in_parts, upsert
+from monitor.store.operators.schema import verdicts
+
+
+@dataclass(frozen=True)
+class Verdict:
+    asset: str
+    # Both ends belong to the window. An incident's runs from its onset to its last reading so far.
+    start: int
+    end: int
+    real: bool
+    note: str
+    who: str
+    time: int
+    # None for a window that someone chose, such as a missed event.
+    incident: str | None = None
+    # Given by the store; higher is later.
+    id: int = 0
+
+    @property
+    def subject(self) -> str:
+        return self.incident or f"{self.start} {self.end} {self.asset}"
+
+
+def find(connection: Connection, *conditions: ColumnElement[bool]) -> list[Verdict]:
+    """Those in force, oldest first."""
+    query = select(*(verdicts.c[field.name] for field in fields(Verdict))).order_by(verdicts.c.id)
+    return [Verdict(*row) for row in connection.execute(query.where(*conditions))]
+
+
+def about(connection: Connection, subjects: Sequence[str]) -> dict[str, Verdict]:
+    """By subject, which for an incident is its id."""
+    found = (find(connection, verdicts.c.subject.in_(part)) for part in in_parts(subjects))
+    return {verdict.subject: verdict for part in found for verdict in part}
+
+
+def give(connection: Connection, verdict: Verdict) -> None:
+    """It replaces any earlier one on the same incident or window."""
+    row = {name: value for name, value in asdict(verdict).items() if name != "id"}
+    withdraw(connection, verdict)
+    # In PostgreSQL, two people may get this far at the same moment.
+    insert = upsert(connection, verdicts).on_conflict_do_update(index_elements=["subject"], set_=row)
+    connection.execute(insert, row | {"subject": verdict.subject})
+
+
+def withdraw(connection: Connection, verdict: Verdict) -> None:
+    connection.execute(delete(verdicts).where(verdicts.c.subject == verdict.subject))

@@ -1,0 +1,183 @@
+"""The console's data and actions.
+
+Times are ISO 8601: in UTC when returned, and in the site's zone when given without one.
+Where the site has `console.users`, log in by HTTP Basic. Within `/api/v1`, nothing is renamed or removed.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, UploadFile
+from pydantic import BaseModel, ConfigDict
+
+from monitor.alerts.registry import KindName
+from monitor.operations import assets, incidents, past_events, records
+from monitor.operations.incidents import Selection
+from monitor.operations.operator import Event, check_event
+from monitor.operations.times import entered
+from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
+from monitor.web.rendering import TheStore, operator_of
+
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+_NOBODY = "anonymous"
+
+
+class Problem(BaseModel):
+    """Every refusal: 401 no login, 404 not found, 409 not in this state, 422 bad input, 503 store away."""
+
+    detail: str
+
+
+class Signed(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    who: str = _NOBODY
+    """The name for the audit trail. A login overrides it."""
+    note: str = ""
+
+
+class Shelving(Signed):
+    until: datetime
+
+
+class Judgement(Signed):
+    real: bool
+
+
+class Window(Signed):
+    asset: str
+    start: datetime
+    end: datetime
+    real: bool = True
+
+
+_UNSIGNED = Signed()
+router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+
+
+@router.get("/assets")
+def list_assets(store: TheStore, name: str | None = None) -> list[AssetView]:
+    """Every asset, worst first, or the one with this name."""
+    return assets.list_assets(store) if name is None else [assets.one_asset(store, name)]
+
+
+@router.get("/readings")
+def list_readings(
+    store: TheStore,
+    asset: str,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    limit: Limit = 1000,
+) -> list[ReadingView]:
+    """Oldest first: the first `limit` from `start` on, or without `start` the last ones before `end`."""
+    first, last = (None if moment is None else entered(moment, store.site) for moment in (start, end))
+    return assets.list_readings(store, asset, first, last, limit)
+
+
+@router.get("/incidents")
+def list_incidents(
+    store: TheStore,
+    show: Selection = "on_show",
+    asset: str | None = None,
+    kind: KindName | None = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> list[IncidentView]:
+    """Those on show come worst first, and any other selection newest first."""
+    return incidents.list_incidents(store, show, asset=asset, kind=kind, limit=limit, offset=offset)
+
+
+@router.get("/incidents/{id}")
+def get_incident(store: TheStore, id: str) -> IncidentView:
+    """One incident, open or cleared."""
+    return incidents.one_incident(store, id)
+
+
+@router.post("/incidents/{id}/acknowledge")
+def acknowledge(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+    """Say that someone has seen it. A cleared loss then leaves the overview."""
+    operator_of(request, body.who, "api").acknowledge([id], body.note)
+    return incidents.one_incident(store, id)
+
+
+@router.post("/incidents/{id}/shelve")
+def shelve(request: Request, store: TheStore, id: str, body: Shelving) -> IncidentView:
+    """Set an open incident aside, for 31 days at most."""
+    operator_of(request, body.who, "api").shelve(id, entered(body.until, store.site), body.note)
+    return incidents.one_incident(store, id)
+
+
+@router.post("/incidents/{id}/unshelve")
+def unshelve(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+    """End the shelving early."""
+    operator_of(request, body.who, "api").unshelve(id, body.note)
+    return incidents.one_incident(store, id)
+
+
+@router.post("/incidents/{id}/accept")
+def accept(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+    """Make an open `setting_change`, `unusual_state` or `outlier` the new normal.
+
+    On an asset's `silence`, it takes the asset out of service until its next reading.
+    """
+    operator_of(request, body.who, "api").accept(id, body.note)
+    return incidents.one_incident(store, id)
+
+
+@router.post("/incidents/{id}/verdict")
+def judge_incident(request: Request, store: TheStore, id: str, body: Judgement) -> IncidentView:
+    """Mark it as real or false, in place of any earlier verdict."""
+    operator_of(request, body.who, "api").judge(id, body.real, body.note)
+    return incidents.one_incident(store, id)
+
+
+@router.get("/verdicts")
+def list_verdicts(store: TheStore, asset: str | None = None) -> list[VerdictView]:
+    """The verdicts in force, newest first."""
+    return records.list_verdicts(store, asset)
+
+
+@router.post("/verdicts")
+def judge_window(request: Request, store: TheStore, body: Window) -> VerdictView:
+    """Give a verdict on any window of an asset, such as an event that raised no incident."""
+    start, end = entered(body.start, store.site), entered(body.end, store.site)
+    event = check_event(store, Event(body.asset, start, end, body.real, body.note))
+    return operator_of(request, body.who, "api").report([event])[0]
+
+
+@router.post("/verdicts/import")
+def import_verdicts(
+    request: Request,
+    store: TheStore,
+    file: UploadFile,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    who: str = _NOBODY,
+) -> list[VerdictView]:
+    """Take every row or none, from a table of `asset`, `start`, `end`, `verdict` and `note`."""
+    events = past_events.read_events(store, file.file, file.filename or "the file", date_order)
+    return operator_of(request, who, "api").report(events)
+
+
+@router.post("/verdicts/{id}/withdraw")
+def withdraw_verdict(request: Request, id: int, body: Signed = _UNSIGNED) -> VerdictView:
+    """Take a verdict back. The audit trail keeps it."""
+    return operator_of(request, body.who, "api").withdraw(id, body.note)
+
+
+@router.get("/audit")
+def audit_trail(
+    store: TheStore,
+    asset: str | None = None,
+    incident: str | None = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> list[AuditView]:
+    """Who did what, newest first."""
+    return records.audit_trail(store, asset=asset, incident=incident, limit=limit, offset=offset)
+
+
+@router.get("/system")
+def system(store: TheStore) -> SystemView:
+    """Sources, the outbox, and what was wrong with the readings."""
+    return records.system(store)

@@ -1,0 +1,71 @@
+"""Put the console together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+
+from connectors.errors import Unavailable, UserError
+from monitor.config.site import Site
+from monitor.operations.errors import NotApplicable, NotFound
+from monitor.reporting.charts.pages import STATIC, plotly_script
+from monitor.store.store import Store
+from monitor.web import api, forms, guard, login, pages, reports
+from monitor.web.rendering import problem, templates
+
+_OWN = Path(__file__).with_name("static")
+_STATUS: dict[type[Exception], int] = {NotFound: 404, NotApplicable: 409, UserError: 422, Unavailable: 503}
+
+
+def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
+    """`label` stands on every page. Routes that are added later stand behind the same checks and login."""
+    app = FastAPI(
+        title="tankwatch",
+        version=version("tankwatch"),
+        description=api.__doc__ or "",
+        generate_unique_id_function=lambda route: route.name,
+        # Both pages load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.store, app.state.templates = store, templates(site, label)
+    app.state.logins = login.Logins(site.console.users, store) if site.console.users else None
+    app.include_router(api.router)
+    app.include_router(reports.api_router)
+    for router in (pages.router, forms.router, reports.router, login.router):
+        app.include_router(router, include_in_schema=False)
+    files = {file.name: file for file in (*STATIC.iterdir(), *_OWN.iterdir(), plotly_script())}
+
+    @app.get("/static/{name}", include_in_schema=False)
+    def static(name: str) -> FileResponse:
+        if name not in files:
+            raise HTTPException(404)
+        # Pages ask for these with the release's number, so an upgrade is seen at once.
+        return FileResponse(files[name], headers={"Cache-Control": "max-age=86400"})
+
+    for kind in (*_STATUS, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    app.middleware("http")(login.require_login)
+    app.middleware("http")(guard.protect)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    return app
+
+
+def _key(location: tuple[str | int, ...]) -> str:
+    """A location may end in a position, which means nothing by itself."""
+    return next(step for step in reversed(location) if isinstance(step, str))
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{_key(fault['loc'])}: {fault['msg']}" for fault in error.errors())
+        return problem(request, 422, "; ".join(faults)[:1000])
+    if isinstance(error, HTTPException):
+        return problem(request, error.status_code, error.detail, error.headers)
+    return problem(
+        request, next(code for kind, code in _STATUS.items() if isinstance(error, kind)), str(error)
+    )

@@ -1,0 +1,132 @@
+"""The pages that operators look at."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from monitor.alerts.registry import ADOPTABLE, KindName
+from monitor.alerts.silence import is_source_silence
+from monitor.clock import HOUR, MINUTE
+from monitor.operations import assets, incidents, records
+from monitor.operations.incidents import Selection
+from monitor.store.database import now
+from monitor.web import plots
+from monitor.web.glance import glance
+from monitor.web.rendering import TheStore, page
+
+router = APIRouter()
+Start = Annotated[int, Query(alias="from", ge=0, le=10**9)]
+TILES_PER_PAGE, ROWS_PER_PAGE, _MOST_URGENT, _RECENT = 1000, 100, 8, 20
+_USUAL_SHELVING = 8 * HOUR
+# A message older than this is not merely on its way.
+_STUCK = 15 * MINUTE
+
+
+@router.get("/")
+def overview(request: Request, store: TheStore, q: str = "", start: Start = 0) -> Response:
+    on_show = incidents.list_incidents(store)
+    every = assets.list_assets(store, on_show)
+    found = [asset for asset in every if q.strip().casefold() in asset.name.casefold()]
+    active = [incident for incident in on_show if incident.state != "shelved"]
+    return page(
+        request,
+        "overview.html",
+        q=q,
+        assets=every,
+        tiles=[glance(store.site, asset) for asset in found[start : start + TILES_PER_PAGE]],
+        paging=(start, TILES_PER_PAGE, len(found) > start + TILES_PER_PAGE),
+        urgent=active[:_MOST_URGENT],
+        active=len(active),
+        unseen=sum(incident.acknowledged is None for incident in active),
+        shelved=len(on_show) - len(active),
+        failing=[source for source in store.sources() if source.failing_since],
+        stuck=[channel for channel in records.channels(store) if channel.oldest < now() - _STUCK],
+    )
+
+
+@router.get("/asset")
+def asset(
+    request: Request,
+    store: TheStore,
+    name: str,
+    length: str = "",
+    end: Annotated[int | None, Query(gt=-(2**55), lt=2**55)] = None,
+) -> Response:
+    record = assets.stored_asset(store, name)
+    lengths, usual = plots.lengths_for(store.site, record)
+    length = length if length in lengths else usual
+    end = record.last_time if end is None else min(end, record.last_time)
+    return page(
+        request,
+        "asset.html",
+        tile=glance(store.site, assets.one_asset(store, name)),
+        plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
+        window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
+        incidents=assets.of_assets(incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT)),
+        trail=records.audit_trail(store, asset=name, limit=_RECENT),
+    )
+
+
+@router.get("/incidents")
+def incident_list(
+    request: Request,
+    store: TheStore,
+    show: Selection = "on_show",
+    asset: str = "",
+    kind: KindName | Literal[""] = "",
+    start: Start = 0,
+) -> Response:
+    found = incidents.list_incidents(
+        store, show, asset=asset or None, kind=kind or None, limit=ROWS_PER_PAGE + 1, offset=start
+    )
+    return page(
+        request,
+        "incidents.html",
+        incidents=found[:ROWS_PER_PAGE],
+        chosen={"show": show, "asset": asset, "kind": kind},
+        paging=(start, ROWS_PER_PAGE, len(found) > ROWS_PER_PAGE),
+    )
+
+
+@router.get("/incidents/{key}")
+def incident(request: Request, store: TheStore, key: str) -> Response:
+    view = incidents.one_incident(store, key)
+    stored = store.incident(key)
+    record = None if is_source_silence(view.kind, view.priority) else store.asset(view.asset)
+    key_readings = view.assessment.key_readings if view.assessment else []
+    return page(
+        request,
+        "incident.html",
+        incident=view,
+        has_asset=record is not None,
+        plot=record and stored and plots.plot_around(store, record, stored, key_readings),
+        adoptable=view.kind in ADOPTABLE,
+        shelve_until=now() + _USUAL_SHELVING,
+        trail=records.audit_trail(store, incident=key),
+    )
+
+
+@router.get("/verdicts")
+def verdicts(request: Request, store: TheStore, start: Start = 0) -> Response:
+    given = records.list_verdicts(store)
+    return page(
+        request,
+        "verdicts.html",
+        verdicts=given[start : start + ROWS_PER_PAGE],
+        real=sum(verdict.real for verdict in given),
+        total=len(given),
+        learning=records.learning(store),
+        paging=(start, ROWS_PER_PAGE, len(given) > start + ROWS_PER_PAGE),
+    )
+
+
+@router.get("/audit")
+def audit(request: Request, store: TheStore, start: Start = 0) -> Response:
+    trail = records.audit_trail(store, limit=ROWS_PER_PAGE + 1, offset=start)
+    paging = (start, ROWS_PER_PAGE, len(trail) > ROWS_PER_PAGE)
+    return page(request, "audit.html", trail=trail[:ROWS_PER_PAGE], paging=paging)
+
+
+@router.get("/system")
+def system(request: Request, store: TheStore) -> Response:
+    return page(request, "system.html", system=records.system(store), stuck_before=now() - _STUCK)

@@ -1,0 +1,87 @@
+"""What every route needs: the store, the operator, and a way to answer with a page or a problem."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from importlib.metadata import version
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from jinja2 import Environment
+
+from monitor.clock import in_words, to_datetime
+from monitor.config.site import Site
+from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
+from monitor.reporting.charts.pages import environment
+from monitor.store.database import now
+from monitor.store.operators.audit import Via
+from monitor.store.store import Store
+
+_FOR_PROGRAMS = ("/api/", "/openapi.json", "/metrics")
+
+
+def store_of(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+TheStore = Annotated[Store, Depends(store_of)]
+
+
+def user_of(request: Request) -> str | None:
+    return getattr(request.state, "user", None)
+
+
+def operator_of(request: Request, claimed_name: str, via: Via) -> Operator:
+    """Someone who has logged in cannot act under another name."""
+    return Operator(store_of(request), user_of(request) or claimed_name, via)
+
+
+def link(path: str, **query: object) -> str:
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def templates(site: Site, label: str) -> Environment:
+    zone = site.zone
+
+    def wall_clock(time: int) -> datetime:
+        return to_datetime(time).astimezone(zone)
+
+    pages = environment(zone, "monitor.web", "monitor.reporting.reconciliation")
+    pages.filters.update(
+        ago=lambda time: f"{in_words(max(now() - time, 0))} ago",
+        wall_clock=wall_clock,
+        standing=standing,
+        condition=condition,
+        outlook=outlook,
+    )
+    pages.globals.update(
+        link=link,
+        label=label,
+        version=version("tankwatch"),
+        action_names=ACTION_NAMES,
+        longest={"name": LONGEST_NAME, "note": LONGEST_NOTE},
+    )
+    return pages
+
+
+def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    found = request.app.state.templates.get_template(template)
+    return HTMLResponse(found.render(request=request, user=user_of(request), now=now(), **values), status)
+
+
+def is_for_programs(request: Request) -> bool:
+    return str(request.scope["path"]).startswith(_FOR_PROGRAMS)
+
+
+def problem(
+    request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    if is_for_programs(request):
+        return JSONResponse({"detail": message}, status, headers)
+    response = page(request, "problem.html", status, message=message)
+    response.headers.update(headers or {})
+    return response

@@ -1,0 +1,175 @@
+"""From verdicts to bags, and verdicts from which nothing can be learned."""
+
+import numpy as np
+import pytest
+
+from monitor.clock import DAY
+from monitor.feedback import bags, questions
+from monitor.feedback.features import feature_names
+from monitor.feedback.lessons import syllabus_of
+from monitor.feedback.trial import deal
+from monitor.operations.operator import Event
+from monitor.simulator.terminal import tank_name
+from monitor.store import retention
+from monitor.store.operators import verdicts
+from tests.feedback import story
+from tests.feedback.story import FALSE, NUISANCE, PRESENT, REAL, SOON, judge, standing, teach, told
+
+
+def lowers(plant):
+    plant.run(SOON + 5)
+    alert = plant.alert_of(NUISANCE)
+    assert told(plant, "pager", alert) == ([] if alert.priority == "low" else [("raised", "medium")])
+    return alert.priority == "low"
+
+
+@pytest.mark.parametrize(
+    ("false", "real", "message"),
+    [
+        ([], [], "no verdicts yet"),
+        (FALSE, [], "only incidents marked false (15)"),
+        ([], REAL, "only incidents marked real (10)"),
+        (FALSE[:3], REAL[:2], "too few verdicts on incidents (3 false, 2 real)"),
+        (FALSE[::2], FALSE[1::2], "Nothing is lowered. On verdicts that it had not seen"),
+    ],
+    ids=["none", "only false", "only real", "few", "alike but opposite"],
+)
+def test_poor_verdicts_give_a_message_and_leave_detection_as_it_was(plant, false, real, message):
+    judge(plant, false, real=False)
+    judge(plant, real, real=True)
+    assert not lowers(plant)
+    assert message in standing(plant)
+
+
+def test_a_real_verdict_that_looks_like_the_nuisance_is_named_and_stops_the_lowering(plant):
+    teach(plant)
+    judge(plant, FALSE[:1], real=True)
+    assert not lowers(plant)
+    assert "so check them: verdict 26 (T101 at 2025-04-21" in standing(plant)
+
+
+def test_contradictory_verdicts_are_named_and_left_out(plant):
+    judge(plant, FALSE[:2], real=False)
+    plant.report(FALSE[0], real=True)
+    plant.think()
+    assert "verdict 3 (T101 at 2025-04-20 18:00) is real but verdict 1 (T101" in standing(plant)
+    assert [lesson.verdict.id for lesson in syllabus_of(plant.store, keep=False).lessons] == [2]
+
+
+def test_a_window_in_the_warm_up_is_named_and_left_out(plant):
+    plant.operator.report([Event("T101", plant.time(20), plant.time(30))])
+    plant.think()
+    assert "no scored readings, as in warm-up or after retention: verdict 1 (T101" in standing(plant)
+
+
+def test_windows_around_incidents_count_as_verdicts_on_them(plant):
+    for episode in FALSE + REAL:
+        plant.report(episode, real=episode in REAL)
+    assert lowers(plant)
+
+
+def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(plant):
+    teach(plant)
+    plant.run(SOON + 5)
+    judge(plant, [NUISANCE], real=False)
+    for until in (SOON + 6, SOON + 40):
+        plant.run(until)
+    alert = plant.alert_of(NUISANCE)
+    (example,) = [e for e in plant.loop.nuisances.question.examples if e.lesson.incident == alert.id]
+    assert [plant.time(bag.readings - 1) - plant.time(0) for bag in example.bags] == [
+        alert.raised - alert.onset,
+        alert.cleared - alert.onset,
+    ]
+
+
+def test_a_window_that_runs_into_the_future_ends_with_the_readings(plant):
+    plant.operator.report([Event("T110", plant.time(PRESENT - 5), plant.time(100 * PRESENT))])
+    assert [lesson.end for lesson in syllabus_of(plant.store, keep=False).lessons] == [
+        plant.time(PRESENT - 1)
+    ]
+
+
+def test_a_learner_that_scores_no_instances_still_gives_key_readings(reopen):
+    plant = reopen(learning={"learner": "eldb"})
+    teach(plant)
+    assert lowers(plant)
+    assert plant.time(SOON) in story.assessment(plant, plant.alert_of(NUISANCE)).key_readings
+
+
+def test_verdicts_outlast_their_readings_and_a_change_of_config(plant, reopen):
+    teach(plant)
+    for asset in plant.store.assets():
+        retention.prune_readings(plant.store.database, asset, keep=DAY)
+    assert bags.bag_of(plant.store, "T101", plant.time(FALSE[0].step), plant.time(FALSE[0].step + 9)) is None
+    # A verdict that is given again gets a new id, and must keep its bag.
+    judge(plant, FALSE[:1], real=False)
+    before = syllabus_of(plant.store, keep=True)
+
+    instances = dict(reversed(story.terminal().config["instances"].items()))
+    instances["headspace"] = instances.pop("vapour") | {"fields": ["vapour_ppm", "o2", "pressure_kpa"]}
+    changed = reopen(instances=instances)
+    after = syllabus_of(changed.store, keep=True)
+    assert (len(after.lessons), after.empty) == (len(FALSE + REAL), [])
+
+    def pressure_steps(syllabus, site):
+        column = feature_names(site).index("step: pressure_kpa")
+        return [lesson.bags[-1].instances[:, column].tolist() for lesson in syllabus.lessons]
+
+    assert pressure_steps(after, changed.store.site) == pressure_steps(before, plant.store.site)
+    changed.think()
+    assert "Likely nuisances are lowered" in standing(changed)
+
+
+def test_overlapping_windows_share_a_fold_and_count_once(plant):
+    for episode in story.MISSED[:3]:
+        start = plant.time(episode.step)
+        plant.operator.report(
+            [Event(tank_name(episode.tank), start - n * DAY // 12, start) for n in (1, 2, 3)]
+        )
+    question = questions.missed_events(plant.store, syllabus_of(plant.store, keep=False).lessons)
+    assert (len(question.examples), question.count(True)) == (9, 3)
+    assert (
+        len({(e.asset, fold) for e, fold in zip(question.examples, deal(question.examples), strict=True)})
+        == 3
+    )
+
+
+def test_a_long_window_keeps_its_few_strange_readings_however_it_is_read(plant, monkeypatch):
+    monkeypatch.setattr(bags, "_READINGS_AT_ONCE", 70)
+    bag = bags.bag_of(plant.store, "T106", 0, plant.time(PRESENT))
+    assert (len(bag.instances), bag.readings) == (bags.MOST_INSTANCES, PRESENT - 168)
+    every = np.vstack([rows for _, rows in bags.described(plant.store, "T106", 0, plant.time(PRESENT))])
+    furthest, kept = abs(every).max(axis=0), abs(bag.instances).max(axis=0)
+    assert furthest[feature_names(plant.store.site).index("step: vapour_ppm")] > 1.5
+    np.testing.assert_array_equal(kept[furthest > 1.5], furthest[furthest > 1.5])
+
+
+def test_a_healthy_tank_looks_ordinary_from_the_end_of_its_warm_up(plant):
+    for tank in (8, 9):
+        ((_, rows),) = bags.described(plant.store, tank_name(tank), 0, plant.time(PRESENT))
+        assert np.median(abs(rows), axis=0).max() < 0.4
+
+
+def test_the_learner_is_updated_online_and_refitted_when_it_must_be(plant):
+    def last_fit():
+        plant.think()
+        return plant.loop.nuisances.fitted_on, plant.loop.nuisances.cause
+
+    unseen = [episode for episode in REAL if episode.name == "hot roof"]
+    judge(plant, FALSE[:-1], real=False)
+    judge(plant, [episode for episode in REAL if episode.name in ("vacuum", "seal leak", "flash")], real=True)
+    assert last_fit() == (19, "start")
+    before = plant.loop.nuisances
+    probe = before.question.examples[0].bags
+    scores = before.learner.scores(probe)
+
+    judge(plant, FALSE[-1:], real=False)
+    assert last_fit() == (19, "start")
+    assert not np.array_equal(plant.loop.nuisances.learner.scores(probe), scores)
+    np.testing.assert_array_equal(before.learner.scores(probe), scores)
+
+    judge(plant, unseen, real=True)
+    assert last_fit() == (22, "drift")
+    with plant.store.reading() as connection:
+        plant.operator.withdraw(verdicts.find(connection)[0].id)
+    assert last_fit() == (21, "changed verdicts")

@@ -1,0 +1,144 @@
+"""Reports on simulated tanks, whose true state is known. Day 0 is 1 April 2025."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import date, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from monitor.clock import DAY, HOUR
+from monitor.engine.outcome import LEDGER
+from monitor.reporting.reconciliation.account import Account
+from monitor.reporting.reconciliation.conclusion import judge
+from monitor.reporting.reconciliation.periods import Period
+from monitor.reporting.reconciliation.reconcile import reconcile
+from monitor.simulator.terminal import Fault, simulate
+from monitor.store.operators import verdicts
+
+UTC = ZoneInfo("UTC")
+MAY = Period("monthly", date(2025, 5, 1), UTC)
+
+
+def day(number):
+    return Period("daily", date(2025, 4, 1) + timedelta(days=number), UTC)
+
+
+def conclusions(store, days, asset="T101"):
+    reports = (reconcile(store, day(number)) for number in days)
+    return [tank.verdict for report in reports for tank in report.tanks if tank.asset == asset]
+
+
+@pytest.mark.parametrize("instruments", ["good", "poor", "no meters"])
+def test_healthy_tanks_pass(monitored, instruments):
+    store = monitored(
+        simulate(10, 62, meters=instruments != "no meters", poor_instruments=instruments == "poor", seed=3)
+    )
+    daily = Counter(tank.verdict for number in range(15, 61) for tank in reconcile(store, day(number)).tanks)
+    assert daily["fail"] == 0
+    assert daily["pass"] > 0.93 * daily.total()
+    assert [tank.verdict for tank in reconcile(store, MAY).tanks] == ["pass"] * 10
+
+
+@pytest.mark.parametrize("start", [0, 25], ids=["from the first reading", "after the warm-up"])
+def test_no_period_passes_with_a_leak_above_its_smallest_detectable_one(monitored, start):
+    rates = [0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2, 3, 5, 8]
+    terminal = simulate(10, 62, faults=[Fault("slow_leak", n, start, rate) for n, rate in enumerate(rates)])
+    store, rate_of = monitored(terminal), {f"T{101 + number}": rate for number, rate in enumerate(rates)}
+    tanks = [tank for period in (MAY, *map(day, range(30, 61))) for tank in reconcile(store, period).tanks]
+    leaking = Counter(tank.verdict for tank in tanks if rate_of[tank.asset] > tank.account.detectable)
+    assert leaking["pass"] == 0
+    assert leaking["fail"] > 60
+
+
+@pytest.mark.parametrize("kind", ["theft", "short_delivery", "crossover"])
+def test_a_sudden_loss_fails_its_own_day_and_month_by_its_true_size(monitored, kind):
+    terminal = simulate(2, 62, faults=[Fault(kind, 0, 40.1)])
+    store = monitored(terminal)
+    assert conclusions(store, [39, 40, 42]) == ["pass", "fail", "pass"]
+    for planted in terminal.planted:
+        (tank,) = (tank for tank in reconcile(store, day(40)).tanks if tank.asset == planted.asset)
+        assert tank.account.unexplained == pytest.approx(-planted.lost_m3, rel=0.1)
+    assert reconcile(store, MAY).tanks[0].verdict == "fail"
+
+
+@pytest.mark.parametrize("kind", ["dead_gauge", "frozen_gauge", "silence"])
+def test_a_tank_that_cannot_be_seen_neither_passes_nor_fails(monitored, kind):
+    store = monitored(simulate(2, 30, faults=[Fault(kind, 0, 20.2, days=3)]))
+    found = conclusions(store, range(19, 26))
+    assert found[:4] == ["pass", "inconclusive", "inconclusive", "inconclusive"]
+    assert "fail" not in found
+    assert found[-1] == "pass"
+
+
+def test_retyping_a_setting_loses_no_product(monitored):
+    terminal = simulate(1, 25, faults=[Fault("setting_change", 0, 20.5)])
+    readings = terminal.readings()
+    numbers = readings.numbers.copy()
+    numbers[readings.times > day(22).start, terminal.site().field_names.index("expansion")] *= 1.2
+    assert "fail" not in conclusions(monitored(terminal, replace(readings, numbers=numbers)), range(19, 24))
+
+
+def test_one_stay_in_the_outlier_domain_is_listed_once(monitored):
+    store = monitored(simulate(1, 23, faults=[Fault("setting_change", 0, 20.5)]))
+    domain = reconcile(store, day(21)).tanks[0].domain
+    assert (domain.outliers, [outlier.score for outlier in domain.strangest]) == (12, [domain.highest_score])
+
+
+def test_the_warm_up_is_inconclusive_and_the_time_before_it_empty(monitored):
+    store = monitored(simulate(1, 16))
+    (tank,) = reconcile(store, day(3)).tanks
+    assert (tank.verdict, tank.account, tank.domain.readings) == ("inconclusive", None, 12)
+    assert "warm-up" in tank.reason
+    assert not reconcile(store, day(-2)).tanks
+
+
+def test_the_days_add_up_to_the_month_even_across_a_dead_gauge(monitored):
+    store = monitored(simulate(1, 62, faults=[Fault("dead_gauge", 0, 40.5, days=2)]))
+    month = reconcile(store, MAY).tanks[0].account
+    days = [
+        account for number in range(30, 61) if (account := reconcile(store, day(number)).tanks[0].account)
+    ]
+    assert all(one.closing == following.opening for one, following in pairwise(days))
+    for name in ("received", "shipped", "expected", "unexplained"):
+        assert sum(getattr(one, name) for one in days) == pytest.approx(getattr(month, name))
+    books = month.opening + month.received - month.shipped + month.expected + month.unexplained
+    assert books == pytest.approx(month.closing)
+
+
+def test_an_alert_found_false_leaves_the_figures_to_speak(monitored):
+    store = monitored(simulate(1, 25, faults=[Fault("theft", 0, 20.1)]))
+    assert "Sudden loss alert" in reconcile(store, day(20)).tanks[0].reason
+    (theft,) = (incident for incident in store.incidents() if incident.kind == "sudden_loss")
+    verdict = verdicts.Verdict("T101", theft.onset, theft.raised, False, "", "shift", 0, theft.id)
+    with store.transaction() as connection:
+        verdicts.give(connection, verdict)
+    (tank,) = reconcile(store, day(20)).tanks
+    assert (tank.verdict, "lost at rest" in tank.reason) == ("fail", True)
+
+
+@pytest.mark.parametrize(
+    ("lost", "must_detect", "verdict"),
+    [
+        (1.4, None, "pass"),
+        (1.6, None, "inconclusive"),
+        (2.6, None, "fail"),
+        (-2.6, None, "fail"),
+        (0, 2, "inconclusive"),
+    ],
+)
+def test_a_day_worked_out_by_hand(lost, must_detect, verdict):
+    """Two readings, each good to 0.5 / √2 m³, make a difference that is good to 0.5 m³."""
+    ledger = np.zeros((2, len(LEDGER)))
+    for name, values in {
+        "stock_m3": (1000, 1000 - lost),
+        "book_error_m3": (0, -lost),
+        "book_noise_m3": 0.5 / 2**0.5,
+        "judged_hours": (0, 24),
+    }.items():
+        ledger[:, LEDGER.index(name)] = values
+    account = Account.of(day(0).start + np.array([0, DAY]), ledger, day(0).start)
+    assert account.detectable == pytest.approx(4.65 * 0.5)
+    assert judge(account, [], day(0), 2 * HOUR, must_detect)[0] == verdict

@@ -1,0 +1,177 @@
+"""The console and report.html in a real browser."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+
+import httpx
+from playwright.sync_api import expect
+
+from monitor.clock import HOUR
+from monitor.config.console import ConsoleSettings
+from monitor.daemon.embedded import ingest
+from monitor.operations.records import list_verdicts
+from monitor.operations.times import shown
+from monitor.reporting.charts.history_report import HistoryReport
+from monitor.web.app import create_app
+from monitor.web.server import serving
+from tests.operations.plant import ODD
+from tests.reporting.charts.histories import feed, history, make_outlier, site_of
+
+REFRESH_MS = 10_000
+X_RANGE = "plot => plot.layout.xaxis.range"
+
+
+@contextmanager
+def demo(folder):
+    command = [sys.executable, "-u", "-m", "monitor", "demo", "-o", folder, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            yield next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+def refresh(page):
+    """Runs the page's clock on until it has asked the daemon again."""
+    asked = []
+    page.once("request", lambda request: asked.append(request))
+    for _ in range(600):
+        page.clock.fast_forward(REFRESH_MS)
+        page.wait_for_timeout(100)
+        if asked:
+            return
+    raise AssertionError("the page does not refresh itself")
+
+
+def zoom(page):
+    box = page.locator(".nsewdrag").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.4, box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 20, steps=3)
+    page.mouse.up()
+
+
+def test_an_operator_finds_the_leak_in_the_demo_and_their_work_survives_a_restart(page, tmp_path):
+    with demo(tmp_path) as url:
+        page.goto(url)
+        expect(page.locator(".bar")).to_contain_text("Simulated terminal")
+        page.locator(".tile", has_text="Slow loss").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("T103")
+        page.get_by_role("link", name="Slow loss on T103").click()
+        expect(page.locator(".plot")).to_contain_text("Book error")
+        page.get_by_label("Your name").fill("anna")
+        page.get_by_role("button", name="Acknowledge").click()
+        expect(page.locator("#standing")).to_contain_text("Acknowledged by anna")
+        page.get_by_label("Note").fill("The drain flange is wet.")
+        page.get_by_role("button", name="Mark as real").press("Enter")
+        expect(page.locator("#standing")).to_contain_text("Marked as real by anna")
+        path = httpx.URL(page.url).path
+        page.goto("about:blank")
+    with demo(tmp_path) as url:
+        page.goto(url + path)
+        expect(page.locator("#standing")).to_contain_text(
+            re.compile("Acknowledged by anna.*Marked as real", re.S)
+        )
+        expect(page.locator("#trail")).to_contain_text("The drain flange is wet.")
+
+
+def test_a_page_follows_others_work_and_says_when_it_has_lost_the_daemon(page, plant):
+    app = create_app(plant.store.site, plant.store)
+    page.clock.install()
+    with serving(app, ConsoleSettings(port=0)) as url:
+        page.goto(f"{url}/incidents")
+        tick = page.get_by_label("Choose Setting change on T103")
+        tick.check()
+        plant.anna.acknowledge([plant.theft])
+        refresh(page)
+        expect(page.locator("#list")).not_to_contain_text("Sudden loss")
+        expect(tick).to_be_checked()
+        expect(tick).to_be_focused()
+    refresh(page)
+    expect(page.locator("#lost")).to_contain_text("tankwatch does not answer")
+    page.get_by_label("Your name").fill("ben")
+    page.get_by_role("button", name="Acknowledge the chosen").click()
+    expect(page.locator(".refusal")).to_contain_text("Not confirmed")
+    with serving(app, ConsoleSettings(port=httpx.URL(url).port)):
+        refresh(page)
+        expect(page.locator("#lost")).to_be_hidden()
+
+
+def test_a_plot_takes_in_new_readings_and_its_zoom_marks_a_missed_event(page, plant, url):
+    site, plot = plant.store.site, page.locator(".plot")
+    page.clock.install()
+    page.goto(url)
+    page.locator(".tile").first.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(ODD)
+    expect(plot).to_contain_text("Level, m")
+    zoom(page)
+    expect(page.get_by_label("To", exact=True)).not_to_have_value(shown(plant.last, site).replace(" ", "T"))
+    zoomed = plot.evaluate(X_RANGE)
+
+    last = plant.terminal.readings()[-4:]
+    ingest(plant.store, replace(last, times=last.times + HOUR))
+    refresh(page)
+    expect(page.locator("#now")).to_contain_text(shown(plant.last + HOUR, site))
+    assert plot.evaluate("plot => plot.data[0].x.at(-1)")[:16] == shown(plant.last + HOUR, site).replace(
+        " ", "T"
+    )
+    assert plot.evaluate(X_RANGE) == zoomed
+    page.locator(".nsewdrag").first.dblclick(force=True)
+    assert plot.evaluate(X_RANGE)[1] > zoomed[1]
+
+    page.get_by_label("Your name").fill("ben")
+    page.get_by_role("button", name="Save the event").click()
+    expect(page.locator("#trail")).to_contain_text("Marked as real")
+    [verdict] = list_verdicts(plant.store, ODD)
+    assert [shown(verdict.start, site), shown(verdict.end, site)] == [time[:16] for time in zoomed]
+
+
+def test_a_refused_action_keeps_what_was_typed(page, plant, url):
+    page.goto(f"{url}/incidents/{plant.leak}")
+    page.get_by_label("Your name").fill("ben")
+    page.get_by_label("Your name").press("Enter")
+    page.get_by_label("Note").fill("waiting for the fitter")
+    page.get_by_label("Until").fill("2020-01-01T00:00")
+    page.get_by_role("button", name="Shelve").click()
+    expect(page.locator(".refusal")).to_contain_text("has passed")
+    expect(page.get_by_label("Note")).to_have_value("waiting for the fitter")
+    expect(page.locator("#standing")).to_contain_text("not acknowledged")
+
+
+def test_every_page_fits_a_phone(page, plant, url):
+    plant.anna.judge(plant.leak, True, "x" * 200)
+    page.set_viewport_size({"width": 360, "height": 740})
+    pages = (
+        "",
+        "asset?name=T102",
+        f"incidents/{plant.leak}",
+        "incidents",
+        "reports",
+        "report?period=daily",
+        "verdicts",
+        "audit",
+        "system",
+    )
+    for path in pages:
+        page.goto(f"{url}/{path}")
+        if page.locator(".plot").count():
+            expect(page.locator(".plot")).to_contain_text("Level, m")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_the_report_draws_each_plot_from_the_one_file_and_keeps_labels_as_text(page, tmp_path):
+    odd = '<a href="/x">%{y} & co</a>'
+    readings, scores = history(["A", "B", "C", "D"], 50)
+    make_outlier(scores, 20, 3, odd)
+    feed(HistoryReport(site_of([odd, "b"], odd), "A title"), readings, scores, 200).write(
+        tmp_path / "report.html"
+    )
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#asset-0 .plot")).to_contain_text(odd)
+    page.locator("#assets a").last.click()
+    expect(page.locator("#asset-3 .plot")).to_contain_text("Composite factor")
+    assert page.locator(".plot a").count() == 0
