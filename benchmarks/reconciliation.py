@@ -14,14 +14,17 @@ from monitor.config.notifications import PeriodKind
 from monitor.daemon.embedded import ingest
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.reconcile import TankReport, reconcile
-from monitor.simulator.terminal import Fault, Terminal, simulate, tank_name
+from monitor.simulator.terminal import PlannedFault, Terminal, simulate, tank_name
 from monitor.store.store import open_store
 
 TANKS, DAYS, SEED = 30, 215, 11
 # Whole months of the simulation, after its warm-up and after the leaks have begun.
 FIRST, LAST = date(2025, 5, 1), date(2025, 10, 31)
 # From 0.1 to 2.5 m³ a day, half of them from the first reading on.
-LEAKS = [Fault("slow_leak", tank, 25 * (tank % 2), 0.1 * 25 ** (tank / (TANKS - 1))) for tank in range(TANKS)]
+LEAKS = [
+    PlannedFault("slow_leak", tank, 25 * (tank % 2), 0.1 * 25 ** (tank / (TANKS - 1)))
+    for tank in range(TANKS)
+]
 
 
 def reports(terminal: Terminal) -> Iterator[tuple[PeriodKind, list[TankReport]]]:

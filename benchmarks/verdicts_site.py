@@ -16,7 +16,7 @@ from monitor.daemon.work import Delivery
 from monitor.feedback.loop import Loop
 from monitor.operations.operator import Event, Operator
 from monitor.simulator.climate import daily_swing, wander
-from monitor.simulator.terminal import Fault, Terminal, simulate, tank_name
+from monitor.simulator.terminal import PlannedFault, Terminal, simulate, tank_name
 from monitor.store.store import Store
 
 EVERY, PER_DAY = 2 * HOUR, 12
@@ -77,7 +77,7 @@ class Episode:
 
 
 def terminal_with(
-    episodes: Sequence[Episode], tanks: int, steps: int, seed: int, faults: Sequence[Fault] = ()
+    episodes: Sequence[Episode], tanks: int, steps: int, seed: int, faults: Sequence[PlannedFault] = ()
 ) -> Terminal:
     """Each tank has its own working point and its own noise."""
     terminal, rng = (

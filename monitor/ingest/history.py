@@ -22,7 +22,7 @@ from monitor.ingest.readings import Readings
 from monitor.ingest.samples import Derivations, readings_of, set_aside
 from monitor.ingest.slots import Assembler
 from monitor.ingest.survey import Calendar, Census, Order, proven_date_order
-from monitor.ingest.tally import Tally
+from monitor.ingest.tally import ProblemTally
 
 _STRAY = "the time is far from all the others"
 # Of the progress that is shown, the share of the first pass over the file.
@@ -51,7 +51,7 @@ class History:
 
     def _start(self, layout: ReadingsSettings) -> None:
         self._layout, self._cleaner = layout, Cleaner(self._site, layout)
-        self._tally, self._order, self._calendar = Tally(), Order(), Calendar(layout)
+        self._tally, self._order, self._calendar = ProblemTally(), Order(), Calendar(layout)
         self._columns: dict[str, None] = {}
         self._replaced = 0
         self._census = Census(len(self._site.field_names))

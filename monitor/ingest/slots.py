@@ -20,12 +20,12 @@ from monitor.ingest.samples import set_aside
 
 TOO_LATE = "it came after its time slot had closed; if it is not a repeat, raise readings.wait"
 # A field's time and value. The value is None when it was bad.
-Sample = tuple[int, float | str | None]
-Slot = dict[int, Sample]
+TimedValue = tuple[int, float | str | None]
+Slot = dict[int, TimedValue]
 
 
 @dataclass
-class _Asset:
+class _AssetSlots:
     closed: int = -1
     open: dict[int, Slot] = field(default_factory=dict)
     carried: Slot = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Assembler:
         self._fields, self._every, self._wait = fields, span(layout.every), span(layout.wait)
         self._tolerance = min(self._wait, self._every // 2)
         self._carry = span(layout.carry) if layout.carry else 0
-        self._assets: dict[str, _Asset] = {}
+        self._assets: dict[str, _AssetSlots] = {}
         self._ready: list[tuple[int, str, Slot]] = []
         # Values stored on change: the slots in which any asset spoke, which shows the source was alive.
         self._alive: set[int] = set()
@@ -67,7 +67,9 @@ class Assembler:
 
         self._alive = set(state["alive"])
         for name, (closed, heard, carried, slots) in state["assets"].items():
-            self._assets[name] = _Asset(closed, {t: numbered(s) for t, s in slots}, numbered(carried), heard)
+            self._assets[name] = _AssetSlots(
+                closed, {t: numbered(s) for t, s in slots}, numbered(carried), heard
+            )
 
     def take(self, samples: pl.DataFrame, now: int | None) -> tuple[Readings, list[Unreadable]]:
         late: list[int] = []
@@ -78,7 +80,7 @@ class Assembler:
             for row, (slot, time, name, at, number, word) in enumerate(
                 zip(slots.tolist(), *columns, strict=True)
             ):
-                asset = self._assets.get(name) or self._assets.setdefault(name, _Asset())
+                asset = self._assets.get(name) or self._assets.setdefault(name, _AssetSlots())
                 asset.heard = now or 0
                 if not self._add(
                     name, asset, slot, at, (time, word or (None if math.isnan(number) else number))
@@ -86,7 +88,7 @@ class Assembler:
                     late.append(row)
         return self._readings(), set_aside(samples[late], TOO_LATE) if late else []
 
-    def _add(self, name: str, asset: _Asset, slot: int, at: int, sample: Sample) -> bool:
+    def _add(self, name: str, asset: _AssetSlots, slot: int, at: int, sample: TimedValue) -> bool:
         time = sample[0]
         due = time - self._tolerance - self._wait
         if self._carry:
@@ -120,11 +122,11 @@ class Assembler:
                 if slot > asset.closed:
                     self._emit(name, asset, slot)
 
-    def _close(self, name: str, asset: _Asset, before: float) -> None:
+    def _close(self, name: str, asset: _AssetSlots, before: float) -> None:
         while asset.open and (slot := next(iter(asset.open))) < before:
             self._emit(name, asset, slot)
 
-    def _emit(self, name: str, asset: _Asset, slot: int) -> None:
+    def _emit(self, name: str, asset: _AssetSlots, slot: int) -> None:
         fresh, time = asset.open.pop(slot, {}), slot
         if self._carry:
             held = {at: sample for at, sample in asset.carried.items() if slot - sample[0] <= self._carry}
@@ -146,7 +148,7 @@ class Assembler:
             self._close(name, asset, self._due_for(asset, due, now))
         return self._readings()
 
-    def _due_for(self, asset: _Asset, due: int, now: int | None) -> int:
+    def _due_for(self, asset: _AssetSlots, due: int, now: int | None) -> int:
         """Values that are all delayed on their way still get their wait, counted from when they came."""
         if now is None or not asset.open or now - asset.heard >= self._wait:
             return due

@@ -16,7 +16,7 @@ _DIFFERING = (
 
 
 @dataclass
-class Tally:
+class ProblemTally:
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
     duplicates: int = 0
     duplicates_differ: bool = False

@@ -15,7 +15,7 @@ from monitor.mil._base import BagClassifier
 from monitor.mil._decisions import rbf_svm, weighted_vote
 from monitor.mil._distances import METRICS
 from monitor.mil._parameters import Allowed, at_least, one_of
-from monitor.mil._sampling import deal
+from monitor.mil._sampling import stratified_folds
 
 _COST = 100.0  # distance columns are strongly correlated, and a softer margin underfits
 _CHOSEN_SHARE, _MOST_CONSIDERED = 0.9, 100
@@ -85,7 +85,7 @@ class ELDB(BagClassifier):
 
     def _fit(self, bags: Bags, positive: Bools) -> None:
         random = check_random_state(self.random_state)
-        later = deal(positive, 4, random) == 3
+        later = stratified_folds(positive, 4, random) == 3
         distances = METRICS[self.metric](bags, bags)
         scores = discrimination(distances[:, ~later], positive[~later])
 

@@ -20,14 +20,14 @@ from monitor.mil._fisher import Mixture
 from monitor.mil._key_instances import KeySets
 from monitor.mil._parameters import POSITIVE, POSITIVE_SHARE, SHARE, Allowed, at_least, one_of
 from monitor.mil._pruning import Pruning, emphasis
-from monitor.mil._sampling import Reservoir, deal
+from monitor.mil._sampling import Reservoir, stratified_folds
 
 _FOLDS = 3
 _DRIFT = 3.0  # standard errors
 
 
 @dataclass(frozen=True)
-class _View:
+class _Embedding:
     """One state of the key sets, as a way to embed bags."""
 
     pruning: Pruning
@@ -142,15 +142,17 @@ class HKMIL(InstanceScorer):
         prunings = [Pruning.fit(keys, bags, self.prune_share) for keys in states]
         self._whole = Mixture.fit(bags.instances, self.n_components, random)
 
-        folds, families = deal(positive, _FOLDS, random), []
+        folds, families = stratified_folds(positive, _FOLDS, random), []
         for beta in (1, 0) if self.beta == "auto" else (int(self.beta),):
-            stress, views, accuracy = emphasis(bags, beta), [], 0.0
+            stress, embeddings, accuracy = emphasis(bags, beta), [], 0.0
             for pruning in prunings:
                 pruned = pruning.apply(bags, stress)
-                views.append(_View(pruning, Mixture.fit(pruned.instances, self.n_components, random)))
-                accuracy += _accuracy(views[-1].mixture.embed(pruned), positive, folds, self.C)
-            families.append((round(accuracy, 9), beta, views))
-        _, self.beta_, self._views = max(families, key=lambda family: family[:2])
+                embeddings.append(
+                    _Embedding(pruning, Mixture.fit(pruned.instances, self.n_components, random))
+                )
+                accuracy += _accuracy(embeddings[-1].mixture.embed(pruned), positive, folds, self.C)
+            families.append((round(accuracy, 9), beta, embeddings))
+        _, self.beta_, self._embeddings = max(families, key=lambda family: family[:2])
         self._train(bags, positive, folds)
 
         self._retained = Reservoir(self.max_bags, random)
@@ -158,20 +160,20 @@ class HKMIL(InstanceScorer):
         self.drifted_: bool = False
 
     def _update(self, batch: Bags, labels: Bools) -> None:
-        newest, retained = self._views[-1], self._retained
+        newest, retained = self._embeddings[-1], self._retained
         known = Bags.of([*retained.bags, *batch]), np.r_[retained.positive, labels]
-        states = [(view.pruning.keys, view.mixture) for view in self._views[1:]]
+        states = [(embedding.pruning.keys, embedding.mixture) for embedding in self._embeddings[1:]]
         states.append((newest.pruning.keys.extend(*known, len(batch), self._random), newest.mixture))
         retained.add(list(batch), labels)
         bags, positive = Bags.of(retained.bags), retained.positive
-        stress, self._views = emphasis(batch, self.beta_), []
+        stress, self._embeddings = emphasis(batch, self.beta_), []
         for keys, mixture in states:
             pruning = Pruning.fit(keys, bags, self.prune_share)
             pruned = pruning.apply(batch, stress)
-            self._views.append(_View(pruning, mixture.update(pruned.instances, self.learning_rate)))
+            self._embeddings.append(_Embedding(pruning, mixture.update(pruned.instances, self.learning_rate)))
         self._whole = self._whole.update(batch.instances, self.learning_rate)
         # The mixtures have moved, so the old SVMs no longer fit the embeddings.
-        self._train(bags, positive, deal(positive, _FOLDS, self._random))
+        self._train(bags, positive, stratified_folds(positive, _FOLDS, self._random))
 
     def _train(self, bags: Bags, positive: Bools, folds: Ints) -> None:
         embeddings = self._embed(bags)
@@ -180,7 +182,9 @@ class HKMIL(InstanceScorer):
 
     def _embed(self, bags: Bags) -> list[Floats]:
         stress = emphasis(bags, self.beta_)
-        pruned = [view.mixture.embed(view.pruning.apply(bags, stress)) for view in self._views]
+        pruned = [
+            embedding.mixture.embed(embedding.pruning.apply(bags, stress)) for embedding in self._embeddings
+        ]
         return [*pruned, self._whole.embed(bags)]
 
     def _decide(self, bags: Bags) -> Floats:
@@ -189,7 +193,9 @@ class HKMIL(InstanceScorer):
 
     def _score_instances(self, instances: Floats) -> Floats:
         return np.asarray(
-            np.mean([view.pruning.keys.positiveness(instances) for view in self._views], axis=0)
+            np.mean(
+                [embedding.pruning.keys.positiveness(instances) for embedding in self._embeddings], axis=0
+            )
         )
 
     def _drift(self, given: Bags) -> float:

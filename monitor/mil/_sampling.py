@@ -14,12 +14,12 @@ def sample(count: int, most: int, random: RandomState) -> Ints:
     return random.permutation(count)[:most].astype(np.int64)
 
 
-def deal(positive: Bools, hands: int, random: RandomState) -> Ints:
-    """A hand for each bag. Each class is shuffled and dealt out, starting from hand 0."""
-    hand = np.empty(len(positive), np.int64)
+def stratified_folds(positive: Bools, count: int, random: RandomState) -> Ints:
+    """The fold of each bag. Each class is shuffled and spread over the folds in turn, from fold 0."""
+    fold = np.empty(len(positive), np.int64)
     for members in (positive, ~positive):
-        hand[members] = random.permutation(int(members.sum())) % hands
-    return hand
+        fold[members] = random.permutation(int(members.sum())) % count
+    return fold
 
 
 def cluster(points: Floats, clusters: int, most: int, random: RandomState) -> Ints:

@@ -39,7 +39,7 @@ _NATURES: dict[FaultKind, _Nature] = {
 
 
 @dataclass(frozen=True)
-class Fault:
+class PlannedFault:
     """What to plant. A size or a length that is left out is one that a monitor should find."""
 
     kind: FaultKind

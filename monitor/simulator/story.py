@@ -7,21 +7,21 @@ from connectors.words import counted
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import how_much
 from monitor.clock import DAY, in_words
-from monitor.simulator.terminal import Fault, Terminal, simulate
+from monitor.simulator.terminal import PlannedFault, Terminal, simulate
 
 # Long enough for a whole calendar month after the warm-up.
 DAYS = 78
 EVERY = timedelta(hours=2)
 _TANKS = 12
 _FAULTS = (
-    Fault("crossover", tank=8, day=DAYS - 19.3),
-    Fault("dead_gauge", tank=0, day=DAYS - 15.2),
-    Fault("slow_leak", tank=2, day=DAYS - 11.6, size=2),
-    Fault("silence", tank=10, day=DAYS - 9.4),
-    Fault("short_delivery", tank=4, day=DAYS - 6.3),
-    Fault("theft", tank=6, day=DAYS - 3.1),
-    Fault("setting_change", tank=7, day=DAYS - 2.2),
-    Fault("frozen_gauge", tank=5, day=DAYS - 1.5),
+    PlannedFault("crossover", tank=8, day=DAYS - 19.3),
+    PlannedFault("dead_gauge", tank=0, day=DAYS - 15.2),
+    PlannedFault("slow_leak", tank=2, day=DAYS - 11.6, size=2),
+    PlannedFault("silence", tank=10, day=DAYS - 9.4),
+    PlannedFault("short_delivery", tank=4, day=DAYS - 6.3),
+    PlannedFault("theft", tank=6, day=DAYS - 3.1),
+    PlannedFault("setting_change", tank=7, day=DAYS - 2.2),
+    PlannedFault("frozen_gauge", tank=5, day=DAYS - 1.5),
 )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.simulator.climate import daily_swing, lagged, wander
-from monitor.simulator.faults import Fault
-from monitor.simulator.traffic import Transfer, plan_transfers, running_total, valve_open
+from monitor.simulator.faults import PlannedFault
+from monitor.simulator.traffic import PlannedTransfer, plan_transfers, running_total, valve_open
 
 # A 16-bit register of millimetres at full scale.
 _DEAD_GAUGE_M = 32.767
@@ -36,7 +36,9 @@ _SHELLS = ((12, 12), (15, 14), (18, 16), (10, 10), (21, 18))
 
 
 class SimulatedTank:
-    def __init__(self, number: int, seed: int, days: Floats, step: float, faults: Sequence[Fault]) -> None:
+    def __init__(
+        self, number: int, seed: int, days: Floats, step: float, faults: Sequence[PlannedFault]
+    ) -> None:
         """`faults` holds the tank's own, and any crossover into it."""
         self._rng = rng = np.random.default_rng([seed, number, 1])
         self._number, self._days, self._step, self._faults = number, days, step, faults
@@ -52,7 +54,7 @@ class SimulatedTank:
         self._receipts = [transfer for transfer in transfers if transfer.volume > 0]
         self._shipments = [transfer for transfer in transfers if transfer.volume < 0]
 
-    def lost_to(self, fault: Fault) -> float:
+    def lost_to(self, fault: PlannedFault) -> float:
         """By the last reading."""
         if fault.kind != "short_delivery":
             return float(self._escaped_by(fault, self._days[-1]))
@@ -62,7 +64,7 @@ class SimulatedTank:
     def _escaped(self, days: Floats | float) -> Floats:
         return sum((self._escaped_by(fault, days) for fault in self._faults), np.zeros(np.shape(days)))
 
-    def _escaped_by(self, fault: Fault, days: Floats | float) -> Floats:
+    def _escaped_by(self, fault: PlannedFault, days: Floats | float) -> Floats:
         elapsed: Floats = np.asarray(np.clip(days, fault.day, fault.last_day) - fault.day)
         if fault.kind == "slow_leak":
             return elapsed * fault.amount
@@ -119,7 +121,7 @@ class SimulatedTank:
         brought = inflow * 4 * wander(self._rng, len(air), self._step, 5)
         return lagged(surroundings + brought * lag / self._step, self._step, lag)
 
-    def _meter(self, transfers: Sequence[Transfer]) -> Floats:
+    def _meter(self, transfers: Sequence[PlannedTransfer]) -> Floats:
         factor = 1 + self._rng.normal(0, 1e-3) + self._rng.normal(0, 3e-4, len(transfers))
         counted = running_total(self._days, transfers, np.abs([t.volume for t in transfers]) * factor)
         return np.round(self._rng.uniform(1e4, 9e4) + counted, 2)

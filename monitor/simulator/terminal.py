@@ -14,10 +14,10 @@ from monitor.clock import DAY, from_datetime, span
 from monitor.config.site import Site
 from monitor.ingest.readings import Readings
 from monitor.simulator.climate import air_temperature
-from monitor.simulator.faults import Fault, Planted
+from monitor.simulator.faults import PlannedFault, Planted
 from monitor.simulator.tank import SimulatedTank
 
-__all__ = ["READINGS", "SITE", "Fault", "Planted", "Terminal", "simulate", "tank_name"]
+__all__ = ["READINGS", "SITE", "PlannedFault", "Planted", "Terminal", "simulate", "tank_name"]
 
 READINGS, SITE = "readings.csv", "site.yaml"
 _SWITCHES = ["inlet_open", "outlet_open", "heater_on"]
@@ -58,7 +58,7 @@ def simulate(
     days: float = 45,
     every: timedelta = timedelta(hours=2),
     *,
-    faults: Sequence[Fault] = (),
+    faults: Sequence[PlannedFault] = (),
     seed: int = 0,
     start: datetime = _START,
     meters: bool = True,

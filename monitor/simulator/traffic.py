@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Bools, Floats
-from monitor.simulator.faults import Fault
+from monitor.simulator.faults import PlannedFault
 
 # Ordinary transfers keep the stock between these parts of the capacity, which leaves room for a planted one.
 _LOW, _HIGH = 0.25, 0.75
@@ -18,7 +18,7 @@ _REST = 0.5
 
 
 @dataclass(frozen=True)
-class Transfer:
+class PlannedTransfer:
     start: float
     end: float
     # Positive into the tank.
@@ -32,9 +32,9 @@ def plan_transfers(
     capacity: float,
     stock: float,
     days: float,
-    faults: Sequence[Fault],
+    faults: Sequence[PlannedFault],
     lost_by: Callable[[float], float],
-) -> list[Transfer]:
+) -> list[PlannedTransfer]:
     """Few large receipts and many small shipments, around the times that the faults reserve."""
     planted = [transfer for fault in faults if (transfer := _needed_by(fault, capacity))]
     reserved = [(t.start, t.end) for t in planted]
@@ -48,24 +48,24 @@ def plan_transfers(
             share = (_HIGH - level) * rng.uniform(0.6, 1.0)
         end = day + abs(share) * capacity / pump
         if not any(day < last + _REST and first - _REST < end for first, last in reserved):
-            transfers.append(Transfer(day, end, share * capacity))
+            transfers.append(PlannedTransfer(day, end, share * capacity))
             stock += share * capacity
         day = end + 0.1 + rng.exponential(pause)
     return sorted(transfers, key=lambda transfer: transfer.start)
 
 
-def _needed_by(fault: Fault, capacity: float) -> Transfer | None:
+def _needed_by(fault: PlannedFault, capacity: float) -> PlannedTransfer | None:
     parcel = _PLANTED_PARCEL * capacity
     if fault.kind == "short_delivery":
-        return Transfer(fault.day, fault.last_day, parcel, fault.amount)
+        return PlannedTransfer(fault.day, fault.last_day, parcel, fault.amount)
     if fault.kind == "frozen_gauge":
         # A stuck gauge shows only when the level should move.
         wait = min(fault.last_day - fault.day, 1) / 4
-        return Transfer(fault.day + wait, fault.day + 2 * wait, -parcel / 2)
+        return PlannedTransfer(fault.day + wait, fault.day + 2 * wait, -parcel / 2)
     return None
 
 
-def running_total(days: Floats, transfers: Sequence[Transfer], volumes: Floats) -> Floats:
+def running_total(days: Floats, transfers: Sequence[PlannedTransfer], volumes: Floats) -> Floats:
     """The sum of `volumes`, each flowing evenly during its transfer."""
     if not transfers:
         return np.zeros(len(days))
@@ -74,7 +74,7 @@ def running_total(days: Floats, transfers: Sequence[Transfer], volumes: Floats) 
     return np.asarray(np.interp(days, edges, np.repeat(totals, 2)[1:-1]))
 
 
-def valve_open(days: Floats, transfers: Sequence[Transfer]) -> Bools:
+def valve_open(days: Floats, transfers: Sequence[PlannedTransfer]) -> Bools:
     """As sampled: a short transfer may fall between two readings."""
     edges = np.ravel([(t.start - _LINE_UP, t.end + _LINE_UP) for t in transfers])
     return np.asarray(np.searchsorted(edges, days) % 2 == 1)

@@ -18,7 +18,7 @@ from monitor.operations.times import entered
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
 from monitor.web.rendering import TheStore, operator_of
 
-Limit = Annotated[int, Query(ge=1, le=10_000)]
+LimitQuery = Annotated[int, Query(ge=1, le=10_000)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 _NOBODY = "anonymous"
 
@@ -68,7 +68,7 @@ def list_readings(
     asset: str,
     start: datetime | None = None,
     end: datetime | None = None,
-    limit: Limit = 1000,
+    limit: LimitQuery = 1000,
 ) -> list[ReadingView]:
     """Oldest first: the first `limit` from `start` on, or without `start` the last ones before `end`."""
     first, last = (None if moment is None else entered(moment, store.site) for moment in (start, end))
@@ -81,7 +81,7 @@ def list_incidents(
     show: Selection = "on_show",
     asset: str | None = None,
     kind: KindName | None = None,
-    limit: Limit = 1000,
+    limit: LimitQuery = 1000,
     offset: Offset = 0,
 ) -> list[IncidentView]:
     """Those on show come worst first, and any other selection newest first."""
@@ -170,7 +170,7 @@ def audit_trail(
     store: TheStore,
     asset: str | None = None,
     incident: str | None = None,
-    limit: Limit = 1000,
+    limit: LimitQuery = 1000,
     offset: Offset = 0,
 ) -> list[AuditView]:
     """Who did what, newest first."""

@@ -10,7 +10,7 @@ from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.site import Site
 from monitor.reporting.charts.figure import Marks, figure
 from monitor.reporting.charts.recorder import Recorder
-from monitor.reporting.charts.summary import Outlier, Summary
+from monitor.reporting.charts.summary import AssetSummary, Outlier
 from monitor.store.assets import AssetRecord
 from monitor.store.store import Store
 
@@ -83,7 +83,7 @@ def _plot(
         marks = Marks(incidents, store.refits(asset.name, start, end + 1), keys)
         return Plot(
             figure(site, trace, marks, site.zone),
-            Summary(trace, site.instance_names).strangest(_LISTED_OUTLIERS),
+            AssetSummary(trace, site.instance_names).strangest(_LISTED_OUTLIERS),
             int(series.readings.times[-1]) if len(series) == most else None,
         )
     return None

@@ -16,7 +16,9 @@ from monitor.web.rendering import TheStore, link, page
 
 router = APIRouter()
 api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
-Day = Annotated[date | None, Query(description="Any day of the period; by default the last complete one.")]
+DayQuery = Annotated[
+    date | None, Query(description="Any day of the period; by default the last complete one.")
+]
 _LISTED = 12
 
 
@@ -39,7 +41,7 @@ def recent(request: Request, store: TheStore) -> Response:
 
 
 @router.get("/report")
-def as_page(request: Request, store: TheStore, period: PeriodKind, day: Day = None) -> Response:
+def as_page(request: Request, store: TheStore, period: PeriodKind, day: DayQuery = None) -> Response:
     report = report_on(store, period, day)
     start, end = report.period.start, report.period.end
     lasts = {asset.name: asset.last_time for asset in store.assets()}
@@ -56,7 +58,7 @@ def as_page(request: Request, store: TheStore, period: PeriodKind, day: Day = No
 
 
 @api_router.get("/report", response_class=CsvResponse)
-def reconciliation_report(store: TheStore, period: PeriodKind, day: Day = None) -> Response:
+def reconciliation_report(store: TheStore, period: PeriodKind, day: DayQuery = None) -> Response:
     """Every tank's stock, reconciled over a day or a month, as CSV."""
     report = report_on(store, period, day)
     download = f'attachment; filename="{file_stem(report)}.csv"'

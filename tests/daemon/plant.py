@@ -13,7 +13,7 @@ import yaml
 from monitor.config.loader import load_site
 from monitor.reporting.results.alerts_table import alerts_csv
 from monitor.reporting.results.of_replay import replay_file
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from monitor.store import outbox
 from monitor.store.store import NoStore, open_store
 
@@ -22,11 +22,11 @@ _NOW = datetime.now(UTC)
 # On an even hour, as the slots are in which tags are put together.
 START = _NOW.replace(hour=_NOW.hour // 2 * 2, minute=0, second=0, microsecond=0) - timedelta(days=DAYS)
 FAULTS = (
-    Fault("theft", tank=0, day=22),
-    Fault("crossover", tank=1, day=30),
-    Fault("dead_gauge", tank=3, day=38, days=2),
-    Fault("slow_leak", tank=4, day=52, days=30),
-    Fault("setting_change", tank=5, day=62, days=30),
+    PlannedFault("theft", tank=0, day=22),
+    PlannedFault("crossover", tank=1, day=30),
+    PlannedFault("dead_gauge", tank=3, day=38, days=2),
+    PlannedFault("slow_leak", tank=4, day=52, days=30),
+    PlannedFault("setting_change", tank=5, day=62, days=30),
 )
 TERMINAL = simulate(tanks=6, days=DAYS, faults=FAULTS, start=START)
 READINGS = TERMINAL.readings()

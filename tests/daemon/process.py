@@ -47,9 +47,9 @@ class Daemon:
         return httpx.get(url.rstrip("/") + path, timeout=60, trust_env=False)
 
     def partitions(self):
-        """As last dealt."""
-        deals = re.findall(r"partitions dealt .*partitions=(.*)", self.log)
-        return re.findall(r"\d+", deals[-1]) if deals else []
+        """As last assigned."""
+        assignments = re.findall(r"partitions dealt .*partitions=(.*)", self.log)
+        return re.findall(r"\d+", assignments[-1]) if assignments else []
 
     def send(self, number):
         self.process.send_signal(number)

@@ -62,7 +62,9 @@ class Stream:
 def two_workers(stream, daemons):
     """Both have partitions, and have stored readings from them."""
     workers = [daemons.start(stream.config) for _ in range(2)]
-    workers[0].wait_until(lambda: all(len(worker.partitions()) == 2 for worker in workers), "an even deal")
+    workers[0].wait_until(
+        lambda: all(len(worker.partitions()) == 2 for worker in workers), "an even assignment"
+    )
     stream.send_until(THIRD)
     stream.wait_for(workers[0])
     return workers

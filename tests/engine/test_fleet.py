@@ -9,16 +9,16 @@ from monitor.config.site import Site
 from monitor.engine import fleet as fleet_module
 from monitor.engine.fleet import Fleet, Incompatible
 from monitor.ingest.readings import Readings
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import incidents_of, readings_of
 
 FAULTS = [
-    Fault("slow_leak", 0, 20, days=10),
-    Fault("theft", 1, 25),
-    Fault("frozen_gauge", 2, 22),
-    Fault("dead_gauge", 1, 32),
-    Fault("setting_change", 2, 30, days=2),
-    Fault("short_delivery", 0, 36),
+    PlannedFault("slow_leak", 0, 20, days=10),
+    PlannedFault("theft", 1, 25),
+    PlannedFault("frozen_gauge", 2, 22),
+    PlannedFault("dead_gauge", 1, 32),
+    PlannedFault("setting_change", 2, 30, days=2),
+    PlannedFault("short_delivery", 0, 36),
 ]
 PUMP = Site.model_validate(
     {"instances": {"live": {"kind": "measurement", "fields": ["flow", "mode"]}}, "model": {"warmup": 20}}

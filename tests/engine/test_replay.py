@@ -10,7 +10,7 @@ from monitor.engine.fleet import Fleet
 from monitor.engine.injection import Injection
 from monitor.ingest.history import History
 from monitor.reporting.results.of_replay import replay_file
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 
 
 def replayed(terminal, folder, table=None):
@@ -26,7 +26,7 @@ def rows(path):
 
 
 def test_the_tables_hold_what_the_core_found(tmp_path):
-    terminal = simulate(3, 30, faults=[Fault("crossover", 0, 20)])
+    terminal = simulate(3, 30, faults=[PlannedFault("crossover", 0, 20)])
     summary = replayed(terminal, tmp_path)
     scores, alerts = (
         pl.read_csv(summary.out / "scores.csv", infer_schema_length=None),
@@ -46,7 +46,7 @@ def test_the_tables_hold_what_the_core_found(tmp_path):
 
 
 def test_a_name_that_looks_like_a_formula_stays_text(tmp_path):
-    terminal = simulate(1, 25, faults=[Fault("theft", 0, 20)])
+    terminal = simulate(1, 25, faults=[PlannedFault("theft", 0, 20)])
     summary = replayed(terminal, tmp_path, terminal.table.with_columns(tank=pl.lit('=SUM("A",1)')))
     for table in ("scores.csv", "alerts.csv"):
         assert {row["asset"] for row in rows(summary.out / table)} == {'\'=SUM("A",1)'}
@@ -74,7 +74,7 @@ def test_a_failed_run_leaves_the_last_results_alone(tmp_path):
 class TestInjection:
     @pytest.fixture
     def inject(self, tmp_path):
-        terminal = simulate(2, 60, faults=[Fault("theft", 1, 20)])
+        terminal = simulate(2, 60, faults=[PlannedFault("theft", 1, 20)])
         (file, _), site = terminal.write(tmp_path), terminal.site()
 
         def inject(fault, **choices):

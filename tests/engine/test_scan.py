@@ -5,7 +5,7 @@ import pytest
 from monitor.clock import DAY, iso
 from monitor.config.site import Site
 from monitor.reporting.results.of_scan import scan_file
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 
 
 def scores_of(summary):
@@ -13,7 +13,7 @@ def scores_of(summary):
 
 
 def test_a_theft_ranks_first_among_its_tanks_readings(tmp_path):
-    terminal = simulate(2, 60, faults=[Fault("theft", 1, 30)])
+    terminal = simulate(2, 60, faults=[PlannedFault("theft", 1, 30)])
     scores = scores_of(scan_file(terminal.write(tmp_path)[0], terminal.site(), tmp_path / "out"))
     first = scores.filter(asset="T102").sort("score", nulls_last=True, descending=True).row(0, named=True)
     assert first["time"] == iso(terminal.planted[0].start + DAY // 12)

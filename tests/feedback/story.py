@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.verdicts_site import FAULTS, NUISANCES, Episode, Plant, terminal_with
-from monitor.simulator.terminal import Fault
+from monitor.simulator.terminal import PlannedFault
 from monitor.store import outbox
 from monitor.store.feedback import assessments
 from monitor.store.store import open_store
@@ -42,7 +42,7 @@ THEFT_TANK = 0
 @cache
 def terminal():
     later = [NUISANCE, FAULT, STRANGER, HATCH_LEFT_OPEN, PUFF, SECOND_PUFF]
-    thefts = [Fault("theft", THEFT_TANK, (SOON + 0.5) / 12, size=40)]
+    thefts = [PlannedFault("theft", THEFT_TANK, (SOON + 0.5) / 12, size=40)]
     return terminal_with([*FALSE, *REAL, *MISSED, *later], TANKS, STEPS, seed=0, faults=thefts)
 
 

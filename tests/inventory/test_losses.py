@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import IdleTank, at, kinds, watch
 
 
@@ -41,7 +41,7 @@ def test_a_slow_change_is_found_measured_and_cleared(per_day, kind):
 
 @pytest.mark.parametrize("per_day", [1.5, 14])
 def test_a_leak_of_90_days_is_one_alert_that_is_still_open(per_day):
-    terminal = simulate(3, 120, faults=[Fault("slow_leak", 2, 30, per_day)])
+    terminal = simulate(3, 120, faults=[PlannedFault("slow_leak", 2, 30, per_day)])
     (found,) = watch(terminal)
     assert found.kind.endswith("_loss") and found.cleared is None
     assert found.lost_m3 == pytest.approx(terminal.planted[0].lost_m3, rel=0.1)
@@ -106,7 +106,7 @@ def test_the_stated_smallest_leak_is_really_found_within_a_week():
 
 @pytest.mark.parametrize("meters", [True, False])
 def test_at_one_reading_a_minute_a_theft_and_a_leak_are_found_without_a_flood(meters):
-    faults = [Fault("theft", 1, 12), Fault("slow_leak", 2, 10, 3)]
+    faults = [PlannedFault("theft", 1, 12), PlannedFault("slow_leak", 2, 10, 3)]
     terminal = simulate(4, 20, timedelta(minutes=1), faults=faults, meters=meters, seed=5)
     leaking, robbed = (item for item in watch(terminal) if item.priority != "low")
     leak_start, theft_start = (fault.start for fault in terminal.planted)

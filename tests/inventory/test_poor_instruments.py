@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.clock import HOUR
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import watch, with_instruments, without_roles
 
 METERS = ("received_m3", "shipped_m3")
@@ -58,7 +58,7 @@ def evaporation(columns, rng):
 
 @pytest.fixture(scope="module")
 def terminal():
-    return simulate(6, 90, faults=[Fault("theft", 1, 60)], seed=8)
+    return simulate(6, 90, faults=[PlannedFault("theft", 1, 60)], seed=8)
 
 
 def assert_only_the_theft_is_found(terminal):

@@ -13,7 +13,7 @@ import yaml
 from monitor.config.loader import load_site
 from monitor.daemon.embedded import ingest
 from monitor.operations.operator import Operator
-from monitor.simulator.terminal import Fault, Terminal, simulate
+from monitor.simulator.terminal import PlannedFault, Terminal, simulate
 from monitor.store.store import Store, open_store
 
 # The leaking tank's name, which must stay text everywhere.
@@ -24,7 +24,11 @@ _DAYS = 24
 
 @cache
 def terminal():
-    faults = [Fault("slow_leak", 0, 19, size=4), Fault("theft", 1, 20), Fault("setting_change", 2, 22)]
+    faults = [
+        PlannedFault("slow_leak", 0, 19, size=4),
+        PlannedFault("theft", 1, 20),
+        PlannedFault("setting_change", 2, 22),
+    ]
     hour = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
     made = simulate(4, _DAYS, faults=faults, start=hour - timedelta(days=_DAYS, hours=-2))
     config = made.config | {"readings": made.config["readings"] | {"timezone": ZONE}}

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from monitor.config.loader import load_site
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 
 STOCK = pl.col("volume_m3") / (1 + pl.col("expansion") * (pl.col("temperature_c") - 20))
 BOOK = STOCK - pl.col("received_m3") + pl.col("shipped_m3")
@@ -22,7 +22,7 @@ def tank(terminal, name):
 
 def test_the_seed_alone_decides_a_tanks_values():
     plain = tank(simulate(2, 10), "T101").drop("time")
-    crowded = simulate(5, 10, faults=[Fault("theft", 3, 4)], start=datetime(2031, 1, 1, tzinfo=UTC))
+    crowded = simulate(5, 10, faults=[PlannedFault("theft", 3, 4)], start=datetime(2031, 1, 1, tzinfo=UTC))
     assert_frame_equal(plain, tank(crowded, "T101").drop("time"))
     assert not plain.equals(tank(simulate(2, 10, seed=1), "T101").drop("time"))
 
@@ -44,7 +44,7 @@ def test_some_transfers_fall_between_two_samples_of_their_valve():
 
 @pytest.mark.parametrize("kind", ["slow_leak", "theft", "crossover", "short_delivery"])
 def test_the_books_are_short_by_what_was_planted(kind):
-    terminal = simulate(2, 12, faults=[Fault(kind, 0, 3.1)])
+    terminal = simulate(2, 12, faults=[PlannedFault(kind, 0, 3.1)])
     assert len(terminal.planted) == 1 + (kind == "crossover")
     for planted in terminal.planted:
         book = tank(terminal, planted.asset).select(BOOK).to_series()
@@ -54,7 +54,9 @@ def test_the_books_are_short_by_what_was_planted(kind):
 
 def test_faults_of_instruments_last_as_long_as_asked():
     kinds = ("dead_gauge", "frozen_gauge", "silence", "setting_change")
-    terminal = simulate(4, 10, faults=[Fault(kind, number, 4, days=2) for number, kind in enumerate(kinds)])
+    terminal = simulate(
+        4, 10, faults=[PlannedFault(kind, number, 4, days=2) for number, kind in enumerate(kinds)]
+    )
     assert (tank(terminal, "T101")["level_m"] == 32.767).sum() == 24
     frozen = tank(terminal, "T102")[47:72]
     assert (frozen["level_m"].n_unique(), frozen["shipped_m3"].n_unique() > 1) == (1, True)
@@ -64,7 +66,7 @@ def test_faults_of_instruments_last_as_long_as_asked():
 
 def test_a_fault_outside_the_terminal_is_refused():
     with pytest.raises(ValueError, match="outside"):
-        simulate(2, 10, faults=[Fault("crossover", 1, 5)])
+        simulate(2, 10, faults=[PlannedFault("crossover", 1, 5)])
 
 
 @pytest.mark.parametrize(("every", "meters"), [(timedelta(hours=2), True), (timedelta(seconds=90), False)])

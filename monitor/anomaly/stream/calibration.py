@@ -20,7 +20,7 @@ BRIEF = 12  # readings. An edge rises to meet frequent excursions, but never to 
 NEAR_EDGE = 1.4  # times the edge. Louder readings are faults, and repeated ones would push it out of reach.
 
 
-class Scale(Record):
+class FactorScale(Record):
     """Puts every instance's log LOF on one scale: 0 at its healthy median, 1 at its 99th percentile."""
 
     median: float
@@ -41,7 +41,7 @@ def quantile(values: Floats, share: float) -> float:
     return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
-def fit_scale(scale: Scale, log_factors: Floats, points: Floats) -> None:
+def fit_scale(scale: FactorScale, log_factors: Floats, points: Floats) -> None:
     # Gaussian noise gives a span of about 1 / sqrt(dimensions). A smaller one is luck, or duplicates.
     scale.least = least = LEAST_SPAN / math.sqrt(max((points**2).sum() / len(points), 1))
     scale.median = median = quantile(log_factors, 0.5)
@@ -49,7 +49,7 @@ def fit_scale(scale: Scale, log_factors: Floats, points: Floats) -> None:
 
 
 @step
-def rescale(scale: Scale, log_factor: float, rate: float) -> None:
+def rescale(scale: FactorScale, log_factor: float, rate: float) -> None:
     nudge, top = rate * scale.span, scale.median + scale.span
     scale.median += MEDIAN_STEP * nudge * ((log_factor > scale.median) - 0.5)
     top += TOP_STEP * nudge * ((log_factor > top) - (1 - HEALTHY))

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from monitor.anomaly.stream.calibration import Edge, against, fit_edge
-from monitor.anomaly.stream.evidence import SMOOTHING, Evidence, accumulate, fit_evidence
+from monitor.anomaly.stream.evidence import SMOOTHING, SmoothedFactor, accumulate, fit_evidence
 from monitor.anomaly.stream.interface import Instance
 from monitor.anomaly.stream.kernel import FACTOR, LEAN
 from monitor.anomaly.stream.memory import NUDGE
@@ -38,7 +38,7 @@ class Part(Record):
 
 class Whole(Record):
     sudden: Edge
-    evidence: Evidence
+    evidence: SmoothedFactor
     shifted: bool  # an instance that flickers around its edge during a shift is not noisy
 
 
@@ -83,7 +83,7 @@ def combine(
     members: Ints,
     hold: Bools,
     pace: Floats,
-    verdicts: Floats,
+    statistics: Floats,
     blame: Floats,
     scores: Floats,
     shares: Floats,
@@ -95,13 +95,13 @@ def combine(
     whole, parts = composite.wholes[0], composite.parts
     for i in range(len(scores)):
         rate = 0.0 if hold[i] else pace[i, NUDGE]
-        _credit_joint_view(parts, members, verdicts[-1, FACTOR, i], blame[i])
-        loudness, weight, heaviest = _listen(parts, verdicts, i, 0.0 if whole.shifted else rate)
+        _credit_joint_view(parts, members, statistics[-1, FACTOR, i], blame[i])
+        loudness, weight, heaviest = _listen(parts, statistics, i, 0.0 if whole.shifted else rate)
         if not weight:
             continue
         mean, remembered = math.pow(loudness / weight, 1 / 3), 0.0
         sudden, sustained = against(whole.sudden, mean, rate), accumulate(whole.evidence, mean, rate)
-        leaning, lean = _strongest_lean(parts, verdicts, i, heaviest)
+        leaning, lean = _strongest_lean(parts, statistics, i, heaviest)
         scores[i], whole.shifted = max(sudden, sustained, lean), lean >= 1
         for k in range(len(parts)):
             parts[k].recent += SMOOTHING * (mean * parts[k].loudness / loudness - parts[k].recent)
@@ -112,7 +112,7 @@ def combine(
             else:
                 shares[i, k] = parts[k].recent / remembered if sustained >= min(lean, 1.0) else k == leaning
         if lean >= 1:
-            verdicts[leaning, FACTOR, i] = max(verdicts[leaning, FACTOR, i], lean)
+            statistics[leaning, FACTOR, i] = max(statistics[leaning, FACTOR, i], lean)
 
 
 @step
@@ -123,11 +123,11 @@ def _weight(part: Part) -> float:
 
 
 @step
-def _listen(parts: Records, verdicts: Floats, i: int, rate: float) -> tuple[float, float, float]:
+def _listen(parts: Records, statistics: Floats, i: int, rate: float) -> tuple[float, float, float]:
     """Of the instances that have a factor: the weighted loudness, the total weight and the largest."""
     loudness = total = heaviest = 0.0
     for k in range(len(parts)):
-        part, factor = parts[k], verdicts[k, FACTOR, i]
+        part, factor = parts[k], statistics[k, FACTOR, i]
         part.loudness = 0.0
         if math.isnan(factor):
             continue
@@ -142,17 +142,17 @@ def _listen(parts: Records, verdicts: Floats, i: int, rate: float) -> tuple[floa
 
 
 @step
-def _strongest_lean(parts: Records, verdicts: Floats, i: int, heaviest: float) -> tuple[int, float]:
+def _strongest_lean(parts: Records, statistics: Floats, i: int, heaviest: float) -> tuple[int, float]:
     """Which instance leans most for its weight, and how far. The joint view backs the one that leans most."""
     backed, most = -1, -1.0
     for k in range(len(parts)):
-        if parts[k].joined and verdicts[k, LEAN, i] > most:
-            backed, most = k, verdicts[k, LEAN, i]
+        if parts[k].joined and statistics[k, LEAN, i] > most:
+            backed, most = k, statistics[k, LEAN, i]
     leaning, strongest = 0, 0.0
     for k in range(len(parts)):
-        lean = verdicts[k, LEAN, i]
-        if k == backed and verdicts[-1, LEAN, i] > lean:
-            lean = verdicts[-1, LEAN, i]
+        lean = statistics[k, LEAN, i]
+        if k == backed and statistics[-1, LEAN, i] > lean:
+            lean = statistics[-1, LEAN, i]
         if lean > strongest:
             lean *= math.pow(_weight(parts[k]) / heaviest, 1 / 3)
             if lean > strongest:
@@ -162,7 +162,7 @@ def _strongest_lean(parts: Records, verdicts: Floats, i: int, heaviest: float) -
 
 @step
 def _credit_joint_view(parts: Records, members: Ints, factor: float, blame: Floats) -> None:
-    """Deal out the joint view's loudness to the instances whose fields drove it. The others get NaN."""
+    """Share the joint view's loudness among the instances whose fields drove it. The others get NaN."""
     total, joined = QUIET, 0
     for k in range(len(parts)):
         parts[k].credit = 0.0 if parts[k].joined else math.nan

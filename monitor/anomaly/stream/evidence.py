@@ -28,7 +28,7 @@ LEAST_LEAN, FEW_COORDINATES = 2.7, 1.4
 LEAN_MEMORY = 0.1  # the pace at which a healthy lean is relearned, against that of the memory
 
 
-class Evidence(Record):
+class SmoothedFactor(Record):
     level: float
     edge: Edge
 
@@ -56,14 +56,14 @@ def smoothed(values: Floats, gains: Floats | float, start: Floats | float) -> Fl
     return levels
 
 
-def fit_evidence(evidence: Evidence, factors: Floats, least: float) -> None:
+def fit_evidence(evidence: SmoothedFactor, factors: Floats, least: float) -> None:
     levels = smoothed(np.minimum(factors, LOUDEST * least)[:, None], SMOOTHING, TYPICAL)
     fit_edge(evidence.edge, MARGIN * levels[:, 0], least)
     evidence.level = min(TYPICAL, least / 2)
 
 
 @step
-def accumulate(evidence: Evidence, factor: float, rate: float) -> float:
+def accumulate(evidence: SmoothedFactor, factor: float, rate: float) -> float:
     """Add a reading's factor, and return the evidence in edges."""
     edge = evidence.edge.value
     level = evidence.level + SMOOTHING * (min(factor, LOUDEST * edge) - evidence.level)

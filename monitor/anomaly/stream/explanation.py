@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.view import NumericView
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
@@ -11,7 +11,9 @@ NOTABLE = 0.5  # the factor from which it is worth asking whether a field disagr
 
 
 @step
-def explain(view: View, columns: Ints, factor: float, leaning: bool, explanation: Floats, i: int) -> None:
+def explain(
+    view: NumericView, columns: Ints, factor: float, leaning: bool, explanation: Floats, i: int
+) -> None:
     """Tell the worst of three: a field is far from its prediction, at odds with the others, or leaning.
 
     Of the views that hold a field, the one that finds it strangest explains it. The last one blames.

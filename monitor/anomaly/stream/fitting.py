@@ -10,7 +10,7 @@ from monitor.anomaly.stream.key_set import KeySet, empty_key_set, evenly, select
 from monitor.anomaly.stream.modes import MODES, Modes, describe_modes, find_modes
 from monitor.anomaly.stream.neighbours import arrange, measure
 from monitor.anomaly.stream.predictor import new_predictor, solve
-from monitor.anomaly.stream.view import Placed, Status, View
+from monitor.anomaly.stream.view import NumericView, Placed, ViewStatus
 from monitor.arrays import Floats, Ints
 from monitor.records import Records, new_records
 
@@ -22,7 +22,7 @@ REFUSING = 0.42  # the least evidence at which readings are refused for learning
 PATIENCE = 2  # warm-ups
 
 
-def fit_view(times: Ints, values: Floats, every: int) -> tuple[View, Floats]:
+def fit_view(times: Ints, values: Floats, every: int) -> tuple[NumericView, Floats]:
     """The view, and the factor of each reading as if it had been left out; NaN where it was not judged."""
     values, (n, d) = values.clip(-LARGEST, LARGEST), values.shape
     known = (values == values).sum(axis=0) >= min(LEAST_VALUES, n)
@@ -34,7 +34,7 @@ def fit_view(times: Ints, values: Floats, every: int) -> tuple[View, Floats]:
     predictor, keys = new_predictor(pairs, resolution), empty_key_set(d, MODES)
     sample = _stretches(len(pairs))
     pairs, rows = pairs[sample], rows[sample]
-    points, statuses, factors = solve(predictor, pairs), new_records(Status), np.full(n, np.nan)
+    points, statuses, factors = solve(predictor, pairs), new_records(ViewStatus), np.full(n, np.nan)
     modes = populate(keys, pairs, times[rows], points, every)
     leans, factors[rows] = calibrate(statuses[0], keys, points, times[rows], every)
 
@@ -43,7 +43,7 @@ def fit_view(times: Ints, values: Floats, every: int) -> tuple[View, Floats]:
     log, log_times, logged = np.zeros((LOG_LENGTH, d)), np.zeros(LOG_LENGTH, np.int64), min(n, LOG_LENGTH)
     log[:logged], log_times[:logged] = values[-logged:], times[-logged:]
     statuses["logged"], statuses["patience"], statuses["former_until"] = logged, PATIENCE * span, times[0]
-    return View(statuses, tracks, leans, placed, predictor, keys, modes, log, log_times), factors
+    return NumericView(statuses, tracks, leans, placed, predictor, keys, modes, log, log_times), factors
 
 
 def populate(keys: KeySet, pairs: Floats, stamps: Ints, points: Floats, every: int) -> Modes:
@@ -54,7 +54,7 @@ def populate(keys: KeySet, pairs: Floats, stamps: Ints, points: Floats, every: i
 
 
 def calibrate(
-    status: Status, keys: KeySet, points: Floats, stamps: Ints, every: int
+    status: ViewStatus, keys: KeySet, points: Floats, stamps: Ints, every: int
 ) -> tuple[Records, Floats]:
     """Set the status's scale and edges by a run of healthy points. Return fresh leans, and their factors."""
     log_factors = np.log(measure(keys.reference, points, stamps, int(APART * every))[2])

@@ -30,7 +30,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Scored:
-    """The verdict on a run of readings, one row each."""
+    """The scores of a run of readings, one row each."""
 
     score: Floats
     """The composite factor: 1 is the edge of the outlier domain. NaN when nothing could be scored."""

@@ -18,13 +18,13 @@ from monitor.anomaly.stream.interface import Cause, Tuning
 from monitor.anomaly.stream.kernel import CREPT, DONE, DRIFTED, EXTENDED, FACTOR, OVERDUE, run_view
 from monitor.anomaly.stream.refitting import adopt_shift, extend, refit, release
 from monitor.anomaly.stream.residual import run_residual
-from monitor.anomaly.stream.settings import Settings, adopt_settings, fit_settings, run_settings
-from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.settings import Setpoints, adopt_settings, fit_settings, run_settings
+from monitor.anomaly.stream.view import NumericView
 from monitor.arrays import Bools, Floats, Ints
 
 Refits = list[tuple[int, Cause]]
 
-_REBUILDS: dict[int, tuple[Callable[[View, int], View], Cause]] = {
+_REBUILDS: dict[int, tuple[Callable[[NumericView, int], NumericView], Cause]] = {
     DRIFTED: (refit, "drift"),
     CREPT: (release, "drift"),
     OVERDUE: (adopt_shift, "adopted"),
@@ -32,7 +32,7 @@ _REBUILDS: dict[int, tuple[Callable[[View, int], View], Cause]] = {
 }
 
 
-class Batch(NamedTuple):
+class ScoringInput(NamedTuple):
     times: Ints
     values: Floats
     hold: Bools
@@ -53,8 +53,8 @@ class Judge(ABC):
         """Learn the warm-up of the judge's own columns, and return the factors of its readings."""
 
     @abstractmethod
-    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
-        """Fill in the verdict and the explanation, learning on the way."""
+    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
+        """Fill in the factor, the lean and the explanation, learning on the way."""
 
     @abstractmethod
     def adopt(self) -> None:
@@ -62,18 +62,18 @@ class Judge(ABC):
 
 
 class Numbers(Judge):
-    layout = View
+    layout = NumericView
 
     def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
         self.model, factors = fit_view(times, values, self.tuning.every)
         return factors
 
-    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
+    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
         refits: Refits = []
         row, adopt_after = -1, self.tuning.adopt_after
         while True:
             row, request = run_view(
-                self.model, self.columns, adopt_after, row + 1, *batch, verdict, explanation
+                self.model, self.columns, adopt_after, row + 1, *batch, statistics, explanation
             )
             if request == DONE:
                 return refits
@@ -92,22 +92,22 @@ class Categories(Judge):
         self.model = fit_combinations(values)
         return math.nan
 
-    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_combinations, self, batch, verdict[FACTOR], explanation)
+    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
+        return _adoptions(run_combinations, self, batch, statistics[FACTOR], explanation)
 
     def adopt(self) -> None:
         adopt_combination(self.model)
 
 
 class Constants(Judge):
-    layout = Settings
+    layout = Setpoints
 
     def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
         self.model = fit_settings(values, categorical)
         return math.nan
 
-    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_settings, self, batch, verdict[FACTOR], explanation)
+    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
+        return _adoptions(run_settings, self, batch, statistics[FACTOR], explanation)
 
     def adopt(self) -> None:
         adopt_settings(self.model)
@@ -125,8 +125,8 @@ class Residual(Judge):
         run_residual(0, values, factors, np.empty((3, len(times), 1)))
         return factors
 
-    def run(self, batch: Batch, verdict: Floats, explanation: Floats) -> Refits:
-        run_residual(int(self.columns[0]), batch.values, verdict[FACTOR], explanation)
+    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
+        run_residual(int(self.columns[0]), batch.values, statistics[FACTOR], explanation)
         return []
 
     def adopt(self) -> None:
@@ -134,7 +134,7 @@ class Residual(Judge):
 
 
 def _adoptions(
-    kernel: Callable[..., int], judge: Judge, batch: Batch, factors: Floats, explanation: Floats
+    kernel: Callable[..., int], judge: Judge, batch: ScoringInput, factors: Floats, explanation: Floats
 ) -> Refits:
     refits: Refits = []
     row, adopt_after = -1, judge.tuning.adopt_after

@@ -13,7 +13,7 @@ from monitor.anomaly.stream.modes import has_drifted, learn_mode
 from monitor.anomaly.stream.neighbours import outlier_factor, search
 from monitor.anomaly.stream.placing import advance, fill_gaps, place
 from monitor.anomaly.stream.predictor import learn_pair, variance
-from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.view import NumericView
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
@@ -27,12 +27,12 @@ ONSET_READINGS = 24  # by then a step has shown its size
 NEWCOMER_VALUES = 48  # a field that the warm-up lacked is learned once it has shown this many
 
 DONE, DRIFTED, CREPT, OVERDUE, EXTENDED = range(5)  # why a run stopped
-FACTOR, LEAN = range(2)  # the rows of a verdict
+FACTOR, LEAN = range(2)  # the rows of an instance's statistics
 
 
 @compiled
 def run_view(
-    view: View,
+    view: NumericView,
     columns: Ints,
     adopt_after: int,
     start: int,
@@ -40,7 +40,7 @@ def run_view(
     values: Floats,
     hold: Bools,
     pace: Floats,
-    verdict: Floats,
+    statistics: Floats,
     explanation: Floats,
 ) -> tuple[int, int]:
     """Score and learn from row `start` on. Stop after a row that calls for a refit, and say where and why."""
@@ -51,8 +51,8 @@ def run_view(
         if present:
             found = search(reference, point, times[i], 0)
             log_factor = math.log(outlier_factor(reference, found))
-            verdict[FACTOR, i] = factor = max(log_factor - status.scale.median, 0.0) / status.scale.span
-            verdict[LEAN, i] = lean = lean_on(view.leans, status.lean, point, nudge)
+            statistics[FACTOR, i] = factor = max(log_factor - status.scale.median, 0.0) / status.scale.span
+            statistics[LEAN, i] = lean = lean_on(view.leans, status.lean, point, nudge)
             explain(view, columns, factor, lean > 1, explanation, i)
 
             calm = status.evidence.level < status.evidence.edge.value and lean < 1
@@ -78,7 +78,7 @@ def run_view(
 
 
 @step
-def _learn(view: View, found: int, time: int, rate: float) -> int:
+def _learn(view: NumericView, found: int, time: int, rate: float) -> int:
     placed = view.placed
     fill_gaps(view)
     learn_pair(view.predictor, placed.pair, rate)
@@ -88,7 +88,7 @@ def _learn(view: View, found: int, time: int, rate: float) -> int:
 
 
 @step
-def _review_shift(view: View, adopt_after: int) -> int:
+def _review_shift(view: NumericView, adopt_after: int) -> int:
     status = view.statuses[0]
     if status.shift_time >= adopt_after:
         return OVERDUE
@@ -102,7 +102,7 @@ def _review_shift(view: View, adopt_after: int) -> int:
 
 
 @step
-def _is_drifting(view: View) -> bool:
+def _is_drifting(view: NumericView) -> bool:
     status = view.statuses[0]
     for j in range(len(view.tracks)):
         if view.tracks[j].shift ** 2 > SLIGHT * SLIGHT * variance(view.predictor, j):
@@ -111,7 +111,7 @@ def _is_drifting(view: View) -> bool:
 
 
 @step
-def _time_shift(view: View, healthy: bool, elapsed: float) -> None:
+def _time_shift(view: NumericView, healthy: bool, elapsed: float) -> None:
     """One healthy reading does not end a shift, but a few dozen in a row do."""
     status = view.statuses[0]
     if healthy:
@@ -124,7 +124,7 @@ def _time_shift(view: View, healthy: bool, elapsed: float) -> None:
 
 
 @step
-def _log(view: View, columns: Ints, row: Floats, time: int) -> None:
+def _log(view: NumericView, columns: Ints, row: Floats, time: int) -> None:
     status, newcomer = view.statuses[0], False
     slot = status.logged % len(view.log)
     status.logged += 1

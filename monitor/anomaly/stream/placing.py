@@ -6,7 +6,7 @@ from monitor.anomaly.stream.baseline import JUMP, follow, reach
 from monitor.anomaly.stream.cleaning import LARGEST
 from monitor.anomaly.stream.memory import MEMORY
 from monitor.anomaly.stream.predictor import FARTHEST, excuse, multiply, staleness, variance
-from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.view import NumericView
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
@@ -14,7 +14,7 @@ LATE = 1.5  # spacings after which the previous value is stale
 
 
 @step
-def place(view: View, columns: Ints, row: Floats, steps: float, held: bool) -> int:
+def place(view: NumericView, columns: Ints, row: Floats, steps: float, held: bool) -> int:
     """Turn a reading into a pair and a point, and return how many of its fields could be used."""
     placed, predictor, d = view.placed, view.predictor, len(columns)
     multiply(placed.pair[d:], predictor.slopes, placed.prediction)
@@ -43,7 +43,7 @@ def place(view: View, columns: Ints, row: Floats, steps: float, held: bool) -> i
 
 
 @step
-def fill_gaps(view: View) -> None:
+def fill_gaps(view: NumericView) -> None:
     """Lend the fields with slack the noise of a key instance, or a dead sensor would seem ever more exact."""
     placed, reference = view.placed, view.keys.reference
     if max(placed.slack) == 0:
@@ -58,7 +58,7 @@ def fill_gaps(view: View) -> None:
 
 
 @step
-def advance(view: View, healthy: bool, held: bool, time: int) -> None:
+def advance(view: NumericView, healthy: bool, held: bool, time: int) -> None:
     """Move the baselines, and make this reading the previous one."""
     placed, d = view.placed, len(view.tracks)
     if not (healthy or held) and time < view.statuses[0].former_until and _is_back_at_former(view):
@@ -84,7 +84,7 @@ def advance(view: View, healthy: bool, held: bool, time: int) -> None:
 
 
 @step
-def _is_back_at_former(view: View) -> bool:
+def _is_back_at_former(view: NumericView) -> bool:
     """Whether the reading has returned to the levels that were normal before the last adoption."""
     from_level = from_former = 0.0
     for j in range(len(view.tracks)):

@@ -10,14 +10,14 @@ from monitor.anomaly.stream.memory import MEMORY
 from monitor.anomaly.stream.modes import describe_modes
 from monitor.anomaly.stream.neighbours import arrange
 from monitor.anomaly.stream.predictor import detach, solve, variance
-from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.view import NumericView
 from monitor.arrays import Floats, Ints
 
 SHIFTED = 3.0  # standard errors by which a field must have moved for adoption to move its level
 LEAST_HABIT = 24  # readings of a shift that show how it behaves, beyond where it lies
 
 
-def refit(view: View, every: int) -> View:
+def refit(view: NumericView, every: int) -> NumericView:
     """Solve the prediction anew from the decayed moments, and place the key instances accordingly."""
     keys, size = view.keys, view.keys.reference.size[0]
     points = solve(view.predictor, keys.pairs[:size])
@@ -25,7 +25,7 @@ def refit(view: View, every: int) -> View:
     return view._replace(modes=describe_modes(points, keys.modes[:size], view.modes.mixture[:, 0]))
 
 
-def release(view: View, every: int) -> View:
+def release(view: NumericView, every: int) -> NumericView:
     """Let the creeping fields roam: the warm-up was too short to show that they do."""
     tracks, readings = view.tracks, view.statuses[0].shift_readings
     crept = np.flatnonzero([has_crept(track, variance(view.predictor, j)) for j, track in enumerate(tracks)])
@@ -36,7 +36,7 @@ def release(view: View, every: int) -> View:
     return refit(view, every)
 
 
-def extend(view: View, every: int) -> View:
+def extend(view: NumericView, every: int) -> NumericView:
     """Start again from the log, once it shows enough of a field that the warm-up lacked."""
     view.statuses["newcomers"] = 0
     if view.statuses[0].shift_readings >= LEAST_VALUES:  # starting again would adopt the open shift
@@ -46,7 +46,7 @@ def extend(view: View, every: int) -> View:
     return fit_view(times, values, every)[0] if (shown & ~view.tracks["known"]).any() else view
 
 
-def adopt_shift(view: View, every: int) -> View:
+def adopt_shift(view: NumericView, every: int) -> NumericView:
     """Make the present shift normal: its level at once, and its behaviour if it has lasted long enough."""
     status, tracks = view.statuses[0], view.tracks
     times, values = _latest(view, status.shift_readings)
@@ -70,7 +70,7 @@ def adopt_shift(view: View, every: int) -> View:
     return _adopt_habit(view, times, departures, every) if len(times) >= LEAST_HABIT else view
 
 
-def _adopt_habit(view: View, times: Ints, departures: Floats, every: int) -> View:
+def _adopt_habit(view: NumericView, times: Ints, departures: Floats, every: int) -> NumericView:
     """Give the shift's readings half the say in the model, and calibrate it to let them pass."""
     predictor, keys, size = view.predictor, view.keys, view.keys.reference.size[0]
     pairs, rows = complete_pairs(without_faults(departures, np.sqrt(predictor.floor)))
@@ -86,7 +86,7 @@ def _adopt_habit(view: View, times: Ints, departures: Floats, every: int) -> Vie
     return view._replace(modes=modes, leans=leans)
 
 
-def _latest(view: View, count: int) -> tuple[Ints, Floats]:
+def _latest(view: NumericView, count: int) -> tuple[Ints, Floats]:
     logged = view.statuses[0].logged
     slots = np.arange(logged - min(count, logged, LOG_LENGTH), logged) % LOG_LENGTH
     return view.log_times[slots], view.log[slots]

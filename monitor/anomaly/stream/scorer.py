@@ -8,7 +8,7 @@ import numpy as np
 from monitor.anomaly.stream.composite import Composite, calm, combine, fit_composite, weigh
 from monitor.anomaly.stream.explanation import BLAME, DEVIATION, EXPECTED
 from monitor.anomaly.stream.interface import Cause, Instance, Scored, Tuning
-from monitor.anomaly.stream.judges import Batch, Categories, Constants, Judge, Numbers, Residual
+from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual, ScoringInput
 from monitor.anomaly.stream.kernel import FACTOR
 from monitor.anomaly.stream.memory import start_clock, tick
 from monitor.anomaly.stream.storage import flatten, unflatten
@@ -63,24 +63,24 @@ class Scorer:
     def run(self, times: Ints, values: Floats, hold: Bools) -> Scored:
         """Score the next readings. Those marked `hold` are scored, but never learned or adopted."""
         n, count = len(times), self._count
-        batch = Batch(
+        batch = ScoringInput(
             _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 4))
         )
-        verdicts, explanation = _unknown(count + 1, 2, n), _unknown(3, n, values.shape[1])
+        statistics, explanation = _unknown(count + 1, 2, n), _unknown(3, n, values.shape[1])
         scores, shares = _unknown(n), np.zeros((n, count))
 
         tick(self._clock, batch.times, self._every, batch.pace)
         refits = [
             (row, judge.instance, cause)
             for judge in self._judges
-            for row, cause in judge.run(batch, verdicts[judge.instance], explanation)
+            for row, cause in judge.run(batch, statistics[judge.instance], explanation)
         ]
         combine(
             self._composite,
             self._members,
             batch.hold,
             batch.pace,
-            verdicts,
+            statistics,
             explanation[BLAME],
             scores,
             shares,
@@ -90,7 +90,7 @@ class Scorer:
         return Scored(
             score=scores,
             outlier=scores >= 1,
-            factors=verdicts[:count, FACTOR].T,
+            factors=statistics[:count, FACTOR].T,
             shares=shares,
             expected=explanation[EXPECTED],
             deviations=explanation[DEVIATION],

@@ -12,7 +12,7 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled
 
-# The change itself is the news. While it stands its factor fades, and leaves the top ranks to fresh faults.
+# The change itself counts most. While it stands its factor fades, and leaves the top ranks to fresh faults.
 CHANGED, STANDING, HALF_LIFE = 6.0, 2.5, DAY
 PRECISION = 1e-6  # relative: a trip through single precision is no change
 JITTER_QUANTILE, JITTERS = 0.9, 3.0  # a value that moves at one reading in ten may move thrice as far
@@ -20,7 +20,7 @@ SIGMAS = 7.0  # what such a tolerance comes to, in standard deviations of Gaussi
 FOLLOWING = 10.0  # a jittering value is followed this many times faster than the memory fades
 
 
-class Settings(NamedTuple):
+class Setpoints(NamedTuple):
     accepted: Floats  # NaN until the field's first value
     jitter: Floats  # the change that is no change
     previous: Floats
@@ -28,7 +28,7 @@ class Settings(NamedTuple):
     stood: Floats  # how long it has differed from the accepted one
 
 
-def fit_settings(values: Floats, categorical: Bools) -> Settings:
+def fit_settings(values: Floats, categorical: Bools) -> Setpoints:
     last, jitter = np.full(values.shape[1], np.nan), np.zeros(values.shape[1])
     for j, column in enumerate(values.clip(-LARGEST, LARGEST).T):
         present = column[column == column]
@@ -37,16 +37,16 @@ def fit_settings(values: Floats, categorical: Bools) -> Settings:
         if len(present) > 1 and not categorical[j]:
             moves = np.sort(np.abs(present[1:] - present[:-1]))
             jitter[j] = JITTERS * moves[int(JITTER_QUANTILE * (len(moves) - 1))]
-    return Settings(last, jitter, last.copy(), last.copy(), np.zeros(len(last)))
+    return Setpoints(last, jitter, last.copy(), last.copy(), np.zeros(len(last)))
 
 
-def adopt_settings(settings: Settings) -> None:
+def adopt_settings(settings: Setpoints) -> None:
     settings.accepted[:], settings.stood[:] = settings.pending, 0
 
 
 @compiled
 def run_settings(
-    settings: Settings,
+    settings: Setpoints,
     columns: Ints,
     adopt_after: int,
     start: int,

@@ -3,8 +3,8 @@
 from typing import Annotated, NamedTuple
 
 from monitor.anomaly.stream.baseline import Track
-from monitor.anomaly.stream.calibration import Edge, Scale
-from monitor.anomaly.stream.evidence import Evidence, Lean
+from monitor.anomaly.stream.calibration import Edge, FactorScale
+from monitor.anomaly.stream.evidence import Lean, SmoothedFactor
 from monitor.anomaly.stream.key_set import KeySet
 from monitor.anomaly.stream.modes import Modes
 from monitor.anomaly.stream.predictor import Predictor
@@ -12,9 +12,9 @@ from monitor.arrays import Floats, Ints
 from monitor.records import Record, Records
 
 
-class Status(Record):
-    scale: Scale
-    evidence: Evidence
+class ViewStatus(Record):
+    scale: FactorScale
+    evidence: SmoothedFactor
     lean: Edge
     # Refused readings wind these up, and healthy ones wind them back.
     shift_time: float
@@ -37,8 +37,8 @@ class Placed(NamedTuple):
     spare: Floats  # two rows to work in
 
 
-class View(NamedTuple):
-    statuses: Annotated[Records, Status]  # just one
+class NumericView(NamedTuple):
+    statuses: Annotated[Records, ViewStatus]  # just one
     tracks: Annotated[Records, Track]
     leans: Annotated[Records, Lean]
     placed: Placed

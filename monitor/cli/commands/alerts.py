@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from monitor.alerts.incident import Incident
 
 
-class Format(StrEnum):
+class AlertsFormat(StrEnum):
     text = "text"
     csv = "csv"
 
@@ -26,8 +26,8 @@ def register(app: typer.Typer) -> None:
 def alerts(
     config: SiteFile,
     style: Annotated[
-        Format, typer.Option("--format", help="csv gives the columns of alerts.csv.")
-    ] = Format.text,
+        AlertsFormat, typer.Option("--format", help="csv gives the columns of alerts.csv.")
+    ] = AlertsFormat.text,
     only_open: Annotated[bool, typer.Option("--open", help="Leave out those that have cleared.")] = False,
     asset: Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")] = None,
 ) -> None:
@@ -46,7 +46,7 @@ def alerts(
     except NoStore as reason:
         typer.echo(f"note: {reason}", err=True)
         incidents = []
-    if style is Format.csv:
+    if style is AlertsFormat.csv:
         typer.echo(alerts_csv(incidents).encode(), nl=False)
     else:
         typer.echo("\n\n".join(map(_paragraph, incidents)) or "No alerts.")

@@ -12,14 +12,14 @@ from monitor.cli.options import OutFolder, ReadingsFile, SiteFile
 from monitor.clock import from_datetime
 
 
-class Fault(StrEnum):
+class InjectChoice(StrEnum):
     leak = "leak"
     theft = "theft"
 
 
 _TEST = "Test the detector on this history"
 Inject = Annotated[
-    Fault | None,
+    InjectChoice | None,
     typer.Option(help="Add a test loss, and say whether and when it is found.", rich_help_panel=_TEST),
 ]
 InjectAsset = Annotated[

@@ -20,7 +20,7 @@ class Length(StrEnum):
     monthly = "monthly"
 
 
-Day = Annotated[
+DayOption = Annotated[
     datetime | None,
     typer.Option(
         "--date",
@@ -38,7 +38,7 @@ Folder = Annotated[
 def report(
     config: SiteFile,
     period: Annotated[Length, typer.Option(help="A day or a month, in the site's time zone.")] = Length.daily,
-    day: Day = None,
+    day: DayOption = None,
     out: Folder = None,
 ) -> None:
     """Reconcile each tank's stock over a day or a month, as HTML and CSV."""

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from monitor.operations.views import View
 
 
-class Format(StrEnum):
+class ShowFormat(StrEnum):
     text = "text"
     json = "json"
 
 
-class Selection(StrEnum):
+class IncidentChoice(StrEnum):
     on_show = "on_show"
     open = "open"
     shelved = "shelved"
@@ -34,10 +34,12 @@ class Selection(StrEnum):
 group = typer.Typer(
     no_args_is_help=True, help="Show assets, incidents, verdicts and health, as the console does."
 )
-Style = Annotated[Format, typer.Option("--format", help="json gives what the API gives.")]
-Asset = Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")]
-Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="At most this many.")]
-Time = Annotated[str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")]
+Style = Annotated[ShowFormat, typer.Option("--format", help="json gives what the API gives.")]
+AssetOption = Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")]
+LimitOption = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="At most this many.")]
+OptionalTime = Annotated[
+    str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -45,20 +47,20 @@ def register(app: typer.Typer) -> None:
 
 
 def _print(
-    found: View | Sequence[View], style: Format, site: Site, lines: Callable[[Any, Site], Iterable[str]]
+    found: View | Sequence[View], style: ShowFormat, site: Site, lines: Callable[[Any, Site], Iterable[str]]
 ) -> None:
     from pydantic_core import to_jsonable_python
 
     text = (
         json.dumps(to_jsonable_python(found), indent=2)
-        if style is Format.json
+        if style is ShowFormat.json
         else "\n".join(lines(found, site))
     )
     typer.echo(text)
 
 
 @group.command()
-def assets(config: SiteFile, style: Style = Format.text) -> None:
+def assets(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every asset, worst first."""
     from monitor.operations import plain
     from monitor.operations.assets import list_assets
@@ -71,10 +73,10 @@ def assets(config: SiteFile, style: Style = Format.text) -> None:
 def readings(
     asset: Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")],
     config: SiteFile,
-    start: Time = None,
-    end: Time = None,
-    limit: Limit = 24,
-    style: Style = Format.text,
+    start: OptionalTime = None,
+    end: OptionalTime = None,
+    limit: LimitOption = 24,
+    style: Style = ShowFormat.text,
 ) -> None:
     """An asset's readings with their scores: the first from --start on, or else the last."""
     from monitor.operations import plain
@@ -90,11 +92,11 @@ def readings(
 def incidents(
     config: SiteFile,
     selection: Annotated[
-        Selection, typer.Argument(metavar="WHICH", help="Which to show.")
-    ] = Selection.on_show,
-    asset: Asset = None,
-    limit: Limit = 1000,
-    style: Style = Format.text,
+        IncidentChoice, typer.Argument(metavar="WHICH", help="Which to show.")
+    ] = IncidentChoice.on_show,
+    asset: AssetOption = None,
+    limit: LimitOption = 1000,
+    style: Style = ShowFormat.text,
 ) -> None:
     """Incidents and their handling. On show are the open ones, and cleared losses not yet acknowledged."""
     from monitor.operations import plain
@@ -110,7 +112,7 @@ def incidents(
 
 
 @group.command()
-def incident(incident: IncidentId, config: SiteFile, style: Style = Format.text) -> None:
+def incident(incident: IncidentId, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """One incident, with its evidence."""
     from monitor.operations import plain
     from monitor.operations.incidents import one_incident
@@ -120,7 +122,7 @@ def incident(incident: IncidentId, config: SiteFile, style: Style = Format.text)
 
 
 @group.command()
-def verdicts(config: SiteFile, asset: Asset = None, style: Style = Format.text) -> None:
+def verdicts(config: SiteFile, asset: AssetOption = None, style: Style = ShowFormat.text) -> None:
     """The verdicts in force, newest first."""
     from monitor.operations import plain
     from monitor.operations.records import list_verdicts
@@ -130,7 +132,9 @@ def verdicts(config: SiteFile, asset: Asset = None, style: Style = Format.text) 
 
 
 @group.command()
-def audit(config: SiteFile, asset: Asset = None, limit: Limit = 1000, style: Style = Format.text) -> None:
+def audit(
+    config: SiteFile, asset: AssetOption = None, limit: LimitOption = 1000, style: Style = ShowFormat.text
+) -> None:
     """Who did what, newest first."""
     from monitor.operations import plain
     from monitor.operations.records import audit_trail
@@ -140,7 +144,7 @@ def audit(config: SiteFile, asset: Asset = None, limit: Limit = 1000, style: Sty
 
 
 @group.command()
-def system(config: SiteFile, style: Style = Format.text) -> None:
+def system(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Sources, the outbox, and what was wrong with the readings."""
     from monitor.operations import plain, records
 

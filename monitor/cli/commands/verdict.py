@@ -12,10 +12,10 @@ from monitor.cli.options import SiteFile
 group = typer.Typer(
     no_args_is_help=True, help="Say what was real and what was false, for tankwatch to learn from."
 )
-Time = Annotated[str, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")]
+RequiredTime = Annotated[str, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")]
 
 
-class Order(StrEnum):
+class DateOrderChoice(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
 
@@ -46,8 +46,8 @@ def false(incident: IncidentId, config: SiteFile, note: Note = "", by: By = None
 def event(
     asset: Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")],
     config: SiteFile,
-    start: Time,
-    end: Time,
+    start: RequiredTime,
+    end: RequiredTime,
     harmless: Annotated[bool, typer.Option("--false", help="It was harmless, not a real event.")] = False,
     note: Note = "",
     by: By = None,
@@ -68,7 +68,7 @@ def import_events(
         Path, typer.Argument(metavar="FILE", help="Columns: asset, start, end, verdict and note.")
     ],
     config: SiteFile,
-    date_order: Annotated[Order | None, typer.Option(help="For dates such as 04/03/2025.")] = None,
+    date_order: Annotated[DateOrderChoice | None, typer.Option(help="For dates such as 04/03/2025.")] = None,
     by: By = None,
 ) -> None:
     """Take past events from a CSV or Excel file: all of them, or none if a row is wrong."""

@@ -33,7 +33,7 @@ _UNIT = "unit units uom einheit unité unidad"
 
 
 @dataclass
-class Sample:
+class Excerpt:
     table: pl.DataFrame
     # Each column or tag with a unit that the file gives for it.
     units: list[tuple[str, str]]
@@ -65,37 +65,39 @@ def _read(path: Path, layout: ReadingsSettings) -> tuple[pl.DataFrame, list[tupl
     return whole.table, list(parts[0].units.items()), cells <= _SAMPLE_CELLS
 
 
-def sample_of(path: Path, given: dict[str, Any]) -> Sample:
+def excerpt_of(path: Path, given: dict[str, Any]) -> Excerpt:
     """`given` holds the keys of `readings` that the user has settled."""
     readings = Section(dict(given))
-    sample = Sample(*_read(path, ReadingsSettings.model_validate(given)), readings, [])
-    if sample.table.width == 2 and re.search(r"[,;]| .* ", sample.table.columns[0]):
+    excerpt = Excerpt(*_read(path, ReadingsSettings.model_validate(given)), readings, [])
+    if excerpt.table.width == 2 and re.search(r"[,;]| .* ", excerpt.table.columns[0]):
         raise UserError(f"{path} reads as one column; save it with commas, semicolons or tabs between cells")
-    lists = [match[1] for name in sample.table.columns if (match := re.match(r"(.+?)\.1\.[^\d]", name))]
+    lists = [match[1] for name in excerpt.table.columns if (match := re.match(r"(.+?)\.1\.[^\d]", name))]
     if lists:
         readings.put("records", lists[0], "The list that holds the rows.")
-        sample.table, _, sample.whole = _read(path, sample.layout)
-    _choose_preset(sample)
-    if not sample.layout.time:
-        _choose_time(sample)
-    Columns(sample.table.columns).require(sample.layout, str(path))
-    if sample.layout.time:
-        _settle_times(path, sample)
-        if not sample.layout.tag:
-            _choose_long(sample)
-    if not sample.layout.asset:
-        _choose_asset(sample)
-    _choose_fields(sample)
-    return sample
+        excerpt.table, _, excerpt.whole = _read(path, excerpt.layout)
+    _choose_preset(excerpt)
+    if not excerpt.layout.time:
+        _choose_time(excerpt)
+    Columns(excerpt.table.columns).require(excerpt.layout, str(path))
+    if excerpt.layout.time:
+        _settle_times(path, excerpt)
+        if not excerpt.layout.tag:
+            _choose_long(excerpt)
+    if not excerpt.layout.asset:
+        _choose_asset(excerpt)
+    _choose_fields(excerpt)
+    return excerpt
 
 
-def _free(sample: Sample) -> list[str]:
-    columns, layout = Columns(sample.table.columns), sample.layout
+def _free(excerpt: Excerpt) -> list[str]:
+    columns, layout = Columns(excerpt.table.columns), excerpt.layout
     used = {
         found for name in (*layout.key_columns().values(), *layout.value) for found in columns.matching(name)
     }
     return [
-        name for name in columns.names if name not in used and len(name) <= 256 and sample.table[name].count()
+        name
+        for name in columns.names
+        if name not in used and len(name) <= 256 and excerpt.table[name].count()
     ]
 
 
@@ -103,20 +105,20 @@ def _is_text(column: pl.Series) -> bool:
     return 2 * as_text(column).str.strip_chars().cast(pl.Float64, strict=False).count() < column.count()
 
 
-def _choose_preset(sample: Sample) -> None:
-    columns = Columns(sample.table.columns)
+def _choose_preset(excerpt: Excerpt) -> None:
+    columns = Columns(excerpt.table.columns)
     for name in PRESETS:
         layout = ReadingsSettings.model_validate({"preset": name})
         if all(map(columns.matching, (*layout.key_columns().values(), layout.value[0]))):
-            sample.readings.put("preset", name, "The file has this kind of export's columns.")
+            excerpt.readings.put("preset", name, "The file has this kind of export's columns.")
             return
 
 
-def _choose_time(sample: Sample) -> None:
-    layout, merits = sample.layout, {}
-    head = sample.table.gather_every(1 + sample.table.height // _ROWS_TRIED)
+def _choose_time(excerpt: Excerpt) -> None:
+    layout, merits = excerpt.layout, {}
+    head = excerpt.table.gather_every(1 + excerpt.table.height // _ROWS_TRIED)
     clock = None
-    for name in _free(sample):
+    for name in _free(excerpt):
         column = head[name]
         if (
             column.cast(pl.String).str.contains(r"^(1899-12-3\d)?\D{0,4}\d\d?:\d\d(:\d\d\S*)?\D{0,7}$").sum()
@@ -128,35 +130,35 @@ def _choose_time(sample: Sample) -> None:
             if share > (0.4 if _is_text(column) and mentions(name, _TIME) else 0.8):
                 merits[name] = (_is_text(column), column.n_unique(), mentions(name, _TIME))
     if not merits:
-        sample.readings.remarks.append(
+        excerpt.readings.remarks.append(
             "No column of times was recognised. `scan` needs none; for `replay`, set time and time_format."
         )
         return
     best = max(merits, key=merits.__getitem__)
     others = [name for name in merits if name != best]
     if clock and not (read_times(head[best], layout).values % 86_400_000_000).any():
-        sample.readings.keys |= {"date": best, "time": clock}
+        excerpt.readings.keys |= {"date": best, "time": clock}
     else:
-        sample.readings.put(
+        excerpt.readings.put(
             "time", best, f"Unsure: {listed(others)} could be the time too." if others else ""
         )
 
 
-def _settle_times(path: Path, sample: Sample) -> None:
-    if read_times(pl.Series([sample.layout.time]), sample.layout).kinds[0] != Kind.BROKEN:
+def _settle_times(path: Path, excerpt: Excerpt) -> None:
+    if read_times(pl.Series([excerpt.layout.time]), excerpt.layout).kinds[0] != Kind.BROKEN:
         raise UserError(f"{path} has no header; add a first row that names the columns")
-    kinds = read_times(time_cells(Cells(sample.table), sample.layout), sample.layout).kinds
+    kinds = read_times(time_cells(Cells(excerpt.table), excerpt.layout), excerpt.layout).kinds
     if (kinds == Kind.NEEDS_ORDER).mean() > 0.5:
-        order = proven_date_order(path, sample.layout)
-        sample.readings.put("date_order", order, "No other order makes dates of them all.")
-    if "timezone" not in sample.readings.keys and (kinds != Kind.ABSOLUTE).mean() > 0.5:
-        sample.readings.put(
+        order = proven_date_order(path, excerpt.layout)
+        excerpt.readings.put("date_order", order, "No other order makes dates of them all.")
+    if "timezone" not in excerpt.readings.keys and (kinds != Kind.ABSOLUTE).mean() > 0.5:
+        excerpt.readings.put(
             "timezone", "UTC", "Unsure: the times name no zone. Write the plant's, such as Europe/Berlin."
         )
 
 
-def _choose_long(sample: Sample) -> None:
-    table, free = sample.table, _free(sample)
+def _choose_long(excerpt: Excerpt) -> None:
+    table, free = excerpt.table, _free(excerpt)
     values = [name for name in free if mentions(name, _VALUE)]
     labels = [
         name for name in free if name not in values and _is_text(table[name]) and table[name].n_unique() > 1
@@ -168,24 +170,24 @@ def _choose_long(sample: Sample) -> None:
     ]
     if not values or not tags or others:
         return
-    sample.readings.put(
+    excerpt.readings.put(
         "tag", max(tags, key=lambda name: table[name].n_unique()), "Each row holds one value."
     )
-    sample.readings.put("value", values)
+    excerpt.readings.put("value", values)
     if quality:
         usual = as_text(table[quality]).drop_nulls().mode().sort()[0]
-        sample.readings.put("quality", quality)
-        sample.readings.put("good", [usual], "Unsure: this is only the most common code.")
+        excerpt.readings.put("quality", quality)
+        excerpt.readings.put("good", [usual], "Unsure: this is only the most common code.")
 
 
-def _choose_asset(sample: Sample) -> None:
+def _choose_asset(excerpt: Excerpt) -> None:
     """The column that best tells apart rows of the same time."""
-    layout, cells = sample.layout, Cells(sample.table)
+    layout, cells = excerpt.layout, Cells(excerpt.table)
     keys = [time_cells(cells, layout).alias("time"), cells.or_empty(layout.tag).alias("tag")]
-    alone = pl.DataFrame(keys).n_unique() / sample.table.height if layout.time else 1
+    alone = pl.DataFrame(keys).n_unique() / excerpt.table.height if layout.time else 1
     merits = {}
-    for name in _free(sample):
-        column, named = sample.table[name], mentions(name, _ASSET)
+    for name in _free(excerpt):
+        column, named = excerpt.table[name], mentions(name, _ASSET)
         whole = as_text(column).str.contains(r"^\s*\d+\s*$").all()
         if not (whole or _is_text(column)) or column.n_unique() > max(len(column) / 2, 1):
             continue
@@ -196,23 +198,23 @@ def _choose_asset(sample: Sample) -> None:
             merits[name] = (round(apart, 1), named, not whole, -column.n_unique())
     if merits:
         best = max(merits, key=merits.__getitem__)
-        sample.readings.put(
-            "asset", best, f"It has {sample.table[best].drop_nulls().n_unique():,} different names."
+        excerpt.readings.put(
+            "asset", best, f"It has {excerpt.table[best].drop_nulls().n_unique():,} different names."
         )
 
 
-def _choose_fields(sample: Sample) -> None:
-    layout = sample.layout
-    names = [tag for tag in coded(Cells(sample.table).or_empty(layout.tag))[0] if 0 < len(tag) <= 200]
-    sample.fields = list(dict.fromkeys(names)) if layout.tag else _free(sample)
-    if layout.tag and (unit := next((name for name in _free(sample) if mentions(name, _UNIT)), None)):
-        tags, units = Cells(sample.table).or_empty(layout.tag), sample.table[unit]
-        sample.units = pl.DataFrame([as_text(tags), as_text(units)]).drop_nulls().unique().rows()
+def _choose_fields(excerpt: Excerpt) -> None:
+    layout = excerpt.layout
+    names = [tag for tag in coded(Cells(excerpt.table).or_empty(layout.tag))[0] if 0 < len(tag) <= 200]
+    excerpt.fields = list(dict.fromkeys(names)) if layout.tag else _free(excerpt)
+    if layout.tag and (unit := next((name for name in _free(excerpt) if mentions(name, _UNIT)), None)):
+        tags, units = Cells(excerpt.table).or_empty(layout.tag), excerpt.table[unit]
+        excerpt.units = pl.DataFrame([as_text(tags), as_text(units)]).drop_nulls().unique().rows()
     if layout.asset or not layout.time:
         return
-    grid = find_grid(sample.fields)
+    grid = find_grid(excerpt.fields)
     # Columns are taken for tags only on strong evidence: x1, x2, y1 and y2 may well be one machine.
     if grid and (layout.tag or (grid.fill > 0.9 and len(grid.fields) > 2)):
         comment = f"Unsure: read as {grid.assets:,} assets with {len(grid.fields)} fields; see `preview`."
-        sample.readings.put("tags", grid.tags, comment)
-        sample.fields = grid.fields
+        excerpt.readings.put("tags", grid.tags, comment)
+        excerpt.fields = grid.fields

@@ -15,18 +15,18 @@ from monitor.config.site import MAX_FIELDS, MAX_INSTANCES, Site
 from monitor.ingest.cleaning import Cleaner
 from monitor.ingest.proposal.behaviour import Profile, moving_together, profiles
 from monitor.ingest.proposal.draft import Section, render
-from monitor.ingest.proposal.layout import Sample, sample_of
+from monitor.ingest.proposal.layout import Excerpt, excerpt_of
 from monitor.ingest.proposal.roles import propose_inventory
 from monitor.ingest.proposal.spacing import propose_spacing
 from monitor.ingest.readings import Readings
 from monitor.ingest.samples import readings_of
 from monitor.ingest.slots import Assembler
 from monitor.ingest.tags import TagMap
-from monitor.ingest.tally import Tally
+from monitor.ingest.tally import ProblemTally
 
 _LEFT_OUT = {
     "total": "they only count up",
-    "label": "their names suggest verdicts, not readings (unsure)",
+    "label": "their names suggest labels, not readings (unsure)",
     "caption": "they always hold the same text",
     "text": "they hold free text",
     "empty": "they hold no values",
@@ -42,19 +42,19 @@ def propose(path: Path, given: dict[str, Any]) -> str:
         first = error.errors()[0]
         flag = str(first["loc"][0]).replace("_", "-")
         raise UserError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}") from None
-    sample = sample_of(path, given)
-    sample.readings.remarks.insert(
-        0, f'Proposed from {sample.table.height:,} rows of {path.name}. Check what is marked "Unsure".'
+    excerpt = excerpt_of(path, given)
+    excerpt.readings.remarks.insert(
+        0, f'Proposed from {excerpt.table.height:,} rows of {path.name}. Check what is marked "Unsure".'
     )
     settings = Section()
-    names = _field_names(path, sample, settings)
+    names = _field_names(path, excerpt, settings)
     everything = {"all": {"kind": "measurement", "fields": names}}
     site = Site.model_validate(
-        {"readings": sample.readings.keys, "instances": everything, "fields": settings.keys}
+        {"readings": excerpt.readings.keys, "instances": everything, "fields": settings.keys}
     )
-    readings = _readings(path, sample, site)
+    readings = _readings(path, excerpt, site)
     fields = profiles(names, readings)
-    inventory = propose_inventory(fields, _units(sample, site), settings)
+    inventory = propose_inventory(fields, _units(excerpt, site), settings)
     instances = _instances(fields, set(inventory.keys.values()))
     if not instances.keys:
         raise UserError(f"{path} has no column of measurements or states. {' '.join(instances.remarks)}")
@@ -63,17 +63,17 @@ def propose(path: Path, given: dict[str, Any]) -> str:
         *(name for instance in instances.keys.values() for name in instance["fields"]),
     }
     settings.keys = {name: keys for name, keys in settings.keys.items() if name in used}
-    if isinstance(tags := sample.readings.keys.get("tags"), dict):
-        sample.readings.keys["tags"] = {pattern: name for pattern, name in tags.items() if name in used}
+    if isinstance(tags := excerpt.readings.keys.get("tags"), dict):
+        excerpt.readings.keys["tags"] = {pattern: name for pattern, name in tags.items() if name in used}
     sources = Section(
         remarks=[
             f"For `tankwatch run`, add a source, such as `sources: [{{type: file, path: {path.name}}}]`."
         ]
     )
-    model = _model(sample, readings)
+    model = _model(excerpt, readings)
     return render(
         {
-            "readings": sample.readings,
+            "readings": excerpt.readings,
             "instances": instances,
             "fields": settings,
             "inventory": inventory,
@@ -83,50 +83,50 @@ def propose(path: Path, given: dict[str, Any]) -> str:
     )
 
 
-def _field_names(path: Path, sample: Sample, settings: Section) -> list[str]:
-    if not sample.fields:
+def _field_names(path: Path, excerpt: Excerpt, settings: Section) -> list[str]:
+    if not excerpt.fields:
         raise UserError(f"{path} has no columns beside time and asset; check the separator and the header")
-    if len(sample.fields) > MAX_FIELDS:
+    if len(excerpt.fields) > MAX_FIELDS:
         raise UserError(
-            f"{path} has {len(sample.fields):,} fields, and the limit is {MAX_FIELDS:,}; export fewer"
+            f"{path} has {len(excerpt.fields):,} fields, and the limit is {MAX_FIELDS:,}; export fewer"
         )
     names = []
-    for name in map(str.strip, sample.fields):
-        if name in ("time", "asset", sample.layout.time, sample.layout.asset):
+    for name in map(str.strip, excerpt.fields):
+        if name in ("time", "asset", excerpt.layout.time, excerpt.layout.asset):
             settings.put(f"{name}_field", {"column": name})
             name = f"{name}_field"
         names.append(name)
     return names
 
 
-def _units(sample: Sample, site: Site) -> dict[str, str]:
+def _units(excerpt: Excerpt, site: Site) -> dict[str, str]:
     """By field. Where its tags disagree, the text names all their units, and is none that is known."""
     if not site.readings.tagged:
-        return dict(sample.units)
+        return dict(excerpt.units)
     tags, units = TagMap(site, site.readings), defaultdict(set)
-    for tag, unit in sample.units:
+    for tag, unit in excerpt.units:
         if unit.strip() and (found := tags.find(tag.strip())):
             units[site.field_names[found[1]]].add(unit.strip())
     return {name: " or ".join(sorted(found)) for name, found in units.items()}
 
 
-def _readings(path: Path, sample: Sample, site: Site) -> Readings:
+def _readings(path: Path, excerpt: Excerpt, site: Site) -> Readings:
     """The sample, read as `replay` would read it."""
-    cleaned = Cleaner(site, site.readings).clean(sample.table)
+    cleaned = Cleaner(site, site.readings).clean(excerpt.table)
     if cleaned.samples.is_empty():
         reason = next((f"{row.where}: {row.reason}" for row in cleaned.rejected), "no tag is of use")
         raise UserError(f"{path} holds no readings: {reason}")
     if site.readings.time:
-        propose_spacing(cleaned.samples, sample.readings, carries=bool(site.readings.carry))
-    tally = Tally()
+        propose_spacing(cleaned.samples, excerpt.readings, carries=bool(site.readings.carry))
+    tally = ProblemTally()
     tally.set_aside(cleaned.rejected)
     if not site.readings.tagged:
         repeats = cleaned.samples.height - cleaned.samples.n_unique(["time", "asset"])
         tally.count_duplicates(cleaned.samples, repeats)
-    sample.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
+    excerpt.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
     if not site.readings.tagged:
         return readings_of(cleaned.samples, len(site.field_names))
-    assembler = Assembler(sample.layout, site.field_names)
+    assembler = Assembler(excerpt.layout, site.field_names)
     early, _ = assembler.take(cleaned.samples.sort("time", maintain_order=True), None)
     return Readings.join([early, assembler.flush(None)])
 
@@ -159,12 +159,12 @@ def _instances(fields: list[Profile], roles: set[str]) -> Section:
     return instances
 
 
-def _model(sample: Sample, readings: Readings) -> Section:
+def _model(excerpt: Excerpt, readings: Readings) -> Section:
     """Two weeks of warm-up, but at most a third of what the file has for an asset."""
     model, usual = Section(), ModelSettings().warmup
     rows = max(Counter(readings.assets.tolist()).values())
-    wanted = min(max(14 * DAY // span(sample.layout.every), usual), _LONGEST_WARMUP)
-    warmup = min(wanted, max(rows // 3, 10 if sample.whole else usual))
+    wanted = min(max(14 * DAY // span(excerpt.layout.every), usual), _LONGEST_WARMUP)
+    warmup = min(wanted, max(rows // 3, 10 if excerpt.whole else usual))
     if warmup != usual:
         doubt = " Unsure: the file is short; more would be better." * (warmup < usual)
         model.put("warmup", warmup, f"Readings of each asset to learn from. They should be healthy.{doubt}")

@@ -25,7 +25,7 @@ _LIKELY_UNITS = {"c": "degC", "f": "degF", "gal": "US_gal", "gallons": "US_gal"}
 
 
 @dataclass(frozen=True)
-class _Role:
+class _RoleCues:
     words: str
     behaviours: tuple[str, ...]
     units: str = ""
@@ -38,17 +38,17 @@ class _Role:
 
 # In order: a field takes the first role that it fits. The two-letter words are ISA 5.1 instrument codes.
 _ROLES = {
-    "inlet": _Role(_IN, ("state",)),
-    "outlet": _Role(_OUT, ("state",)),
-    "received": _Role(_IN, ("total", "setting"), "m3 L bbl US_gal"),
-    "shipped": _Role(_OUT, ("total", "setting"), "m3 L bbl US_gal"),
-    "expansion": _Role("expansion* alpha ausdehnung*", _LIVE, "", 1e-5, 0.02),
-    "density_slope": _Role(_COEFFICIENT, _LIVE, "", 1e-5, 0.02),
-    "density": _Role(_DENSITY, _LIVE, "t/m3 kg/m3", 0.3, 3, "kg/m3"),
-    "temperature": _Role("temp* ti tt 温度*", _LIVE, "degC degF K", -200, 400),
-    "level": _Role("level* lvl li lt füllstand* niveau nivel 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
-    "volume": _Role("volum* vol 体积*", _LIVE, "m3 L bbl US_gal", 0),
-    "mass": _Role("mass masse weight wi wt wy 质量*", _LIVE, "t kg lb", 0),
+    "inlet": _RoleCues(_IN, ("state",)),
+    "outlet": _RoleCues(_OUT, ("state",)),
+    "received": _RoleCues(_IN, ("total", "setting"), "m3 L bbl US_gal"),
+    "shipped": _RoleCues(_OUT, ("total", "setting"), "m3 L bbl US_gal"),
+    "expansion": _RoleCues("expansion* alpha ausdehnung*", _LIVE, "", 1e-5, 0.02),
+    "density_slope": _RoleCues(_COEFFICIENT, _LIVE, "", 1e-5, 0.02),
+    "density": _RoleCues(_DENSITY, _LIVE, "t/m3 kg/m3", 0.3, 3, "kg/m3"),
+    "temperature": _RoleCues("temp* ti tt 温度*", _LIVE, "degC degF K", -200, 400),
+    "level": _RoleCues("level* lvl li lt füllstand* niveau nivel 液位*", _LIVE, "m cm mm ft in", 0, 60, "mm"),
+    "volume": _RoleCues("volum* vol 体积*", _LIVE, "m3 L bbl US_gal", 0),
+    "mass": _RoleCues("mass masse weight wi wt wy 质量*", _LIVE, "t kg lb", 0),
 }
 
 
@@ -64,7 +64,7 @@ def _written_unit(name: str, units: dict[str, str]) -> str:
     return unit_named(_LIKELY_UNITS.get(text.lower(), text)) or text
 
 
-def _unit_that_fits(field: Profile, role: _Role, written: str) -> tuple[str | None, bool] | None:
+def _unit_that_fits(field: Profile, role: _RoleCues, written: str) -> tuple[str | None, bool] | None:
     """The unit and whether it is a guess; None when the values cannot be this role's."""
     if role.units and (
         written in ("%", "pct", "percent") or (written in UNITS and written not in role.units.split())
@@ -108,7 +108,7 @@ def _field_settings(
     return keys, " ".join(doubts)
 
 
-def _candidates(name: str, role: _Role, fields: list[Profile]) -> list[Profile]:
+def _candidates(name: str, role: _RoleCues, fields: list[Profile]) -> list[Profile]:
     found = [
         field for field in fields if field.behaviour in role.behaviours and mentions(field.name, role.words)
     ]

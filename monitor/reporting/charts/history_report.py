@@ -13,7 +13,7 @@ from monitor.ingest.readings import Readings
 from monitor.reporting.charts.figure import Marks, figure
 from monitor.reporting.charts.pages import environment, plotly_script
 from monitor.reporting.charts.recorder import Recorder
-from monitor.reporting.charts.summary import Summary
+from monitor.reporting.charts.summary import AssetSummary
 
 # These bound the file's size. The CSV files beside it are complete.
 _MOST_INCIDENTS, _MOST_LISTED, _MOST_PLOTTED, _MOST_NOTES = 300, 1000, 100, 100
@@ -47,7 +47,9 @@ class HistoryReport:
         for refit in refits:
             refits_of[refit.asset].append(refit)
         instances = self._site.instance_names
-        assets = [Summary(trace, instances, incidents_of[trace.asset]) for trace in self._recorder.traces()]
+        assets = [
+            AssetSummary(trace, instances, incidents_of[trace.asset]) for trace in self._recorder.traces()
+        ]
         assets.sort(key=lambda asset: asset.rank)
 
         plotted = assets[:_MOST_PLOTTED]
@@ -72,7 +74,7 @@ class HistoryReport:
             file.write(after.encode())
 
 
-def _totals(assets: list[Summary], incidents: list[Incident]) -> dict[str, object]:
+def _totals(assets: list[AssetSummary], incidents: list[Incident]) -> dict[str, object]:
     losses = [incident for incident in incidents if incident.kind in LOSSES and (incident.lost_m3 or 0) > 0]
     return {
         "assets": len(assets),

@@ -23,7 +23,7 @@ class Outlier:
 
 
 @dataclass(frozen=True)
-class Summary:
+class AssetSummary:
     trace: Trace
     instances: Sequence[str]
     # Worst first.

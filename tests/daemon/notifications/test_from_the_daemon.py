@@ -6,13 +6,15 @@ from contextlib import closing
 
 import polars as pl
 
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from tests.daemon.bench import run_once
 
 
-def test_history_pages_nobody_and_news_outlasts_an_outage(tmp_path, web, caplog):
+def test_history_pages_nobody_and_a_live_alert_outlasts_an_outage(tmp_path, web, caplog):
     caplog.set_level(logging.DEBUG)
-    terminal = simulate(1, 30, faults=[Fault("theft", 0, 20.1), Fault("theft", 0, 28.1, size=20)])
+    terminal = simulate(
+        1, 30, faults=[PlannedFault("theft", 0, 20.1), PlannedFault("theft", 0, 28.1, size=20)]
+    )
     hook = {"type": "webhook", "url": f"{web.url}/s3cr3t", "priorities": ["high"]}
     source = {"type": "sql", "url": "sqlite:///plant.db", "table": "readings"}
     _, config = terminal.write(tmp_path, sources=[source], notifications=[hook])

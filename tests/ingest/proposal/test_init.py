@@ -10,7 +10,7 @@ from monitor.ingest.history import History
 from monitor.ingest.proposal.propose import propose
 from monitor.ingest.readings import Readings
 from monitor.reporting.results.of_replay import replay_file
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from tests.ingest.making import SAMPLES
 
 
@@ -35,7 +35,7 @@ def noise(seed=0, rows=300):
 
 
 def test_a_terminal_is_replayed_with_no_editing_and_its_theft_is_found(tmp_path):
-    terminal = simulate(tanks=3, days=40, faults=[Fault("theft", tank=1, day=30)])
+    terminal = simulate(tanks=3, days=40, faults=[PlannedFault("theft", tank=1, day=30)])
     file, _ = terminal.write(tmp_path)
     site = proposed(tmp_path, file)
     assert site.inventory == terminal.site().inventory

@@ -15,7 +15,7 @@ from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import judge
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.reconcile import reconcile
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from monitor.store.operators import verdicts
 
 UTC = ZoneInfo("UTC")
@@ -45,7 +45,9 @@ def test_healthy_tanks_pass(monitored, instruments):
 @pytest.mark.parametrize("start", [0, 25], ids=["from the first reading", "after the warm-up"])
 def test_no_period_passes_with_a_leak_above_its_smallest_detectable_one(monitored, start):
     rates = [0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2, 3, 5, 8]
-    terminal = simulate(10, 62, faults=[Fault("slow_leak", n, start, rate) for n, rate in enumerate(rates)])
+    terminal = simulate(
+        10, 62, faults=[PlannedFault("slow_leak", n, start, rate) for n, rate in enumerate(rates)]
+    )
     store, rate_of = monitored(terminal), {f"T{101 + number}": rate for number, rate in enumerate(rates)}
     tanks = [tank for period in (MAY, *map(day, range(30, 61))) for tank in reconcile(store, period).tanks]
     leaking = Counter(tank.verdict for tank in tanks if rate_of[tank.asset] > tank.account.detectable)
@@ -55,7 +57,7 @@ def test_no_period_passes_with_a_leak_above_its_smallest_detectable_one(monitore
 
 @pytest.mark.parametrize("kind", ["theft", "short_delivery", "crossover"])
 def test_a_sudden_loss_fails_its_own_day_and_month_by_its_true_size(monitored, kind):
-    terminal = simulate(2, 62, faults=[Fault(kind, 0, 40.1)])
+    terminal = simulate(2, 62, faults=[PlannedFault(kind, 0, 40.1)])
     store = monitored(terminal)
     assert conclusions(store, [39, 40, 42]) == ["pass", "fail", "pass"]
     for planted in terminal.planted:
@@ -66,7 +68,7 @@ def test_a_sudden_loss_fails_its_own_day_and_month_by_its_true_size(monitored, k
 
 @pytest.mark.parametrize("kind", ["dead_gauge", "frozen_gauge", "silence"])
 def test_a_tank_that_cannot_be_seen_neither_passes_nor_fails(monitored, kind):
-    store = monitored(simulate(2, 30, faults=[Fault(kind, 0, 20.2, days=3)]))
+    store = monitored(simulate(2, 30, faults=[PlannedFault(kind, 0, 20.2, days=3)]))
     found = conclusions(store, range(19, 26))
     assert found[:4] == ["pass", "inconclusive", "inconclusive", "inconclusive"]
     assert "fail" not in found
@@ -74,7 +76,7 @@ def test_a_tank_that_cannot_be_seen_neither_passes_nor_fails(monitored, kind):
 
 
 def test_retyping_a_setting_loses_no_product(monitored):
-    terminal = simulate(1, 25, faults=[Fault("setting_change", 0, 20.5)])
+    terminal = simulate(1, 25, faults=[PlannedFault("setting_change", 0, 20.5)])
     readings = terminal.readings()
     numbers = readings.numbers.copy()
     numbers[readings.times > day(22).start, terminal.site().field_names.index("expansion")] *= 1.2
@@ -82,7 +84,7 @@ def test_retyping_a_setting_loses_no_product(monitored):
 
 
 def test_one_stay_in_the_outlier_domain_is_listed_once(monitored):
-    store = monitored(simulate(1, 23, faults=[Fault("setting_change", 0, 20.5)]))
+    store = monitored(simulate(1, 23, faults=[PlannedFault("setting_change", 0, 20.5)]))
     domain = reconcile(store, day(21)).tanks[0].domain
     assert (domain.outliers, [outlier.score for outlier in domain.strangest]) == (12, [domain.highest_score])
 
@@ -96,7 +98,7 @@ def test_the_warm_up_is_inconclusive_and_the_time_before_it_empty(monitored):
 
 
 def test_the_days_add_up_to_the_month_even_across_a_dead_gauge(monitored):
-    store = monitored(simulate(1, 62, faults=[Fault("dead_gauge", 0, 40.5, days=2)]))
+    store = monitored(simulate(1, 62, faults=[PlannedFault("dead_gauge", 0, 40.5, days=2)]))
     month = reconcile(store, MAY).tanks[0].account
     days = [
         account for number in range(30, 61) if (account := reconcile(store, day(number)).tanks[0].account)
@@ -109,7 +111,7 @@ def test_the_days_add_up_to_the_month_even_across_a_dead_gauge(monitored):
 
 
 def test_an_alert_found_false_leaves_the_figures_to_speak(monitored):
-    store = monitored(simulate(1, 25, faults=[Fault("theft", 0, 20.1)]))
+    store = monitored(simulate(1, 25, faults=[PlannedFault("theft", 0, 20.1)]))
     assert "Sudden loss alert" in reconcile(store, day(20)).tanks[0].reason
     (theft,) = (incident for incident in store.incidents() if incident.kind == "sudden_loss")
     verdict = verdicts.Verdict("T101", theft.onset, theft.raised, False, "", "shift", 0, theft.id)

@@ -16,7 +16,7 @@ from monitor.daemon.embedded import ingest
 from monitor.reporting.reconciliation.formats import as_csv, as_html
 from monitor.reporting.reconciliation.on_demand import report_on
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.simulator.terminal import Fault, simulate
+from monitor.simulator.terminal import PlannedFault, simulate
 from monitor.store import outbox, retention, schema
 from monitor.store.store import open_store
 
@@ -24,7 +24,7 @@ START = from_datetime(datetime(2025, 4, 1, tzinfo=UTC))
 LATER = START + 1000 * DAY
 # Never contacted: these tests read the outbox.
 INFLUX = {"influxdb": {"url": "http://127.0.0.1:1", "api": "v1", "database": "tanks"}}
-TERMINAL = simulate(2, 40, faults=[Fault("theft", 1, 20.1)])
+TERMINAL = simulate(2, 40, faults=[PlannedFault("theft", 1, 20.1)])
 READINGS = TERMINAL.readings()
 
 
@@ -69,7 +69,7 @@ def test_a_day_waits_for_the_clock_and_for_its_last_reading(monitored):
 
 
 def test_a_silent_tank_holds_the_report_back_only_for_some_hours(monitored):
-    terminal = simulate(2, 4, faults=[Fault("silence", 1, 2.5, days=9)])
+    terminal = simulate(2, 4, faults=[PlannedFault("silence", 1, 2.5, days=9)])
     readings = terminal.readings()
     store = monitored(terminal, readings[readings.times <= START + 3 * DAY + 2 * HOUR])
     write_due_reports(store.site, store, LATER)
