@@ -22,14 +22,14 @@ def compiled(function: Function) -> Function:
 
     numba keeps it in `NUMBA_CACHE_DIR`, beside the source or in the user's cache: the first it can write.
     """
+    # numba watches only the kernel's own file, and would keep stale code for a callee or constant in another.
+    # It names the cache's files after the function, so under this name it never opens those of other sources.
+    source = Path(inspect.getfile(function))
+    function.__qualname__ += "_" + _digest(source, source.parents[function.__module__.count(".")])
     try:
-        kernel = njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # none can be written, so every process compiles for itself
         return cast(Function, njit(nogil=True, **_OPTIONS)(function))
-    # numba watches only the kernel's own file, and would keep stale code for a callee or constant in another.
-    source = Path(inspect.getfile(function))
-    kernel._cache._cache_file._source_stamp = _digest(source, source.parents[function.__module__.count(".")])
-    return cast(Function, kernel)
 
 
 def step(function: Function) -> Function:
@@ -47,7 +47,7 @@ def _digest(source: Path, root: Path) -> str:
     reached = [source]
     for path in reached:
         reached += [other for other in _imported(path, root) if other not in reached]
-    return hashlib.sha256(b"".join(map(_read, reached))).hexdigest()
+    return hashlib.sha256(b"".join(map(_read, reached))).hexdigest()[:16]
 
 
 @cache

@@ -10,7 +10,7 @@ from plant.parts.double import double
 
 @compiled
 def kernel(x):
-    return double(x)
+    return double(x.value)
 """
 CALLEE = """
 from monitor.compiled import step
@@ -20,16 +20,24 @@ from plant.constants import FACTOR
 def double(x):
     return FACTOR * x
 """
+CONSTANTS = """
+from collections import namedtuple
+
+FACTOR = 2
+Amount = namedtuple("Amount", "value")
+ONE = Amount(1)
+"""
 PROGRAM = """
+from plant.constants import ONE
 from plant.kernel import kernel
-print(kernel(1), len(kernel.stats.cache_hits), kernel.targetoptions["nogil"])
+print(kernel(ONE), len(kernel.stats.cache_hits), kernel.targetoptions["nogil"])
 """
 
 
 @pytest.fixture
 def plant(tmp_path):
     (tmp_path / "plant/parts").mkdir(parents=True)
-    for name, text in {"kernel": KERNEL, "parts/double": CALLEE, "constants": "FACTOR = 2"}.items():
+    for name, text in {"kernel": KERNEL, "parts/double": CALLEE, "constants": CONSTANTS}.items():
         (tmp_path / f"plant/{name}.py").write_text(text)
     return tmp_path / "plant"
 
@@ -45,8 +53,11 @@ def test_machine_code_is_kept_until_anything_it_imports_changes(plant):
     assert run(plant) == "2 0 True"
     (plant / "unrelated.py").write_text("OTHER = 1")
     assert run(plant) == "2 1 True"
-    (plant / "constants.py").write_text("FACTOR = 3")
+    (plant / "constants.py").write_text(CONSTANTS.replace("FACTOR = 2", "FACTOR = 3"))
     assert run(plant) == "3 0 True"
+    # numba's index of a cache names the arguments' classes, and cannot be read once one is gone.
+    (plant / "constants.py").write_text(CONSTANTS.replace("Amount", "Quantity"))
+    assert run(plant) == "2 0 True"
 
 
 def test_it_works_where_no_cache_can_be_written(plant):
