@@ -92,7 +92,7 @@ def _is_one_document(stream: BinaryIO, encoding: str) -> bool:
 
 
 def _document(stream: BinaryIO, origin: str, layout: ReadingsSettings) -> Decoded:
-    from connectors.formats.messages import decode_texts
+    from connectors.formats.records import decode_texts
 
     try:
         text = _whole(stream, origin).decode(layout.encoding).removeprefix("\ufeff")
@@ -105,7 +105,7 @@ def _document(stream: BinaryIO, origin: str, layout: ReadingsSettings) -> Decode
 
 
 def _lines(blocks: Iterator[str], layout: ReadingsSettings, skip: int) -> Iterator[Decoded]:
-    from connectors.formats.messages import decode_texts
+    from connectors.formats.records import decode_texts
 
     done = 0
     for block in blocks:

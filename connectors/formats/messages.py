@@ -1,40 +1,20 @@
 """Messages from a broker or a web server, as one table."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable, joined
-from connectors.formats.records import Row, json_rows, point_rows
-from connectors.formats.rows import table_of
+from connectors.formats.files import read_stream
+from connectors.formats.records import decode_texts
 from connectors.layout import ReadingsSettings
 
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 
-def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSettings) -> Decoded:
-    """JSON documents or lines of line protocol, each with its name or line number."""
-    rows: list[Row] = []
-    unreadable: list[Unreadable] = []
-    points, records = layout.format == "line_protocol", layout.records
-    for where, text in texts:
-        try:
-            found = point_rows(text) if points else json_rows(text, records)
-        except ValueError as error:
-            place = f"line {where}" if isinstance(where, int) else where
-            unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
-            continue
-        for row in found:
-            row[WHERE] = where
-        rows += found
-    return Decoded(table_of(rows), unreadable)
-
-
 def _as_file(where: str, value: bytes, layout: ReadingsSettings) -> Decoded:
-    from connectors.formats.files import read_stream
-
     try:
         whole = joined(list(read_stream(io.BytesIO(value), "the message", layout)))
     except UserError as error:

@@ -1,11 +1,14 @@
 """JSON and line protocol, as flat rows. Both raise ValueError with the reason for text they cannot read."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from line_protocol_parser import LineFormatError, parse_line  # type: ignore[import-untyped]
 from pydantic_core import from_json
 
-from connectors.formats.decoded import MAX_COLUMNS
+from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, WHERE, Decoded, Unreadable
+from connectors.formats.rows import table_of
+from connectors.layout import ReadingsSettings
 
 Row = dict[str, Any]
 _NESTED = frozenset((dict, list))
@@ -64,3 +67,21 @@ def point_rows(text: str) -> list[Row]:
     except (LineFormatError, ValueError, TypeError):
         raise ValueError("not valid line protocol") from None
     return [{"measurement": point["measurement"], **point["tags"], **point["fields"], "time": point["time"]}]
+
+
+def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSettings) -> Decoded:
+    """JSON documents or lines of line protocol, each with its name or line number."""
+    rows: list[Row] = []
+    unreadable: list[Unreadable] = []
+    points, records = layout.format == "line_protocol", layout.records
+    for where, text in texts:
+        try:
+            found = point_rows(text) if points else json_rows(text, records)
+        except ValueError as error:
+            place = f"line {where}" if isinstance(where, int) else where
+            unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
+            continue
+        for row in found:
+            row[WHERE] = where
+        rows += found
+    return Decoded(table_of(rows), unreadable)

@@ -1,1 +1,1 @@
-"""Where readings come from, one source a file. Private."""
+"""Where readings come from, one source a folder. Private."""

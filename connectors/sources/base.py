@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from connectors.layout import ReadingsSettings
 from connectors.settings import Duration, Name, Settings
@@ -89,6 +88,9 @@ class StreamSource(Protocol):
 class SourceSettings(Settings):
     """What every source has."""
 
+    # A module that the reader needs, and that only the extra named after the source installs.
+    extra_module: ClassVar[str | None] = None
+
     name: Name
     """Keys the stored position. Defaults to the type."""
     readings: ReadingsSettings | None = None
@@ -101,14 +103,6 @@ class PolledSettings(SourceSettings):
     every: Duration = timedelta(hours=2)
     """Time between polls. The first poll is at start."""
 
-    @abstractmethod
-    def open(self, readings: ReadingsSettings) -> PolledSource:
-        """Make the source. It connects when first used."""
-
 
 class StreamSettings(SourceSettings):
     """A source that delivers messages as they come."""
-
-    @abstractmethod
-    def open(self, readings: ReadingsSettings) -> StreamSource:
-        """Make the source. It connects when first used."""

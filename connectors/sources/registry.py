@@ -1,17 +1,37 @@
-"""Every type of source. A new source is its settings, a reader that they open, and one entry here."""
+"""Every type of source. A new one is a folder with its settings and reader, and an entry in `AnySource`."""
 
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, overload
 
 from pydantic import Field
 
-from connectors.sources.file import FileSettings
-from connectors.sources.http import HttpSettings
-from connectors.sources.kafka import KafkaSettings
-from connectors.sources.modbus import ModbusSettings
-from connectors.sources.opcua import OpcUaSettings
-from connectors.sources.sql import SqlSettings
+from connectors.access import require_extra
+from connectors.layout import ReadingsSettings
+from connectors.sources.base import PolledSettings, PolledSource, SourceSettings, StreamSettings, StreamSource
+from connectors.sources.file.settings import FileSettings
+from connectors.sources.http.settings import HttpSettings
+from connectors.sources.kafka.settings import KafkaSettings
+from connectors.sources.modbus.settings import ModbusSettings
+from connectors.sources.opcua.settings import OpcUaSettings
+from connectors.sources.sql.settings import SqlSettings
 
 AnySource = Annotated[
     SqlSettings | FileSettings | KafkaSettings | HttpSettings | ModbusSettings | OpcUaSettings,
     Field(discriminator="type"),
 ]
+
+
+@overload
+def open_source(settings: PolledSettings, layout: ReadingsSettings) -> PolledSource: ...
+@overload
+def open_source(settings: StreamSettings, layout: ReadingsSettings) -> StreamSource: ...
+def open_source(settings: SourceSettings, layout: ReadingsSettings) -> PolledSource | StreamSource:
+    """The reader from the folder of these settings. It connects when first used.
+
+    It is imported only now, so that loading a config costs no client library.
+    """
+    folder = type(settings).__module__.removesuffix(".settings")
+    if settings.extra_module:
+        require_extra(settings.extra_module, extra=folder.rpartition(".")[2])
+    source: PolledSource | StreamSource = import_module(f"{folder}.reader").open_reader(settings, layout)
+    return source

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Literal
 
 from connectors.settings import Duration, Name, Settings
-from connectors.sinks.influxdb import InfluxSettings
+from connectors.sinks.influxdb.settings import InfluxSettings
 
 
 class OutputSettings(Settings):

@@ -8,9 +8,9 @@ from typing import Literal
 
 from connectors.errors import Unavailable, UserError
 from connectors.formats.names import Columns
-from connectors.sinks.influxdb import InfluxSettings
+from connectors.sinks.influxdb.settings import InfluxSettings
 from connectors.sources.base import Checked
-from connectors.sources.registry import AnySource
+from connectors.sources.registry import AnySource, open_source
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.daemon.notifications.wording import test_notice
@@ -82,7 +82,7 @@ def _source(site: Site, settings: AnySource, seen: list[Checked]) -> str:
     layout = site.readings_of(settings)
     if not layout.time:
         raise UserError("the daemon needs each reading's time; name its column in readings.time")
-    with closing(settings.open(layout)) as source:
+    with closing(open_source(settings, layout)) as source:
         found = source.check()
     # Where tags lead to the fields, the columns say nothing about them.
     if not layout.tagged:
@@ -91,7 +91,9 @@ def _source(site: Site, settings: AnySource, seen: list[Checked]) -> str:
 
 
 def _influxdb(settings: InfluxSettings) -> str:
-    with closing(settings.open()) as sink:
+    from connectors.sinks.influxdb.writer import InfluxWriter
+
+    with closing(InfluxWriter(settings)) as sink:
         return sink.check()
 
 

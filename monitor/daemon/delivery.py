@@ -4,7 +4,7 @@ import logging
 from typing import Protocol
 
 from connectors.formats.decoded import Unreadable
-from connectors.sinks.influxdb import InfluxSettings
+from connectors.sinks.influxdb.settings import InfluxSettings
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
@@ -23,7 +23,10 @@ class Sender(Protocol):
 
 class InfluxSender:
     def __init__(self, settings: InfluxSettings, pipeline: Pipeline) -> None:
-        self._sink, self._store, self._metrics = settings.open(), pipeline.store, pipeline.metrics
+        # A site without InfluxDB does not wait for its client to load.
+        from connectors.sinks.influxdb.writer import InfluxWriter
+
+        self._sink, self._store, self._metrics = InfluxWriter(settings), pipeline.store, pipeline.metrics
         self._warnings = Throttle()
 
     def deliver(self, *, hurry: bool = False) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import update
 
-from connectors.sinks.points import line
+from connectors.sinks.influxdb.points import line
 from monitor.clock import span
 from monitor.daemon import silence
 from monitor.daemon.channels import channels_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from connectors.sinks.points import line
+from connectors.sinks.influxdb.points import line
 from monitor.alerts.incident import Change
 from monitor.config.site import Site
 from monitor.daemon.work import Work

@@ -7,6 +7,7 @@ import numpy as np
 
 from connectors.errors import Unavailable
 from connectors.sources.base import PolledSettings, Position
+from connectors.sources.registry import open_source
 from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
@@ -21,7 +22,7 @@ _ONLY_PARTITION = ""
 class PolledFeed(Feed):
     def __init__(self, settings: PolledSettings, pipeline: Pipeline) -> None:
         super().__init__(settings, pipeline)
-        self.every, self._source = settings.every, settings.open(self._layout)
+        self.every, self._source = settings.every, open_source(settings, self._layout)
         # Another worker had the lease at the last attempt.
         self.standing_by = False
         # Apart from the source's own trouble, which would have the healthy devices asked again early.

@@ -5,6 +5,7 @@ import time
 
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, StreamSettings
+from connectors.sources.registry import open_source
 from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
@@ -24,7 +25,7 @@ _ONCE_PATIENCE_SECONDS = 120
 class StreamedFeed(Feed):
     def __init__(self, settings: StreamSettings, pipeline: Pipeline) -> None:
         super().__init__(settings, pipeline)
-        self._source = settings.open(self._layout)
+        self._source = open_source(settings, self._layout)
         self._watching = Throttle(_WATCH_SECONDS)
         self._dealt: set[str] = set()
 

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from connectors.sinks.points import line
+from connectors.sinks.influxdb.points import line
+from connectors.sinks.influxdb.writer import InfluxWriter
 from connectors.sources.base import Batch
-from connectors.sources.sql_reader import SqlSource
+from connectors.sources.sql.reader import SqlSource
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
 from monitor.daemon import feed, polled
@@ -142,7 +143,7 @@ def test_a_source_that_fails_is_one_alert_until_it_leaves_the_config(tmp_path, r
 
 def test_points_wait_for_influxdb_and_refused_ones_block_nothing(tmp_path, influxdb, reference):
     config = write_config(tmp_path, sources=[sql_source()], outputs=influx_output(influxdb))
-    with closing(load_site(config).outputs.influxdb.open()) as sink:
+    with closing(InfluxWriter(load_site(config).outputs.influxdb)) as sink:
         sink.write([line("tankwatch_health", {"worker": "another"}, {"assets": "text"}, now())])
     insert(tmp_path, ROWS)
     influxdb.stop()

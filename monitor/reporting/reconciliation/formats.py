@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from jinja2 import Template
 
-from connectors.sinks.points import line
+from connectors.sinks.influxdb.points import line
 from monitor.clock import iso
 from monitor.reporting.charts.pages import environment
 from monitor.reporting.reconciliation.reconcile import Report, TankReport

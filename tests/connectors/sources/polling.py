@@ -2,6 +2,7 @@ import json
 from itertools import islice
 
 from connectors.layout import ReadingsSettings
+from connectors.sources.registry import open_source
 
 
 class Poller:
@@ -9,7 +10,7 @@ class Poller:
 
     def __init__(self, settings, **layout):
         self.layout = ReadingsSettings(**{"time": "time", "asset": "tank", **layout})
-        self.source = settings.open(self.layout)
+        self.source = open_source(settings, self.layout)
         self.position, self.batches = None, []
 
     def poll(self, most=None):

@@ -1,4 +1,5 @@
 import importlib.util
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from pydantic import ValidationError
 from connectors.errors import UserError
 from connectors.layout import ReadingsSettings
 from connectors.settings import Settings
-from connectors.sources.registry import AnySource
+from connectors.sources.registry import AnySource, open_source
 
 DEVICE = {"host": "localhost", "assets": ["T1"]}
 SOURCES = {
@@ -89,7 +90,7 @@ def test_a_missing_extra_gives_the_install_command(kind, extra, monkeypatch):
     settings = source(kind)
     monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
     with pytest.raises(UserError, match=rf'pip install "\.\[{extra}\]"'):
-        settings.open(LAYOUT)
+        open_source(settings, LAYOUT)
 
 
 @pytest.mark.parametrize(
@@ -103,11 +104,14 @@ def test_a_missing_extra_gives_the_install_command(kind, extra, monkeypatch):
 )
 def test_what_only_opening_can_tell(settings, layout, words):
     with pytest.raises(UserError, match=words):
-        settings.open(layout)
+        open_source(settings, layout)
 
 
 def test_the_settings_load_no_client_library():
-    script = "import sys, connectors.sources.registry, connectors.sinks.influxdb; print(*sys.modules)"
+    script = (
+        "import sys, connectors.sources.registry, connectors.sinks.influxdb.settings; print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     heavy = {"kafka", "sqlalchemy", "httpx", "pymodbus", "asyncua", "influxdb_client", "polars", "numpy"}
     assert not heavy.intersection(loaded.stdout.split())
+    assert not re.findall(r"connectors\S*\.(?:reader|writer)", loaded.stdout)

@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from connectors.errors import Unavailable, UserError
+from connectors.sinks.influxdb.writer import InfluxWriter
 from monitor.cli.app import app
 from monitor.clock import DAY, HOUR, from_datetime
 from monitor.daemon.embedded import ingest
@@ -120,7 +121,7 @@ def test_influxdb_holds_each_tank_at_the_start_of_the_sites_day(monitored, influ
     readings = TERMINAL.config["readings"] | {"timezone": "Asia/Shanghai"}
     store = monitored(TERMINAL, until(25), outputs=output, readings=readings)
     write_due_reports(store.site, store, LATER)
-    assert store.site.outputs.influxdb.open().write(points(store)) == []
+    assert InfluxWriter(store.site.outputs.influxdb).write(points(store)) == []
     (failed,) = influxdb.query("SELECT * FROM tankwatch_report WHERE verdict = 'fail'")
     assert (failed["asset"], failed["period"], failed["time"]) == (
         "T102",

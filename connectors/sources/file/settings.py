@@ -1,0 +1,16 @@
+"""Settings of the file source."""
+
+from typing import Literal
+
+from connectors.settings import ConfigPath, Name
+from connectors.sources.base import PolledSettings
+
+
+class FileSettings(PolledSettings):
+    """A file that grows, or a folder that exports arrive in."""
+
+    type: Literal["file"]
+    name: Name = "file"
+    """Keys the stored position."""
+    path: ConfigPath
+    """A file, a folder, or a pattern such as `exports/**/*.csv`."""

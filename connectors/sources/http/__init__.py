@@ -1,0 +1,1 @@
+"""The `http` source: a web address that answers with readings."""

@@ -1,0 +1,221 @@
+"""A Kafka topic as a stream of batches. The store, not Kafka, says where each partition goes on."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+
+from connectors.access import cause
+from connectors.errors import Unavailable, UserError
+from connectors.formats.decoded import Unreadable
+from connectors.formats.messages import decode_messages
+from connectors.layout import ReadingsSettings
+from connectors.sources.base import Batch, Checked, Fetched, Position, StreamSource
+from connectors.sources.kafka.member import Member
+from connectors.sources.kafka.settings import KafkaSettings
+
+log = logging.getLogger(__name__)
+# A poll of a dead broker looks like a poll of an idle one, so the brokers are asked a question this often.
+PROBE_SECONDS = 5.0
+
+
+def open_reader(settings: KafkaSettings, layout: ReadingsSettings) -> StreamSource:
+    return KafkaSource(settings, layout)
+
+
+class KafkaSource:
+    def __init__(self, settings: KafkaSettings, layout: ReadingsSettings) -> None:
+        self._settings, self._layout = settings, layout
+        self._config = settings.consumer_config()
+        self._member: Member | None = None
+        self._topic_id: str | None = None
+        self._deal: set[int] | None = None
+        # By claimed partition: the next offset to deliver, and the next after what is stored.
+        self._next: dict[int, int] = {}
+        self._stored: dict[int, int] = {}
+        self._ends: dict[int, int] = {}
+        self._probe_at = 0.0
+        self._revoked: list[str] = []
+        self._jumps: list[Batch] = []
+
+    def check(self) -> Checked:
+        with self._explained():
+            member = Member(self._config, self._settings.topic)
+            try:
+                held = sum(member.ends(member.partitions).values()) - sum(
+                    member.starts(member.partitions).values()
+                )
+            finally:
+                member.close()
+        topic, partitions = self._settings.topic, len(member.partitions)
+        return Checked(f"topic {topic}: partitions {partitions}, messages about {held:,}")
+
+    def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
+        batches: list[Batch] = []
+        with self._explained():
+            member = self._connected()
+            # Losses are told alone, before a partition that comes back is claimed again.
+            if not self._revoked:
+                self._claim(member, claim)
+                batches = self._jumps or self._fetch(member, timeout)
+        revoked, self._revoked, self._jumps = self._revoked, [], []
+        return Fetched(batches, revoked)
+
+    def acknowledge(self, batches: Sequence[Batch]) -> None:
+        offsets = {int(batch.partition): batch.position["offset"] for batch in batches}
+        offsets = {partition: offset for partition, offset in offsets.items() if partition in self._next}
+        if self._member and offsets:
+            self._stored |= offsets
+            self._member.commit(offsets)
+
+    def rewind(self) -> None:
+        # The commit may have failed because another worker took over. Only a new deal can tell.
+        self._stored = {}
+        self.close()
+
+    def lag(self) -> dict[str, int] | None:
+        if self._deal is None or self._deal - self._next.keys() or self._jumps:
+            return None
+        return {
+            str(partition): max(0, self._ends[partition] - self._next[partition]) for partition in self._deal
+        }
+
+    def close(self) -> None:
+        member, self._member = self._member, None
+        if member:
+            member.close(self._stored)
+        self._follow(None)
+
+    def _connected(self) -> Member:
+        if self._member and self._member.topic_id not in (None, self._topic_id):
+            self.rewind()
+        if self._member is None:
+            self._member = Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
+            self._topic_id = self._member.topic_id
+            self._member.join()
+        if time.monotonic() >= self._probe_at:
+            self._ends |= self._member.ends(self._deal or self._member.partitions)
+            self._probe_at = time.monotonic() + PROBE_SECONDS
+        return self._member
+
+    def _follow(self, deal: set[int] | None) -> None:
+        """At each new deal every partition counts as lost: another worker may have had it in between."""
+        self._revoked += [str(partition) for partition in self._next]
+        self._deal, self._next, self._stored, self._jumps = deal, {}, {}, []
+
+    def _claim(self, member: Member, claim: Callable[[str], Position]) -> None:
+        unclaimed = sorted((self._deal or set()) - self._next.keys())
+        if not unclaimed:
+            return
+        positions = {partition: claim(str(partition)) for partition in unclaimed}
+        known = {
+            partition: position
+            for partition, position in positions.items()
+            if isinstance(position, dict) and position.get("topic") == self._settings.topic
+        }
+        remade = {
+            partition
+            for partition, position in known.items()
+            if self._topic_id and position.get("topic_id") not in (None, self._topic_id)
+        }
+        stored = {partition: known[partition]["offset"] for partition in known.keys() - remade}
+        self._next |= dict.fromkeys(unclaimed, 0) | stored
+        self._stored |= stored
+        self._go_on(member, unclaimed, fresh=positions.keys() - known.keys(), remade=remade)
+        if stored:
+            member.commit(stored)
+
+    def _go_on(
+        self,
+        member: Member,
+        partitions: Collection[int],
+        fresh: Collection[int] = (),
+        remade: Collection[int] = (),
+    ) -> None:
+        """Resume each partition at its next offset or, if Kafka has no such offset, at its first."""
+        starts = member.starts(partitions)
+        self._ends |= member.ends(partitions)
+        for partition in partitions:
+            wanted, start, end = self._next[partition], starts[partition], self._ends[partition]
+            if partition in fresh and self._settings.options.get("auto_offset_reset") == "latest":
+                self._jumps.append(self._batch(partition, [], end))
+            elif partition in fresh:
+                self._next[partition] = start
+            elif partition in remade:
+                self._jump(partition, start, "the topic was made anew; it is read from its start")
+            elif wanted < start:
+                lost = f"Kafka deleted {start - wanted:,} messages unread; lengthen the topic's retention"
+                self._jump(partition, start, lost)
+            elif wanted > end:
+                self._jump(partition, start, f"the partition ends at offset {end}; it is read from its start")
+            member.resume(partition, self._next[partition])
+
+    def _jump(self, partition: int, offset: int, reason: str) -> None:
+        note = Unreadable(self._where(partition, self._next[partition]), reason, "")
+        log.warning("%s: %s", note.where, reason)
+        self._jumps.append(self._batch(partition, [], offset, note))
+
+    def _fetch(self, member: Member, timeout: float) -> list[Batch]:
+        try:
+            records = member.poll(timeout)
+        except errors.OffsetOutOfRangeError:
+            self._go_on(member, list(self._next))
+            return self._jumps
+        if member.deal is not self._deal:
+            self._follow(member.deal)
+            return []
+        batches = []
+        for partition, known in list(self._next.items()):
+            messages = records.get(partition, [])
+            offset, end = member.progress(partition)
+            offset = max(offset or 0, messages[-1].offset + 1 if messages else known)
+            if offset > known:
+                self._ends[partition] = max(end or 0, offset)
+                batches.append(self._batch(partition, messages, offset))
+        return batches
+
+    def _batch(self, partition: int, messages: Sequence[Any], offset: int, *notes: Unreadable) -> Batch:
+        named = [(self._where(partition, message.offset), message.value) for message in messages]
+        decoded = decode_messages([(where, value) for where, value in named if value], self._layout)
+        empty = [
+            Unreadable(
+                where, "a tombstone, which holds no reading" if value is None else "an empty message", ""
+            )
+            for where, value in named
+            if not value
+        ]
+        self._next[partition] = offset
+        return Batch(
+            decoded.table,
+            {"topic": self._settings.topic, "topic_id": self._topic_id, "offset": offset},
+            [*notes, *empty, *decoded.unreadable],
+            partition=str(partition),
+            backlog=offset < self._ends[partition],
+        )
+
+    def _where(self, partition: int, offset: int) -> str:
+        return f"{self._settings.topic} partition {partition} offset {offset}"
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Turn the client's errors into messages. After one, nothing of the connection is trusted again."""
+        try:
+            yield
+        except (errors.KafkaError, OSError) as error:
+            self.rewind()
+            reason = cause(error, self._config.get("sasl_plain_password"), self._config.get("ssl_password"))
+            servers = ", ".join(self._settings.servers)
+            if isinstance(error, errors.KafkaConfigurationError):
+                raise UserError(
+                    f"the options of the source {self._settings.name} are wrong: {reason}"
+                ) from None
+            if isinstance(error, errors.KafkaTimeoutError | TimeoutError):
+                reason = "no answer"
+            if isinstance(error, errors.SaslAuthenticationFailedError):
+                reason += "; check the keys under sasl"
+            elif isinstance(error, errors.KafkaTimeoutError | errors.KafkaConnectionError | OSError):
+                reason += "; check that it runs, and that it accepts the keys under sasl and tls"
+            raise Unavailable(f"cannot read Kafka at {servers}: {reason}") from None

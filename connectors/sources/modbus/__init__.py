@@ -1,0 +1,1 @@
+"""The `modbus` source: registers and coils of Modbus TCP devices."""

@@ -1,0 +1,142 @@
+"""Reads registers and coils over Modbus TCP, with function codes 1 to 4 and no others."""
+
+import logging
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pymodbus.client import ModbusTcpClient
+from pymodbus.exceptions import ModbusException
+
+from connectors.formats.decoded import Unreadable
+from connectors.layout import ReadingsSettings
+from connectors.sources.base import PolledSource
+from connectors.sources.devices import Answer, DeviceSource, at_once, require_plain_rows, single_precision
+from connectors.sources.modbus.settings import STRUCT_CODES, ModbusSettings, RegisterSettings
+
+# pymodbus logs every failed request; the source says once which device is gone.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+_LONGEST_REQUEST = 125
+_EXCEPTIONS = {
+    1: "the device has no such table",
+    2: "the device has no such address; addresses count from 0",
+    4: "the device reports a failure",
+    6: "the device is busy",
+    10: "the gateway has no path to this unit",
+    11: "the unit does not answer its gateway",
+}
+
+
+@dataclass
+class _Block:
+    """Neighbouring fields, read in one request. A gap is never bridged: a device may refuse it."""
+
+    table: str
+    start: int
+    end: int
+    registers: dict[str, RegisterSettings] = field(default_factory=dict)
+
+
+class _Refused(Exception):
+    """The device answered, but with no values."""
+
+
+def open_reader(settings: ModbusSettings, layout: ReadingsSettings) -> PolledSource:
+    return ModbusSource(settings, layout)
+
+
+class ModbusSource(DeviceSource):
+    def __init__(self, settings: ModbusSettings, layout: ReadingsSettings) -> None:
+        super().__init__(settings.name, layout, [asset for one in settings.devices for asset in one.assets])
+        require_plain_rows(settings.name, layout)
+        self._settings = settings
+        self._blocks = _blocks(settings.registers)
+        # Devices allow few connections, so entries with one address share one.
+        self._places: dict[tuple[str, int], list[tuple[str, int, int]]] = {}
+        for device in settings.devices:
+            self._places.setdefault((device.host, device.port), []).extend(device.places())
+
+    def _ask(self) -> list[Answer]:
+        return at_once(self._ask_device, list(self._places))
+
+    def _ask_device(self, address: tuple[str, int]) -> list[Answer]:
+        host, port = address
+        timeout = self._settings.timeout.total_seconds()
+        client: Any = ModbusTcpClient(host, port=port, timeout=timeout, retries=0)
+        answers: list[Answer] = []
+        silent: set[int] = set()
+        reachable = True
+        try:
+            for asset, unit, offset in self._places[address]:
+                where = f"{host}:{port} unit {unit}"
+                if not (reachable := reachable and client.connect()):
+                    answers.append(Answer.failed(asset, where, "cannot connect; check host and port"))
+                elif unit not in silent and (answer := self._ask_asset(client, asset, where, unit, offset)):
+                    answers.append(answer)
+                else:
+                    silent.add(unit)
+                    answers.append(Answer.failed(asset, where, f"no answer within {timeout:g} s"))
+        finally:
+            client.close()
+        return answers
+
+    def _ask_asset(self, client: Any, asset: str, where: str, unit: int, offset: int) -> Answer | None:
+        row: dict[str, float | None] = {}
+        problems = []
+        for block in self._blocks:
+            try:
+                cells = _request(client, block, unit, offset)
+            except _Refused as refusal:
+                place = (
+                    f"{asset} at {where}, {block.table} {block.start + offset} ({', '.join(block.registers)})"
+                )
+                problems.append(Unreadable(place, str(refusal), ""))
+                continue
+            except (ModbusException, OSError):
+                # On the same connection, a late reply could pass for the next one.
+                client.close()
+                return None
+            for name, register in block.registers.items():
+                first = register.address - block.start
+                row[name] = self._value(register, cells[first : first + register.size])
+        return Answer(asset, [dict.fromkeys(self._settings.registers) | row] if row else [], problems)
+
+    def _value(self, register: RegisterSettings, cells: Sequence[int]) -> float:
+        if not register.is_register:
+            return int(cells[0])
+        words = reversed(cells) if self._settings.word_order == "little" else cells
+        data = b"".join(word.to_bytes(2, self._settings.byte_order) for word in words)
+        if register.type is None:
+            return int.from_bytes(data) >> (register.bit or 0) & 1
+        value: float = struct.unpack(f">{STRUCT_CODES[register.type]}", data)[0]
+        return single_precision(value) if register.type == "float32" else value
+
+
+def _blocks(registers: Mapping[str, RegisterSettings]) -> list[_Block]:
+    blocks: list[_Block] = []
+    for name, register in sorted(registers.items(), key=lambda item: (item[1].table, item[1].address)):
+        end = register.address + register.size
+        last = blocks[-1] if blocks and blocks[-1].table == register.table else None
+        if not last or register.address > last.end or end - last.start > _LONGEST_REQUEST:
+            blocks.append(last := _Block(register.table, register.address, end))
+        last.end = max(last.end, end)
+        last.registers[name] = register
+    return blocks
+
+
+def _request(client: ModbusTcpClient, block: _Block, unit: int, offset: int) -> Sequence[int]:
+    read = {
+        "holding": client.read_holding_registers,
+        "input": client.read_input_registers,
+        "coil": client.read_coils,
+        "discrete": client.read_discrete_inputs,
+    }[block.table]
+    count = block.end - block.start
+    reply = read(block.start + offset, count=count, device_id=unit)
+    if reply.isError():
+        raise _Refused(_EXCEPTIONS.get(reply.exception_code, f"Modbus exception {reply.exception_code}"))
+    cells: Sequence[int] = reply.registers or reply.bits
+    if len(cells) < count:
+        raise _Refused("the device sent fewer values than were asked for")
+    return cells

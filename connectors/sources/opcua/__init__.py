@@ -1,0 +1,1 @@
+"""The `opcua` source: present values on an OPC UA server."""

@@ -1,0 +1,1 @@
+"""The `sql` source: a table or query in the plant's database."""

@@ -1,0 +1,152 @@
+"""The queries made of a plant's table: how many rows each time has, and the rows of some times."""
+
+import math
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from connectors.formats.names import Columns
+from connectors.formats.rows import table_of
+from connectors.formats.times import moments
+from connectors.layout import ReadingsSettings
+from connectors.sources.sql.settings import SqlSettings
+
+_CHUNK = 20_000
+# Times that cannot be read get places beyond every real one, so each is delivered once, to be set aside.
+BROKEN = 2**60
+# Covers the difference between any two time zones.
+_MARGIN = 2 * 86_400 * 10**6
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class Stamp(NamedTuple):
+    """One value of the time column."""
+
+    time: int
+    # Its place in the database's order, which for text may not be that of time.
+    rank: int
+    cell: Any
+    rows: int
+
+
+class Table:
+    def __init__(self, db: sa.Connection, settings: SqlSettings, layout: ReadingsSettings) -> None:
+        self._layout = layout
+        self._rows = _selectable(db, settings)
+        columns = Columns(list(db.execute(self._all().where(sa.false())).keys()))
+        columns.require(layout, f"the source {settings.name}")
+        self.columns, found = columns.names, columns.called(str(layout.time))
+        self.time_column = str(layout.time) if layout.time in found else found[0]
+        self._time: sa.ColumnClause[Any] = sa.column(_quoted(db, self.time_column))
+
+    def census(self, db: sa.Connection, horizon: int | None) -> Iterator[Stamp]:
+        """Every time from `horizon` on, with its number of rows."""
+        query = sa.select(self._time, sa.func.count()).select_from(self._rows)
+        if horizon is not None and (bound := self._cell_before(db, horizon)) is not None:
+            query = query.where(self._time >= _untyped(bound))
+        query = query.group_by(self._time).order_by(self._time).execution_options(yield_per=_CHUNK)
+        rank = 0
+        for chunk in db.execute(query).partitions(_CHUNK):
+            cells = [_plain(cell) for cell, _ in chunk]
+            for time, cell, (_, count) in zip(self._times(cells), cells, chunk, strict=True):
+                rank += 1
+                if horizon is None or time >= horizon:
+                    yield Stamp(time, rank, cell, count)
+
+    def fetch(self, db: sa.Connection, stamps: Sequence[Stamp]) -> list[tuple[int, dict[str, Any]]]:
+        """The rows of these times, oldest first, each with its time."""
+        time_of = {stamp.cell: stamp.time for stamp in stamps}
+        ranked = [one.cell for one in sorted(stamps, key=lambda one: one.rank) if one.cell is not None]
+        wanted = [self._time.is_(None)] if None in time_of else []
+        if ranked:
+            wanted.append(self._time.between(_bound(ranked[0], -1), _bound(ranked[-1], 1)))
+        result = db.execute(self._all().where(sa.or_(*wanted)).execution_options(yield_per=_CHUNK))
+        names = list(result.keys())
+        index = names.index(self.time_column)
+        found = [
+            (time_of[cell], dict(zip(names, row, strict=True)))
+            for row in result
+            if (cell := _plain(row[index])) in time_of
+        ]
+        return sorted(found, key=lambda pair: pair[0])
+
+    def fetch_all(self, db: sa.Connection) -> list[tuple[int, dict[str, Any]]]:
+        """Like `fetch`, for a table of present values, whose times may move on between two queries."""
+        rows = [dict(row) for row in db.execute(self._all()).mappings()]
+        times = self._times([_plain(row[self.time_column]) for row in rows])
+        return sorted(zip(times, rows, strict=True), key=lambda pair: pair[0])
+
+    def _all(self) -> sa.Select[Any]:
+        return sa.select(sa.text("*")).select_from(self._rows)
+
+    def _times(self, cells: Sequence[Any]) -> list[int]:
+        if not cells:
+            return []
+        known = moments(table_of([{"time": cell} for cell in cells]).to_series(), self._layout)
+        return [
+            BROKEN + zlib.crc32(repr(cell).encode()) if time is None else time
+            for time, cell in zip(known.to_list(), cells, strict=True)
+        ]
+
+    def _cell_before(self, db: sa.Connection, horizon: int) -> Any:
+        """A cell that sorts before `horizon`; None if the column's order may not be that of time."""
+        some = sa.select(self._time).select_from(self._rows).where(self._time.is_not(None)).limit(100)
+        cells = db.scalars(some).all()
+        known = zip(cells, self._times(cells), strict=True)
+        cell, time = next(((cell, time) for cell, time in known if time < BROKEN), (None, 0))
+        day = datetime.fromtimestamp((horizon - _MARGIN) / 1e6, UTC).date()
+        if isinstance(cell, date):
+            return day
+        if isinstance(cell, str) and _ISO_DAY.match(cell) and not self._layout.time_format:
+            return day.isoformat()
+        if isinstance(cell, int | float | Decimal) and cell > 0 and time > 0:
+            unit = 10.0 ** round(math.log10(time / float(cell)))
+            if abs(float(cell) * unit - time) < 1e6:
+                return int((horizon - _MARGIN) / unit)
+        return None
+
+
+def _selectable(db: sa.Connection, settings: SqlSettings) -> sa.FromClause:
+    if settings.table:
+        return _named(db, settings.table)
+    query = (settings.query or "").strip().rstrip(";").replace(":", r"\:")
+    # The line break ends a closing comment.
+    return sa.text(f"{query}\n").columns().subquery("plant_rows")
+
+
+def _named(db: sa.Connection, name: str) -> sa.TableClause:
+    """As the database spells it, or as people write it in SQL: in quotes, or in capitals that it folds."""
+    exists = sa.inspect(db).has_table
+    if exists(name):
+        return sa.table(_quoted(db, name))
+    schema, _, table = re.sub(r'["`\[\]]', "", name).rpartition(".")
+    if not exists(table, schema or None) and exists(table.lower(), schema.lower() or None):
+        schema, table = schema.lower(), table.lower()
+    return sa.table(_quoted(db, table), schema=_quoted(db, schema) if schema else None)
+
+
+def _quoted(db: sa.Connection, name: str) -> str:
+    """Always in quotes, except where that would change the name's letter case, as in Oracle."""
+    return sa.quoted_name(name, None if db.dialect.requires_name_normalize else True)
+
+
+def _plain(cell: Any) -> Any:
+    """Python takes the two passes of a repeated hour for equal while they carry their zone."""
+    zoned = isinstance(cell, datetime) and cell.tzinfo and 1 < cell.year < 9999
+    return cell.astimezone(UTC) if zoned else cell
+
+
+def _bound(cell: Any, outwards: int) -> sa.BindParameter[Any]:
+    """Some databases keep finer times than Python, so a bound must lie a little outside."""
+    roomy = isinstance(cell, datetime) and 1 < cell.year < 9999
+    return _untyped(cell + timedelta(milliseconds=10 * outwards) if roomy else cell)
+
+
+def _untyped(cell: Any) -> sa.BindParameter[Any]:
+    """Goes back to the driver as it came, without a cast."""
+    return sa.bindparam(None, cell, type_=sa.types.NullType())
