@@ -14,7 +14,7 @@ from connectors.layout import ReadingsSettings
 HEAD_ROWS = 250
 _NUMBER_OR_TIME = re.compile(r"[-+]?[.,]?\d[-+\d\s.,:/TZeE]*")
 _NOT_A_UNIT = re.compile(r"\d\d|^[-+]?[\d.,]+$|^(nan|null|#n/a)$", re.IGNORECASE)
-Row = Sequence[str]
+TextRow = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,21 @@ class Header:
     units: dict[str, str]
 
 
-def _filled(row: Row) -> int:
+def _filled(row: TextRow) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _numeric(row: Row) -> int:
+def _numeric(row: TextRow) -> int:
     return sum(bool(_NUMBER_OR_TIME.fullmatch(cell.strip())) for cell in row)
 
 
-def names_found(row: Row, layout: ReadingsSettings) -> int:
+def names_found(row: TextRow, layout: ReadingsSettings) -> int:
     """How many of the layout's columns this row names."""
     wanted = {fold(name) for name in (*layout.key_columns().values(), *layout.value)}
     return len(wanted & {fold(cell) for cell in row if len(cell) <= 256})
 
 
-def _header_row(rows: Sequence[Row], layout: ReadingsSettings) -> int:
+def _header_row(rows: Sequence[TextRow], layout: ReadingsSettings) -> int:
     if layout.header_row:
         return min(layout.header_row, len(rows)) - 1
     filled = [_filled(row) for row in rows]
@@ -72,7 +72,7 @@ def _header_row(rows: Sequence[Row], layout: ReadingsSettings) -> int:
     )
 
 
-def column_names(cells: Row, below: Sequence[Row]) -> list[str | None]:
+def column_names(cells: TextRow, below: Sequence[TextRow]) -> list[str | None]:
     below = [row for row in below if _filled(row)]
     names: list[str | None] = []
     unnamed = 0
@@ -86,7 +86,7 @@ def column_names(cells: Row, below: Sequence[Row]) -> list[str | None]:
     return [numbered(name, at + 1) if name and counts[name] > 1 else name for at, name in enumerate(names)]
 
 
-def _is_units(row: Row, below: Sequence[Row]) -> bool:
+def _is_units(row: TextRow, below: Sequence[TextRow]) -> bool:
     """Words above the first numbers, unless they come again below, as an asset's name does."""
     words = {(at, cell.strip()) for at, cell in enumerate(row) if cell.strip() not in ("", "-")}
     later = {(at, cell.strip()) for other in below for at, cell in enumerate(other)}
@@ -95,7 +95,7 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
     )
 
 
-def find_header(rows: Sequence[Row], layout: ReadingsSettings, origin: str) -> Header | None:
+def find_header(rows: Sequence[TextRow], layout: ReadingsSettings, origin: str) -> Header | None:
     """None when every row is empty."""
     if not any(map(_filled, rows)):
         return None

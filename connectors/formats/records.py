@@ -10,15 +10,15 @@ from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, WHERE, Decoded, Unr
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 
-Row = dict[str, Any]
+FlatRow = dict[str, Any]
 _NESTED = frozenset((dict, list))
 
 
-def flat(record: Row, prefix: str = "") -> Row:
+def flat(record: FlatRow, prefix: str = "") -> FlatRow:
     """Nested values get paths as names: `tags.id`, `levels.0`."""
     if not prefix and _NESTED.isdisjoint(map(type, record.values())):
         return record
-    row: Row = {}
+    row: FlatRow = {}
     for key, value in record.items():
         if type(value) in _NESTED:
             inner = value if isinstance(value, dict) else {str(at): item for at, item in enumerate(value)}
@@ -28,7 +28,7 @@ def flat(record: Row, prefix: str = "") -> Row:
     return row
 
 
-def _listed(document: Row, path: str) -> list[Row]:
+def _listed(document: FlatRow, path: str) -> list[FlatRow]:
     """The rows at `path`, each with the values that stand around their list."""
     inner: Any = document
     for key in path.split("."):
@@ -40,7 +40,7 @@ def _listed(document: Row, path: str) -> list[Row]:
     return [around | flat(item) for item in inner]
 
 
-def json_rows(text: str | bytes, records: str | None) -> list[Row]:
+def json_rows(text: str | bytes, records: str | None) -> list[FlatRow]:
     try:
         document = from_json(text)
     except ValueError:
@@ -57,7 +57,7 @@ def json_rows(text: str | bytes, records: str | None) -> list[Row]:
     return rows
 
 
-def point_rows(text: str) -> list[Row]:
+def point_rows(text: str) -> list[FlatRow]:
     """A point's tags and fields are columns, beside `measurement` and `time`."""
     line = text.strip()
     if not line or line.startswith("#"):
@@ -71,7 +71,7 @@ def point_rows(text: str) -> list[Row]:
 
 def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSettings) -> Decoded:
     """JSON documents or lines of line protocol, each with its name or line number."""
-    rows: list[Row] = []
+    rows: list[FlatRow] = []
     unreadable: list[Unreadable] = []
     points, records = layout.format == "line_protocol", layout.records
     for where, text in texts:

@@ -43,7 +43,7 @@ _PROVING_HOURS = 40
 _FEW = 200
 
 
-class Kind(IntEnum):
+class TimeKind(IntEnum):
     ABSOLUTE = 0
     LOCAL = 1
     BROKEN = 2
@@ -106,7 +106,7 @@ def _spelled(text: str, order: DateOrder | None) -> datetime:
     )
 
 
-def _one(text: str, order: DateOrder | None, pattern: str | None) -> tuple[int, Kind]:
+def _one(text: str, order: DateOrder | None, pattern: str | None) -> tuple[int, TimeKind]:
     try:
         moment = None
         if pattern:
@@ -116,19 +116,19 @@ def _one(text: str, order: DateOrder | None, pattern: str | None) -> tuple[int, 
                 moment = datetime.fromisoformat(text)
         moment = moment or _spelled(text, order)
     except _NeedsOrder:
-        return 0, Kind.NEEDS_ORDER
+        return 0, TimeKind.NEEDS_ORDER
     except (ValueError, OverflowError):
-        return 0, Kind.BROKEN
+        return 0, TimeKind.BROKEN
     if moment.tzinfo:
-        return (moment - _EPOCH) // _MICROSECOND, Kind.ABSOLUTE
-    return (moment - _LOCAL_EPOCH) // _MICROSECOND, Kind.LOCAL
+        return (moment - _EPOCH) // _MICROSECOND, TimeKind.ABSOLUTE
+    return (moment - _LOCAL_EPOCH) // _MICROSECOND, TimeKind.LOCAL
 
 
 def possible_orders(texts: Iterable[str]) -> dict[DateOrder, int]:
     """For each order, how many of the texts it makes a date of."""
     texts = list(texts)
     return {
-        order: sum(_one(text, order, None)[1] < Kind.BROKEN for text in texts)
+        order: sum(_one(text, order, None)[1] < TimeKind.BROKEN for text in texts)
         for order in get_args(DateOrder)
     }
 
@@ -136,19 +136,19 @@ def possible_orders(texts: Iterable[str]) -> dict[DateOrder, int]:
 def _counted(column: pl.Series, unit: str | None) -> Times:
     """Numbers tell their unit by their size: no two of these ranges overlap between 1973 and 2199."""
     numbers = column.cast(pl.Float64, strict=False).fill_nan(None).fill_null(-1).to_numpy()
-    values, kinds = np.zeros(len(numbers), np.int64), np.full(len(numbers), Kind.BROKEN, np.int64)
+    values, kinds = np.zeros(len(numbers), np.int64), np.full(len(numbers), TimeKind.BROKEN, np.int64)
     for name, factor in _PER_UNIT.items():
         fits = (
             (numbers >= (0 if unit else 1e14 / factor))
             & (numbers < _LATEST / factor)
             & (unit in (None, name))
         )
-        values[fits], kinds[fits] = np.rint(numbers[fits] * factor), Kind.ABSOLUTE
+        values[fits], kinds[fits] = np.rint(numbers[fits] * factor), TimeKind.ABSOLUTE
     if unit is None:
         serial = (numbers > 30_000) & (numbers < 80_000)
         # A spreadsheet's fraction of a day is seldom written to better than a second.
         values[serial] = np.rint((numbers[serial] - _SERIAL_EPOCH) * 86_400) * 1e6
-        kinds[serial] = Kind.LOCAL
+        kinds[serial] = TimeKind.LOCAL
         for low, pattern in ((1.9e7, "%Y%m%d"), (1.9e11, "%Y%m%d%H%M"), (1.9e13, "%Y%m%d%H%M%S")):
             for at in np.flatnonzero((numbers > low) & (numbers < 1.2 * low)):
                 values[at], kinds[at] = _one(f"{numbers[at]:.0f}", None, pattern)
@@ -157,7 +157,7 @@ def _counted(column: pl.Series, unit: str | None) -> Times:
             texts = pl.Series(100 * numbers[hours].astype(np.int64)).cast(pl.String)
             read = texts.str.to_datetime("%Y%m%d%H%M", time_unit="us", strict=False).dt.epoch("us")
             if not read.has_nulls():
-                values[hours], kinds[hours] = read, Kind.LOCAL
+                values[hours], kinds[hours] = read, TimeKind.LOCAL
     return Times(values, kinds)
 
 
@@ -170,7 +170,7 @@ def _read_iso(texts: pl.Series, times: Times) -> None:
         found = (parsed.is_not_null() & texts.str.contains(r"^\d{4}-")).to_numpy()
         times.values[found], times.kinds[found] = (
             parsed.filter(found),
-            Kind.ABSOLUTE if form[2] else Kind.LOCAL,
+            TimeKind.ABSOLUTE if form[2] else TimeKind.LOCAL,
         )
 
 
@@ -181,16 +181,16 @@ def _written(column: pl.Series, layout: ReadingsSettings) -> Times:
     distinct = column.unique(maintain_order=True)
     texts = distinct.str.strip_chars()
     times = _counted(texts.clear(len(texts)) if pattern else texts, unit)
-    times.kinds[texts.str.contains(r"^\d(\.\d{1,5})?E\+\d\d$").to_numpy()] = Kind.ROUNDED
+    times.kinds[texts.str.contains(r"^\d(\.\d{1,5})?E\+\d\d$").to_numpy()] = TimeKind.ROUNDED
     if len(texts) > _FEW and not pattern:
         _read_iso(texts, times)
-    if len(rest := np.flatnonzero(times.kinds == Kind.BROKEN)):
+    if len(rest := np.flatnonzero(times.kinds == TimeKind.BROKEN)):
         read = [_one(text[:100], layout.date_order, pattern) for text in texts.gather(rest).to_list()]
         times.values[rest], times.kinds[rest] = zip(*read, strict=True)
     if layout.date_order and not pattern:
-        for at in np.flatnonzero(times.kinds == Kind.BROKEN).tolist():
+        for at in np.flatnonzero(times.kinds == TimeKind.BROKEN).tolist():
             if any(possible_orders([texts[at][:100]]).values()):
-                times.kinds[at] = Kind.OTHER_ORDER
+                times.kinds[at] = TimeKind.OTHER_ORDER
     if len(distinct) == len(column):
         return times
     rows = column.cast(pl.Enum(distinct)).to_physical().to_numpy()
@@ -205,7 +205,7 @@ def with_date(date: pl.Series, time: pl.Series) -> pl.Series:
 
 def read_times(column: pl.Series, layout: ReadingsSettings) -> Times:
     if column.dtype in (pl.Datetime, pl.Date):
-        kind = Kind.ABSOLUTE if getattr(column.dtype, "time_zone", None) else Kind.LOCAL
+        kind = TimeKind.ABSOLUTE if getattr(column.dtype, "time_zone", None) else TimeKind.LOCAL
         times = Times(column.dt.epoch("us").fill_null(0).to_numpy(), np.full(len(column), kind, np.int64))
     elif column.dtype.is_numeric() and layout.time_format in (None, *_PER_UNIT):
         times = _counted(column, layout.time_format)
@@ -213,8 +213,8 @@ def read_times(column: pl.Series, layout: ReadingsSettings) -> Times:
         times = _written(column.cast(pl.String), layout)
     if layout.time_format not in _PER_UNIT:
         times.kinds[
-            (times.kinds < Kind.BROKEN) & ((times.values < _EARLIEST) | (times.values >= _LATEST))
-        ] = Kind.BROKEN
+            (times.kinds < TimeKind.BROKEN) & ((times.values < _EARLIEST) | (times.values >= _LATEST))
+        ] = TimeKind.BROKEN
     return times
 
 
@@ -225,7 +225,7 @@ def moments(column: pl.Series, layout: ReadingsSettings, *, join_repeated_hour: 
     stable sort keeps the two passes as they were written.
     """
     times = read_times(column, layout)
-    unordered = times.kinds == Kind.NEEDS_ORDER
+    unordered = times.kinds == TimeKind.NEEDS_ORDER
     if 2 * unordered.sum() > len(column):
         raise UserError(f"{column[int(unordered.argmax())]}: {NEEDS_ORDER}")
     values = pl.Series(column.name, times.values)
@@ -233,8 +233,8 @@ def moments(column: pl.Series, layout: ReadingsSettings, *, join_repeated_hour: 
     if join_repeated_hour:
         hour = in_utc(values - values % (_DAY // 24), layout.timezone, "earliest")
         local = local.zip_with(local.eq_missing(in_utc(values, layout.timezone, "latest")), hour)
-    values = local.zip_with(pl.Series(times.kinds == Kind.LOCAL), values)
-    return values.scatter(np.flatnonzero(times.kinds >= Kind.BROKEN), None)
+    values = local.zip_with(pl.Series(times.kinds == TimeKind.LOCAL), values)
+    return values.scatter(np.flatnonzero(times.kinds >= TimeKind.BROKEN), None)
 
 
 def in_utc(local: pl.Series, zone: str, repeated: Literal["earliest", "latest"]) -> pl.Series:

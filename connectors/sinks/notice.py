@@ -20,7 +20,7 @@ class Notice:
     title: str
     text: str
     tone: Literal["urgent", "warning", "relief"]
-    # The same news as JSON, for programs.
+    # The same as JSON, for programs.
     data: Mapping[str, object]
 
 

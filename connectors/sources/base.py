@@ -65,13 +65,13 @@ class Fetched:
 
 
 class StreamSource(Protocol):
-    """Delivers the partitions that a group deals to this worker. One thread makes every call."""
+    """Delivers the partitions that a group assigns to this worker. One thread makes every call."""
 
     def check(self) -> Checked:
         """Try the source without joining the group, and say what was found."""
 
     def poll(self, claim: Callable[[str], Position], timeout: float) -> Fetched:
-        """Wait for messages. A partition newly dealt here is first claimed, for its stored position."""
+        """Wait for messages. A partition newly assigned here is first claimed, for its stored position."""
 
     def acknowledge(self, batches: Sequence[Batch]) -> None:
         """Tell the server what is stored, for its lag tools. Never blocks long, never raises."""
@@ -80,7 +80,7 @@ class StreamSource(Protocol):
         """After a failed commit: claim each partition again, and go on from its stored position."""
 
     def lag(self) -> dict[str, int] | None:
-        """Messages waiting in each partition dealt here; None until the group has dealt."""
+        """Messages waiting in each partition assigned here; None until there is an assignment."""
 
     def close(self) -> None: ...
 

@@ -88,9 +88,9 @@ class DeviceSource(ABC):
             raise Unavailable(_summary(answers))
         problems = [problem for answer in answers for problem in answer.problems]
         # A fault that lasts is listed when it begins, not at every poll.
-        news = [problem for problem in problems if problem not in self._told]
+        begun = [problem for problem in problems if problem not in self._told]
         outage = _summary([answer for answer in answers if answer.down])
-        yield Batch(self._table(answers, now), {"polled": now.isoformat()}, news, outage=outage or None)
+        yield Batch(self._table(answers, now), {"polled": now.isoformat()}, begun, outage=outage or None)
         self._told = set(problems)
 
     def close(self) -> None:  # noqa: B027

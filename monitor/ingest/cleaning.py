@@ -9,7 +9,7 @@ import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
 from connectors.formats.names import listed
-from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, Kind, read_times, with_date
+from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, TimeKind, read_times, with_date
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Ints
 from monitor.config.site import Site
@@ -137,17 +137,17 @@ class Cleaner:
         column = time_cells(cells, layout)
         read = read_times(column, layout)
         times, skipped = read.values.copy(), np.zeros(len(column), bool)
-        if len(local := np.flatnonzero(read.kinds == Kind.LOCAL)):
+        if len(local := np.flatnonzero(read.kinds == TimeKind.LOCAL)):
             tags = cells.or_empty(layout.tag)
             times[local], skipped[local] = self._clock.to_utc(
                 times[local], lambda row: f"{assets[codes[local[row]]]}/{tags[int(local[row])] or ''}"
             )
         return times, {
             f"no time in {listed(filter(None, (layout.date, layout.time)))}": column.is_null().to_numpy(),
-            _BROKEN_TIME: read.kinds == Kind.BROKEN,
-            OTHER_ORDER: read.kinds == Kind.OTHER_ORDER,
-            ROUNDED: read.kinds == Kind.ROUNDED,
-            NEEDS_ORDER: read.kinds == Kind.NEEDS_ORDER,
+            _BROKEN_TIME: read.kinds == TimeKind.BROKEN,
+            OTHER_ORDER: read.kinds == TimeKind.OTHER_ORDER,
+            ROUNDED: read.kinds == TimeKind.ROUNDED,
+            NEEDS_ORDER: read.kinds == TimeKind.NEEDS_ORDER,
             f"the clocks of {layout.timezone} skipped this time; check readings.timezone": skipped,
         }
 

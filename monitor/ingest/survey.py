@@ -8,7 +8,7 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.files import read_file
-from connectors.formats.times import Kind, possible_orders, read_times
+from connectors.formats.times import TimeKind, possible_orders, read_times
 from connectors.layout import DateOrder, ReadingsSettings
 from monitor.arrays import Bools
 from monitor.clock import DAY, span
@@ -27,7 +27,7 @@ def proven_date_order(path: Path, layout: ReadingsSettings) -> DateOrder:
     dates: dict[str, None] = {}
     for part in read_file(path, layout):
         column = time_cells(Cells(part.table), layout)
-        open_ones = column.filter(read_times(column, layout).kinds == Kind.NEEDS_ORDER).cast(pl.String)
+        open_ones = column.filter(read_times(column, layout).kinds == TimeKind.NEEDS_ORDER).cast(pl.String)
         dates |= dict.fromkeys(open_ones.str.extract(r"(\d+\D+\d+\D+\d+)").unique(maintain_order=True))
     (best, most), (_, second) = Counter(possible_orders(dates)).most_common(2)
     # One date alone may be a typing error.

@@ -12,7 +12,7 @@ from connectors.formats.decoded import WHERE, Decoded, joined
 from connectors.formats.files import format_of, read_stream
 from connectors.formats.names import Columns
 from connectors.formats.text import wrong_encoding
-from connectors.formats.times import Kind, read_times
+from connectors.formats.times import TimeKind, read_times
 from connectors.layout import DateOrder, ReadingsSettings
 from monitor.clock import DAY, to_datetime
 from monitor.config.site import Site
@@ -92,11 +92,11 @@ def _time(row: Row, key: str, site: Site, layout: ReadingsSettings) -> int:
     text = row[key]
     times = read_times(pl.Series([text]), layout)
     kind, time = times.kinds[0], int(times.values[0])
-    if kind == Kind.NEEDS_ORDER:
+    if kind == TimeKind.NEEDS_ORDER:
         raise UserError(f"is the day or the month first in {text!r}? Give the date order, dmy or mdy")
-    if kind >= Kind.BROKEN:
+    if kind >= TimeKind.BROKEN:
         raise UserError(f"the {key} {text[:40]!r} is not a time; write it like 2025-03-31 14:00")
-    if kind == Kind.ABSOLUTE:
+    if kind == TimeKind.ABSOLUTE:
         return time
     # An end without a time of day takes in that whole day. A workbook gives such a date as its midnight.
     is_whole_day = key == "end" and time % DAY == 0 and (":" not in text or layout.format == "xlsx")

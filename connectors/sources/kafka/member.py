@@ -28,10 +28,10 @@ class Member:
     def __init__(self, config: Mapping[str, Any], topic: str) -> None:
         self._topic = topic
         self._timeout_ms: int = config["request_timeout_ms"]
-        # What the group has dealt here; None while it is dealing. Each deal is a new object.
-        self.deal: set[int] | None = None
-        self._longest_deal = config.get("max_poll_interval_ms", 300_000) / 1000
-        self._last_dealt = time.monotonic()
+        # What the group has assigned here; None during a rebalance. Each assignment is a new object.
+        self.assignment: set[int] | None = None
+        self._longest_rebalance = config.get("max_poll_interval_ms", 300_000) / 1000
+        self._last_assigned = time.monotonic()
         self._consumer, self._cluster = _connect(config)
         try:
             self.partitions: set[int] = within(
@@ -56,15 +56,15 @@ class Member:
 
     def poll(self, timeout: float) -> dict[int, list[Any]]:
         """Messages by partition. None come from a partition before `resume` is called for it."""
-        records = self._consumer.poll(timeout * 1000) if self.deal is not None else {}
+        records = self._consumer.poll(timeout * 1000) if self.assignment is not None else {}
         # The client throws away a join that ends between two polls, so stay with it.
         patience = time.monotonic() + _JOIN_PATIENCE
-        while self.deal is None and time.monotonic() < patience:
+        while self.assignment is None and time.monotonic() < patience:
             self._consumer.poll(_JOIN_SLICE_MS)
-        if self.deal is not None:
-            self._last_dealt = time.monotonic()
-        elif time.monotonic() - self._last_dealt > self._longest_deal + self._timeout_ms / 1000:
-            raise KafkaError("the consumer group deals out no partitions; check the group's coordinator")
+        if self.assignment is not None:
+            self._last_assigned = time.monotonic()
+        elif time.monotonic() - self._last_assigned > self._longest_rebalance + self._timeout_ms / 1000:
+            raise KafkaError("the consumer group assigns no partitions; check the group's coordinator")
         return {partition.partition: messages for partition, messages in records.items()}
 
     def hold(self, partitions: Iterable[int]) -> None:
@@ -119,13 +119,13 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._member = member
 
     def on_partitions_revoked(self, revoked: Any) -> None:
-        self._member.deal = None
+        self._member.assignment = None
 
     on_partitions_lost = on_partitions_revoked
 
     def on_partitions_assigned(self, assigned: Any) -> None:
-        self._member.deal = {partition.partition for partition in assigned}
-        self._member.hold(self._member.deal)
+        self._member.assignment = {partition.partition for partition in assigned}
+        self._member.hold(self._member.assignment)
 
 
 def _connect(config: Mapping[str, Any]) -> tuple[Any, Any]:

@@ -32,7 +32,7 @@ class KafkaSource:
         self._config = settings.consumer_config()
         self._member: Member | None = None
         self._topic_id: str | None = None
-        self._deal: set[int] | None = None
+        self._assignment: set[int] | None = None
         # By claimed partition: the next offset to deliver, and the next after what is stored.
         self._next: dict[int, int] = {}
         self._stored: dict[int, int] = {}
@@ -72,15 +72,16 @@ class KafkaSource:
             self._member.commit(offsets)
 
     def rewind(self) -> None:
-        # The commit may have failed because another worker took over. Only a new deal can tell.
+        # The commit may have failed because another worker took over. Only a new assignment can tell.
         self._stored = {}
         self.close()
 
     def lag(self) -> dict[str, int] | None:
-        if self._deal is None or self._deal - self._next.keys() or self._jumps:
+        if self._assignment is None or self._assignment - self._next.keys() or self._jumps:
             return None
         return {
-            str(partition): max(0, self._ends[partition] - self._next[partition]) for partition in self._deal
+            str(partition): max(0, self._ends[partition] - self._next[partition])
+            for partition in self._assignment
         }
 
     def close(self) -> None:
@@ -97,17 +98,17 @@ class KafkaSource:
             self._topic_id = self._member.topic_id
             self._member.join()
         if time.monotonic() >= self._probe_at:
-            self._ends |= self._member.ends(self._deal or self._member.partitions)
+            self._ends |= self._member.ends(self._assignment or self._member.partitions)
             self._probe_at = time.monotonic() + PROBE_SECONDS
         return self._member
 
-    def _follow(self, deal: set[int] | None) -> None:
-        """At each new deal every partition counts as lost: another worker may have had it in between."""
+    def _follow(self, assignment: set[int] | None) -> None:
+        """At each assignment every partition counts as lost: another worker may have had it in between."""
         self._revoked += [str(partition) for partition in self._next]
-        self._deal, self._next, self._stored, self._jumps = deal, {}, {}, []
+        self._assignment, self._next, self._stored, self._jumps = assignment, {}, {}, []
 
     def _claim(self, member: Member, claim: Callable[[str], Position]) -> None:
-        unclaimed = sorted((self._deal or set()) - self._next.keys())
+        unclaimed = sorted((self._assignment or set()) - self._next.keys())
         if not unclaimed:
             return
         positions = {partition: claim(str(partition)) for partition in unclaimed}
@@ -164,8 +165,8 @@ class KafkaSource:
         except errors.OffsetOutOfRangeError:
             self._go_on(member, list(self._next))
             return self._jumps
-        if member.deal is not self._deal:
-            self._follow(member.deal)
+        if member.assignment is not self._assignment:
+            self._follow(member.assignment)
             return []
         batches = []
         for partition, known in list(self._next.items()):

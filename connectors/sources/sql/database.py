@@ -16,7 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Database:
+class PlantDatabase:
     def __init__(self, url: str, timeout: float) -> None:
         self._timeout = timeout
         try:

@@ -13,13 +13,13 @@ import sqlalchemy as sa
 from connectors.errors import UserError
 from connectors.formats.names import Columns
 from connectors.formats.rows import table_of
-from connectors.formats.times import Kind, moments, read_times
+from connectors.formats.times import TimeKind, moments, read_times
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, PolledSource, Position
-from connectors.sources.sql.database import Database
+from connectors.sources.sql.database import PlantDatabase
 from connectors.sources.sql.settings import SqlSettings
-from connectors.sources.sql.spans import Recount, Span, compacted
-from connectors.sources.sql.table import BROKEN, Stamp, Table
+from connectors.sources.sql.spans import CountedSpan, Recount, compacted
+from connectors.sources.sql.table import BROKEN, PlantTable, Stamp
 
 BATCH_ROWS = 20_000
 # Unread times that one survey keeps in memory. A longer history takes several surveys.
@@ -28,7 +28,7 @@ SURVEY_TIMES = 250_000
 
 @dataclass(frozen=True)
 class _Survey:
-    spans: list[Span]
+    spans: list[CountedSpan]
     unread: list[Stamp]
     complete: bool
 
@@ -47,17 +47,17 @@ class SqlSource:
                 " join them in a query, and remove readings.date"
             )
         self._settings, self._layout = settings, layout
-        self._database = Database(settings.url.get_secret_value(), settings.timeout.total_seconds())
+        self._database = PlantDatabase(settings.url.get_secret_value(), settings.timeout.total_seconds())
 
     def check(self) -> Checked:
-        table = self._database.visit(Table, self._settings, self._layout)
+        table = self._database.visit(PlantTable, self._settings, self._layout)
         summary = self._database.visit(_described, table, self._settings.table or "the query")
         return Checked(summary, table.columns, complete=True)
 
     def read(self, position: Position) -> Iterator[Batch]:
-        table = self._database.visit(Table, self._settings, self._layout)
+        table = self._database.visit(PlantTable, self._settings, self._layout)
         position = position if isinstance(position, dict) else {}
-        spans = [Span(*span) for span in position.get("spans", ())]
+        spans = [CountedSpan(*span) for span in position.get("spans", ())]
         # The first reading takes the whole history, even if it is interrupted.
         settled = position.get("settled", False)
         horizon = self._horizon(spans) if settled else None
@@ -73,10 +73,12 @@ class SqlSource:
                     else self._database.visit(table.fetch, group)
                 )
                 counts = Counter(moment for moment, _ in found)
-                spans = compacted([*spans, *(Span.at(*pair) for pair in counts.items())], _now())
+                spans = compacted([*spans, *(CountedSpan.at(*pair) for pair in counts.items())], _now())
                 backlog = group is not groups[-1] or not survey.complete
                 yield Batch(
-                    _through_clock_change(table_of(_news(found, set_aside)), table.time_column, self._layout),
+                    _through_clock_change(
+                        table_of(_not_yet_delivered(found, set_aside)), table.time_column, self._layout
+                    ),
                     {"spans": [list(span) for span in spans], "settled": settled or not backlog},
                     backlog=backlog,
                 )
@@ -86,7 +88,7 @@ class SqlSource:
     def close(self) -> None:
         """No connection outlives its query."""
 
-    def _horizon(self, spans: Sequence[Span]) -> int | None:
+    def _horizon(self, spans: Sequence[CountedSpan]) -> int | None:
         """Where the look-back starts. It cuts no span, so each is recounted whole or not at all."""
         now = _now()
         past = [span for span in spans if span.last <= now]
@@ -96,7 +98,7 @@ class SqlSource:
         return min(start, next(span.first for span in past if span.last >= start))
 
 
-def _described(db: sa.Connection, table: Table, name: str) -> str:
+def _described(db: sa.Connection, table: PlantTable, name: str) -> str:
     """The newest time shows at a glance whether the zone is right and the collector runs."""
     rows, broken, newest, example = 0, 0, 0, None
     for stamp in table.census(db, None):
@@ -118,7 +120,7 @@ def _described(db: sa.Connection, table: Table, name: str) -> str:
     return found + (f"; {broken:,} without a readable time" if broken else "")
 
 
-def _survey(db: sa.Connection, table: Table, spans: list[Span], horizon: int | None) -> _Survey:
+def _survey(db: sa.Connection, table: PlantTable, spans: list[CountedSpan], horizon: int | None) -> _Survey:
     old = [span for span in spans if horizon is not None and span.last < horizon]
     recent = spans[len(old) :]
     while True:
@@ -148,7 +150,9 @@ def _groups(stamps: Sequence[Stamp]) -> Iterator[list[Stamp]]:
         yield group
 
 
-def _news(found: Sequence[tuple[int, dict[str, Any]]], set_aside: dict[int, int]) -> list[dict[str, Any]]:
+def _not_yet_delivered(
+    found: Sequence[tuple[int, dict[str, Any]]], set_aside: dict[int, int]
+) -> list[dict[str, Any]]:
     """A collector may write NULL times for months. Each one must not bring back all those before it."""
     seen: Counter[int] = Counter()
     rows = []
@@ -170,7 +174,7 @@ def _through_clock_change(rows: pl.DataFrame, column: str, layout: ReadingsSetti
     local = pl.Series(times.values).cast(pl.Datetime("us")).dt
     first = local.replace_time_zone(layout.timezone, ambiguous="earliest", non_existent="null")
     second = local.replace_time_zone(layout.timezone, ambiguous="latest", non_existent="null")
-    repeated = (first != second).fill_null(False) & pl.Series(times.kinds == Kind.LOCAL)
+    repeated = (first != second).fill_null(False) & pl.Series(times.kinds == TimeKind.LOCAL)
     if not repeated.any():
         return rows
     keys = [key for name in (layout.asset, layout.tag) if name for key in Columns(rows.columns).called(name)]

@@ -16,7 +16,7 @@ _SHARE = 1 / 16
 _MODULUS = 2**48
 
 
-class Span(NamedTuple):
+class CountedSpan(NamedTuple):
     first: int
     last: int
     rows: int
@@ -24,11 +24,11 @@ class Span(NamedTuple):
     checksum: int
 
     @staticmethod
-    def at(time: int, rows: int) -> Span:
-        return Span(time, time, rows, rows * zlib.crc32(str(time).encode()) % _MODULUS)
+    def at(time: int, rows: int) -> CountedSpan:
+        return CountedSpan(time, time, rows, rows * zlib.crc32(str(time).encode()) % _MODULUS)
 
-    def joined(self, other: Span) -> Span:
-        return Span(
+    def joined(self, other: CountedSpan) -> CountedSpan:
+        return CountedSpan(
             min(self.first, other.first),
             max(self.last, other.last),
             self.rows + other.rows,
@@ -36,17 +36,17 @@ class Span(NamedTuple):
         )
 
 
-def compacted(spans: Iterable[Span], now: int) -> list[Span]:
+def compacted(spans: Iterable[CountedSpan], now: int) -> list[CountedSpan]:
     """In order and apart, with old neighbours joined. None is joined across `now`, where new rows arrive."""
-    apart: list[Span] = []
+    apart: list[CountedSpan] = []
     for span in sorted(spans):
         apart.append(apart.pop().joined(span) if apart and span.first <= apart[-1].last else span)
     past = [span for span in apart if span.last <= now]
     return _coarser_with_age(past) + _coarser_with_age(apart[len(past) :])
 
 
-def _coarser_with_age(spans: Sequence[Span]) -> list[Span]:
-    kept: list[Span] = []
+def _coarser_with_age(spans: Sequence[CountedSpan]) -> list[CountedSpan]:
+    kept: list[CountedSpan] = []
     newer = 0
     for span in reversed(spans):
         if kept and kept[-1].rows + span.rows <= newer * _SHARE:
@@ -60,21 +60,21 @@ def _coarser_with_age(spans: Sequence[Span]) -> list[Span]:
 class Recount:
     """The table's rows as they are now, counted into the spans that were read."""
 
-    def __init__(self, spans: Sequence[Span]) -> None:
+    def __init__(self, spans: Sequence[CountedSpan]) -> None:
         self._spans = spans
         self._firsts = [span.first for span in spans]
-        self._found: dict[int, Span] = {}
+        self._found: dict[int, CountedSpan] = {}
 
     def add(self, time: int, rows: int) -> bool:
         """False when the time lies in no span."""
         index = bisect_right(self._firsts, time) - 1
         if index < 0 or time > self._spans[index].last:
             return False
-        found = Span.at(time, rows)
+        found = CountedSpan.at(time, rows)
         self._found[index] = self._found[index].joined(found) if index in self._found else found
         return True
 
-    def unchanged(self) -> tuple[list[Span], bool]:
+    def unchanged(self) -> tuple[list[CountedSpan], bool]:
         """The spans that need no second reading, and whether any does."""
         oldest = min(self._found, default=None)
         kept = []

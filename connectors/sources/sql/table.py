@@ -34,7 +34,7 @@ class Stamp(NamedTuple):
     rows: int
 
 
-class Table:
+class PlantTable:
     def __init__(self, db: sa.Connection, settings: SqlSettings, layout: ReadingsSettings) -> None:
         self._layout = layout
         self._rows = _selectable(db, settings)

@@ -11,7 +11,7 @@ from connectors.errors import UserError
 from connectors.formats.decoded import Decoded, joined
 from connectors.formats.files import read_file
 from connectors.formats.names import Columns, listed
-from connectors.formats.times import Kind, read_times
+from connectors.formats.times import TimeKind, read_times
 from connectors.layout import ReadingsSettings
 from connectors.presets import PRESETS
 from monitor.ingest.cells import Cells, as_text, coded
@@ -126,7 +126,7 @@ def _choose_time(excerpt: Excerpt) -> None:
             clock = clock or name
         # Any count or volume could pass for a time, so a number needs a name that says so.
         elif mentions(name, _TIME) or _is_text(column):
-            share = (read_times(column, layout).kinds != Kind.BROKEN).mean()
+            share = (read_times(column, layout).kinds != TimeKind.BROKEN).mean()
             if share > (0.4 if _is_text(column) and mentions(name, _TIME) else 0.8):
                 merits[name] = (_is_text(column), column.n_unique(), mentions(name, _TIME))
     if not merits:
@@ -145,13 +145,13 @@ def _choose_time(excerpt: Excerpt) -> None:
 
 
 def _settle_times(path: Path, excerpt: Excerpt) -> None:
-    if read_times(pl.Series([excerpt.layout.time]), excerpt.layout).kinds[0] != Kind.BROKEN:
+    if read_times(pl.Series([excerpt.layout.time]), excerpt.layout).kinds[0] != TimeKind.BROKEN:
         raise UserError(f"{path} has no header; add a first row that names the columns")
     kinds = read_times(time_cells(Cells(excerpt.table), excerpt.layout), excerpt.layout).kinds
-    if (kinds == Kind.NEEDS_ORDER).mean() > 0.5:
+    if (kinds == TimeKind.NEEDS_ORDER).mean() > 0.5:
         order = proven_date_order(path, excerpt.layout)
         excerpt.readings.put("date_order", order, "No other order makes dates of them all.")
-    if "timezone" not in excerpt.readings.keys and (kinds != Kind.ABSOLUTE).mean() > 0.5:
+    if "timezone" not in excerpt.readings.keys and (kinds != TimeKind.ABSOLUTE).mean() > 0.5:
         excerpt.readings.put(
             "timezone", "UTC", "Unsure: the times name no zone. Write the plant's, such as Europe/Berlin."
         )

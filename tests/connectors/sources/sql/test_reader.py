@@ -12,7 +12,7 @@ from connectors.layout import ReadingsSettings
 from connectors.sources.registry import open_source
 from connectors.sources.sql import reader
 from connectors.sources.sql.settings import SqlSettings
-from connectors.sources.sql.table import Table
+from connectors.sources.sql.table import PlantTable
 from tests.connectors.sources.polling import Poller
 
 START = datetime(2024, 12, 20, tzinfo=UTC)
@@ -156,8 +156,10 @@ def test_a_look_back_bounds_the_search_but_not_the_history(
     poller = plant.poller(look_back="1d")
     assert len(poller.poll(most=2) + poller.poll()) == 600
     plant.add([10, 580, 600], "late")
-    counted, times = [], Table._times
-    monkeypatch.setattr(Table, "_times", lambda self, cells: counted.append(len(cells)) or times(self, cells))
+    counted, times = [], PlantTable._times
+    monkeypatch.setattr(
+        PlantTable, "_times", lambda self, cells: counted.append(len(cells)) or times(self, cells)
+    )
     assert [row["n"] for row in poller.poll() if row["tank"] == "late"] == [580, 600]
     assert (max(counted) < 150) == filtered
 
