@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.verdicts_site import FAULTS, MISSED, NEW_FAULTS, NUISANCES, Episode, Plant, terminal_with
-from monitor.store import incidents
-from monitor.store.feedback import assessments
+from monitor.store.feedback import assessments, origins
 from monitor.store.store import open_store
 
 VERDICTS = 40
@@ -109,7 +108,7 @@ def measure_missed(event: str, seed: int, folder: Path) -> tuple[int, int, int]:
         for until in range(later + 60, later + 721, 60):
             plant.run(until)
         with store.reading() as connection:
-            learned = {incident.id for incident in incidents.find(connection, assessments.IS_LEARNED)}
+            learned = {incident.id for incident in origins.learned(connection)}
         alerts = [alert.id for episode in tested if (alert := plant.alert_of(episode))]
     found = len(learned.intersection(alerts))
     return found, len(tested) - len(alerts) + found, len(learned) - found

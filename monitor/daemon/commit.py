@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, insert
-
 from monitor.alerts.incident import Change
 from monitor.daemon import points
 from monitor.daemon.notifications.routing import route
 from monitor.daemon.work import Work
-from monitor.store import assets, incidents, models, outbox, partitions, quality, readings, schema
+from monitor.store import assets, incidents, models, outbox, partitions, quality, readings
+from monitor.store.database import Connection
 from monitor.store.feedback import assessments
 from monitor.store.store import Store
 
@@ -25,7 +24,7 @@ def commit(store: Store, work: Work) -> None:
         add_readings(connection, store, work)
         save_incidents(connection, work)
         models.save(connection, work.snapshots, work.accepted)
-        record_refits(connection, work)
+        models.record_refits(connection, work.refits)
         queue_points(connection, lines)
         queue_notifications(connection, store, work)
         quality.set_aside(connection, work.source, work.rejected)
@@ -59,11 +58,6 @@ def add_readings(connection: Connection, store: Store, work: Work) -> None:
 
 def save_incidents(connection: Connection, work: Work) -> None:
     incidents.save(connection, [*(change.incident for change in work.changes), *work.figures])
-
-
-def record_refits(connection: Connection, work: Work) -> None:
-    if work.refits:
-        connection.execute(insert(schema.refits), [vars(refit) for refit in work.refits])
 
 
 def queue_points(connection: Connection, lines: list[str]) -> None:

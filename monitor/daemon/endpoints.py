@@ -5,11 +5,9 @@ from contextlib import suppress
 from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy import select
 
 from connectors.errors import Unavailable, UserError
 from monitor.daemon.worker import Worker
-from monitor.store import schema
 
 
 def add_endpoints(app: FastAPI, worker: Worker) -> None:
@@ -26,8 +24,7 @@ def add_endpoints(app: FastAPI, worker: Worker) -> None:
         """200 while the store and every source answer. A failing output is only named: messages can wait."""
         waiting = [feed.trouble.part for feed in worker.feeds if feed.trouble.error or not feed.tried]
         try:
-            with store.reading() as connection:
-                connection.execute(select(schema.sources.c.name).limit(1))
+            store.ping()
         except (Unavailable, UserError):
             waiting.append("store")
         # Names only: this page needs no login.

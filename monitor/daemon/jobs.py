@@ -5,8 +5,6 @@ import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import update
-
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
 from monitor.daemon import silence
@@ -17,7 +15,7 @@ from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.shelving import bring_back
 from monitor.daemon.work import Work
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.store import leases, outbox, partitions, retention, schema
+from monitor.store import leases, outbox, partitions, quality, retention
 from monitor.store.database import now
 from monitor.store.store import Store
 
@@ -36,7 +34,7 @@ class Job:
 def start_afresh(store: Store) -> None:
     """Drop what was said of the sources under an earlier config. A warning that still applies comes again."""
     with store.transaction() as connection:
-        connection.execute(update(schema.sources).values(warning=None))
+        quality.clear_warnings(connection)
     if ended := silence.of_removed_sources(store, now()):
         commit(store, Work(news=ended))
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection
-
 from connectors.errors import Unavailable
 from monitor.alerts.incident import Change
 from monitor.clock import MINUTE
@@ -16,6 +14,7 @@ from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.work import Work
 from monitor.feedback.loop import Loop
 from monitor.feedback.triage import release_overdue
+from monitor.store.database import Connection
 from monitor.store.store import Store
 
 log = logging.getLogger(__name__)

@@ -3,11 +3,10 @@
 from collections import defaultdict
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, Summary
-from sqlalchemy import func, select
 
 from monitor.daemon.channels import channels_of
 from monitor.daemon.work import Work
-from monitor.store import incidents, outbox, schema
+from monitor.store import assets, incidents, outbox
 from monitor.store.store import Store
 
 _PREFIX = "tankwatch"
@@ -61,8 +60,8 @@ class Metrics:
         """The figures that all workers share."""
         with store.reading() as connection:
             depths = dict.fromkeys(channels_of(store.site), 0) | outbox.depths(connection)
-            self.assets.set(connection.scalar(select(func.count()).select_from(schema.assets)) or 0)
-            self.open_alerts.set(connection.scalar(select(func.count()).where(incidents.IS_OPEN)) or 0)
+            self.assets.set(assets.count(connection))
+            self.open_alerts.set(incidents.count_open(connection))
         self.outbox.clear()
         for channel, depth in depths.items():
             self.outbox.labels(channel).set(depth)

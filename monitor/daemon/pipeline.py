@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sqlalchemy import select
-
 from monitor.alerts.incident import Change
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import Throttle
@@ -17,7 +15,7 @@ from monitor.daemon.sifting import sift
 from monitor.daemon.silence import Silence
 from monitor.daemon.work import Delivery, Moves, Work
 from monitor.engine.outcome import Refit
-from monitor.store import assets, incidents, models, schema
+from monitor.store import assets, incidents, models
 from monitor.store.assets import AssetRecord, Outdated
 from monitor.store.database import now
 from monitor.store.partitions import Claim
@@ -147,13 +145,16 @@ class Pipeline:
 
     def catch_up(self, claim: Claim) -> Claim:
         """The partition has no more to give. If that ends its history, tell people of what is still open."""
-        column = schema.assets.c
-        own = select(column.name).where(column.source == claim.source, column.partition == claim.name)
         with self._lock:
             with self.store.reading() as connection:
-                learning = claim.learning and connection.scalar(own.limit(1)) is None
-                theirs = (incidents.IS_OPEN, schema.incidents.c.asset.in_(own))
-                untold = incidents.find(connection, *theirs) if claim.learning else []
+                learning = claim.learning and not assets.any_in_partition(
+                    connection, claim.source, claim.name
+                )
+                untold = (
+                    incidents.open_in_partition(connection, claim.source, claim.name)
+                    if claim.learning
+                    else []
+                )
             caught_up = replace(claim, learning=learning, backlog=False)
             if caught_up != claim:
                 self._commit(

@@ -9,9 +9,9 @@ from monitor.arrays import Floats
 from monitor.daemon.sifting import NEVER
 from monitor.engine.fleet import Fleet, Incompatible
 from monitor.engine.outcome import LEDGER
-from monitor.store import incidents, models, readings, schema
+from monitor.store import incidents, models, readings
 from monitor.store.assets import AssetRecord
-from monitor.store.feedback import assessments
+from monitor.store.feedback import origins
 from monitor.store.models import Acceptance
 from monitor.store.store import Store
 
@@ -73,9 +73,16 @@ def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery
     for acceptance in [*accepted, None]:
         until = min(acceptance.after or NEVER, asset.last_time) if acceptance else asset.last_time
         while since < until:
-            query = readings.between(asset.name, since + 1, until + 1).where(~schema.readings.c.late)
             with store.reading() as connection:
-                series = readings.fetch(connection, store.shape, query.limit(_READINGS_AT_ONCE))
+                series = readings.between(
+                    connection,
+                    store.shape,
+                    asset.name,
+                    since + 1,
+                    until + 1,
+                    limit=_READINGS_AT_ONCE,
+                    with_late=False,
+                )
             if not series:
                 break
             replayed |= _last_totals(fleet.process(series.readings).scores.ledger)
@@ -107,15 +114,10 @@ def _accept_again(fleet: Fleet, acceptance: Acceptance) -> None:
 
 def _reconcile(store: Store, modelled: tuple[Incident, ...], asset: AssetRecord, recovery: Recovery) -> None:
     """After a plain restart the two agree already. After a rebuild, one cause must still be one incident."""
-    column, own = schema.incidents.c, schema.incidents.c.asset == asset.name
     with store.reading() as connection:
-        stored = {
-            item.id: item
-            for item in incidents.find(connection, own, incidents.IS_OPEN, assessments.IS_DETECTED)
-        }
+        stored = {item.id: item for item in origins.open_detected(connection, asset.name)}
         unknown = [incident for incident in modelled if stored.pop(incident.id, None) is None]
-        ids = [incident.id for incident in unknown]
-        closed = {item.id for item in incidents.find(connection, column.id.in_(ids))} if ids else set()
+        closed = incidents.existing(connection, [incident.id for incident in unknown])
     for incident in unknown:
         if same := next((item for item in stored.values() if item.kind == incident.kind), None):
             recovery.continuity.aliases[incident.id] = stored.pop(same.id)

@@ -1,7 +1,7 @@
 """Shelving is for a time. What is still open afterwards needs attention anew, as in ISA-18.2."""
 
 from monitor.daemon.notifications.routing import route_return
-from monitor.store import incidents, outbox, schema
+from monitor.store import incidents, outbox
 from monitor.store.operators import handling
 from monitor.store.operators.audit import Entry, record
 from monitor.store.store import Store
@@ -17,7 +17,8 @@ def bring_back(store: Store, now: int) -> None:
         with store.transaction() as connection:
             if not handling.end_shelving(connection, key, now):
                 continue
-            still_open = incidents.find(connection, schema.incidents.c.id == key, incidents.IS_OPEN)
+            found = incidents.by_id(connection, key)
+            still_open = [found] if found and found.cleared is None else []
             for incident in incidents.with_links(connection, still_open):
                 handling.forget_acknowledgement(connection, key)
                 entry = Entry(now, "tankwatch", "daemon", "unshelve", incident.asset, key, None, None, _NOTE)

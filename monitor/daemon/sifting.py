@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import Connection
 
 from monitor.arrays import Bools
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
+from monitor.store.database import Connection
 from monitor.store.readings import stored_times
 
 NEVER = -(2**63)

@@ -7,11 +7,10 @@ from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from sqlalchemy import select
 
 from monitor.arrays import Floats, Ints
 from monitor.feedback.features import CONTEXT, LEAST_CONTEXT, STRANGE, count_outliers, describe
-from monitor.store import readings, schema
+from monitor.store import readings
 from monitor.store.store import Store
 
 MOST_INSTANCES = 12
@@ -77,18 +76,13 @@ def bag_of(store: Store, asset: str, start: int, end: int) -> Bag | None:
 
 def described(store: Store, asset: str, start: int, end: int) -> Iterator[tuple[Ints, Floats]]:
     """The times and features of the scored readings, a part at a time."""
-    column = schema.readings.c
-    scored = (column.asset == asset, column.score.is_not(None), column.time <= end)
     while True:
         with store.reading() as connection:
-            query = select(column.time).where(*scored, column.time >= start).order_by(column.time)
-            times = connection.scalars(query.limit(_READINGS_AT_ONCE)).all()
+            times = readings.scored_times(connection, asset, start, end + 1, limit=_READINGS_AT_ONCE)
             if not times:
                 return
-            past = select(column.time).where(column.asset == asset, ~column.late, column.time < times[0])
-            since = connection.scalars(past.order_by(column.time.desc()).limit(CONTEXT)).all() or times[:1]
-            query = readings.between(asset, since[-1], times[-1] + 1).where(~column.late)
-            series = readings.fetch(connection, store.shape, query)
+            since = (readings.times_before(connection, asset, times[0], CONTEXT) or times)[0]
+            series = readings.between(connection, store.shape, asset, since, times[-1] + 1, with_late=False)
         # At the edge of what retention has kept, the first readings must serve as the past.
         context = max(int(np.searchsorted(series.readings.times, times[0])), LEAST_CONTEXT)
         if len(series) > context:

@@ -7,10 +7,8 @@ from typing import Any
 from monitor.alerts.incident import Kind
 from monitor.feedback.bags import Bag, bag_of
 from monitor.feedback.features import feature_names
-from monitor.store import incidents, schema
-from monitor.store.feedback import assessments
-from monitor.store.feedback import bags as assessments_bags
-from monitor.store.operators import verdicts as operator_verdicts
+from monitor.store.feedback import bags, origins
+from monitor.store.operators import verdicts
 from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
 
@@ -52,10 +50,10 @@ class Syllabus:
 def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syllabus:
     """With `keep`, new bags are stored, so that they outlast their readings."""
     with store.reading() as connection:
-        verdicts, stored = operator_verdicts.find(connection), assessments_bags.load(connection)
-        cleared = assessments_bags.cleared(connection)
+        given, stored = verdicts.in_force(connection), bags.load(connection)
+        cleared = bags.cleared(connection)
     records, made = {record.name: record for record in store.assets()}, {}
-    for verdict in verdicts:
+    for verdict in given:
         record = records.get(verdict.asset)
         # A verdict on an open incident holds for the rest of it.
         until = cleared.get(verdict.subject, min(verdict.end, record.last_time) if record else verdict.end)
@@ -68,12 +66,12 @@ def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syl
         pause()
     if keep:
         with store.transaction() as connection:
-            assessments_bags.keep(connection, made)
+            bags.keep(connection, made)
 
     stored, names = stored | made, feature_names(store.site)
     lessons = [
         Lesson(verdict, **part | {"bags": tuple(Bag.from_json(bag, names) for bag in part["bags"])})
-        for verdict in verdicts
+        for verdict in given
         for part in stored.get(verdict.subject, (0, ()))[1]
     ]
     clashes = list(_contradictions(lessons))
@@ -84,11 +82,7 @@ def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syl
         sorted(
             (item for item in agreed if item.verdict.id not in doubtful), key=lambda item: item.verdict.id
         ),
-        [
-            verdict
-            for verdict in verdicts
-            if verdict.subject not in stored and not _on_silence(store, verdict)
-        ],
+        [verdict for verdict in given if verdict.subject not in stored and not _on_silence(store, verdict)],
         list(dict.fromkeys(clashes)),
     )
 
@@ -100,26 +94,21 @@ def _on_silence(store: Store, verdict: Verdict) -> bool:
 
 def _parts(store: Store, verdict: Verdict, until: int) -> Iterator[dict[str, Any]]:
     """A window that someone chose is a verdict on the detector's incidents that began in it, if any did."""
-    column = schema.incidents.c
-    within = (
-        (column.asset == verdict.asset) & (column.raised >= verdict.start) & (column.onset <= verdict.end)
-    )
-    meant = column.id == verdict.incident if verdict.incident else within
     with store.reading() as connection:
-        found = incidents.find(connection, meant, assessments.IS_DETECTED, newest=_MOST_INCIDENTS_IN_A_WINDOW)
+        found = origins.detected_under(connection, verdict, _MOST_INCIDENTS_IN_A_WINDOW)
     for incident in found:
         end = incident.cleared or max(until, incident.raised)
-        bags = [bag_of(store, verdict.asset, incident.onset, stage) for stage in (incident.raised, end)]
-        yield from _part(store, incident.id, incident.kind, incident.onset, end, bags)
+        stages = [bag_of(store, verdict.asset, incident.onset, stage) for stage in (incident.raised, end)]
+        yield from _part(store, incident.id, incident.kind, incident.onset, end, stages)
     if not found and not _on_silence(store, verdict):
-        bags = [bag_of(store, verdict.asset, verdict.start, until)]
-        yield from _part(store, verdict.incident, None, verdict.start, until, bags)
+        stages = [bag_of(store, verdict.asset, verdict.start, until)]
+        yield from _part(store, verdict.incident, None, verdict.start, until, stages)
 
 
 def _part(
-    store: Store, incident: str | None, kind: Kind | None, start: int, end: int, bags: Sequence[Bag | None]
+    store: Store, incident: str | None, kind: Kind | None, start: int, end: int, stages: Sequence[Bag | None]
 ) -> Iterator[dict[str, Any]]:
-    if stored := [bag.as_json(feature_names(store.site)) for bag in bags if bag]:
+    if stored := [bag.as_json(feature_names(store.site)) for bag in stages if bag]:
         yield {"incident": incident, "kind": kind, "start": start, "end": end, "bags": stored}
 
 

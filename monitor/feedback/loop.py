@@ -10,8 +10,7 @@ from monitor.feedback.questions import Question
 from monitor.feedback.search import Search, close_alerts
 from monitor.feedback.triage import Announce, Triage
 from monitor.feedback.trial import Trial
-from monitor.store.feedback import assessments
-from monitor.store.feedback import bags as assessments_bags
+from monitor.store.feedback import assessments, bags
 from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ class Loop:
     def learn(self) -> None:
         """Take up the verdicts, if they have changed."""
         with self._store.reading() as connection:
-            edition = assessments_bags.edition(connection)
+            edition = bags.edition(connection)
         if edition != self._edition:
             self._learn(any_verdicts=edition[0] > 0)
             self._edition = edition
@@ -49,7 +48,7 @@ class Loop:
     def stand_down(self) -> None:
         """After a failure, go on with no learner until the verdicts change, so that nothing waits for one."""
         with self._store.reading() as connection:
-            self._edition = assessments_bags.edition(connection)
+            self._edition = bags.edition(connection)
         self._dismiss(wording.FAILED, Syllabus())
         self.assess()
 
@@ -87,7 +86,7 @@ class Loop:
             said = assessments.standing(connection)
             assessments.note_standing(connection, sentences)
             if not self._search:
-                assessments_bags.forget_search(connection)
+                bags.forget_search(connection)
         for sentence in sentences:
             if sentence not in (*said, wording.NO_VERDICTS):
                 log.info(sentence)

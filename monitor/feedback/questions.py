@@ -4,13 +4,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlalchemy import select
 
 from monitor.alerts.incident import Kind
 from monitor.alerts.registry import LOSSES
 from monitor.feedback.bags import Bag, described
 from monitor.feedback.lessons import Lesson, Pause, overlapping
-from monitor.store import schema
+from monitor.store.readings import scored_times
 from monitor.store.store import Store
 
 # Of each class, the newest. This bounds the time that a fit takes.
@@ -136,11 +135,9 @@ def _ordinary(store: Store, question: Question, lessons: Sequence[Lesson], pause
 
 def _stretch(store: Store, asset: str, end: int, readings: int) -> tuple[int, int]:
     """So many readings up to `end`; where retention has left fewer, the oldest that are left."""
-    column = schema.readings.c
-    scored = select(column.time).where(column.asset == asset, column.score.is_not(None)).limit(readings)
     with store.reading() as connection:
-        times = connection.scalars(scored.where(column.time <= end).order_by(column.time.desc())).all()
+        times = scored_times(connection, asset, end=end + 1, limit=readings, newest=True)
         record = store.asset(asset)
         if len(times) < readings and record and record.kept_since:
-            times = connection.scalars(scored.order_by(column.time)).all()
+            times = scored_times(connection, asset, limit=readings)
     return min(times, default=end), max(times, default=end)

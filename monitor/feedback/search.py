@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import select
 
 from monitor.alerts.incident import Change, Incident
 from monitor.alerts.registry import LASTING
@@ -16,10 +15,9 @@ from monitor.feedback.pupil import Opinion, Pupil, key_readings
 from monitor.feedback.questions import reported, window_length
 from monitor.feedback.triage import Announce, announce_whole
 from monitor.feedback.wording import like_a_missed_event
-from monitor.store import incidents, schema
+from monitor.store import incidents, readings
 from monitor.store.assets import AssetRecord
-from monitor.store.feedback import assessments
-from monitor.store.feedback import bags as assessments_bags
+from monitor.store.feedback import assessments, bags, origins
 from monitor.store.feedback.assessments import Assessment
 from monitor.store.operators import handling
 from monitor.store.store import Store
@@ -41,7 +39,7 @@ class Search:
 
     def sweep(self, pause: Pause) -> None:
         with self._store.reading() as connection:
-            searched = assessments_bags.searched_until(connection)
+            searched = bags.searched_until(connection)
         for record in self._store.assets():
             if record.last_time > searched.get(record.name, self._reviewed):
                 self._search(record, searched.get(record.name))
@@ -52,9 +50,8 @@ class Search:
         if not windows:
             return
         asset, since = record.name, windows[0][0]
-        column = schema.incidents.c
         with self._store.reading() as connection:
-            own = incidents.find(connection, column.asset == asset, incidents.IS_OPEN, assessments.IS_LEARNED)
+            own = origins.learned(connection, asset, only_open=True)
         # What the detector or a person has already named needs no second alert.
         named = [
             (item.onset, item.raised if item.kind in LASTING else item.cleared or record.last_time)
@@ -79,20 +76,19 @@ class Search:
 
     def _windows(self, record: AssetRecord, after: int) -> Iterator[tuple[int, int, Bag]]:
         """The start, end and bag of each that ends after that time, a hop apart."""
-        column = schema.readings.c
-        scored = select(column.time).where(column.asset == record.name, column.score.is_not(None))
-        scored = scored.order_by(column.time.desc())
+        asset, end = record.name, record.last_time + 1
         with self._store.reading() as connection:
-            fresh = scored.where(column.time > after, column.time <= record.last_time)
-            new = connection.scalars(fresh.limit(_MOST_READINGS_BACK)).all()
+            new = readings.scored_times(
+                connection, asset, after + 1, end, limit=_MOST_READINGS_BACK, newest=True
+            )
             if len(new) < self._hop:
                 return
-            old = connection.scalars(scored.where(column.time < new[-1]).limit(self._length)).all()
-        parts = list(described(self._store, record.name, (old or new)[-1], new[0]))
+            old = readings.scored_times(connection, asset, end=new[0], limit=self._length, newest=True)
+        parts = list(described(self._store, asset, (old or new)[0], new[-1]))
         if not parts:
             return
         times, instances = np.concatenate([p[0] for p in parts]), np.vstack([p[1] for p in parts])
-        for stop in range(int(np.searchsorted(times, new[-1])) + self._hop, len(times) + 1, self._hop):
+        for stop in range(int(np.searchsorted(times, new[0])) + self._hop, len(times) + 1, self._hop):
             if (first := stop - self._length) >= 0:
                 yield (
                     int(times[first]),
@@ -118,7 +114,7 @@ class Search:
         raised: dict[str, Assessment],
     ) -> None:
         with self._store.transaction() as connection:
-            if not assessments_bags.advance_search(connection, asset, before, until):
+            if not bags.advance_search(connection, asset, before, until):
                 return
             incidents.save(connection, changed)
             assessments.save(connection, raised)
@@ -139,7 +135,7 @@ class Search:
 def close_alerts(store: Store, announce: Announce, *, only_accepted: bool) -> None:
     """The learner's own alerts: those accepted as the new normal, or all, once it no longer searches."""
     with store.reading() as connection:
-        own = incidents.find(connection, incidents.IS_OPEN, assessments.IS_LEARNED)
+        own = origins.learned(connection, only_open=True)
         accepted = handling.accepted(connection, [incident.id for incident in own])
     for incident in own:
         record = store.asset(incident.asset)

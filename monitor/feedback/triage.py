@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from monitor.alerts.incident import Change, Incident, Priority
 from monitor.alerts.registry import LOSSES
 from monitor.feedback.bags import Bag, bag_of
@@ -12,11 +10,10 @@ from monitor.feedback.lessons import Lesson
 from monitor.feedback.likeness import most_similar
 from monitor.feedback.pupil import Opinion, Pupil, key_readings
 from monitor.store import assets, incidents
-from monitor.store.database import now
+from monitor.store.database import Connection, now
 from monitor.store.feedback import assessments
 from monitor.store.feedback.assessments import Assessment
-from monitor.store.operators import verdicts as operator_verdicts
-from monitor.store.operators.schema import verdicts
+from monitor.store.operators import verdicts
 from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
 
@@ -81,15 +78,13 @@ class Triage:
             else {}
         )
         with self._store.reading() as connection:
-            real = operator_verdicts.find(
-                connection, verdicts.c.real, verdicts.c.asset.in_({incident.asset for incident in found})
-            )
+            given = verdicts.in_force(connection, {incident.asset for incident in found})
         distrust = "" if self._pupil and self._pupil.trial.helps else "the learner no longer acts"
         assessed = {}
         for incident in found:
             key, opinion = incident.id, opinions.get(incident.id)
             shown = self._shown(incident, bags.get(key), opinion)
-            marked = any(_concerns(verdict, incident, ends[key]) for verdict in real)
+            marked = any(verdict.real and _concerns(verdict, incident, ends[key]) for verdict in given)
             veto = "someone has marked it real" if marked else distrust
             assessed[key] = _decided(incident, before.get(key, Assessment()), shown, opinion, veto)
         return assessed
@@ -110,7 +105,7 @@ class Triage:
 
     def _record(self, assessed: Mapping[str, Assessment], due: set[str]) -> None:
         with self._store.transaction() as connection:
-            stored = assessments.lock(connection, list(assessed))
+            stored = incidents.locked(connection, list(assessed))
             before = assessments.of(connection, list(assessed))
             held = assessments.release(connection, list(assessed))
             told = incidents.told(connection, list(assessed))
@@ -175,7 +170,7 @@ def release_overdue(store: Store, announce: Announce, patience: int) -> int:
     if not overdue:
         return 0
     with store.transaction() as connection:
-        stored, held = assessments.lock(connection, overdue), assessments.release(connection, overdue)
+        stored, held = incidents.locked(connection, overdue), assessments.release(connection, overdue)
         for incident in stored:
             if incident.id in held:
                 announce_whole(connection, announce, incident, True)

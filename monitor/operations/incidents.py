@@ -1,24 +1,18 @@
 """Incidents, together with what operators have done about them."""
 
 from collections.abc import Sequence
-from typing import Literal
-
-from sqlalchemy import ColumnElement, Connection
 
 from monitor.alerts.incident import Incident, Kind
 from monitor.alerts.registry import LOSSES
 from monitor.alerts.wording import PRIORITIES, severity
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView, State
-from monitor.store import incidents as stored
-from monitor.store import schema
-from monitor.store.database import now, storable
+from monitor.store import incidents
+from monitor.store.database import Connection, now
 from monitor.store.feedback import assessments
 from monitor.store.operators import handling, verdicts
+from monitor.store.operators.handling import Selection
 from monitor.store.store import Store
-
-Selection = Literal["on_show", "open", "shelved", "cleared", "no_verdict", "all"]
-_COLUMN = schema.incidents.c
 
 
 def list_incidents(
@@ -31,23 +25,14 @@ def list_incidents(
     offset: int = 0,
 ) -> list[IncidentView]:
     """Those on show come worst first, and any other selection newest first."""
-    selections: dict[Selection, list[ColumnElement[bool]]] = {
-        "on_show": [handling.IS_ON_SHOW],
-        "open": [stored.IS_OPEN],
-        "shelved": [handling.is_shelved(now())],
-        "cleared": [~stored.IS_OPEN],
-        "no_verdict": [~handling.HAS_VERDICT],
-        "all": [],
-    }
-    conditions = selections[selection]
-    conditions += [] if asset is None else [_COLUMN.asset == storable(asset)]
-    conditions += [] if kind is None else [_COLUMN.kind == kind]
     stop = None if limit is None else offset + limit
     with store.reading() as connection:
         if selection == "on_show":
-            found = sorted(stored.find(connection, *conditions), key=severity)
+            found = sorted(handling.selected(connection, selection, now(), asset, kind), key=severity)
             return sorted(_views(connection, found), key=_urgency)[offset:stop]
-        return _views(connection, stored.find(connection, *conditions, newest=stop)[::-1][offset:])
+        return _views(
+            connection, handling.selected(connection, selection, now(), asset, kind, stop)[::-1][offset:]
+        )
 
 
 def _urgency(incident: IncidentView) -> tuple[bool, int, bool]:
@@ -55,7 +40,7 @@ def _urgency(incident: IncidentView) -> tuple[bool, int, bool]:
 
 
 def stored_incident(connection: Connection, incident_id: str) -> Incident:
-    for incident in stored.find(connection, _COLUMN.id == storable(incident_id)):
+    if incident := incidents.by_id(connection, incident_id):
         return incident
     raise NotFound(f"there is no incident {incident_id[:40]!r}; take its id from the list of incidents")
 
@@ -70,7 +55,7 @@ def _views(connection: Connection, found: Sequence[Incident]) -> list[IncidentVi
     handled, accepted = handling.handling_of(connection, ids), handling.accepted(connection, ids)
     given, assessed = verdicts.about(connection, ids), assessments.of(connection, ids)
     views = []
-    for key, incident in zip(ids, stored.with_links(connection, found), strict=True):
+    for key, incident in zip(ids, incidents.with_links(connection, found), strict=True):
         done = handled.get(key, handling.Handling())
         state = _state(incident, done, moment)
         more = {

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
-
 from connectors.errors import UserError
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import ADOPTABLE, LOSSES
@@ -18,10 +16,9 @@ from monitor.operations.incidents import stored_incident
 from monitor.operations.times import shown
 from monitor.operations.views import VerdictView
 from monitor.store.assets import named
-from monitor.store.database import now, storable
+from monitor.store.database import Connection, now, storable
 from monitor.store.incidents import request_acceptance
 from monitor.store.operators import handling, verdicts
-from monitor.store.operators import schema as operator_schema
 from monitor.store.operators.audit import Action, Entry, Via, record
 from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
@@ -108,8 +105,7 @@ class Operator:
 
     def withdraw(self, verdict_id: int, note: str = "") -> VerdictView:
         with self._store.transaction() as connection:
-            is_it = operator_schema.verdicts.c.id == verdict_id
-            for verdict in verdicts.find(connection, is_it) if 0 < verdict_id < 2**63 else []:
+            if verdict := verdicts.by_id(connection, verdict_id):
                 verdicts.withdraw(connection, verdict)
                 self._record(connection, "withdraw_verdict", verdict, note, verdict.start, verdict.end)
                 return VerdictView.model_validate(verdict)

@@ -2,14 +2,11 @@
 
 from importlib.metadata import version
 
-from sqlalchemy import func, select
-
 from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
-from monitor.store import schema
+from monitor.store import outbox
 from monitor.store.database import storable
 from monitor.store.feedback import assessments
 from monitor.store.operators import audit, verdicts
-from monitor.store.operators import schema as operator_schema
 from monitor.store.store import Store
 
 _MOST_BAD_CELLS = 200
@@ -27,9 +24,9 @@ def audit_trail(
 
 def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
     """Newest first."""
-    conditions = [] if asset is None else [operator_schema.verdicts.c.asset == storable(asset)]
     with store.reading() as connection:
-        return [VerdictView.model_validate(v) for v in reversed(verdicts.find(connection, *conditions))]
+        given = verdicts.in_force(connection, None if asset is None else [storable(asset)])
+    return [VerdictView.model_validate(verdict) for verdict in reversed(given)]
 
 
 def learning(store: Store) -> list[str]:
@@ -52,8 +49,5 @@ def system(store: Store) -> SystemView:
 
 def channels(store: Store) -> list[ChannelView]:
     """Those that have messages waiting."""
-    column = schema.outbox.c
-    query = select(column.channel, func.count(), func.min(column.queued)).group_by(column.channel)
     with store.reading() as connection:
-        rows = connection.execute(query.order_by(column.channel))
-        return [ChannelView(channel=name, waiting=count, oldest=oldest) for name, count, oldest in rows]
+        return [ChannelView.model_validate(backlog) for backlog in outbox.backlogs(connection)]

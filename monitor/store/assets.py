@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from connectors.errors import Unavailable
 from monitor.store.database import in_parts, upsert
@@ -40,6 +40,15 @@ class AssetRecord:
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:
     queries = (select(assets).where(assets.c.name.in_(part)) for part in in_parts(names))
     return {row.name: AssetRecord(*row) for query in queries for row in connection.execute(query)}
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(assets)).scalar_one()
+
+
+def any_in_partition(connection: Connection, source: str, partition: str) -> bool:
+    own = select(assets.c.name).where(assets.c.source == source, assets.c.partition == partition)
+    return connection.scalar(own.limit(1)) is not None
 
 
 def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:

@@ -10,13 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+import sqlalchemy
+from sqlalchemy import URL, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from connectors.errors import Unavailable, UserError
 
+# Outside the store it is only a handle, passed on to the store's functions.
+Connection = sqlalchemy.Connection
 T = TypeVar("T")
 _WAIT_SECONDS = 60
 # Well under either database's limit on the parameters of a statement.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, select, update
 
 from monitor.alerts.incident import Evidence, Incident
 from monitor.alerts.links import linked
@@ -18,7 +18,7 @@ IS_OPEN: ColumnElement[bool] = _TABLE.c.cleared.is_(None)
 _LINK_WINDOW = 3 * DAY
 
 
-def incident_of(row: Row[Any]) -> Incident:
+def _incident_of(row: Row[Any]) -> Incident:
     values = {field.name: getattr(row, field.name) for field in fields(Incident)}
     values["evidence"] = tuple(Evidence(**item) for item in row.evidence)
     return Incident(**values)
@@ -27,10 +27,40 @@ def incident_of(row: Row[Any]) -> Incident:
 def find(
     connection: Connection, *conditions: ColumnElement[bool], newest: int | None = None
 ) -> list[Incident]:
-    """In the order in which they were raised."""
+    """In the order in which they were raised. The other modules of the store build their queries on it."""
     order = (_TABLE.c.raised.desc(), _TABLE.c.asset.desc(), _TABLE.c.kind.desc())
     rows = connection.execute(select(_TABLE).where(*conditions).order_by(*order).limit(newest)).all()
-    return [incident_of(row) for row in reversed(rows)]
+    return [_incident_of(row) for row in reversed(rows)]
+
+
+def by_id(connection: Connection, incident_id: str) -> Incident | None:
+    return next(iter(find(connection, _TABLE.c.id == storable(incident_id))), None)
+
+
+def existing(connection: Connection, ids: Sequence[str]) -> set[str]:
+    query = select(_TABLE.c.id)
+    return {key for part in in_parts(ids) for key in connection.scalars(query.where(_TABLE.c.id.in_(part)))}
+
+
+def locked(connection: Connection, ids: Sequence[str]) -> list[Incident]:
+    """As they stand now. No batch can clear them until this transaction ends."""
+    query = select(_TABLE).where(_TABLE.c.id.in_(ids)).order_by(_TABLE.c.id)
+    return [_incident_of(row) for row in connection.execute(query.with_for_update())]
+
+
+def under_way(connection: Connection, start: int, end: int) -> list[Incident]:
+    """At some time between the two, counted from their onset."""
+    return find(connection, _TABLE.c.onset < end, IS_OPEN | (_TABLE.c.cleared > start))
+
+
+def open_in_partition(connection: Connection, source: str, partition: str) -> list[Incident]:
+    column = schema.assets.c
+    own = select(column.name).where(column.source == source, column.partition == partition)
+    return find(connection, IS_OPEN, _TABLE.c.asset.in_(own))
+
+
+def count_open(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(IS_OPEN)).scalar_one()
 
 
 def with_links(connection: Connection, incidents: Sequence[Incident]) -> list[Incident]:

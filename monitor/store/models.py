@@ -1,12 +1,13 @@
-"""Snapshots of the assets' models, and the acceptances that a rebuild must repeat."""
+"""Snapshots of the assets' models, their refits, and the acceptances that a rebuild must repeat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, insert, select
 
+from monitor.engine.outcome import Refit
 from monitor.store.database import put_rows
-from monitor.store.schema import acceptances, models
+from monitor.store.schema import acceptances, models, refits
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ def load(connection: Connection, asset: str) -> Snapshot | None:
 def save(connection: Connection, snapshots: Sequence[Snapshot], accepted: Sequence[Acceptance]) -> None:
     put_rows(connection, models, [vars(snapshot) for snapshot in snapshots])
     put_rows(connection, acceptances, [vars(acceptance) for acceptance in accepted])
+
+
+def record_refits(connection: Connection, done: Sequence[Refit]) -> None:
+    if done:
+        connection.execute(insert(refits), [vars(refit) for refit in done])
 
 
 def requested(connection: Connection) -> list[Acceptance]:

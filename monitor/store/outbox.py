@@ -20,6 +20,14 @@ class Message:
     body: str
 
 
+@dataclass(frozen=True)
+class Backlog:
+    channel: str
+    waiting: int
+    # When the first of them was queued.
+    oldest: int
+
+
 def put(connection: Connection, channel: str, body: str) -> None:
     connection.execute(insert(_TABLE), {"channel": channel, "queued": now(), "body": storable(body)})
 
@@ -40,7 +48,11 @@ def remove(connection: Connection, messages: Sequence[Message]) -> None:
     connection.execute(delete(_TABLE).where(_TABLE.c.id.in_([message.id for message in messages])))
 
 
+def backlogs(connection: Connection) -> list[Backlog]:
+    """Of each channel that has messages, by name."""
+    query = select(_TABLE.c.channel, func.count(), func.min(_TABLE.c.queued)).group_by(_TABLE.c.channel)
+    return [Backlog(*row) for row in connection.execute(query.order_by(_TABLE.c.channel))]
+
+
 def depths(connection: Connection) -> dict[str, int]:
-    """The number of messages in each channel that has any."""
-    rows = connection.execute(select(_TABLE.c.channel, func.count()).group_by(_TABLE.c.channel))
-    return dict(rows.all())
+    return {backlog.channel: backlog.waiting for backlog in backlogs(connection)}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, insert, update
 
 from connectors.formats.decoded import Unreadable
 from monitor.store import schema
@@ -48,6 +48,10 @@ class BadCells:
 def note_source(connection: Connection, name: str, **health: int | str | None) -> None:
     values = {key: storable(value) if isinstance(value, str) else value for key, value in health.items()}
     put_rows(connection, schema.sources, [{"name": name, **values}])
+
+
+def clear_warnings(connection: Connection) -> None:
+    connection.execute(update(schema.sources).values(warning=None))
 
 
 def set_aside(connection: Connection, source: str, items: Sequence[Unreadable]) -> None:

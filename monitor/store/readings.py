@@ -1,4 +1,4 @@
-"""Readings with their scores, in and out of the store as arrays."""
+"""Readings with their scores, in and out of the store as arrays. A range excludes its `end`."""
 
 import json
 from collections.abc import Sequence
@@ -78,19 +78,65 @@ def stored_times(connection: Connection, asset: str, times: Ints) -> list[int]:
     return [time for part in parts for time in connection.scalars(query.where(_TABLE.c.time.in_(part)))]
 
 
-def between(asset: str, start: int | None, end: int | None) -> Select[Any]:
-    query = select(_TABLE).where(_TABLE.c.asset == asset).order_by(_TABLE.c.time)
+def scored_times(
+    connection: Connection,
+    asset: str,
+    start: int | None = None,
+    end: int | None = None,
+    *,
+    limit: int,
+    newest: bool = False,
+) -> Sequence[int]:
+    """Of the first `limit` readings in the range that have a score, or of the newest. Oldest first."""
+    query = _in_range(asset, start, end).with_only_columns(_TABLE.c.time).where(_TABLE.c.score.is_not(None))
+    query = query.order_by(_TABLE.c.time.desc() if newest else _TABLE.c.time).limit(limit)
+    return sorted(connection.scalars(query))
+
+
+def between(
+    connection: Connection,
+    wanted: Shape,
+    asset: str,
+    start: int | None,
+    end: int | None,
+    *,
+    limit: int | None = None,
+    with_late: bool = True,
+) -> Series:
+    """Oldest first; with `limit`, the first so many."""
+    query = _in_range(asset, start, end).order_by(_TABLE.c.time).limit(limit)
+    return _fetch(connection, wanted, query if with_late else query.where(~_TABLE.c.late))
+
+
+def before(connection: Connection, wanted: Shape, asset: str, end: int, count: int) -> Series:
+    """The last `count` readings before `end` that were not late, oldest first."""
+    last = _last_before(asset, end, count).subquery()
+    return _fetch(connection, wanted, select(last).order_by(last.c.time))
+
+
+def times_before(connection: Connection, asset: str, end: int, count: int) -> Sequence[int]:
+    """The times of those same readings."""
+    return sorted(connection.scalars(_last_before(asset, end, count).with_only_columns(_TABLE.c.time)))
+
+
+def latest(connection: Connection, wanted: Shape) -> Series:
+    assets = schema.assets
+    newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
+    query = select(_TABLE).select_from(assets).join(_TABLE, newest).order_by(assets.c.name)
+    return _fetch(connection, wanted, query)
+
+
+def _in_range(asset: str, start: int | None, end: int | None) -> Select[Any]:
+    query = select(_TABLE).where(_TABLE.c.asset == asset)
     query = query if start is None else query.where(_TABLE.c.time >= start)
     return query if end is None else query.where(_TABLE.c.time < end)
 
 
-def latest() -> Select[Any]:
-    assets = schema.assets
-    newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
-    return select(_TABLE).select_from(assets).join(_TABLE, newest).order_by(assets.c.name)
+def _last_before(asset: str, end: int, count: int) -> Select[Any]:
+    return _in_range(asset, None, end).where(~_TABLE.c.late).order_by(_TABLE.c.time.desc()).limit(count)
 
 
-def fetch(connection: Connection, wanted: Shape, query: Select[Any]) -> Series:
+def _fetch(connection: Connection, wanted: Shape, query: Select[Any]) -> Series:
     rows = connection.execute(query).all()
     scores = Scores.blank(len(rows), len(wanted.instances))
     if not rows:

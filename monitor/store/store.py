@@ -52,6 +52,11 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
+    def ping(self) -> None:
+        """Raises unless a table can be read."""
+        with self.reading() as connection:
+            connection.execute(select(schema.sources.c.name).limit(1))
+
     def assets(self) -> list[AssetRecord]:
         with self.reading() as connection:
             rows = connection.execute(select(schema.assets).order_by(schema.assets.c.name))
@@ -68,22 +73,19 @@ class Store:
     def latest(self) -> Series:
         """Each asset's newest reading, by name."""
         with self.reading() as connection:
-            return readings.fetch(connection, self.shape, readings.latest())
+            return readings.latest(connection, self.shape)
 
     def series(
         self, asset: str, start: int | None = None, end: int | None = None, *, limit: int | None = None
     ) -> Series:
         """Oldest first; with `limit`, the first so many."""
         with self.reading() as connection:
-            return readings.fetch(connection, self.shape, readings.between(asset, start, end).limit(limit))
+            return readings.between(connection, self.shape, asset, start, end, limit=limit)
 
     def before(self, asset: str, end: int, count: int = 1) -> Series:
         """The last `count` readings before `end` that were not late, oldest first."""
-        table = schema.readings
-        query = readings.between(asset, None, end).where(~table.c.late)
-        last = query.order_by(None).order_by(table.c.time.desc()).limit(count).subquery()
         with self.reading() as connection:
-            return readings.fetch(connection, self.shape, select(last).order_by(last.c.time))
+            return readings.before(connection, self.shape, asset, end, count)
 
     def incidents(
         self,

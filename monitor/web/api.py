@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict
 
 from monitor.alerts.registry import KindName
 from monitor.operations import assets, incidents, past_events, records
-from monitor.operations.incidents import Selection
 from monitor.operations.operator import Event, check_event
 from monitor.operations.times import entered
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
+from monitor.store.operators.handling import Selection
 from monitor.web.rendering import TheStore, operator_of
 
 LimitQuery = Annotated[int, Query(ge=1, le=10_000)]

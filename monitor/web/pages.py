@@ -8,8 +8,8 @@ from monitor.alerts.registry import ADOPTABLE, KindName
 from monitor.alerts.silence import is_source_silence
 from monitor.clock import HOUR, MINUTE
 from monitor.operations import assets, incidents, records
-from monitor.operations.incidents import Selection
 from monitor.store.database import now
+from monitor.store.operators.handling import Selection
 from monitor.web import plots
 from monitor.web.glance import glance
 from monitor.web.rendering import TheStore, page

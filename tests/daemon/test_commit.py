@@ -21,7 +21,7 @@ STEPS = [
     (commit, "add_readings"),
     (commit, "save_incidents"),
     (commit.models, "save"),
-    (commit, "record_refits"),
+    (commit.models, "record_refits"),
     (commit, "queue_points"),
     (commit, "queue_notifications"),
     (commit.quality, "set_aside"),

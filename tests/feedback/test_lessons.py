@@ -171,5 +171,5 @@ def test_the_learner_is_updated_online_and_refitted_when_it_must_be(plant):
     judge(plant, unseen, real=True)
     assert last_fit() == (22, "drift")
     with plant.store.reading() as connection:
-        plant.operator.withdraw(verdicts.find(connection)[0].id)
+        plant.operator.withdraw(verdicts.in_force(connection)[0].id)
     assert last_fit() == (21, "changed verdicts")

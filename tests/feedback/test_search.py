@@ -3,8 +3,7 @@
 import pytest
 
 from monitor.simulator.terminal import tank_name
-from monitor.store import incidents
-from monitor.store.feedback import assessments
+from monitor.store.feedback import origins
 from tests.feedback import story
 from tests.feedback.story import MISSED, PUFF, SECOND_PUFF, SOON, STEPS, assessment, standing, told
 
@@ -21,7 +20,7 @@ def searching(plant):
 
 def learned(plant):
     with plant.store.reading() as connection:
-        return incidents.find(connection, assessments.IS_LEARNED)
+        return origins.learned(connection)
 
 
 def test_each_event_raises_one_alert_that_clears_and_outlasts_restarts(searching):

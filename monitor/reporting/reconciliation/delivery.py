@@ -3,12 +3,11 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection
-
 from monitor.config.site import Site
 from monitor.reporting.reconciliation.formats import as_csv, as_html, as_points
 from monitor.reporting.reconciliation.reconcile import Report
 from monitor.store import outbox
+from monitor.store.database import Connection
 
 
 def file_stem(report: Report) -> str:

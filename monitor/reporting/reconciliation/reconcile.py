@@ -13,10 +13,10 @@ from monitor.reporting.charts.envelope import peaks_of_stays
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import Verdict, judge
 from monitor.reporting.reconciliation.periods import Period
-from monitor.store import incidents, schema
+from monitor.store import incidents
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
-from monitor.store.operators import verdicts as operator_verdicts
+from monitor.store.operators import verdicts
 from monitor.store.readings import Series
 from monitor.store.store import Store
 
@@ -87,14 +87,12 @@ def _rank(tank: TankReport) -> tuple[int, float]:
 
 def _incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]]:
     """Without those that an operator has found to be false."""
-    column = schema.incidents.c
-    overlapping = (column.onset < period.end) & (incidents.IS_OPEN | (column.cleared > period.start))
     by_asset = defaultdict(list)
     with store.reading() as connection:
-        found = incidents.find(connection, overlapping)
-        verdicts = operator_verdicts.about(connection, [incident.id for incident in found])
+        found = incidents.under_way(connection, period.start, period.end)
+        given = verdicts.about(connection, [incident.id for incident in found])
     for incident in found:
-        if incident.id not in verdicts or verdicts[incident.id].real:
+        if incident.id not in given or given[incident.id].real:
             by_asset[incident.asset].append(incident)
     return by_asset
 

@@ -10,15 +10,12 @@ from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.registry import LOSSES
 from monitor.store import incidents, memos, schema
 from monitor.store.database import in_parts, now, put_rows
+from monitor.store.feedback.origins import IS_DETECTED
 from monitor.store.feedback.schema import assessments
 from monitor.store.operators.schema import verdicts
 
 _COLUMN, _INCIDENT = assessments.c, schema.incidents.c
 _STANDING = "learning"
-# A condition on incidents: the learner raised it, so no asset's model knows of it.
-IS_LEARNED = _INCIDENT.id.in_(select(_COLUMN.incident).where(_COLUMN.learned))
-# A model raised it, from the readings.
-IS_DETECTED = (_INCIDENT.kind != "silence") & ~IS_LEARNED
 
 
 @dataclass(frozen=True)
@@ -117,12 +114,6 @@ def release(connection: Connection, ids: Sequence[str]) -> set[str]:
     """Gives those that were held."""
     free = update(assessments).where(_COLUMN.held_since.is_not(None)).values(held_since=None)
     return set(connection.scalars(free.where(_COLUMN.incident.in_(ids)).returning(_COLUMN.incident)))
-
-
-def lock(connection: Connection, ids: Sequence[str]) -> list[Incident]:
-    """As they stand now. No batch can clear them until this transaction ends."""
-    query = select(schema.incidents).where(_INCIDENT.id.in_(ids)).order_by(_INCIDENT.id)
-    return [incidents.incident_of(row) for row in connection.execute(query.with_for_update())]
 
 
 def set_priority(connection: Connection, incident: Incident) -> None:

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
+from monitor.alerts.incident import Incident, Kind
 from monitor.alerts.registry import LOSSES
 from monitor.store import schema
-from monitor.store.database import in_parts, put_rows, upsert
-from monitor.store.incidents import IS_OPEN
+from monitor.store.database import in_parts, put_rows, storable, upsert
+from monitor.store.incidents import IS_OPEN, find
 from monitor.store.operators.schema import handling, verdicts
 
 _INCIDENT = schema.incidents.c
-IS_ACKNOWLEDGED = _INCIDENT.id.in_(select(handling.c.incident).where(handling.c.acknowledged.is_not(None)))
-HAS_VERDICT = _INCIDENT.id.in_(select(verdicts.c.subject))
-IS_ON_SHOW = IS_OPEN | (_INCIDENT.kind.in_(sorted(LOSSES)) & ~IS_ACKNOWLEDGED)
+_IS_ACKNOWLEDGED = _INCIDENT.id.in_(select(handling.c.incident).where(handling.c.acknowledged.is_not(None)))
+_HAS_VERDICT = _INCIDENT.id.in_(select(verdicts.c.subject))
+
+Selection = Literal["on_show", "open", "shelved", "cleared", "no_verdict", "all"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,28 @@ class Handling:
     shelved_until: int | None = None
 
 
-def is_shelved(at: int) -> ColumnElement[bool]:
-    return IS_OPEN & _INCIDENT.id.in_(select(handling.c.incident).where(handling.c.shelved_until > at))
+def selected(
+    connection: Connection,
+    selection: Selection,
+    at: int,
+    asset: str | None,
+    kind: Kind | None,
+    newest: int | None = None,
+) -> list[Incident]:
+    """As things stand at that time, in the order in which they were raised."""
+    on_shelf = select(handling.c.incident).where(handling.c.shelved_until > at)
+    selections: dict[Selection, list[ColumnElement[bool]]] = {
+        "on_show": [IS_OPEN | (_INCIDENT.kind.in_(sorted(LOSSES)) & ~_IS_ACKNOWLEDGED)],
+        "open": [IS_OPEN],
+        "shelved": [IS_OPEN, _INCIDENT.id.in_(on_shelf)],
+        "cleared": [~IS_OPEN],
+        "no_verdict": [~_HAS_VERDICT],
+        "all": [],
+    }
+    conditions = selections[selection]
+    conditions += [] if asset is None else [_INCIDENT.asset == storable(asset)]
+    conditions += [] if kind is None else [_INCIDENT.kind == kind]
+    return find(connection, *conditions, newest=newest)
 
 
 def handling_of(connection: Connection, incidents: Sequence[str]) -> dict[str, Handling]:

@@ -1,6 +1,6 @@
 """Verdicts: an incident, or any window of an asset, labelled real or false."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, delete, select
@@ -29,15 +29,25 @@ class Verdict:
         return self.incident or f"{self.start} {self.end} {self.asset}"
 
 
-def find(connection: Connection, *conditions: ColumnElement[bool]) -> list[Verdict]:
-    """Those in force, oldest first."""
+def _find(connection: Connection, *conditions: ColumnElement[bool]) -> list[Verdict]:
     query = select(*(verdicts.c[field.name] for field in fields(Verdict))).order_by(verdicts.c.id)
     return [Verdict(*row) for row in connection.execute(query.where(*conditions))]
 
 
+def in_force(connection: Connection, assets: Collection[str] | None = None) -> list[Verdict]:
+    """On these assets, or on all. Oldest first."""
+    return _find(connection) if assets is None else _find(connection, verdicts.c.asset.in_(assets))
+
+
+def by_id(connection: Connection, verdict_id: int) -> Verdict | None:
+    # A number that the column cannot hold would be an error of the database.
+    found = _find(connection, verdicts.c.id == verdict_id) if 0 < verdict_id < 2**63 else []
+    return next(iter(found), None)
+
+
 def about(connection: Connection, subjects: Sequence[str]) -> dict[str, Verdict]:
     """By subject, which for an incident is its id."""
-    found = (find(connection, verdicts.c.subject.in_(part)) for part in in_parts(subjects))
+    found = (_find(connection, verdicts.c.subject.in_(part)) for part in in_parts(subjects))
     return {verdict.subject: verdict for part in found for verdict in part}
 
 

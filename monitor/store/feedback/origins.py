@@ -1,0 +1,33 @@
+"""Incidents by who raised them: an asset's detector, or the learner."""
+
+from sqlalchemy import Connection, select
+
+from monitor.alerts.incident import Incident
+from monitor.store import incidents, schema
+from monitor.store.feedback.schema import assessments
+from monitor.store.operators.verdicts import Verdict
+
+_INCIDENT = schema.incidents.c
+# The learner raised it, so no asset's model knows of it.
+_IS_LEARNED = _INCIDENT.id.in_(select(assessments.c.incident).where(assessments.c.learned))
+# A model raised it, from the readings.
+IS_DETECTED = (_INCIDENT.kind != "silence") & ~_IS_LEARNED
+
+
+def learned(connection: Connection, asset: str | None = None, *, only_open: bool = False) -> list[Incident]:
+    conditions = [incidents.IS_OPEN] if only_open else []
+    conditions += [] if asset is None else [_INCIDENT.asset == asset]
+    return incidents.find(connection, _IS_LEARNED, *conditions)
+
+
+def open_detected(connection: Connection, asset: str) -> list[Incident]:
+    return incidents.find(connection, _INCIDENT.asset == asset, incidents.IS_OPEN, IS_DETECTED)
+
+
+def detected_under(connection: Connection, verdict: Verdict, newest: int) -> list[Incident]:
+    """The detector's incidents that a verdict is about: its own, or those that began in its window."""
+    began = (_INCIDENT.raised >= verdict.start) & (_INCIDENT.onset <= verdict.end)
+    meant = (
+        _INCIDENT.id == verdict.incident if verdict.incident else (_INCIDENT.asset == verdict.asset) & began
+    )
+    return incidents.find(connection, meant, IS_DETECTED, newest=newest)
