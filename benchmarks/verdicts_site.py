@@ -10,7 +10,7 @@ import polars as pl
 from monitor.alerts.incident import Incident
 from monitor.arrays import Floats
 from monitor.clock import HOUR
-from monitor.daemon.learning import announce
+from monitor.daemon.commit import update_incidents
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.feedback.loop import Loop
@@ -107,7 +107,10 @@ class Plant:
         self.restart()
 
     def restart(self) -> None:
-        self.pipeline, self.loop = Pipeline(self.store), Loop(self.store, partial(announce, self.store))
+        self.pipeline, self.loop = (
+            Pipeline(self.store),
+            Loop(self.store, partial(update_incidents, self.store.site)),
+        )
 
     def time(self, step: int) -> int:
         return int(self._readings.times[0]) + step * EVERY

@@ -1,49 +1,50 @@
-"""The one transaction that stores a batch, and the order of its steps."""
+"""The one transaction that stores a batch, and the one way in which an incident changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from monitor.alerts.incident import Change
+from monitor.config.site import Site
 from monitor.daemon import points
-from monitor.daemon.notifications.routing import route
+from monitor.daemon.notifications.routing import route, route_unshelved
 from monitor.daemon.work import Work
-from monitor.store import assets, incidents, models, outbox, partitions, quality, readings
+from monitor.store import assets, incident_writer, incidents, models, outbox, partitions, quality, readings
 from monitor.store.database import Connection
 from monitor.store.feedback import assessments
 from monitor.store.store import Store
+from monitor.store.updates import IncidentUpdates, Revision
 
 
 def commit(store: Store, work: Work) -> None:
     """All of it, or nothing. The first two steps refuse a worker that has been overtaken."""
-    work = with_lowered_priorities(store, work)
+    site = store.site
     # Formatted first, so that the store is locked for as short a time as can be.
-    lines = points.of_work(store.site, work) if store.site.outputs.influxdb else []
+    score_points = list(points.of_scores(site, work.series)) if site.outputs.influxdb and work.series else []
     with store.transaction() as connection:
         advance_positions(connection, work)
         assets.advance(connection, work.assets)
         add_readings(connection, store, work)
-        save_incidents(connection, work)
+        update_incidents(site, connection, work.incidents, score_points)
         models.save(connection, work.snapshots, work.accepted)
         models.record_refits(connection, work.refits)
-        queue_points(connection, lines)
-        queue_notifications(connection, store, work)
         quality.set_aside(connection, work.source, work.rejected)
         quality.count_bad_cells(connection, work.source, work.bad_cells)
 
 
-def with_lowered_priorities(store: Store, work: Work) -> Work:
-    """The models know nothing of what the learner has lowered since an incident was raised."""
-    cleared = [change.incident.id for change in work.changes if change.state == "cleared"]
-    if not cleared:
-        return work
-    with store.reading() as connection:
-        lowered = assessments.lowered(connection, cleared)
+def update_incidents(
+    site: Site, connection: Connection, updates: IncidentUpdates, score_points: Sequence[str] = ()
+) -> None:
+    """Save, queue points, notify. Feedback and shelving call this in transactions of their own.
 
-    def as_stored(change: Change) -> Change:
-        priority = lowered.get(change.incident.id, change.incident.priority)
-        return replace(change, incident=replace(change.incident, priority=priority))
-
-    return replace(work, news=list(map(as_stored, work.news)), history=list(map(as_stored, work.history)))
+    A batch's `score_points` go out in the same messages as the points of its alerts.
+    """
+    save_incidents(connection, updates)
+    changes = with_lowered_priorities(connection, [*updates.past, *updates.live])
+    if site.outputs.influxdb:
+        # A point that was written before is overwritten, and so takes the revised priority.
+        revised = [change for revision in updates.revised for change in restated(revision)]
+        queue_points(connection, [*points.of_alerts([*changes, *revised]), *score_points])
+    queue_notifications(site, connection, updates, changes)
 
 
 def advance_positions(connection: Connection, work: Work) -> None:
@@ -56,30 +57,55 @@ def add_readings(connection: Connection, store: Store, work: Work) -> None:
         readings.add(connection, store.shape, work.series)
 
 
-def save_incidents(connection: Connection, work: Work) -> None:
-    incidents.save(connection, [*(change.incident for change in work.changes), *work.figures])
+def save_incidents(connection: Connection, updates: IncidentUpdates) -> None:
+    changed = [change.incident for change in (*updates.past, *updates.live)]
+    incident_writer.save(connection, [*changed, *updates.figures])
+    for revision in updates.revised:
+        incident_writer.set_priority(connection, revision.incident)
 
 
-def queue_points(connection: Connection, lines: list[str]) -> None:
+def with_lowered_priorities(connection: Connection, changes: Sequence[Change]) -> list[Change]:
+    """The models know nothing of what triage has lowered since an incident was raised."""
+    lowered = assessments.lowered(connection, [c.incident.id for c in changes if c.state == "cleared"])
+    return [
+        replace(c, incident=replace(c.incident, priority=lowered.get(c.incident.id, c.incident.priority)))
+        for c in changes
+    ]
+
+
+def restated(revision: Revision) -> Iterator[Change]:
+    """The incident's raising, and its clearing if it has come to that."""
+    incident = replace(revision.incident, message=f"{revision.incident.message} {revision.note}".rstrip())
+    yield Change("raised", incident.raised, replace(incident, cleared=None))
+    if incident.cleared is not None:
+        yield Change("cleared", incident.cleared, incident)
+
+
+def queue_points(connection: Connection, lines: Sequence[str]) -> None:
     for start in range(0, len(lines), points.PER_MESSAGE):
         outbox.put(connection, outbox.INFLUXDB, "\n".join(lines[start : start + points.PER_MESSAGE]))
 
 
-def queue_notifications(connection: Connection, store: Store, work: Work) -> None:
-    """Each raising is told once, and a clearing only to those who were told of the raising."""
-    news = {change.incident.id for change in work.news if change.state == "raised"}
-    if store.site.learning.learner != "off":
-        news -= assessments.expect(
-            connection, [c.incident for c in work.changes if c.state == "raised"], news
-        )
-    raised = incidents.mark_told(connection, sorted(news))
-    cleared = incidents.told(connection, [c.incident.id for c in work.changes if c.state == "cleared"])
-    due = [c for c in work.changes if c.incident.id in (raised if c.state == "raised" else cleared)]
-    tell(connection, store, due)
-
-
-def tell(connection: Connection, store: Store, due: Sequence[Change]) -> None:
-    linked = incidents.with_links(connection, [change.incident for change in due])
-    changes = [replace(change, incident=incident) for change, incident in zip(due, linked, strict=True)]
-    for channel, body in route(store.site, changes):
+def queue_notifications(
+    site: Site, connection: Connection, updates: IncidentUpdates, changes: Sequence[Change]
+) -> None:
+    """A live raising is told once, and a clearing only to those who were told of the raising."""
+    live = {change.incident.id for change in updates.live if change.state == "raised"}
+    if site.learning.learner != "off":
+        live -= assessments.expect(connection, [c.incident for c in changes if c.state == "raised"], live)
+    raised = incident_writer.mark_told(connection, sorted(live))
+    cleared = incidents.told(connection, [c.incident.id for c in changes if c.state == "cleared"])
+    due = [c for c in changes if c.incident.id in (raised if c.state == "raised" else cleared)]
+    # These are told whether or not they have been before.
+    revised = [change for revision in updates.revised if revision.page for change in restated(revision)]
+    incident_writer.mark_told(connection, sorted({c.incident.id for c in (*revised, *updates.unshelved)}))
+    for channel, body in (
+        *route(site, with_links(connection, [*due, *revised])),
+        *route_unshelved(site, with_links(connection, updates.unshelved)),
+    ):
         outbox.put(connection, channel, body)
+
+
+def with_links(connection: Connection, changes: Sequence[Change]) -> list[Change]:
+    linked = incidents.with_links(connection, [change.incident for change in changes])
+    return [replace(change, incident=incident) for change, incident in zip(changes, linked, strict=True)]

@@ -18,6 +18,7 @@ from monitor.reporting.reconciliation.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, quality, retention
 from monitor.store.database import now
 from monitor.store.store import Store
+from monitor.store.updates import IncidentUpdates
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def start_afresh(store: Store) -> None:
     with store.transaction() as connection:
         quality.clear_warnings(connection)
     if ended := silence.of_removed_sources(store, now()):
-        commit(store, Work(news=ended))
+        commit(store, Work(incidents=IncidentUpdates(live=ended)))
 
 
 def heartbeat(pipeline: Pipeline) -> None:

@@ -1,21 +1,16 @@
-"""The jobs that learn from verdicts, and how what they decide reaches the outputs."""
+"""The jobs that learn from verdicts."""
 
 import logging
 import time
-from collections.abc import Sequence
 from functools import partial
 from weakref import WeakKeyDictionary
 
 from connectors.errors import Unavailable
-from monitor.alerts.incident import Change
 from monitor.clock import MINUTE
-from monitor.daemon import commit, points
+from monitor.daemon.commit import update_incidents
 from monitor.daemon.pipeline import Pipeline, Stopping
-from monitor.daemon.work import Work
 from monitor.feedback.loop import Loop
 from monitor.feedback.triage import release_overdue
-from monitor.store.database import Connection
-from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
 PATIENCE = MINUTE
@@ -28,7 +23,7 @@ class Learning:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._stopping, self._next_search = pipeline.stopping, 0.0
-        self.loop = Loop(pipeline.store, partial(announce, pipeline.store), self._check)
+        self.loop = Loop(pipeline.store, partial(update_incidents, pipeline.store.site), self._check)
 
     def step(self) -> None:
         try:
@@ -62,13 +57,5 @@ def learn(pipeline: Pipeline) -> None:
 
 
 def release_held_alerts(pipeline: Pipeline) -> None:
-    if count := release_overdue(pipeline.store, partial(announce, pipeline.store), PATIENCE):
+    if count := release_overdue(pipeline.store, partial(update_incidents, pipeline.store.site), PATIENCE):
         log.warning("the learner is behind; alerts were sent at their own priority", extra={"alerts": count})
-
-
-def announce(store: Store, connection: Connection, changes: Sequence[Change], page: bool) -> None:
-    """A point that was written before is overwritten, and so takes the new priority."""
-    if store.site.outputs.influxdb:
-        commit.queue_points(connection, points.of_work(store.site, Work(news=list(changes))))
-    if page:
-        commit.tell(connection, store, changes)

@@ -21,6 +21,7 @@ from monitor.store.database import now
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
 from monitor.store.store import Store
+from monitor.store.updates import IncidentUpdates
 
 log = logging.getLogger(__name__)
 
@@ -61,16 +62,14 @@ class Pipeline:
         }
         self._load(arrived, known)
         outcome = self._models.process(readings)
-        resumed, gaps = Silence(self.store, delivery.source).ended_by(readings[~late], known)
-
-        records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
-        work = Work(
-            delivery.source, delivery.claims, records, Series(readings, outcome.scores, late), outcome.open
-        )
-        work.news, work.history = resumed, gaps
+        live, past = Silence(self.store, delivery.source).ended_by(readings[~late], known)
         learning = {claim.name for claim in delivery.claims if claim.learning}
         for change in outcome.changes:
-            (work.history if arrived[change.incident.asset] in learning else work.news).append(change)
+            (past if arrived[change.incident.asset] in learning else live).append(change)
+
+        records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
+        work = Work(delivery.source, delivery.claims, records, Series(readings, outcome.scores, late))
+        work.incidents = IncidentUpdates(live, past, figures=outcome.open)
         work.refits, work.snapshots = outcome.refits, self._models.due_snapshots(records)
         work.rejected, work.bad_cells = delivery.rejected, delivery.bad_cells + outcome.bad_cells
         self._commit(work)
@@ -112,7 +111,7 @@ class Pipeline:
             recovery = self._models.ready(name, known.get(name))
             if recovery and (recovery.rebuilt or recovery.changes):
                 work = self._saving([known[name]])
-                work.news += recovery.changes
+                work.incidents = IncidentUpdates(live=recovery.changes)
                 if recovery.rebuilt:
                     cause = f"rebuilt from {recovery.replayed:,} stored readings: {recovery.rebuilt}"
                     work.refits = [Refit(name, known[name].last_time, "all", cause)]
@@ -133,7 +132,7 @@ class Pipeline:
         with self.metrics.commit_seconds.time():
             commit(self.store, work)
         self.metrics.count(work)
-        for change in work.news:
+        for change in work.incidents.live:
             item = change.incident
             log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
 
@@ -141,7 +140,7 @@ class Pipeline:
         with self._lock:
             changes = Silence(self.store, source).overdue(at, [claim.name for claim in claims], whole_source)
             if changes:
-                self._commit(Work(source, claims, news=changes))
+                self._commit(Work(source, claims, incidents=IncidentUpdates(live=changes)))
 
     def catch_up(self, claim: Claim) -> Claim:
         """The partition has no more to give. If that ends its history, tell people of what is still open."""
@@ -157,9 +156,8 @@ class Pipeline:
                 )
             caught_up = replace(claim, learning=learning, backlog=False)
             if caught_up != claim:
-                self._commit(
-                    Work(claim.source, [caught_up], news=[Change("raised", i.raised, i) for i in untold])
-                )
+                raised = [Change("raised", incident.raised, incident) for incident in untold]
+                self._commit(Work(claim.source, [caught_up], incidents=IncidentUpdates(live=raised)))
         return caught_up
 
     def take_acceptances(self) -> None:
@@ -175,7 +173,7 @@ class Pipeline:
                 else:
                     changes = self._models.accept(request.asset, request.incident)
                 work = self._saving([known[request.asset]])
-                work.news += changes
+                work.incidents = IncidentUpdates(live=changes)
                 # One that came to nothing is kept under no kind, so that a rebuild repeats nothing.
                 work.accepted = [
                     replace(request, after=work.assets[0].last_time, kind=request.kind if changes else "")

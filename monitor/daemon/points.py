@@ -8,7 +8,6 @@ import numpy as np
 from connectors.sinks.influxdb.points import line
 from monitor.alerts.incident import Change
 from monitor.config.site import Site
-from monitor.daemon.work import Work
 from monitor.engine.outcome import LEDGER
 from monitor.store.readings import Series
 
@@ -16,11 +15,7 @@ PER_MESSAGE = 2500
 _BOOK_ERROR = "book_error_m3"
 
 
-def of_work(site: Site, work: Work) -> list[str]:
-    return [*_alerts(work.changes), *(_scores(site, work.series) if work.series else ())]
-
-
-def _alerts(changes: Sequence[Change]) -> Iterator[str]:
+def of_alerts(changes: Sequence[Change]) -> Iterator[str]:
     taken: Counter[tuple[object, ...]] = Counter()
     for change in changes:
         incident = change.incident
@@ -33,7 +28,7 @@ def _alerts(changes: Sequence[Change]) -> Iterator[str]:
         taken[point] += 1
 
 
-def _scores(site: Site, series: Series) -> Iterator[str]:
+def of_scores(site: Site, series: Series) -> Iterator[str]:
     readings, scores = series.readings, series.scores
     columns = {"score": scores.score, _BOOK_ERROR: scores.ledger[:, LEDGER.index(_BOOK_ERROR)]}
     columns |= {f"factor_{name}": scores.factors[:, i] for i, name in enumerate(site.instance_names)}

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
-from monitor.alerts.incident import Change, Incident
 from monitor.engine.outcome import Refit
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance, Snapshot
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
+from monitor.store.updates import IncidentUpdates
 
 # By asset: the partition that it was on, and the other one that it has now come on.
 Moves = dict[str, tuple[str, str]]
@@ -39,17 +39,9 @@ class Work:
     claims: Sequence[Claim] = ()
     assets: Sequence[AssetRecord] = ()
     series: Series | None = None
-    # The latest figures of incidents that stay open.
-    figures: Sequence[Incident] = ()
-    # Changes that people should hear of, and changes that were history by the time they were found.
-    news: list[Change] = field(default_factory=list)
-    history: list[Change] = field(default_factory=list)
+    incidents: IncidentUpdates = field(default_factory=IncidentUpdates)
     refits: Sequence[Refit] = ()
     snapshots: Sequence[Snapshot] = ()
     accepted: Sequence[Acceptance] = ()
     rejected: Sequence[Unreadable] = ()
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
-
-    @property
-    def changes(self) -> list[Change]:
-        return self.history + self.news

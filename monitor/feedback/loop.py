@@ -8,10 +8,11 @@ from monitor.feedback.lessons import Pause, Syllabus, syllabus_of
 from monitor.feedback.pupil import Pupil
 from monitor.feedback.questions import Question
 from monitor.feedback.search import Search, close_alerts
-from monitor.feedback.triage import Announce, Triage
+from monitor.feedback.triage import Triage
 from monitor.feedback.trial import Trial
 from monitor.store.feedback import assessments, bags
 from monitor.store.store import Store
+from monitor.store.updates import UpdateIncidents
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +20,9 @@ log = logging.getLogger(__name__)
 class Loop:
     """One thread calls it. `check` is called often during long work, and may raise to stop it."""
 
-    def __init__(self, store: Store, announce: Announce, check: Pause = lambda: None) -> None:
-        self._store, self._announce, self._check = store, announce, check
-        self._triage = Triage(store, announce)
+    def __init__(self, store: Store, update: UpdateIncidents, check: Pause = lambda: None) -> None:
+        self._store, self._update, self._check = store, update, check
+        self._triage = Triage(store, update)
         self._search: Search | None = None
         self._edition: tuple[int, ...] | None = None
         self.nuisances: Pupil | None = None
@@ -36,7 +37,7 @@ class Loop:
             self._edition = edition
 
     def search(self) -> None:
-        close_alerts(self._store, self._announce, only_accepted=self._search is not None)
+        close_alerts(self._store, self._update, only_accepted=self._search is not None)
         if self._search:
             self._search.sweep(self.assess)
 
@@ -75,7 +76,7 @@ class Loop:
         pupil, outcome = _teach(name, question, self.missed_events, self.assess)
         searching = pupil and pupil.trial.helps
         self._search = (
-            Search(self._store, self._announce, pupil, syllabus.lessons) if pupil and searching else None
+            Search(self._store, self._update, pupil, syllabus.lessons) if pupil and searching else None
         )
         self.missed_events = pupil
         self._publish([*sentences, wording.on_missed_events(site, name, question, outcome)], syllabus)

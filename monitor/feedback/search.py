@@ -13,14 +13,14 @@ from monitor.feedback.lessons import Lesson, Pause
 from monitor.feedback.likeness import most_similar
 from monitor.feedback.pupil import Opinion, Pupil, key_readings
 from monitor.feedback.questions import reported, window_length
-from monitor.feedback.triage import Announce, announce_whole
 from monitor.feedback.wording import like_a_missed_event
-from monitor.store import incidents, readings
+from monitor.store import readings
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import assessments, bags, origins
 from monitor.store.feedback.assessments import Assessment
 from monitor.store.operators import handling
 from monitor.store.store import Store
+from monitor.store.updates import IncidentUpdates, UpdateIncidents
 
 # Each reading is in this many windows.
 _OVERLAP = 4
@@ -31,8 +31,10 @@ _NOTE = "The learner raised it: it is like events that were reported as missed."
 class Search:
     """Its place is stored in the transaction that raises or clears, so a restart repeats nothing."""
 
-    def __init__(self, store: Store, announce: Announce, pupil: Pupil, lessons: Sequence[Lesson]) -> None:
-        self._store, self._announce, self._pupil, self._lessons = store, announce, pupil, lessons
+    def __init__(
+        self, store: Store, update: UpdateIncidents, pupil: Pupil, lessons: Sequence[Lesson]
+    ) -> None:
+        self._store, self._update, self._pupil, self._lessons = store, update, pupil, lessons
         self._length = window_length(pupil.question)
         self._hop = max(self._length // _OVERLAP, 1)
         self._reviewed = max(event.end for event in reported(pupil.question))
@@ -116,23 +118,22 @@ class Search:
         with self._store.transaction() as connection:
             if not bags.advance_search(connection, asset, before, until):
                 return
-            incidents.save(connection, changed)
             assessments.save(connection, raised)
-            told = incidents.told(connection, [incident.id for incident in changed])
             for incident in changed:
-                if incident.id in raised:
-                    # What was over before the search began is history.
-                    page = before is not None or incident.cleared is None
-                    announce_whole(connection, self._announce, incident, page)
-                else:
-                    self._announce(
-                        connection,
-                        [Change("cleared", incident.cleared or until, incident)],
-                        incident.id in told,
-                    )
+                changes = (
+                    [Change("raised", incident.raised, replace(incident, cleared=None))]
+                    if incident.id in raised
+                    else []
+                )
+                changes += [] if incident.cleared is None else [Change("cleared", incident.cleared, incident)]
+                # What was over before the search began is history.
+                over = before is None and incident.cleared is not None
+                self._update(
+                    connection, IncidentUpdates(past=changes) if over else IncidentUpdates(live=changes)
+                )
 
 
-def close_alerts(store: Store, announce: Announce, *, only_accepted: bool) -> None:
+def close_alerts(store: Store, update: UpdateIncidents, *, only_accepted: bool) -> None:
     """The learner's own alerts: those accepted as the new normal, or all, once it no longer searches."""
     with store.reading() as connection:
         own = origins.learned(connection, only_open=True)
@@ -140,8 +141,6 @@ def close_alerts(store: Store, announce: Announce, *, only_accepted: bool) -> No
     for incident in own:
         record = store.asset(incident.asset)
         if record and (incident.id in accepted or not only_accepted):
-            ended = replace(incident, cleared=record.last_time)
+            ended = Change("cleared", record.last_time, replace(incident, cleared=record.last_time))
             with store.transaction() as connection:
-                incidents.save(connection, [ended])
-                told = bool(incidents.told(connection, [ended.id]))
-                announce(connection, [Change("cleared", record.last_time, ended)], told)
+                update(connection, IncidentUpdates(live=[ended]))

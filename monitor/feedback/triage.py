@@ -1,24 +1,22 @@
 """Assess incidents as they are raised and as they grow, and lower the nuisances among them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from monitor.alerts.incident import Change, Incident, Priority
+from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.registry import LOSSES
 from monitor.feedback.bags import Bag, bag_of
 from monitor.feedback.lessons import Lesson
 from monitor.feedback.likeness import most_similar
 from monitor.feedback.pupil import Opinion, Pupil, key_readings
 from monitor.store import assets, incidents
-from monitor.store.database import Connection, now
+from monitor.store.database import now
 from monitor.store.feedback import assessments
 from monitor.store.feedback.assessments import Assessment
 from monitor.store.operators import verdicts
 from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
-
-# Queues changes for the outputs, inside the transaction; and for people too, when the last is True.
-Announce = Callable[[Connection, Sequence[Change], bool], None]
+from monitor.store.updates import IncidentUpdates, Revision, UpdateIncidents
 
 _LOWER: dict[Priority, Priority] = {"high": "medium", "medium": "low"}
 _AT_ONCE = 50
@@ -27,8 +25,8 @@ _GROWTH = 1.25
 
 
 class Triage:
-    def __init__(self, store: Store, announce: Announce) -> None:
-        self._store, self._announce = store, announce
+    def __init__(self, store: Store, update: UpdateIncidents) -> None:
+        self._store, self._update = store, update
         self._pupil: Pupil | None = None
         self._lessons: Sequence[Lesson] = ()
         # By incident: the end of the window last looked at.
@@ -114,13 +112,11 @@ class Triage:
                 key, was = incident.id, before.get(incident.id, Assessment()).lowered_from
                 own = assessed[key].lowered_from
                 changed = replace(incident, priority=_LOWER[own] if own else was or incident.priority)
-                if changed != incident:
-                    assessments.set_priority(connection, changed)
                 # People hear of a priority that has come back, but not a second time of one that has fallen.
                 page = key in held or (key in told and bool(was) and not own)
                 if page or changed != incident:
                     note = assessed[key].note if own or was else ""
-                    announce_whole(connection, self._announce, changed, page, note)
+                    self._update(connection, IncidentUpdates(revised=[Revision(changed, page, note)]))
 
 
 def _concerns(verdict: Verdict, incident: Incident, end: int) -> bool:
@@ -151,19 +147,7 @@ def _decided(
     return shown if opinion.alike else replace(shown, note="It is unlike those that were marked false.")
 
 
-def announce_whole(
-    connection: Connection, announce: Announce, incident: Incident, page: bool, note: str = ""
-) -> None:
-    """Its raising, and its clearing if it has come to that."""
-    incident = replace(incident, message=f"{incident.message} {note}".rstrip())
-    changes = [Change("raised", incident.raised, replace(incident, cleared=None))]
-    changes += [] if incident.cleared is None else [Change("cleared", incident.cleared, incident)]
-    if page:
-        incidents.mark_told(connection, [incident.id])
-    announce(connection, changes, page)
-
-
-def release_overdue(store: Store, announce: Announce, patience: int) -> int:
+def release_overdue(store: Store, update: UpdateIncidents, patience: int) -> int:
     """Whatever has become of the learner, a notification waits for it only so long."""
     with store.reading() as connection:
         overdue = assessments.held(connection, now() - patience)[: 20 * _AT_ONCE]
@@ -173,5 +157,5 @@ def release_overdue(store: Store, announce: Announce, patience: int) -> int:
         stored, held = incidents.locked(connection, overdue), assessments.release(connection, overdue)
         for incident in stored:
             if incident.id in held:
-                announce_whole(connection, announce, incident, True)
+                update(connection, IncidentUpdates(revised=[Revision(incident, page=True)]))
     return len(held)

@@ -1,16 +1,16 @@
-"""Incidents, and operators' requests to accept one."""
+"""Queries on incidents, and operators' requests to accept one."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from monitor.alerts.incident import Evidence, Incident
 from monitor.alerts.links import linked
 from monitor.clock import DAY
 from monitor.store import schema
-from monitor.store.database import in_parts, put_rows, storable, upsert
+from monitor.store.database import in_parts, storable, upsert
 
 _TABLE = schema.incidents
 IS_OPEN: ColumnElement[bool] = _TABLE.c.cleared.is_(None)
@@ -70,22 +70,6 @@ def with_links(connection: Connection, incidents: Sequence[Incident]) -> list[In
         return list(incidents)
     near = _TABLE.c.onset.between(min(onsets) - _LINK_WINDOW, max(onsets) + _LINK_WINDOW)
     return linked(incidents, find(connection, near, _TABLE.c.lost_m3.is_not(None)))
-
-
-def save(connection: Connection, incidents: Iterable[Incident]) -> None:
-    """The last version of each counts. Its priority is fixed when it is first stored."""
-    latest = {incident.id: incident for incident in incidents}
-    rows = [
-        asdict(incident) | {"id": key, "message": storable(incident.message), "told": False}
-        for key, incident in sorted(latest.items())
-    ]
-    put_rows(connection, _TABLE, rows, keep=("priority", "told"))
-
-
-def mark_told(connection: Connection, ids: Sequence[str]) -> set[str]:
-    """Gives those that had not been told before."""
-    mark = update(_TABLE).where(~_TABLE.c.told).values(told=True).returning(_TABLE.c.id)
-    return {key for part in in_parts(ids) for key in connection.scalars(mark.where(_TABLE.c.id.in_(part)))}
 
 
 def told(connection: Connection, ids: Sequence[str]) -> set[str]:

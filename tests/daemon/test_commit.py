@@ -20,10 +20,10 @@ STEPS = [
     (commit.assets, "advance"),
     (commit, "add_readings"),
     (commit, "save_incidents"),
-    (commit.models, "save"),
-    (commit.models, "record_refits"),
     (commit, "queue_points"),
     (commit, "queue_notifications"),
+    (commit.models, "save"),
+    (commit.models, "record_refits"),
     (commit.quality, "set_aside"),
     (commit.quality, "count_bad_cells"),
 ]

@@ -18,7 +18,7 @@ from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
 from monitor.reporting.reconciliation.schedule import complete_until
-from monitor.store import incidents, partitions, quality
+from monitor.store import incident_writer, partitions, quality
 from monitor.store.store import open_store
 from tests.daemon.bench import feed, paged, run_once, store_at
 from tests.daemon.plant import READINGS, ROWS, insert, sql_source, write_config
@@ -250,6 +250,6 @@ def test_removing_a_source_ends_its_own_silence_and_not_that_of_an_asset_of_the_
     outage = source_silence("old", 6, ZERO, ZERO + 10 * HOUR)
     with store.transaction() as connection:
         quality.note_source(connection, "old", last_poll=ZERO)
-        incidents.save(connection, [outage])
+        incident_writer.save(connection, [outage])
     assert [item.asset for item in store.incidents(only_open=True)] == ["old", "old"]
     assert [change.incident.id for change in of_removed_sources(store, ZERO + 40 * HOUR)] == [outage.id]

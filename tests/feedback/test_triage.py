@@ -8,12 +8,13 @@ import pytest
 
 from benchmarks.verdicts import measure
 from monitor.alerts.registry import LOSSES
-from monitor.daemon.learning import Learning, announce
+from monitor.daemon.commit import update_incidents
+from monitor.daemon.learning import Learning
 from monitor.feedback.triage import release_overdue
 from monitor.mil import HKMIL
 from monitor.operations.operator import Event
 from monitor.simulator.terminal import tank_name
-from monitor.store import incidents
+from monitor.store import incident_writer
 from monitor.store.feedback import assessments
 from tests.feedback import story
 from tests.feedback.story import FALSE, NUISANCE, PRESENT, SOON, STEPS, assessment, teach, told
@@ -94,7 +95,7 @@ def test_a_loss_is_not_lowered_however_many_like_it_were_called_false(plant):
     def as_loss(episode):
         loss = replace(plant.alert_of(episode), kind="sudden_loss", priority="high")
         with plant.store.transaction() as connection:
-            incidents.save(connection, [loss])
+            incident_writer.save(connection, [loss])
             assert assessments.expect(connection, [loss], [loss.id]) == set()
         return loss
 
@@ -151,7 +152,7 @@ def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch,
     lowered = plant.alert_of(story.HATCH_LEFT_OPEN)
     with plant.store.transaction() as connection:
         held = replace(lowered, asset=tank_name(9), priority="medium")
-        incidents.save(connection, [held])
+        incident_writer.save(connection, [held])
         assert assessments.expect(connection, [held], [held.id]) == {held.id}
 
     def broken(*_):
@@ -175,7 +176,7 @@ def test_a_notification_goes_out_once_when_the_learner_is_late(plant):
     plant.feed(STEPS)
     alert, release = (
         plant.alert_of(NUISANCE),
-        partial(release_overdue, plant.store, partial(announce, plant.store)),
+        partial(release_overdue, plant.store, partial(update_incidents, plant.store.site)),
     )
     assert (release(10**12), told(plant, "pager", alert)) == (0, [])
     assert release(0) > 0

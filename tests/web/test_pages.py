@@ -12,7 +12,7 @@ from monitor.clock import DAY, HOUR, iso
 from monitor.daemon.embedded import ingest
 from monitor.operations.records import audit_trail
 from monitor.operations.times import shown
-from monitor.store import incidents, outbox, quality, schema
+from monitor.store import incident_writer, outbox, quality, schema
 from monitor.store.database import now
 from monitor.store.feedback import assessments
 from monitor.web import pages, plots
@@ -38,7 +38,7 @@ def test_every_link_leads_somewhere_and_users_text_stays_text(plant, web):
     plant.anna.judge(plant.leak, True, ODD)
     with plant.store.transaction() as connection:
         quality.set_aside(connection, "plant", [Unreadable(ODD, ODD, ODD)])
-        incidents.save(connection, [source_silence("plant", 4, plant.last, plant.last + DAY)])
+        incident_writer.save(connection, [source_silence("plant", 4, plant.last, plant.last + DAY)])
     seen, waiting = set(), {"/"}
     while waiting:
         seen.add(address := waiting.pop())

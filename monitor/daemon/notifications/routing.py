@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from monitor.alerts.incident import Change, Incident
+from monitor.alerts.incident import Change
 from monitor.clock import iso
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
@@ -20,9 +20,10 @@ def route(site: Site, changes: Iterable[Change]) -> list[tuple[str, str]]:
     return [message for change in changes for message in _messages(site, Event.of(change))]
 
 
-def route_return(site: Site, incident: Incident, time: int) -> list[tuple[str, str]]:
-    """For an incident that is raised again as its shelving ends."""
-    return _messages(site, replace(Event.of(Change("raised", time, incident)), unshelved=iso(time)))
+def route_unshelved(site: Site, changes: Iterable[Change]) -> list[tuple[str, str]]:
+    """For incidents that are raised again as their shelving ends."""
+    events = (replace(Event.of(change), unshelved=iso(change.time)) for change in changes)
+    return [message for event in events for message in _messages(site, event)]
 
 
 def _messages(site: Site, event: Event) -> list[tuple[str, str]]:

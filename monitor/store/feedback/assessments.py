@@ -10,7 +10,7 @@ from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.registry import LOSSES
 from monitor.store import incidents, memos, schema
 from monitor.store.database import in_parts, now, put_rows
-from monitor.store.feedback.origins import IS_DETECTED
+from monitor.store.feedback.origins import IS_DETECTED, learned_among
 from monitor.store.feedback.schema import assessments
 from monitor.store.operators.schema import verdicts
 
@@ -84,19 +84,21 @@ def request_open(connection: Connection) -> None:
     request(connection, connection.scalars(select(_INCIDENT.id).where(incidents.IS_OPEN, IS_DETECTED)).all())
 
 
-def expect(connection: Connection, raised: Sequence[Incident], news: Collection[str]) -> set[str]:
-    """Ask for new incidents to be assessed. Gives those of `news` whose notification must wait for that."""
+def expect(connection: Connection, raised: Sequence[Incident], live: Collection[str]) -> set[str]:
+    """Ask for new incidents to be assessed. Gives those of `live` whose notification must wait for that."""
     raised = [incident for incident in raised if incident.kind != "silence"]
     if not raised or connection.scalar(select(verdicts.c.id).limit(1)) is None:
         return set()
-    told = incidents.told(connection, [incident.id for incident in raised])
-    raised = [incident for incident in raised if incident.id not in told]
+    ids = [incident.id for incident in raised]
+    # What the learner raises comes with its assessment.
+    settled = incidents.told(connection, ids) | learned_among(connection, ids)
+    raised = [incident for incident in raised if incident.id not in settled]
     request(connection, {incident.id for incident in raised})
     # A kind is lowered only after false verdicts on it, so no other has reason to wait.
-    judged = (_INCIDENT.asset == verdicts.c.asset) & (_INCIDENT.raised >= verdicts.c.start)
-    doubted = select(_INCIDENT.kind).where(judged, _INCIDENT.onset <= verdicts.c.end, ~verdicts.c.real)
+    covered = (_INCIDENT.asset == verdicts.c.asset) & (_INCIDENT.raised >= verdicts.c.start)
+    doubted = select(_INCIDENT.kind).where(covered, _INCIDENT.onset <= verdicts.c.end, ~verdicts.c.real)
     kinds = set(connection.scalars(doubted.distinct())) - LOSSES
-    held = {incident.id for incident in raised if incident.id in news and incident.kind in kinds}
+    held = {incident.id for incident in raised if incident.id in live and incident.kind in kinds}
     put_rows(connection, assessments, [{"incident": key, "held_since": now()} for key in sorted(held)])
     return held
 
@@ -114,11 +116,6 @@ def release(connection: Connection, ids: Sequence[str]) -> set[str]:
     """Gives those that were held."""
     free = update(assessments).where(_COLUMN.held_since.is_not(None)).values(held_since=None)
     return set(connection.scalars(free.where(_COLUMN.incident.in_(ids)).returning(_COLUMN.incident)))
-
-
-def set_priority(connection: Connection, incident: Incident) -> None:
-    own = update(schema.incidents).where(_INCIDENT.id == incident.id)
-    connection.execute(own.values(priority=incident.priority))
 
 
 def lowered(connection: Connection, ids: Sequence[str]) -> dict[str, Priority]:

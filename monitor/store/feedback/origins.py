@@ -1,9 +1,12 @@
 """Incidents by who raised them: an asset's detector, or the learner."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection, select
 
 from monitor.alerts.incident import Incident
 from monitor.store import incidents, schema
+from monitor.store.database import in_parts
 from monitor.store.feedback.schema import assessments
 from monitor.store.operators.verdicts import Verdict
 
@@ -18,6 +21,14 @@ def learned(connection: Connection, asset: str | None = None, *, only_open: bool
     conditions = [incidents.IS_OPEN] if only_open else []
     conditions += [] if asset is None else [_INCIDENT.asset == asset]
     return incidents.find(connection, _IS_LEARNED, *conditions)
+
+
+def learned_among(connection: Connection, ids: Sequence[str]) -> set[str]:
+    column = assessments.c
+    queries = (
+        select(column.incident).where(column.learned, column.incident.in_(part)) for part in in_parts(ids)
+    )
+    return {key for query in queries for key in connection.scalars(query)}
 
 
 def open_detected(connection: Connection, asset: str) -> list[Incident]:

@@ -1,0 +1,35 @@
+"""What has happened to incidents, as plain data for `monitor.daemon.commit.update_incidents`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from monitor.alerts.incident import Change, Incident
+from monitor.store.database import Connection
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A stored incident, with the priority that triage has settled on."""
+
+    incident: Incident
+    # Whether people are told. InfluxDB always is.
+    page: bool
+    # Why, for them. It follows the incident's message, and is not stored with it.
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class IncidentUpdates:
+    # Raised or cleared as it happens, so that people should hear of it.
+    live: Sequence[Change] = ()
+    # Raised or cleared in readings that were history by the time they were read.
+    past: Sequence[Change] = ()
+    # The latest figures of incidents that stay open.
+    figures: Sequence[Incident] = ()
+    revised: Sequence[Revision] = ()
+    # Raised again, as their shelving has ended.
+    unshelved: Sequence[Change] = ()
+
+
+# That function, for the layers below the daemon. It works inside the caller's transaction.
+UpdateIncidents = Callable[[Connection, IncidentUpdates], None]
