@@ -21,7 +21,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.processes import Run, public, simulated
-from monitor.anomaly.stream import Instance, Scorer, Tuning
+from monitor.anomaly.bags.instance import Instance
+from monitor.anomaly.stream import Scorer, Tuning
 from monitor.anomaly.stream.key_set import KeySet, empty_key_set
 from monitor.arrays import Bools, Floats
 from monitor.clock import DAY, HOUR

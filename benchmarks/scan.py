@@ -22,9 +22,9 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
+from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.bags.layout import Layout
 from monitor.anomaly.batch import scan_asset
-from monitor.anomaly.stream import Instance
 from monitor.arrays import Bools, Floats
 from monitor.simulator.terminal import simulate
 

@@ -1,1 +1,1 @@
-"""From evidence to incidents: one for each cause, named for it. Private."""
+"""From what the stages found to incidents: one for each cause, named for it. Private."""

@@ -1,20 +1,21 @@
-"""What the watches of settings and of states share: they act only where a value changes."""
+"""What the rules of settings and of states share: they act only where a value changes."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from monitor.alerts.analysis import Analysis
+from monitor.alerts.rule import AssetRule, Signal
 from monitor.alerts.subject import Subject
-from monitor.alerts.tracker import Signal
 from monitor.arrays import Floats, Ints
 from monitor.clock import span
 
 
 @dataclass
-class DiscreteWatch(ABC):
+class DiscreteRule(AssetRule):
     subject: Subject
     cause: str
     columns: list[int]
@@ -24,8 +25,8 @@ class DiscreteWatch(ABC):
     since: int | None = None
     memory: dict[str, Any] = field(default_factory=dict)
 
-    def watch(self, times: Ints, values: Floats) -> Iterator[Signal]:
-        block = values[:, self.columns]
+    def check(self, analysis: Analysis) -> Iterator[Signal]:
+        times, block = analysis.times, analysis.trusted[:, self.columns]
         rows = (
             [0, *(np.flatnonzero((block[1:] != block[:-1]).any(axis=1)) + 1).tolist()]
             if len(times) > 1
@@ -62,9 +63,6 @@ class DiscreteWatch(ABC):
     @abstractmethod
     def _changed(self, time: int, before: list[float]) -> Iterator[Signal]:
         """`self.values` has just replaced `before`."""
-
-    def state(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "subject"}
 
 
 def last_known(block: Floats) -> list[float]:

@@ -4,23 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal[
-    "sudden_loss",
-    "slow_loss",
-    "gain",
-    "transfer_mismatch",
-    "sensor_fault",
-    "setting_change",
-    "unusual_state",
-    "outlier",
-    "silence",
-]
+# The name of an `AlertKind`.
+Kind = str
 Priority = Literal["high", "medium", "low"]
-
-# Missing product is never adopted as normal, never lowered, and stays on show until acknowledged.
-LOSSES: frozenset[Kind] = frozenset({"sudden_loss", "slow_loss", "transfer_mismatch"})
-# What an operator may accept as the new normal.
-ADOPTABLE: frozenset[Kind] = frozenset({"setting_change", "unusual_state", "outlier"})
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The asset that a watch speaks about, and the words it has for its fields and times."""
+"""The asset that a rule speaks about, and the words it has for its fields and times."""
 
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo

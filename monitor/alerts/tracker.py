@@ -2,19 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from monitor.alerts.incident import Change, Evidence, Incident
-
-
-@dataclass(frozen=True)
-class Signal:
-    """What a watch says of a cause. Apart from the first, `incident` only brings the figures up to date."""
-
-    action: Literal["begin", "update", "end"]
-    cause: str
-    time: int
-    incident: Incident | None = None
+from monitor.alerts.rule import Signal
 
 
 def _one_instrument(old: Incident, new: Incident) -> bool:
@@ -28,6 +19,11 @@ class Tracker:
     open: dict[str, Incident] = field(default_factory=dict)
     # Causes of one kind that begin at one reading share an incident, which the first of them describes.
     causes: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, incident: Incident | None) -> Self:
+        """Of one cause, which is named by the id of its incident, if that is open already."""
+        return cls({incident.id: incident}, {incident.id: [incident.id]}) if incident else cls()
 
     def apply(self, signals: Iterable[Signal]) -> list[Change]:
         changes = []
@@ -51,9 +47,9 @@ class Tracker:
         key = next((key for key, causes in self.causes.items() if signal.cause in causes), None)
         if key is None:
             return None
-        incident, news = self.open[key], signal.incident
-        if news and news.lost_m3 is not None and self.causes[key][0] == signal.cause:
-            figures = {"message": news.message, "lost_m3": news.lost_m3, "lost_t": news.lost_t}
+        incident, latest = self.open[key], signal.incident
+        if latest and latest.lost_m3 is not None and self.causes[key][0] == signal.cause:
+            figures = {"message": latest.message, "lost_m3": latest.lost_m3, "lost_t": latest.lost_t}
             incident = self.open[key] = replace(incident, **figures)  # type: ignore[arg-type]
         if signal.action == "update":
             return None

@@ -4,33 +4,13 @@ import math
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
-from monitor.alerts.incident import LOSSES, Incident, Kind, Priority
+from monitor.alerts.incident import Incident, Priority
+from monitor.alerts.registry import KINDS, LOSSES
 from monitor.clock import to_datetime
 
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
-KIND_NAMES: dict[Kind, str] = {
-    "sudden_loss": "Sudden loss",
-    "slow_loss": "Slow loss",
-    "gain": "Gain",
-    "transfer_mismatch": "Transfer mismatch",
-    "sensor_fault": "Sensor fault",
-    "setting_change": "Setting change",
-    "unusual_state": "Unusual state",
-    "outlier": "Unusual readings",
-    "silence": "Silence",
-}
-# The answer to "is it the product or the gauge?"
-SUSPECTS: dict[Kind, str] = {
-    "sudden_loss": "Product",
-    "slow_loss": "Product",
-    "gain": "Product",
-    "transfer_mismatch": "Product or meter",
-    "sensor_fault": "Gauge",
-    "setting_change": "A setting",
-    "unusual_state": "Valves or switches",
-    "outlier": "Not known",
-    "silence": "Data link",
-}
+KIND_NAMES = {name: kind.title for name, kind in KINDS.items()}
+SUSPECTS = {name: kind.suspect for name, kind in KINDS.items()}
 UNKNOWN = "–"
 
 

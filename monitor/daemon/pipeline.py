@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from monitor.alerts.incident import Change
+from monitor.daemon import silence
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import Throttle
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.sifting import sift
-from monitor.daemon.silence import Silence
 from monitor.daemon.work import Delivery, Moves, Work
 from monitor.engine.outcome import Refit
 from monitor.store import assets, incidents, models
@@ -62,7 +62,7 @@ class Pipeline:
         }
         self._load(arrived, known)
         outcome = self._models.process(readings)
-        live, past = Silence(self.store, delivery.source).ended_by(readings[~late], known)
+        live, past = silence.in_batch(self.store, delivery.source, readings[~late], known)
         learning = {claim.name for claim in delivery.claims if claim.learning}
         for change in outcome.changes:
             (past if arrived[change.incident.asset] in learning else live).append(change)
@@ -138,7 +138,9 @@ class Pipeline:
 
     def watch_silence(self, source: str, claims: Sequence[Claim], at: int, whole_source: bool) -> None:
         with self._lock:
-            changes = Silence(self.store, source).overdue(at, [claim.name for claim in claims], whole_source)
+            changes = silence.by_the_clock(
+                self.store, source, at, [claim.name for claim in claims], whole_source
+            )
             if changes:
                 self._commit(Work(source, claims, incidents=IncidentUpdates(live=changes)))
 
@@ -169,7 +171,7 @@ class Pipeline:
                     continue
                 self._load([request.asset], known)
                 if request.kind == "silence":
-                    changes = Silence(self.store, known[request.asset].source).accept(request.incident, now())
+                    changes = silence.accept(self.store, request.incident, now())
                 else:
                     changes = self._models.accept(request.asset, request.incident)
                 work = self._saving([known[request.asset]])

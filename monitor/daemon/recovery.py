@@ -7,8 +7,9 @@ import numpy as np
 from monitor.alerts.incident import Change, Incident
 from monitor.arrays import Floats
 from monitor.daemon.sifting import NEVER
-from monitor.engine.fleet import Fleet, Incompatible
+from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import LEDGER
+from monitor.engine.snapshot import Incompatible
 from monitor.store import incidents, models, readings
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import origins

@@ -1,25 +1,32 @@
 """The detector of one asset that has finished its warm-up."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from monitor.alerts.explanations import explain
-from monitor.alerts.field_health import FRESH_FAULT, WITHHELD, Standing
+from monitor.alerts.analysis import Analysis, Warmup
+from monitor.alerts.registry import ASSET_RULES
+from monitor.alerts.rule import Adopting, AssetRule, Signal
 from monitor.alerts.subject import Subject
-from monitor.alerts.tracker import Signal
-from monitor.anomaly.bags.layout import Layout
-from monitor.anomaly.stream import Instance, Scorer, Tuning
+from monitor.anomaly.bags.instance import Instance
+from monitor.anomaly.stream import Scorer, Tuning
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import span
+from monitor.engine.explanations import explain
+from monitor.engine.field_health import FieldHealth, within_range
 from monitor.engine.outcome import Refit, Scores
-from monitor.engine.tank_bag import bag_of, expected_of, left_to_the_balance, roles_of, usual_spacing
-from monitor.engine.watches import Watches
+from monitor.engine.snapshot import Incompatible
+from monitor.engine.tank_bag import (
+    bag_of,
+    expected_of,
+    left_to_the_balance,
+    roles_of,
+    troubled_cells,
+    usual_spacing,
+)
 from monitor.inventory.balance import Balance, Balanced
 
-_GAUGED = ("level", "volume", "mass")
 # Smoothing and prediction carry a fault into the next few scores.
 _ECHO_READINGS = 6
 
@@ -35,52 +42,40 @@ class Judged:
 class Detector:
     subject: Subject
     every: int
-    scorer: Scorer
+    health: FieldHealth
     balance: Balance | None
-    watches: Watches
+    scorer: Scorer
+    rules: list[AssetRule]
     # For each field, the readings since it was last at fault, up to `_ECHO_READINGS`.
     since_fault: Ints
 
     def judge(self, times: Ints, values: Floats) -> Judged:
-        """One batch, stage by stage: gauge health, stock balance, MIL-LOF, incidents."""
-        standing = np.zeros(values.shape, np.int8)
-        signals = list(self.watches.health.watch(times, values, standing))
-        trusted, shown, at_fault = _sort_out(self.subject.layout, values, standing)
-
-        balanced = Balanced(*values.shape) if self.balance else None
-        if balanced:
-            signals += self._follow_stock(times, trusted, balanced)
-            at_fault[:, self.subject.layout.columns_of(*_GAUGED, "temperature")] |= balanced.troubled[:, None]
-
-        scored = self.scorer.run(
-            times, bag_of(self.subject.layout, shown, balanced), hold=np.asarray(at_fault.any(axis=1))
+        layout = self.subject.layout
+        # 1. Field health: which cells can be trusted?
+        health = self.health.check(times, values)
+        # 2. Stock balance: what do flow and temperature leave unexplained?
+        balanced = self.balance.follow(times, health.trusted) if self.balance else None
+        at_fault = health.at_fault | troubled_cells(layout, balanced) if balanced else health.at_fault
+        # 3. MIL-LOF: how strange is each reading? It does not learn from those at fault.
+        scored = self.scorer.run(times, bag_of(layout, health.shown, balanced), hold=np.any(at_fault, axis=1))
+        expected = expected_of(layout, values, balanced, scored.expected)
+        explained = self._explained(at_fault, values, expected, balanced)
+        # 4. Rules: what begins, and what ends?
+        analysis = Analysis(
+            times, values, self.every, health.changes, health.trusted, balanced, scored, expected, explained
         )
-        expected = expected_of(self.subject.layout, values, balanced, scored.expected)
+        signals = [signal for rule in self.rules for signal in rule.check(analysis)]
+        return Judged(self._scores(analysis), signals, self._refits(analysis))
 
-        for watch in self.watches.discrete:
-            signals += watch.watch(times, trusted)
-        explained = self._with_echo(at_fault)
-        if balanced:
-            explained = explained | left_to_the_balance(self.subject.layout, values, expected, balanced)
-        signals += self.watches.outliers.watch(times, values, scored, expected, explained, self.every)
-
-        explanations = explain(
-            self.subject, values, scored, expected, balanced.residual if balanced else None
+    def _explained(
+        self, at_fault: Bools, values: Floats, expected: Floats, balanced: Balanced | None
+    ) -> Bools:
+        cells = self._with_echo(at_fault)
+        return (
+            cells | left_to_the_balance(self.subject.layout, values, expected, balanced)
+            if balanced
+            else cells
         )
-        ledger = balanced.ledger if balanced else np.empty((len(times), 0))
-        scores = Scores(scored.score, scored.outlier, scored.factors, scored.shares, ledger, explanations)
-        instances = self.subject.layout.scored_instances
-        refits = [
-            Refit(self.subject.asset, int(times[row]), instances[i].name, why)
-            for row, i, why in scored.refits
-        ]
-        return Judged(scores, signals, refits)
-
-    def _follow_stock(self, times: Ints, values: Floats, balanced: Balanced) -> Iterator[Signal]:
-        assert self.balance is not None
-        for row in self.balance.follow(times, values, balanced):
-            yield from self.watches.stock.news(self.balance.tank, int(times[row]))
-        yield from self.watches.stock.figures(self.balance.tank, int(times[-1]))
 
     def _with_echo(self, at_fault: Bools) -> Bools:
         if not at_fault.any() and self.since_fault.min() >= _ECHO_READINGS:
@@ -90,66 +85,73 @@ class Detector:
         self.since_fault = np.minimum(since[-1], _ECHO_READINGS)
         return np.asarray(since <= _ECHO_READINGS)
 
+    def _scores(self, analysis: Analysis) -> Scores:
+        scored, balanced = analysis.scored, analysis.balanced
+        ledger = balanced.ledger if balanced else np.empty((len(analysis.times), 0))
+        explanations = explain(self.subject, analysis)
+        return Scores(scored.score, scored.outlier, scored.factors, scored.shares, ledger, explanations)
+
+    def _refits(self, analysis: Analysis) -> list[Refit]:
+        instances = self.subject.layout.scored_instances
+        return [
+            Refit(self.subject.asset, int(analysis.times[row]), instances[index].name, why)
+            for row, index, why in analysis.scored.refits
+        ]
+
     def accept(self, cause: str, time: int) -> Signal:
         """Take what raised this cause as the new normal."""
-        watch = self.watches.of_cause(cause)
+        rule = next(rule for rule in self.rules if isinstance(rule, Adopting) and rule.cause == cause)
         instances = enumerate(self.subject.layout.instances)
         self.scorer.adopt(
-            [index for index, instance in instances if set(instance.columns) & set(watch.columns)]
+            [index for index, instance in instances if set(instance.columns) & set(rule.columns)]
         )
-        return watch.adopt(time)
+        return rule.adopt(time)
 
     @classmethod
     def fit(cls, subject: Subject, times: Ints, values: Floats) -> tuple[Self, list[Signal]]:
         """Learn from the warm-up. The signals are of faults that are still under way at its end."""
         layout, every = subject.layout, usual_spacing(times)
-        standing = np.where(layout.out_of_range(values), WITHHELD, 0)
-        trusted, _, _ = _sort_out(layout, values, standing.astype(np.int8))
-        watches, balance, balanced, signals = Watches.fit(subject, times, trusted), None, None, []
+        trusted, balance, balanced = within_range(layout, values), None, None
+        health = FieldHealth.fit(subject, times, trusted)
         if layout.role_columns:
             balance, balanced = Balance.fit(roles_of(layout), every, times, trusted)
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
-            signals = list(watches.stock.news(balance.tank, int(times[-1])))
         bag = bag_of(layout, trusted, balanced)
         if balanced:
             bag[balanced.troubled[:, None] & np.append(layout.is_balanced, True)] = np.nan
         scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)
-        return cls(
-            subject, every, scorer, balance, watches, np.full(values.shape[1], _ECHO_READINGS)
-        ), signals
+        warmup = Warmup(times, trusted, balanced)
+        rules = [rule for kind in ASSET_RULES for rule in kind.fit(subject, warmup)]
+        detector = cls(
+            subject, every, health, balance, scorer, rules, np.full(values.shape[1], _ECHO_READINGS)
+        )
+        return detector, [signal for rule in rules for signal in rule.under_way(warmup)]
 
     def state(self) -> dict[str, Any]:
+        rules: dict[str, list[Any]] = {kind.name: [] for kind in ASSET_RULES}
+        for rule in self.rules:
+            rules[rule.name].append({key: value for key, value in vars(rule).items() if key != "subject"})
         return {
             "every": self.every,
-            "scorer": self.scorer.state(),
+            "health": self.health.state(),
             "balance": self.balance.state() if self.balance else None,
-            "watches": self.watches.state(),
+            "scorer": self.scorer.state(),
+            "rules": rules,
             "since_fault": self.since_fault,
         }
 
     @classmethod
     def restore(cls, subject: Subject, state: dict[str, Any]) -> Self:
+        if state["rules"].keys() != {kind.name for kind in ASSET_RULES}:
+            raise Incompatible("this release has other rules")
         layout, balance = subject.layout, None
         if state["balance"]:
             balance = Balance.restore(roles_of(layout), state["balance"])
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
+        health = FieldHealth.restore(layout, state["health"])
         scorer = Scorer.restore(*_scorer_setup(subject, state["every"]), state["scorer"])
-        watches = Watches.restore(subject, state["watches"])
-        return cls(subject, state["every"], scorer, balance, watches, state["since_fault"])
-
-
-def _sort_out(layout: Layout, values: Floats, standing: Standing) -> tuple[Floats, Floats, Bools]:
-    """The values to rely on, the values to score, and the cells that are scored although at fault."""
-    if not standing.any():
-        return values, values, np.zeros(values.shape, bool)
-    # Level, volume and mass come from one gauge, and share its faults.
-    gauged = layout.columns_of(*_GAUGED)
-    standing[:, gauged] = standing[:, gauged].max(axis=1, initial=0)[:, None]
-    return (
-        np.where(standing, np.nan, values),
-        np.where(standing == WITHHELD, np.nan, values),
-        standing == FRESH_FAULT,
-    )
+        rules = [kind(subject, **fields) for kind in ASSET_RULES for fields in state["rules"][kind.name]]
+        return cls(subject, state["every"], health, balance, scorer, rules, state["since_fault"])
 
 
 def _scorer_setup(subject: Subject, every: int) -> tuple[tuple[Instance, ...], Bools, Tuning]:

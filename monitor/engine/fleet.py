@@ -10,18 +10,12 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.config.site import MAX_ASSETS, Site
 from monitor.engine.asset import AssetMonitor
 from monitor.engine.outcome import Outcome, Scores, Status
-from monitor.engine.snapshot import pack, unpack
+from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 
-# Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt from readings.
-SNAPSHOT_VERSION = 1
 # Only compiled code runs side by side, and an asset needs this many readings to spend most of its time there.
 _READINGS_FOR_A_THREAD, _THREADS = 200, 2
-
-
-class Incompatible(Exception):
-    """The snapshot cannot be used under this config or release; rebuild the asset from its readings."""
 
 
 class Fleet:
@@ -86,11 +80,9 @@ class Fleet:
         self.drop(asset)
         monitor = self._new(asset)
         try:
-            stored = unpack(data)
+            stored = upgraded(unpack(data))
         except zlib.error:
             raise Incompatible("the snapshot is damaged") from None
-        if stored["version"] != SNAPSHOT_VERSION:
-            raise Incompatible("the snapshot is from another release")
         if stored["layout"] != monitor.layout.fingerprint:
             raise Incompatible("its instances, fields, inventory or warm-up have changed")
         monitor.restore(stored["asset"])

@@ -8,10 +8,11 @@ import numpy as np
 from connectors.words import some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
+from monitor.alerts.rules.silence import SilenceRule
+from monitor.alerts.timeline import Timeline
 from monitor.clock import span
 from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
-from monitor.engine.gaps import Gaps
 from monitor.engine.outcome import LEDGER, Outcome, Refit, Scores
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
@@ -33,7 +34,7 @@ class Replay:
         self._incidents: dict[str, Incident] = {}
         self._scored: Counter[str] = Counter()
         self._watched: Counter[str] = Counter()
-        self._gaps = Gaps(source, span(site.readings.every))
+        self._source, self._timeline = source, Timeline(span(site.readings.every))
 
     def run(self, chunks: Iterable[Readings]) -> Iterator[tuple[Readings, Scores]]:
         for readings in _in_batches(chunks):
@@ -48,13 +49,16 @@ class Replay:
         self.texts.update({name: count for (name, _), count in outcome.bad_cells.items()})
         for incident in (*(change.incident for change in outcome.changes), *outcome.open):
             self._incidents[incident.id] = incident
-        for asset, rows in rows_by_asset(readings.assets):
-            self._gaps.add(asset, readings.times[rows])
+        assets = list(rows_by_asset(readings.assets))
+        self._timeline.add(readings.times, assets)
+        for asset, rows in assets:
             self._scored[asset] += int(np.isfinite(outcome.scores.score[rows]).sum())
             self._watched[asset] += int(np.isfinite(outcome.scores.ledger[rows, _DETECTABLE]).sum())
 
     def incidents(self) -> list[Incident]:
-        found = linked(self._incidents.values(), self._incidents.values()) + self._gaps.incidents()
+        changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)
+        silences = {change.incident.id: change.incident for change in changes}
+        found = [*linked(self._incidents.values(), self._incidents.values()), *silences.values()]
         return sorted(found, key=lambda item: (item.raised, item.asset, item.kind))
 
     def notes(self) -> list[str]:

@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
+# Raise it whenever stored state changes its layout or meaning. Older models are then upgraded or rebuilt.
+SNAPSHOT_VERSION = 2
 _ARRAY = "$array"
+
+
+class Incompatible(Exception):
+    """The snapshot cannot be used under this config or release; rebuild the asset from its readings."""
 
 
 def pack(state: dict[str, Any]) -> bytes:
@@ -33,3 +39,18 @@ def unpack(data: bytes) -> dict[str, Any]:
 
     state: dict[str, Any] = json.loads(header, object_hook=follow)
     return state
+
+
+def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+    """An unpacked snapshot, as this release would have written it."""
+    if stored["version"] not in (1, SNAPSHOT_VERSION):
+        raise Incompatible("the snapshot is from another release")
+    if stored["version"] == 1 and (detector := stored["asset"].get("detector")):
+        old = detector.pop("watches")
+        stock = [{"reported": old["stock"]}] if detector["balance"] else []
+        detector["health"] = old["health"]
+        detector["rules"] = {"sensor": [{}], "stock": stock, "outlier": [old["outliers"]]} | {
+            name: [state for kind, state in old["discrete"] if kind == name]
+            for name in ("setting", "state", "valves")
+        }
+    return stored | {"version": SNAPSHOT_VERSION}

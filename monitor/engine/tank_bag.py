@@ -37,6 +37,13 @@ def expected_of(layout: Layout, values: Floats, balanced: Balanced | None, of_ba
     return np.where(np.isnan(balanced.strayed), expected, values - balanced.strayed)
 
 
+def troubled_cells(layout: Layout, balanced: Balanced) -> Bools:
+    """The gauges and the probe, at the readings in which a loss or a fault of theirs shows."""
+    cells = np.zeros(balanced.shown.shape, bool)
+    cells[:, layout.columns_of("level", "volume", "mass", "temperature")] = balanced.troubled[:, None]
+    return cells
+
+
 def left_to_the_balance(layout: Layout, values: Floats, expected: Floats, balanced: Balanced) -> Bools:
     """The cells that raise no outlier alert: gauges that only repeat the book error, and slight warmth."""
     cells: Bools = balanced.shown == balanced.residual[:, None]

@@ -1,6 +1,6 @@
 """One tank's balance: fitted on the warm-up, then followed batch by batch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.inventory.kernel import IDLE_ERROR, RESIDUAL, TROUBLED, follow_until_news
+from monitor.inventory.kernel import IDLE_ERROR, RESIDUAL, TROUBLED, follow_until_change
 from monitor.inventory.priors import new_scales, new_tank
 from monitor.inventory.state import Scale, Tank
 from monitor.inventory.volume import BUOYANCY, DENSITY_SLOPE, EXPANSION, ROLES, TEMPERATURE
@@ -42,8 +42,11 @@ class Roles:
 class Balanced:
     """What the balance says of each reading in a batch."""
 
-    def __init__(self, readings: int, fields: int) -> None:
-        self.verdicts = np.full((readings, 3), np.nan)
+    def __init__(self, readings: int, fields: int, tank: Tank) -> None:
+        # The tank as it stood whenever a finding began or ended, and as it stands now.
+        self.changes: list[tuple[int, Tank]] = []
+        self.tank = tank
+        self.results = np.full((readings, 3), np.nan)
         # For the fields that the balance reads: what the scorer is shown, and how far each gauge strayed.
         self.shown, self.strayed = np.full((2, readings, fields), np.nan)
         self.ledger = np.full((readings, _LEDGER_COLUMNS), np.nan)
@@ -51,12 +54,12 @@ class Balanced:
     @property
     def residual(self) -> Floats:
         """The book error's step, in standard deviations."""
-        return self.verdicts[:, RESIDUAL]
+        return self.results[:, RESIDUAL]
 
     @property
     def troubled(self) -> Bools:
         """A loss or a gauge fault shows in the reading."""
-        return self.verdicts[:, TROUBLED] > 0
+        return self.results[:, TROUBLED] > 0
 
 
 class Balance:
@@ -70,17 +73,17 @@ class Balance:
     @classmethod
     def fit(cls, roles: Roles, every: int, times: Ints, values: Floats) -> tuple[Self, Balanced]:
         """Follow the warm-up twice: once to size the noise, and once in earnest."""
-        stocks = cls._start(roles, every, times, noise=1e9, stock=1e12)._skim(times, values).ledger[:, 0]
+        stocks = cls._start(roles, every, times, noise=1e9, stock=1e12).follow(times, values).ledger[:, 0]
         stock = max(float(np.nanmedian(stocks)), 1e-6) if np.isfinite(stocks).any() else 1000.0
         rough = cls._start(roles, every, times, _ROUGH_NOISE * stock, stock)
-        errors = rough._skim(times, values).verdicts
+        errors = rough.follow(times, values).results
         idle = errors[np.isfinite(errors[:, IDLE_ERROR]), IDLE_ERROR]
         noise = _ROUGH_NOISE * stock
         if len(idle) >= 5:
             noise = max(float(np.quantile(abs(idle - np.median(idle)), 0.8)) / _FOUR_IN_FIVE, noise / 20)
         balance = cls._start(roles, every, times, noise, stock)
         balance.tank.noise.volume_tick = rough.tank.noise.volume_tick
-        balanced = balance._skim(times, values)
+        balanced = balance.follow(times, values)
         balance.tank.warming_up = False
         return balance, balanced
 
@@ -90,33 +93,28 @@ class Balance:
         tanks = new_tank(every, noise, stock, linear or roles.has(EXPANSION), linear)
         return cls(roles, tanks, new_scales(every, noise, roles.columns[TEMPERATURE] >= 0, int(times[0])))
 
-    def _skim(self, times: Ints, values: Floats) -> Balanced:
-        balanced = Balanced(*values.shape)
-        for _ in self.follow(times, values, balanced):
-            pass
-        return balanced
-
     def tune(self, sensitivity: float, adopt_after: int) -> None:
         # Evidence grows with the square of a deviation.
         self.tank.strictness, self.tank.adopt_after = sensitivity**-0.5, adopt_after
 
-    def follow(self, times: Ints, values: Floats, balanced: Balanced) -> Iterator[int]:
-        """Fill in `balanced`, pausing after each row at which a finding of `tank` began or ended."""
+    def follow(self, times: Ints, values: Floats) -> Balanced:
+        balanced = Balanced(len(values), values.shape[1], self.tank)
         state = (self._tanks, self._scales, self._roles.columns, self._memory)
         row = 0
         while row < len(times):
-            row = follow_until_news(
+            row = follow_until_change(
                 *state,
                 times,
                 values,
                 row,
-                balanced.verdicts,
+                balanced.results,
                 balanced.shown,
                 balanced.strayed,
                 balanced.ledger,
             )
-            if self.tank.news:
-                yield row - 1
+            if self.tank.changed:
+                balanced.changes.append((int(times[row - 1]), records_from(Tank, self.state()["tank"])[0]))
+        return balanced
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {

@@ -9,7 +9,7 @@ def begin(tank: Tank, finding: Finding, onset: int, observed: float, expected: f
     """Begin the finding, or keep it going."""
     finding.latest = tank.now.time
     if not finding.active:
-        finding.active = tank.news = True
+        finding.active = tank.changed = True
         finding.count += 1
         finding.onset = onset
         finding.observed, finding.expected = observed, expected
@@ -21,4 +21,4 @@ def begin(tank: Tank, finding: Finding, onset: int, observed: float, expected: f
 def end(tank: Tank, finding: Finding) -> None:
     if finding.active:
         finding.active = False
-        tank.news = True
+        tank.changed = True

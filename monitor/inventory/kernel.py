@@ -29,7 +29,7 @@ from monitor.records import Records
 METER_PATIENCE = 6
 # A gauge that spiked is at fault until it has behaved for this long.
 JUMPY_TIME = 12 * HOUR
-# Columns of `verdicts`.
+# Columns of `results`.
 RESIDUAL, IDLE_ERROR, TROUBLED = range(3)
 
 
@@ -102,7 +102,7 @@ def _expire(tank: Tank) -> None:
 
 
 @step
-def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
+def _take_reading(tank: Tank, scales: Records, result: Floats) -> bool:
     now, this = tank.now, tank.step
     _expire(tank)
     do_without_probe(tank)
@@ -120,16 +120,16 @@ def _take_reading(tank: Tank, scales: Records, verdict: Floats) -> bool:
         believed = _judge(tank, scales)
         unmatched = this.unknown or (this.moving and tank.transfer.out_of_step)
         if not (unmatched and believed):
-            verdict[RESIDUAL] = this.error / math.sqrt(this.variance)
+            result[RESIDUAL] = this.error / math.sqrt(this.variance)
             # The warm-up sizes the noise by these errors, and a faulty gauge would leave the balance blunt.
-            verdict[IDLE_ERROR] = math.nan if this.moving or _gauge_at_fault(tank) else this.error
+            result[IDLE_ERROR] = math.nan if this.moving or _gauge_at_fault(tank) else this.error
     if not now.unprobed:
         tank.gauges.last_temperature = now.temperature
     return believed
 
 
 @compiled
-def follow_until_news(
+def follow_until_change(
     tanks: Records,
     scales: Records,
     columns: Ints,
@@ -137,20 +137,20 @@ def follow_until_news(
     times: Ints,
     values: Floats,
     start: int,
-    verdicts: Floats,
+    results: Floats,
     shown: Floats,
     strayed: Floats,
     ledger: Floats,
 ) -> int:
     """Follow the readings from `start` until a finding begins or ends. Returns where to go on from."""
     tank, roles, anchor_roles = tanks[0], memory[0], memory[1]
-    tank.news = False
+    tank.changed = False
     for row in range(start, len(times)):
         read_sample(tank, times[row], values[row], columns, roles)
         note_valve(tank.inlet, roles[INLET])
         note_valve(tank.outlet, roles[OUTLET])
-        believed = _take_reading(tank, scales, verdicts[row])
-        if not math.isnan(verdicts[row, RESIDUAL]):
+        believed = _take_reading(tank, scales, results[row])
+        if not math.isnan(results[row, RESIDUAL]):
             show_gauges(tank, columns, roles, anchor_roles, shown[row], strayed[row])
         if believed:
             book(tank)
@@ -159,7 +159,7 @@ def follow_until_news(
                 anchor_roles[role] = roles[role]
         show_the_rest(tank, columns, roles, believed, shown[row])
         losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
-        verdicts[row, TROUBLED] = _gauge_at_fault(tank) or losing or tank.jump.waited > 0 or tank.news
-        if tank.news:
+        results[row, TROUBLED] = _gauge_at_fault(tank) or losing or tank.jump.waited > 0 or tank.changed
+        if tank.changed:
             return row + 1
     return len(times)

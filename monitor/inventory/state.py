@@ -201,7 +201,7 @@ class Tank(Record):
     linear: bool  # the coefficient is a density slope over the density
     warming_up: bool
     capacity: float  # the largest stock seen
-    news: bool  # a finding began or ended
+    changed: bool  # a finding began or ended
     anchored: bool
     anchor: Sample
     now: Sample

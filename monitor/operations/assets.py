@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from monitor.alerts.silence import is_source_silence, patience
+from monitor.alerts.rules.silence import is_source_silence
+from monitor.alerts.timeline import patience
 from monitor.config.site import Site
 from monitor.engine.outcome import LEDGER
 from monitor.operations.errors import NotFound

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from connectors.errors import UserError
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import ADOPTABLE, LOSSES
-from monitor.alerts.silence import is_source_silence
+from monitor.alerts.rules.silence import is_source_silence
 from monitor.alerts.wording import KIND_NAMES
 from monitor.clock import DAY
 from monitor.operations.assets import stored_asset

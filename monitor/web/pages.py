@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from monitor.alerts.registry import ADOPTABLE, KindName
-from monitor.alerts.silence import is_source_silence
+from monitor.alerts.rules.silence import is_source_silence
 from monitor.clock import HOUR, MINUTE
 from monitor.operations import assets, incidents, records
 from monitor.store.database import now

@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 
+from monitor.alerts.rules.silence import SilenceRule
+from monitor.alerts.timeline import Timeline
 from monitor.clock import HOUR
-from monitor.engine.gaps import Gaps
 
 
 def silences(hours_by_asset, chunk=1000):
-    gaps = Gaps("plant.csv", 2 * HOUR)
+    timeline = Timeline(2 * HOUR)
     for asset, hours in hours_by_asset.items():
         for start in range(0, len(hours), chunk):
-            gaps.add(asset, np.array(hours[start : start + chunk]) * HOUR)
-    return [
-        (item.asset, item.raised / HOUR, item.cleared and item.cleared / HOUR) for item in gaps.incidents()
-    ]
+            times = (np.array(hours[start : start + chunk]) * HOUR).astype(np.int64)
+            timeline.add(times, [(asset, np.arange(len(times)))])
+    changes = SilenceRule("plant.csv", now=timeline.latest).changes(timeline)
+    latest = {change.incident.id: change.incident for change in changes}.values()
+    return [(item.asset, item.raised / HOUR, item.cleared and item.cleared / HOUR) for item in latest]
 
 
 def reporting(*spans):
@@ -36,3 +38,21 @@ def test_a_whole_source_is_one_alert_and_an_asset_that_stays_away_another():
 
 def test_an_asset_that_reports_less_often_than_configured_is_not_silent_between_readings():
     assert silences({"A": [*range(0, 2400, 24), 3000]}) == [("A", 2376 + 84, 3000)]
+
+
+def test_an_asset_that_reports_daily_does_not_hide_an_outage_of_the_others():
+    hours = dict.fromkeys("AB", reporting((0, 96), (118, 200))) | {"daily": [*range(1, 200, 24)]}
+    assert silences(hours) == [("plant.csv", 104, 118)]
+
+
+def test_assets_that_report_in_turn_and_are_all_just_overdue_are_one_outage():
+    hours = {
+        name: [hour + turn / 2 for hour in reporting((0, 100), (108, 200))]
+        for turn, name in enumerate("ABCD")
+    }
+    assert silences(hours) == [("plant.csv", 108, 108)]
+
+
+def test_the_pace_is_that_of_the_latest_readings():
+    slower = [*reporting((0, 100)), *range(124, 1000, 24)]
+    assert [cleared for _, _, cleared in silences({"A": slower})] == [*range(124, 124 + 8 * 24, 24)]

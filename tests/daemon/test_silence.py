@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from monitor.alerts.silence import source_silence
+from monitor.alerts.rules.silence import source_silence
 from monitor.clock import DAY, HOUR
 from monitor.config.loader import load_site
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.silence import of_removed_sources
 from monitor.daemon.work import Delivery
+from monitor.engine.replay import Replay
 from monitor.operations.assets import list_assets, one_asset
 from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
@@ -57,6 +58,23 @@ def test_gaps_in_a_backlog_are_recorded_and_page_nobody(store, size):
         feed(store, readings[start : start + size], pipeline)
     assert silences(store) == [("T102", 20, 50), ("plant", 100, 140)]
     assert paged(store) == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_backlog_ends_with_the_silences_of_replay_however_it_is_cut(tmp_path, seed):
+    rng, kept = np.random.default_rng(seed), (EARLY.assets != "T106") | (HOURS % 24 == 0)
+    for tank in rng.choice(["T101", "T102", "T103", "all"], 10):
+        start = rng.integers(10, 240)
+        away = (start < HOURS) & (start + rng.integers(4, 40) > HOURS)
+        kept &= ~(away & ((EARLY.assets == tank) | (tank == "all")))
+    readings = EARLY[kept]
+    readings.times[:] += seed % 2 * np.unique(readings.assets, return_inverse=True)[1] * (HOUR // 3)
+    with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as store:
+        pipeline, replay = Pipeline(store), Replay(store.site, "plant")
+        for part in np.split(np.arange(len(readings)), np.unique(rng.integers(1, len(readings), 40))):
+            feed(store, readings[part], pipeline)
+        list(replay.run([readings]))
+        assert store.incidents() == replay.incidents() != []
 
 
 def test_an_asset_that_stops_is_told_once_and_cleared_by_its_next_reading(store):

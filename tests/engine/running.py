@@ -1,4 +1,4 @@
-"""Run readings through the core, and build small tanks by hand."""
+"""Run readings through the engine, and build small tanks by hand."""
 
 from dataclasses import replace
 
@@ -87,9 +87,9 @@ class IdleTank:
         }
 
     def run(self, columns=None):
-        site = Site.model_validate(self.config)
-        self.fleet = Fleet(site)
-        self.outcome = self.fleet.process(readings_of(site, columns or self.columns()))
+        self.site = Site.model_validate(self.config)
+        self.fleet = Fleet(self.site)
+        self.outcome = self.fleet.process(readings_of(self.site, columns or self.columns()))
         return incidents_of(self.outcome)
 
     def ledger(self, column):

@@ -7,7 +7,8 @@ import pytest
 from connectors.errors import UserError
 from monitor.config.site import Site
 from monitor.engine import fleet as fleet_module
-from monitor.engine.fleet import Fleet, Incompatible
+from monitor.engine.fleet import Fleet
+from monitor.engine.snapshot import Incompatible
 from monitor.ingest.readings import Readings
 from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import incidents_of, readings_of

@@ -2,11 +2,10 @@ import hashlib
 
 import numpy as np
 
-from monitor.engine.fleet import SNAPSHOT_VERSION
-from monitor.engine.snapshot import pack, unpack
+from monitor.engine.snapshot import SNAPSHOT_VERSION, pack, unpack
 from tests.engine.running import IdleTank
 
-SHAPES = {1: "6e9d10c722e8"}
+SHAPES = {1: "6e9d10c722e8", 2: "0ea603f7bdda"}
 
 
 def shape_of(value):

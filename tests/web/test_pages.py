@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from connectors.formats.decoded import Unreadable
-from monitor.alerts.silence import source_silence
+from monitor.alerts.rules.silence import source_silence
 from monitor.clock import DAY, HOUR, iso
 from monitor.daemon.embedded import ingest
 from monitor.operations.records import audit_trail

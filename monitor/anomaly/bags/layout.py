@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from monitor.anomaly.stream import Instance
+from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Bools, Floats
 from monitor.config.detection import ModelSettings
 from monitor.config.inventory_rules import possible_range

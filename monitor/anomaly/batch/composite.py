@@ -14,7 +14,7 @@ from monitor.anomaly.batch.table import Group, Table
 from monitor.arrays import Bools, Floats
 
 if TYPE_CHECKING:  # importing it for real would load numba
-    from monitor.anomaly.stream import Instance
+    from monitor.anomaly.bags.instance import Instance
 
 MIN_ROWS = 4
 _LARGEST = 1e100  # keeps ranges and squares finite

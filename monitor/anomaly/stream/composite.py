@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.stream.calibration import Edge, against, fit_edge
 from monitor.anomaly.stream.evidence import SMOOTHING, SmoothedFactor, accumulate, fit_evidence
-from monitor.anomaly.stream.interface import Instance
 from monitor.anomaly.stream.kernel import FACTOR, LEAN
 from monitor.anomaly.stream.memory import NUDGE
 from monitor.arrays import Bools, Floats, Ints

@@ -9,16 +9,6 @@ Cause = Literal["drift", "adopted", "new field"]
 
 
 @dataclass(frozen=True)
-class Instance:
-    """The columns that share one meaning. A column may be in several instances."""
-
-    name: str
-    kind: Literal["state", "setting", "measurement", "residual"]
-    columns: tuple[int, ...]
-    weight: float | None = None
-
-
-@dataclass(frozen=True)
 class Tuning:
     """The settings a user may change. Times are in microseconds."""
 

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.stream.composite import Composite, calm, combine, fit_composite, weigh
 from monitor.anomaly.stream.explanation import BLAME, DEVIATION, EXPECTED
-from monitor.anomaly.stream.interface import Cause, Instance, Scored, Tuning
+from monitor.anomaly.stream.interface import Cause, Scored, Tuning
 from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual, ScoringInput
 from monitor.anomaly.stream.kernel import FACTOR
 from monitor.anomaly.stream.memory import start_clock, tick

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from connectors.errors import Unavailable
 from connectors.sources.base import PolledSettings
-from monitor.alerts.silence import patience
+from monitor.alerts.timeline import patience
 from monitor.clock import DAY, HOUR, span
 from monitor.config.notifications import PeriodKind
 from monitor.config.site import Site

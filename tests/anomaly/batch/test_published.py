@@ -7,9 +7,9 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import minmax_scale
 
 from connectors.errors import UserError
+from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.batch import published, scan_asset
 from monitor.anomaly.batch.lof import local_outlier_factor
-from monitor.anomaly.stream import Instance
 
 
 def scan(values, *instances, categorical=False):

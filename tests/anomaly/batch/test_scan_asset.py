@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.batch import MIN_ROWS, scan_asset
 from monitor.anomaly.batch.lof import local_outlier_factor
-from monitor.anomaly.stream import Instance
 
 pytestmark = pytest.mark.filterwarnings("error")
 either_method = pytest.mark.parametrize("published", [False, True])

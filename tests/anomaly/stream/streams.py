@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from monitor.anomaly.stream import Instance, Scorer, Tuning
+from monitor.anomaly.bags.instance import Instance
+from monitor.anomaly.stream import Scorer, Tuning
 from monitor.clock import DAY, HOUR
 
 START, WARMUP, PER_DAY = 20_000 * DAY, 360, 12

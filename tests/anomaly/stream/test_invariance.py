@@ -3,7 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from monitor.anomaly.stream import Instance, Scorer
+from monitor.anomaly.bags.instance import Instance
+from monitor.anomaly.stream import Scorer
 from monitor.clock import DAY
 from tests.anomaly.stream.streams import OUTPUTS, PAIRS, WARMUP, Stream, causes, noise, one, scored
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from monitor.anomaly.stream import Instance, Scorer
+from monitor.anomaly.bags.instance import Instance
+from monitor.anomaly.stream import Scorer
 from tests.anomaly.stream.streams import PAIRS, Stream, after_warmup, noise, scored
 
 APART = (Instance("pump", "measurement", (0, 1)), Instance("balance", "residual", (2,)))

@@ -3,14 +3,24 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Self
 
-from monitor.alerts.incident import LOSSES, Evidence, Incident, Kind, Priority
+from monitor.alerts.analysis import Analysis, Warmup
+from monitor.alerts.incident import Evidence, Incident, Kind, Priority
+from monitor.alerts.rule import AlertKind, AssetRule, Signal
+from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
 from monitor.alerts.subject import Subject, amount, spelled
-from monitor.alerts.tracker import Signal
 from monitor.clock import DAY, HOUR, in_words
 from monitor.config.site import BALANCE
 from monitor.inventory.state import Finding, Tank
 
+_KINDS = (
+    AlertKind("sudden_loss", "Sudden loss", "Product", loss=True),
+    AlertKind("slow_loss", "Slow loss", "Product", loss=True, lasting=True),
+    AlertKind("gain", "Gain", "Product", lasting=True),
+    AlertKind("transfer_mismatch", "Transfer mismatch", "Product or meter", loss=True),
+)
+_LOSSES = {kind.name for kind in _KINDS if kind.loss}
 _STOCK_CAUSES = ("sudden", "slow", "mismatch")
 _GAUGE_FAULTS = {
     "dead": "{field} jumped from {expected} to {observed}, which no movement of product explains. "
@@ -37,12 +47,29 @@ _ENDLESS_FLOW = 2 * DAY
 
 
 @dataclass
-class StockWatch:
+class StockRule(AssetRule):
+    name = "stock"
+    kinds = (*_KINDS, SENSOR_FAULT)
+
     subject: Subject
     # For each reported finding that has not ended: which of its occurrences that is, and its kind.
     reported: dict[str, tuple[int, Kind]] = field(default_factory=dict)
 
-    def news(self, tank: Tank, time: int) -> Iterator[Signal]:
+    @classmethod
+    def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
+        return [cls(subject)] if warmup.balanced else []
+
+    def under_way(self, warmup: Warmup) -> Iterator[Signal]:
+        assert warmup.balanced
+        return self._begun_and_ended(warmup.balanced.tank, int(warmup.times[-1]))
+
+    def check(self, analysis: Analysis) -> Iterator[Signal]:
+        assert analysis.balanced
+        for time, tank in analysis.balanced.changes:
+            yield from self._begun_and_ended(tank, time)
+        yield from self._figures(analysis.balanced.tank, int(analysis.times[-1]))
+
+    def _begun_and_ended(self, tank: Tank, time: int) -> Iterator[Signal]:
         for cause in (*_GAUGE_FAULTS, *_STOCK_CAUSES):
             finding: Finding = getattr(tank, cause)
             if cause in self.reported and not (finding.active and finding.count == self.reported[cause][0]):
@@ -55,7 +82,7 @@ class StockWatch:
                 self.reported[cause] = (int(finding.count), _kind(tank, cause))
                 yield Signal("begin", cause, time, self._describe(tank, cause, time))
 
-    def figures(self, tank: Tank, time: int) -> Iterator[Signal]:
+    def _figures(self, tank: Tank, time: int) -> Iterator[Signal]:
         for cause in self.reported:
             if cause in _STOCK_CAUSES:
                 yield Signal("update", cause, time, self._describe(tank, cause, time))
@@ -69,7 +96,7 @@ class StockWatch:
             evidence = Evidence(
                 BALANCE, "change of stock, m³", float(finding.observed), float(finding.expected)
             )
-        priority: Priority = "high" if kind in LOSSES and finding.lost >= 0 else "medium"
+        priority: Priority = "high" if kind in _LOSSES and finding.lost >= 0 else "medium"
         incident = Incident(subject.asset, kind, priority, int(finding.onset), time, "", evidence=(evidence,))
         if cause in _GAUGE_FAULTS:
             values = {"observed": spelled(evidence.observed), "expected": spelled(evidence.expected)}

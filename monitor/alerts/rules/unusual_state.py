@@ -6,14 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from monitor.alerts.discrete import DiscreteWatch, last_known
+from monitor.alerts.analysis import Warmup
+from monitor.alerts.discrete import DiscreteRule, last_known
 from monitor.alerts.incident import Incident, Priority
+from monitor.alerts.rule import AlertKind, Signal
 from monitor.alerts.subject import Subject, spelled
-from monitor.alerts.tracker import Signal
-from monitor.anomaly.stream import Instance
+from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 
-# Where new combinations keep turning up, one more is no news (Good and Turing's estimate, by stays).
+UNUSUAL_STATE = AlertKind(
+    "unusual_state", "Unusual state", "Valves or switches", adoptable=True, lasting=True
+)
+# Where new combinations keep turning up, one more is no surprise (Good and Turing's estimate, by stays).
 _MOST_NEW = 0.1
 _FEW_COMBINATIONS = 4
 # A combination that comes back this often is part of the routine.
@@ -27,11 +31,21 @@ def _key(values: list[float]) -> str:
     return " ".join(repr(value + 0.0) for value in values)
 
 
-class StateWatch(DiscreteWatch):
-    """Counts how often each combination was entered. Inlet and outlet are left to `ValveWatch`."""
+class StateRule(DiscreteRule):
+    """Counts how often each combination was entered. Inlet and outlet are left to `ValveRule`."""
+
+    name = "state"
+    kinds = (UNUSUAL_STATE,)
 
     @classmethod
-    def fit(cls, subject: Subject, instance: Instance, values: Floats) -> Self:
+    def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
+        states = (instance for instance in subject.layout.instances if instance.kind == "state")
+        return [
+            rule for state in states if (rule := cls._of_instance(subject, state, warmup.trusted)).columns
+        ]
+
+    @classmethod
+    def _of_instance(cls, subject: Subject, instance: Instance, values: Floats) -> Self:
         valves = subject.layout.columns_of("inlet", "outlet")
         columns = [c for c in instance.columns if c not in valves and not np.isnan(values[:, c]).all()]
         block = values[:, columns]
@@ -69,7 +83,9 @@ class StateWatch(DiscreteWatch):
         evidence = tuple(map(self.subject.evidence, self.columns, self.values, before))
         priority, advice = self._advice()
         message = ", ".join(f"{item.field} is {spelled(item.observed)}" for item in evidence) + advice
-        return Incident(self.subject.asset, "unusual_state", priority, time, time, message, evidence=evidence)
+        return Incident(
+            self.subject.asset, UNUSUAL_STATE.name, priority, time, time, message, evidence=evidence
+        )
 
     def _advice(self) -> tuple[Priority, str]:
         return (
@@ -78,15 +94,19 @@ class StateWatch(DiscreteWatch):
         )
 
 
-class ValveWatch(StateWatch):
+class ValveRule(StateRule):
     """Either valve may open at any time. Both at once is unusual until it is seen in warm-up, or adopted."""
 
+    name = "valves"
+
     @classmethod
-    def of_tank(cls, subject: Subject, values: Floats) -> Self:
-        columns = subject.layout.columns_of("inlet", "outlet")
+    def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
+        columns, values = subject.layout.columns_of("inlet", "outlet"), warmup.trusted
+        if len(set(columns)) < 2:
+            return []
         opened = abs(values[:, columns]) > 0
         usual = bool(opened.all(axis=1).sum() > _ROUTINE_STAYS or opened.mean(axis=0).max() > _LEFT_OPEN)
-        return cls(subject, "valves", columns, last_known(values[:, columns]), memory={"usual": usual})
+        return [cls(subject, "valves", columns, last_known(values[:, columns]), memory={"usual": usual})]
 
     def _is_unusual(self) -> bool:
         return not self.memory["usual"] and all(value != 0 and not math.isnan(value) for value in self.values)

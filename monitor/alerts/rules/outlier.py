@@ -1,4 +1,4 @@
-"""An alert from the composite factor, for what no other watch has named.
+"""An alert from the composite factor, for what no other rule has named.
 
 A healthy asset enters the outlier domain about once in a hundred readings, but never far or for long.
 So an alert waits until the score beyond the domain's edge has added up.
@@ -7,18 +7,19 @@ So an alert waits until the score beyond the domain's edge has added up.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
 import numpy as np
 
+from monitor.alerts.analysis import Analysis, Warmup
 from monitor.alerts.incident import Incident
+from monitor.alerts.rule import AlertKind, AssetRule, Signal
+from monitor.alerts.rules.setting_change import steady_columns
 from monitor.alerts.subject import Subject, against_expected
-from monitor.alerts.tracker import Signal
-from monitor.anomaly.stream import Scored
-from monitor.arrays import Bools, Floats, Ints
+from monitor.arrays import Floats, Ints
 from monitor.clock import HOUR, MINUTE
 
-CAUSE = "outlier"
+OUTLIER = AlertKind("outlier", "Unusual readings", "Not known", adoptable=True)
 # The chance of a false alert falls exponentially with the sum that is asked for. So the sum grows with the
 # logarithm of the reading rate, and a year holds as few false alerts at any rate.
 _ENOUGH, _AT_SPACING, _PER_LOG_RATE = 5.0, 2 * HOUR, 1.5
@@ -38,9 +39,12 @@ def leading_columns(deviations: Floats) -> list[int]:
 
 
 @dataclass
-class OutlierWatch:
+class OutlierRule(AssetRule):
+    name = cause = "outlier"
+    kinds = (OUTLIER,)
+
     subject: Subject
-    # The columns that no watch of settings or states looks after.
+    # The columns that no rule of settings or states looks after.
     columns: list[int]
     evidence: float = 0.0
     onset: int = 0
@@ -50,14 +54,19 @@ class OutlierWatch:
     # For each column that led a reading behind the evidence: its votes, and its latest value and expectation.
     suspects: dict[str, list[float]] = field(default_factory=dict)
 
-    def watch(
-        self, times: Ints, values: Floats, scored: Scored, expected: Floats, explained: Bools, every: int
-    ) -> Iterator[Signal]:
-        """`explained` marks the cells whose strangeness is another watch's business."""
+    @classmethod
+    def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
+        instances = subject.layout.instances
+        live = {column for instance in instances if instance.kind != "state" for column in instance.columns}
+        steady = {column for instance in instances for column in steady_columns(instance, warmup)}
+        return [cls(subject, sorted(live - steady - set(subject.layout.columns_of("inlet", "outlet"))))]
+
+    def check(self, analysis: Analysis) -> Iterator[Signal]:
+        times, values, scored, expected = analysis.times, analysis.values, analysis.scored, analysis.expected
         done = 0
         for row in np.flatnonzero(scored.outlier).tolist():
-            columns = self._culprits(scored, row)
-            if not columns or explained[row, columns[0]]:
+            columns = self._culprits(analysis, row)
+            if not columns or analysis.explained[row, columns[0]]:
                 continue
             yield from self._stay_calm(times[done:row])
             done, time = row + 1, int(times[row])
@@ -73,13 +82,14 @@ class OutlierWatch:
                 votes = self.suspects.get(str(column), [0.0])[0]
                 votes += min(abs(float(scored.deviations[row, column])), _LOUDEST_VOTE)
                 self.suspects[str(column)] = [votes, float(values[row, column]), float(expected[row, column])]
-            if self.evidence >= self._enough(every):
+            if self.evidence >= self._enough(analysis.every):
                 self.is_open = True
-                yield Signal("begin", CAUSE, time, self._describe(time))
+                yield Signal("begin", self.cause, time, self._describe(time))
         yield from self._stay_calm(times[done:])
 
-    def _culprits(self, scored: Scored, row: int) -> list[int]:
-        """The leading columns of the instance that drove the score, if they are this watch's."""
+    def _culprits(self, analysis: Analysis, row: int) -> list[int]:
+        """The leading columns of the instance that drove the score, if they are this rule's."""
+        scored = analysis.scored
         columns = self.subject.layout.scored_instances[int(scored.shares[row].argmax())].columns
         leading = [columns[index] for index in leading_columns(scored.deviations[row].take(columns))]
         return leading if leading and leading[0] in self.columns else []
@@ -101,7 +111,7 @@ class OutlierWatch:
 
     def adopt(self, time: int) -> Signal:
         self.is_open, self.evidence = False, 0.0
-        return Signal("end", CAUSE, time)
+        return Signal("end", self.cause, time)
 
     def _describe(self, time: int) -> Incident:
         suspects = list(self.suspects.items())
@@ -113,7 +123,6 @@ class OutlierWatch:
             f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}. "
             "Check these instruments and what they measure. If the change is intended, accept it as normal."
         )
-        return Incident(self.subject.asset, "outlier", "medium", self.onset, time, message, evidence=evidence)
-
-    def state(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "subject"}
+        return Incident(
+            self.subject.asset, OUTLIER.name, "medium", self.onset, time, message, evidence=evidence
+        )

@@ -6,14 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from monitor.alerts.discrete import DiscreteWatch, last_known
+from monitor.alerts.analysis import Warmup
+from monitor.alerts.discrete import DiscreteRule, last_known
 from monitor.alerts.incident import Incident
+from monitor.alerts.rule import AlertKind, Signal
 from monitor.alerts.subject import Subject, spelled
-from monitor.alerts.tracker import Signal
-from monitor.anomaly.stream import Instance
+from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 from monitor.clock import HOUR
 
+SETTING_CHANGE = AlertKind("setting_change", "Setting change", "A setting", adoptable=True, lasting=True)
 # The same setting, sent in single and in double precision, differs by less than this.
 _PRECISION = 2e-7
 # A setting that changed at more than this share of the warm-up's readings is scored like a measurement.
@@ -41,13 +43,25 @@ def _is_routine(values: Floats) -> bool:
     )
 
 
-class SettingWatch(DiscreteWatch):
+def steady_columns(instance: Instance, warmup: Warmup) -> list[int]:
+    """Those that this rule looks after."""
+    settings = instance.columns if instance.kind == "setting" else ()
+    return [column for column in settings if not _is_routine(warmup.trusted[:, column])]
+
+
+class SettingRule(DiscreteRule):
     """The incident ends when the settings are put back, accepted, or have stood for `adopt_after`."""
 
+    name = "setting"
+    kinds = (SETTING_CHANGE,)
+
     @classmethod
-    def fit(cls, subject: Subject, instance: Instance, values: Floats) -> Self:
-        columns = [column for column in instance.columns if not _is_routine(values[:, column])]
-        return cls(subject, f"instance {instance.name}", columns, last_known(values[:, columns]))
+    def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
+        return [
+            cls(subject, f"instance {instance.name}", columns, last_known(warmup.trusted[:, columns]))
+            for instance in subject.layout.instances
+            if (columns := steady_columns(instance, warmup))
+        ]
 
     def _changed(self, time: int, before: list[float]) -> Iterator[Signal]:
         if not _changes(before, self.values):
@@ -71,5 +85,5 @@ class SettingWatch(DiscreteWatch):
         )
         message = f"{what}. Check who changed it and why; if it was meant, accept it as the new normal."
         return Incident(
-            self.subject.asset, "setting_change", "medium", time, time, message, evidence=evidence
+            self.subject.asset, SETTING_CHANGE.name, "medium", time, time, message, evidence=evidence
         )

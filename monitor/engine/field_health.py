@@ -1,23 +1,23 @@
 """Faults that a field shows by itself: out of range, gone missing, or stuck."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.alerts.incident import Incident
-from monitor.alerts.subject import Subject, spelled
-from monitor.alerts.tracker import Signal
-from monitor.arrays import Floats, Ints
+from monitor.alerts.analysis import FieldChange
+from monitor.alerts.subject import Subject
+from monitor.anomaly.bags.layout import Layout
+from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import MINUTE
 from monitor.compiled import compiled, step
-from monitor.records import Record, Records, new_records
+from monitor.records import Record, Records, new_records, records_from
 
 HEALTHY, OUT_OF_RANGE, MISSING, STUCK = range(4)
-# A cell's standing. The first readings out of range are still scored, as the outliers they are. Then the
+_CONDITIONS: Final = ("healthy", "out_of_range", "missing", "stuck")
+# A cell's grade. The first readings out of range are still scored, as the outliers they are. Then the
 # field counts as missing, so that it does not drown the others.
 TRUSTED, FRESH_FAULT, WITHHELD = range(3)
 FRESH_READINGS = 6
@@ -26,7 +26,7 @@ RECOVERY_READINGS, RELAPSE_READINGS, SLOW_RECOVERY_READINGS = 3, 24, 100
 MISSING_READINGS, MISSING_TIME = 6, 30 * MINUTE
 # A field is stuck when a healthy one would repeat so often less than once in this many readings.
 STUCK_ODDS = 1e8
-Standing = NDArray[np.int8]
+Grades = NDArray[np.int8]
 
 
 class Health(Record):
@@ -79,18 +79,18 @@ def _check(field: Health, time: int, value: float, low: float, high: float) -> i
 
 
 @compiled
-def _check_until_news(
-    fields: Records, ranges: Floats, times: Ints, values: Floats, start: int, standing: Standing
+def _check_until_change(
+    fields: Records, ranges: Floats, times: Ints, values: Floats, start: int, grades: Grades
 ) -> int:
     """The first row from `start` at which a fault begins or ends; -1 when there is none."""
     for row in range(start, len(times)):
-        news = False
+        changed = False
         for column in range(len(fields)):
             field = fields[column]
             low, high = ranges[column, 0], ranges[column, 1]
-            standing[row, column] = _check(field, times[row], values[row, column], low, high)
-            news = news or field.fault != field.reported
-        if news:
+            grades[row, column] = _check(field, times[row], values[row, column], low, high)
+            changed = changed or field.fault != field.reported
+        if changed:
             return row
     return -1
 
@@ -104,8 +104,36 @@ def _most_repeats(values: Floats) -> int:
 
 
 @dataclass
-class HealthWatch:
-    subject: Subject
+class Screened:
+    """A batch of values, sorted by how far they can be trusted."""
+
+    trusted: Floats
+    # The values to score, and those among them that are scored although at fault.
+    shown: Floats
+    at_fault: Bools
+    changes: list[FieldChange]
+
+
+def within_range(layout: Layout, values: Floats) -> Floats:
+    """The values to trust in a warm-up, of which nothing else is known yet."""
+    return _screen(
+        layout, values, np.where(layout.out_of_range(values), WITHHELD, 0).astype(np.int8), []
+    ).trusted
+
+
+def _screen(layout: Layout, values: Floats, grades: Grades, changes: list[FieldChange]) -> Screened:
+    if not grades.any():
+        return Screened(values, values, np.zeros(values.shape, bool), changes)
+    # Level, volume and mass come from one gauge, and share its faults.
+    gauged = layout.columns_of("level", "volume", "mass")
+    grades[:, gauged] = grades[:, gauged].max(axis=1, initial=0)[:, None]
+    shown = np.where(grades == WITHHELD, np.nan, values)
+    return Screened(np.where(grades, np.nan, values), shown, grades == FRESH_FAULT, changes)
+
+
+@dataclass
+class FieldHealth:
+    layout: Layout
     fields: Records
 
     @classmethod
@@ -127,36 +155,24 @@ class HealthWatch:
         live -= set(layout.columns_of("level", "volume", "mass", "received", "shipped"))
         for column in live - set(np.flatnonzero(subject.encoding.categorical)):
             fields["most_repeats"][column] = _most_repeats(values[present[:, column], column])
-        return cls(subject, fields)
+        return cls(layout, fields)
 
-    def watch(self, times: Ints, values: Floats, standing: Standing) -> Iterator[Signal]:
-        """Fill in each cell's standing."""
-        fields, ranges, row = self.fields, self.subject.layout.ranges, -1
-        while (row := _check_until_news(fields, ranges, times, values, row + 1, standing)) >= 0:
-            time = int(times[row])
+    def check(self, times: Ints, values: Floats) -> Screened:
+        fields, grades, changes, row = self.fields, np.zeros(values.shape, np.int8), [], -1
+        while (row := _check_until_change(fields, self.layout.ranges, times, values, row + 1, grades)) >= 0:
             for column in np.flatnonzero(fields["fault"] != fields["reported"]).tolist():
-                cause, fault = f"field {column}", fields["fault"][column]
-                fields["reported"][column] = fault
-                if fault == HEALTHY:
-                    yield Signal("end", cause, time)
-                else:
-                    yield Signal("begin", cause, time, self._describe(column, time, values[row, column]))
+                fields["reported"][column] = fields["fault"][column]
+                changes.append(self._change(column, int(times[row]), float(values[row, column])))
+        return _screen(self.layout, values, grades, changes)
 
-    def _describe(self, column: int, time: int, value: float) -> Incident:
+    def _change(self, column: int, time: int, value: float) -> FieldChange:
         field: Health = self.fields[column]
-        subject, (low, high) = self.subject, self.subject.layout.ranges[column]
-        evidence = subject.evidence(column, value, field.last)
-        if field.fault == OUT_OF_RANGE:
-            onset, what = time, f"reads {spelled(value)}, outside its range of {low:g} to {high:g}"
-        elif field.fault == MISSING:
-            onset, what = field.last_time, f"has had no value since {subject.when(field.last_time)}"
-        else:
-            onset, what = (
-                field.changed_at,
-                f"has stood at {spelled(value)} since {subject.when(field.changed_at)}",
-            )
-        message = f"{evidence.field} {what}. What depends on it is not being judged. "
-        message += "Check the instrument and its signal."
-        return Incident(
-            subject.asset, "sensor_fault", "medium", int(onset), time, message, evidence=(evidence,)
-        )
+        onset = {MISSING: field.last_time, STUCK: field.changed_at}.get(field.fault, time)
+        return FieldChange(column, time, _CONDITIONS[field.fault], int(onset), value, float(field.last))
+
+    def state(self) -> NDArray[np.uint8]:
+        return self.fields.view(np.uint8)
+
+    @classmethod
+    def restore(cls, layout: Layout, state: NDArray[np.uint8]) -> Self:
+        return cls(layout, records_from(Health, state))

@@ -3,18 +3,22 @@
 import numpy as np
 
 from connectors.words import some_of
-from monitor.alerts.outliers import leading_columns
+from monitor.alerts.analysis import Analysis
+from monitor.alerts.rules.outlier import leading_columns
 from monitor.alerts.subject import Subject, against_expected
-from monitor.anomaly.stream import Scored
-from monitor.arrays import Floats, Texts
+from monitor.arrays import Texts
 from monitor.config.site import BALANCE
 
 _NAMED_MISSING = 5
 
 
-def explain(
-    subject: Subject, values: Floats, scored: Scored, expected: Floats, residual: Floats | None
-) -> Texts:
+def explain(subject: Subject, analysis: Analysis) -> Texts:
+    values, scored, expected, balanced = (
+        analysis.values,
+        analysis.scored,
+        analysis.expected,
+        analysis.balanced,
+    )
     texts = np.empty(len(values), object)
     missing = np.isnan(values)
     if missing.any():
@@ -26,8 +30,8 @@ def explain(
     instances = subject.layout.instances
     for row in np.flatnonzero(scored.outlier).tolist():
         leader = int(np.fmax(scored.shares[row], 0).argmax())
-        if leader == len(instances) and residual is not None:
-            text = f"{BALANCE}: the book error moved by {residual[row]:+.1f} standard deviations"
+        if leader == len(instances) and balanced:
+            text = f"{BALANCE}: the book error moved by {balanced.residual[row]:+.1f} standard deviations"
         else:
             columns = instances[leader].columns
             leading = [

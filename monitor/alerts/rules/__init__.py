@@ -1,0 +1,1 @@
+"""One file a rule. Each is listed in `monitor.alerts.registry`."""

@@ -1,0 +1,139 @@
+"""When a source and its assets were heard from, kept as the stretches in which they were not."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from monitor.arrays import Ints
+from monitor.clock import MINUTE
+
+# The end of a stretch that has none yet.
+OPEN = 2**63 - 1
+# An asset that reports less often than `readings.every` shows it in this many readings.
+PACE_READINGS = 16
+# One or two lost readings are everyday noise on a plant network.
+_MISSED_READINGS = 3
+_LEAST_PATIENCE = 5 * MINUTE
+
+# The times of an asset's last `PACE_READINGS` readings before a time, oldest first.
+Recall = Callable[[str, int], Ints]
+
+
+def patience(spacing: int) -> int:
+    """A gap longer than this is silence."""
+    return max((2 * _MISSED_READINGS + 1) * spacing // 2, _LEAST_PATIENCE)
+
+
+def shortest_lull(every: int) -> int:
+    """No shorter pause of a whole source can be why an asset is overdue."""
+    return patience(every) // 2
+
+
+@dataclass(frozen=True)
+class Gap:
+    """From one reading of an asset to its next."""
+
+    asset: str
+    start: int
+    end: int
+    # The median over the readings before it, and at least `readings.every`.
+    spacing: int
+
+    @property
+    def patience(self) -> int:
+        return patience(self.spacing)
+
+    @property
+    def due(self) -> int:
+        return self.start + self.patience
+
+
+class Timeline:
+    """Each asset's readings must come in time order. The assets may come in any."""
+
+    def __init__(self, every: int, recall: Recall = lambda *_: np.empty(0, np.int64)) -> None:
+        self._every, self._recall = every, recall
+        # Those that ended, and lasted beyond their patience.
+        self.gaps: list[Gap] = []
+        # By asset, its first reading among those added.
+        self.first_added: dict[str, int] = {}
+        self._resumed: set[str] = set()
+        self._recent: dict[str, Ints] = {}
+        self._open: dict[str, Gap] = {}
+        # The start and end of each stretch without a lull.
+        self._spells = np.empty((0, 2), np.int64)
+
+    def resume(self, last_times: Mapping[str, int], latest: int | None) -> None:
+        """Go on from a past that has been judged: the last reading of each asset, and of the source."""
+        self._resumed |= last_times.keys()
+        self._recent |= dict(
+            zip(last_times, np.array(list(last_times.values()), np.int64)[:, None], strict=True)
+        )
+        if latest is not None:
+            self._add_spells(np.array([[-OPEN, latest]]))
+
+    def add(self, times: Ints, rows_by_asset: Iterable[tuple[str, Ints]]) -> None:
+        for asset, rows in rows_by_asset:
+            self._add_asset(asset, times[rows])
+        self._add_spells(np.unique(times)[:, None].repeat(2, axis=1))
+
+    def _add_asset(self, asset: str, new: Ints) -> None:
+        self.first_added.setdefault(asset, int(new[0]))
+        self._open.pop(asset, None)
+        known = self._recent.get(asset, new[:0])
+        times = np.concatenate([known, new])
+        self._recent[asset] = times[-PACE_READINGS:].copy()
+        long = np.flatnonzero(np.diff(times) > patience(self._every))
+        if not len(long := long[long >= len(known) - 1]):
+            return
+        for row, spacing in zip(long.tolist(), self._spacings(asset, times, long), strict=True):
+            # An asset's first gap shows its pace, as nothing has yet.
+            if spacing is not None:
+                gap = Gap(asset, int(times[row]), int(times[row + 1]), spacing)
+                self.gaps += [gap] if gap.due < gap.end else []
+
+    def _spacings(self, asset: str, times: Ints, rows: Ints) -> list[int | None]:
+        """The usual spacing up to each of these rows; None at the asset's first reading."""
+        earlier = self._recall(asset, int(times[0])) if rows[0] < PACE_READINGS - 1 else times[:0]
+        rows, width = rows + len(earlier), PACE_READINGS - 1
+        lengths = np.concatenate([np.full(width, OPEN), np.diff(np.concatenate([earlier, times]))])
+        windows = np.sort(sliding_window_view(lengths, width)[rows], axis=1)
+        medians = windows[np.arange(len(rows)), (np.minimum(rows, width) - 1) // 2]
+        return [None if median == OPEN else max(median, self._every) for median in medians.tolist()]
+
+    def _add_spells(self, new: Ints) -> None:
+        if not len(new):
+            return
+        spells = np.concatenate([self._spells, new])
+        starts, ends = spells[np.argsort(spells[:, 0], kind="stable")].T
+        ends = np.maximum.accumulate(ends)
+        breaks = np.flatnonzero(starts[1:] > ends[:-1] + shortest_lull(self._every))
+        self._spells = np.column_stack([starts[np.r_[0, breaks + 1]], ends[np.r_[breaks, -1]]])
+
+    @property
+    def latest(self) -> int | None:
+        return int(self._spells[-1, 1]) if len(self._spells) else None
+
+    def lulls(self) -> Iterator[tuple[int, int]]:
+        """The start and end of each stretch between two readings in which no asset gave any."""
+        return zip(self._spells[:-1, 1].tolist(), self._spells[1:, 0].tolist(), strict=True)
+
+    def assets_at(self, time: int) -> int:
+        """How many had reported by then."""
+        newcomers = (first for asset, first in self.first_added.items() if asset not in self._resumed)
+        return len(self._resumed) + sum(first <= time for first in newcomers)
+
+    def overdue(self, by: int) -> list[tuple[str, int]]:
+        """The assets whose open gap may have fallen due before then, with its start; the latest first."""
+        starts = ((asset, int(times[-1])) for asset, times in self._recent.items())
+        limit = by - patience(self._every)
+        return sorted((pair for pair in starts if pair[1] < limit), key=lambda pair: (-pair[1], pair[0]))
+
+    def open_gap(self, asset: str) -> Gap:
+        if asset not in self._open:
+            times = self._recent[asset]
+            (spacing,) = self._spacings(asset, times, np.array([len(times) - 1]))
+            self._open[asset] = Gap(asset, int(times[-1]), OPEN, spacing or self._every)
+        return self._open[asset]
