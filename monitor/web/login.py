@@ -1,14 +1,17 @@
 """Logins: a signed cookie for people, and HTTP Basic for programs."""
 
 import base64
+import hashlib
 import hmac
 import secrets
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
+from itsdangerous import BadSignature, Signer
 from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 
@@ -52,20 +55,23 @@ class Logins:
         return False
 
     def begin_session(self, request: Request, response: Response, name: str) -> None:
-        token, is_https = self._token(name, str(now() + SESSION)), request.url.scheme == "https"
+        token = self._signer(name).sign(str(now() + SESSION)).decode()
+        is_https = request.url.scheme == "https"
         response.set_cookie(COOKIE, token, SESSION // SECOND, httponly=True, secure=is_https, samesite="lax")
 
-    def in_session(self, token: str) -> str | None:
-        expiry = token.partition(".")[0]
+    def session(self, token: str) -> tuple[str | None, int]:
+        """Whose session this is, if anyone's, and the time that it has left."""
         for name in self._passwords:
-            if hmac.compare_digest(token.encode(), self._token(name, expiry).encode()):
-                return name if int(expiry) > now() else None
-        return None
+            with suppress(BadSignature):
+                if (left := int(self._signer(name).unsign(token)) - now()) > 0:
+                    return name, left
+        return None, 0
 
-    def _token(self, name: str, expiry: str) -> str:
-        # With the password in it, changing that ends the user's sessions.
-        signed = f"{expiry}:{name}:".encode() + self._passwords[name]
-        return f"{expiry}.{hmac.new(self._key, signed, 'sha256').hexdigest()}"
+    def _signer(self, name: str) -> Signer:
+        # With the password in the salt, changing that ends the user's sessions.
+        # No TimestampSigner: it refuses the cookie of a worker whose clock is ahead.
+        salt = f"{name}:".encode() + self._passwords[name]
+        return Signer(self._key, salt, key_derivation="hmac", digest_method=hashlib.sha256)
 
 
 async def require_login(request: Request, proceed: Next) -> Response:
@@ -73,14 +79,14 @@ async def require_login(request: Request, proceed: Next) -> Response:
     path = request.scope["path"]
     if logins is None or path in _OPEN_TO_ALL or path.startswith("/static/"):
         return await proceed(request)
-    in_session = logins.in_session(request.cookies.get(COOKIE, ""))
+    in_session, left = logins.session(request.cookies.get(COOKIE, ""))
     try:
         request.state.user = in_session or _basic_user(request, logins)
     except HTTPException as error:
         return problem(request, error.status_code, error.detail, error.headers)
     if request.state.user:
         response = await proceed(request)
-        if in_session and _is_half_spent(request.cookies[COOKIE]):
+        if in_session and left < SESSION // 2:
             logins.begin_session(request, response, in_session)
         return response
     if is_for_programs(request):
@@ -88,10 +94,6 @@ async def require_login(request: Request, proceed: Next) -> Response:
         return problem(request, 401, "Give a name and password from console.users, by HTTP Basic.", challenge)
     here = f"{request.url.path}?{request.url.query}".removesuffix("?")
     return page(request, "login.html", 401, then=here if request.method == "GET" else "/", refused=False)
-
-
-def _is_half_spent(token: str) -> bool:
-    return int(token.partition(".")[0]) - now() < SESSION // 2
 
 
 def _basic_user(request: Request, logins: Logins) -> str | None:

@@ -69,6 +69,21 @@ def test_a_session_lasts_while_in_use_and_cannot_be_stretched(web, monkeypatch):
     assert web.get("/system", headers={"Cookie": f"{login.COOKIE}=9{first}"}).status_code == 401
 
 
+def test_a_session_holds_on_a_worker_whose_clock_is_behind(web, monkeypatch):
+    log_in(web)
+    monkeypatch.setattr(login, "now", lambda: now() - MINUTE)
+    assert web.get("/system").status_code == 200
+
+
+def test_a_damaged_cookie_asks_for_a_login(web):
+    log_in(web)
+    good = web.cookies[login.COOKIE]
+    web.cookies.clear()
+    assert web.get("/system", headers={"Cookie": f"{login.COOKIE}={good}"}).status_code == 200
+    for damaged in ("", ".", "ä.ö", good[:-5], good.partition(".")[0]):
+        assert web.get("/system", headers={"Cookie": f"{login.COOKIE}={damaged}".encode()}).status_code == 401
+
+
 def test_a_session_outlives_a_restart_but_not_a_new_password(plant, web):
     log_in(web)
 
