@@ -13,11 +13,18 @@ class Record:
     """Declares a layout: annotate a subclass with int, float, bool or other records. All start at zero."""
 
 
+class _FieldsFirst(np.record):
+    """A field called `mean` or `base` is that field in Python too, as in compiled code, and not numpy's."""
+
+    def __getattribute__(self, name: str) -> Any:
+        return self[name] if name != "dtype" and name in self.dtype.fields else super().__getattribute__(name)
+
+
 @cache
 def _dtype(layout: type) -> np.dtype[Any]:
     scalars = {int: np.int64, float: np.float64, bool: np.bool_}
     fields = [(name, scalars.get(kind) or _dtype(kind)) for name, kind in get_type_hints(layout).items()]
-    return np.dtype((np.record, fields), align=True)
+    return np.dtype((_FieldsFirst, fields), align=True)
 
 
 def new_records(layout: type, count: int = 1) -> Records:

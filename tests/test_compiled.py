@@ -2,7 +2,13 @@ import os
 import subprocess
 import sys
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+
+from monitor.config.loader import load_site
+from monitor.reporting.results.of_replay import replay_file
+from monitor.simulator.terminal import PlannedFault, simulate
 
 KERNEL = """
 from monitor.compiled import compiled
@@ -65,3 +71,19 @@ def test_it_works_where_no_cache_can_be_written(plant):
     blocked = plant / "__pycache__"
     blocked.touch()
     assert run(plant, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "2 0 True"
+
+
+def test_a_replay_without_the_compiler_gives_the_same_results(tmp_path):
+    faults = [
+        PlannedFault("theft", 0, 3),
+        PlannedFault("setting_change", 0, 4),
+        PlannedFault("dead_gauge", 0, 5, days=0.5),
+    ]
+    readings, config = simulate(1, 7, faults=faults).write(tmp_path, model={"warmup": 24})
+    replay_file(readings, load_site(config), tmp_path / "compiled")
+    command = [sys.executable, "-m", "monitor", "replay", readings, "-c", config, "-o", tmp_path / "plain"]
+    subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
+    for name in ("scores.csv", "alerts.csv"):
+        plain, compiled = (pl.read_csv(tmp_path / way / name) for way in ("plain", "compiled"))
+        assert_frame_equal(plain, compiled)
+    assert {"sudden_loss", "setting_change", "sensor_fault"} <= set(plain["kind"])
