@@ -47,7 +47,7 @@ class Rig(ExitStack):
         self.store = self.enter_context(open_store(load_site(self._config)))
 
     def start(self):
-        """Returns when the partitions are evenly dealt and every tank has ended its warm-up."""
+        """Returns when the partitions are evenly assigned and every tank has ended its warm-up."""
         daemons = self.enter_context(Daemons(self._folder))
         self._daemons = [daemons.start(self._config) for _ in range(self._workers)]
         for daemon in self._daemons:

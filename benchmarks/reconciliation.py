@@ -39,10 +39,10 @@ def reports(terminal: Terminal) -> Iterator[tuple[PeriodKind, list[TankReport]]]
 
 
 def row(case: str, kind: str, tanks: list[TankReport]) -> str:
-    counts = Counter(tank.verdict for tank in tanks)
-    detectable = median(tank.account.detectable for tank in tanks if tank.account and tank.account.parts)
-    verdicts = " | ".join(f"{counts[verdict]:,}" for verdict in ("pass", "inconclusive", "fail"))
-    return f"| {case} | {kind} | {verdicts} | {detectable:.1f} |"
+    counts = Counter(tank.conclusion for tank in tanks)
+    detectable = median(tank.account.detectable for tank in tanks if tank.account and tank.account.regimes)
+    conclusions = " | ".join(f"{counts[conclusion]:,}" for conclusion in ("pass", "inconclusive", "fail"))
+    return f"| {case} | {kind} | {conclusions} | {detectable:.1f} |"
 
 
 def main() -> None:

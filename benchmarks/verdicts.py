@@ -15,7 +15,7 @@ from monitor.store.feedback import assessments, origins
 from monitor.store.store import open_store
 
 VERDICTS = 40
-_TAUGHT_TANKS, _TAUGHT_ROUNDS = 8, 6
+_TRAINING_TANKS, _TRAINING_ROUNDS = 8, 6
 # In readings: the first episode, the distance between two on one tank, and how long each is followed closely.
 _FIRST, _APART, _FOLLOWED = 240, 48, 5
 
@@ -35,20 +35,20 @@ class Tally:
 
 def measure(nuisances: list[str], seed: int, folder: Path, tanks: int = 40, rounds: int = 5) -> Tally:
     """The verdicts are on eight tanks. The alerts that are counted come later, on `tanks` others."""
-    rng, later = np.random.default_rng(seed), _FIRST + _TAUGHT_ROUNDS * _APART
-    taught = _episodes(nuisances, list(FAULTS), range(_TAUGHT_TANKS), range(_FIRST, later, _APART), rng)
+    rng, later = np.random.default_rng(seed), _FIRST + _TRAINING_ROUNDS * _APART
+    training = _episodes(nuisances, list(FAULTS), range(_TRAINING_TANKS), range(_FIRST, later, _APART), rng)
     starts = range(later, later + rounds * _APART, _APART)
-    others = range(_TAUGHT_TANKS, _TAUGHT_TANKS + tanks)
+    others = range(_TRAINING_TANKS, _TRAINING_TANKS + tanks)
     tested = _episodes(nuisances, [*FAULTS, *NEW_FAULTS], others, starts, rng)
-    terminal = terminal_with(taught + tested, others.stop, starts.stop, seed)
+    terminal = terminal_with(training + tested, others.stop, starts.stop, seed)
 
     with open_store(terminal.site(store=f"sqlite:///{folder}/tankwatch.db")) as store:
         plant, tally = Plant(terminal, store), Tally()
         plant.feed(later)
-        judged = [(alert, episode) for episode in taught if (alert := plant.alert_of(episode))][:VERDICTS]
-        assert len(judged) == VERDICTS
-        for count, (alert, episode) in enumerate(judged, 1):
-            plant.operator.judge(alert.id, real=episode.name not in NUISANCES, note="simulated")
+        marked = [(alert, episode) for episode in training if (alert := plant.alert_of(episode))][:VERDICTS]
+        assert len(marked) == VERDICTS
+        for count, (alert, episode) in enumerate(marked, 1):
+            plant.operator.mark(alert.id, real=episode.name not in NUISANCES, note="simulated")
             # A fit on the first 24, and then online updates.
             if count >= 24 and count % 8 == 0:
                 plant.think()
@@ -94,10 +94,10 @@ def measure_missed(event: str, seed: int, folder: Path) -> tuple[int, int, int]:
     Gives those that the learner found, those that the detector missed, and the learner's other alerts.
     """
     rng, later, tanks = np.random.default_rng(seed), 420, 24
-    reported = [Episode.drawn(event, tank, _FIRST + 20 * tank, rng) for tank in range(_TAUGHT_TANKS)]
+    reported = [Episode.drawn(event, tank, _FIRST + 20 * tank, rng) for tank in range(_TRAINING_TANKS)]
     tested = [
         Episode.drawn(event, tank, later + start + int(rng.integers(300)), rng)
-        for tank, start in product(range(_TAUGHT_TANKS, tanks), (20, 380))
+        for tank, start in product(range(_TRAINING_TANKS, tanks), (20, 380))
     ]
     terminal = terminal_with(reported + tested, tanks, later + 720, seed)
     with open_store(terminal.site(store=f"sqlite:///{folder}/tankwatch.db")) as store:

@@ -14,7 +14,7 @@ from monitor.daemon.commit import update_incidents
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.feedback.loop import Loop
-from monitor.operations.operator import Event, Operator
+from monitor.operations.operator import Operator, ReportedEvent
 from monitor.simulator.climate import daily_swing, wander
 from monitor.simulator.terminal import PlannedFault, Terminal, simulate, tank_name
 from monitor.store.store import Store
@@ -133,7 +133,7 @@ class Plant:
     def report(self, episode: Episode, real: bool = True) -> None:
         """Nobody knows the very reading, so the window is wider than the episode."""
         start, end = self.time(episode.step - 3), self.time(episode.step + episode.length + 3)
-        self.operator.report([Event(tank_name(episode.tank), start, end, real, "simulated")])
+        self.operator.report([ReportedEvent(tank_name(episode.tank), start, end, real, "simulated")])
 
     def alert_of(self, episode: Episode) -> Incident | None:
         start, end = self.time(episode.step), self.time(episode.step + episode.length + 8)

@@ -1,1 +1,1 @@
-"""`tankwatch run`: from the sources, through the core, to the store and out again. Private."""
+"""`tankwatch run`: from the sources, through the engine, to the store and out again. Private."""

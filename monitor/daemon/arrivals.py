@@ -10,7 +10,7 @@ from monitor.ingest.readings import Readings
 
 log = logging.getLogger(__name__)
 # The first few messages may all be of assets that rightly lack a field.
-_READINGS_TO_JUDGE_BY = 100
+_LEAST_READINGS = 100
 
 
 class Arrivals:
@@ -29,7 +29,7 @@ class Arrivals:
 
     def warn_of_absent_fields(self) -> None:
         """Once."""
-        if self._absent.any() and self._readings >= _READINGS_TO_JUDGE_BY:
+        if self._absent.any() and self._readings >= _LEAST_READINGS:
             log.warning(
                 f"no reading has had a value of {listed(self._fields[self._absent].tolist())}. "
                 "If this source should give it, compare the config with its columns or tags",

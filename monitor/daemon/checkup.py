@@ -20,7 +20,7 @@ from monitor.store.format import FORMAT, stored_format
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     part: str
     mark: Literal["ok", "note", "FAILED"]
     text: str
@@ -32,7 +32,7 @@ def check_layouts(site: Site) -> None:
         Intake(site, layout)
 
 
-def check_all(site: Site, send_test: bool = False) -> Iterator[Finding]:
+def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
     seen: list[Checked] = []
     checks: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
     checks |= {f"source {source.name}": partial(_source, site, source, seen) for source in site.sources}
@@ -42,15 +42,15 @@ def check_all(site: Site, send_test: bool = False) -> Iterator[Finding]:
         checks[f"notification {entry.name}"] = partial(_send_test, entry) if send_test else entry.check
     for part, check in checks.items():
         try:
-            yield Finding(part, "ok", check())
+            yield CheckResult(part, "ok", check())
         except (Unavailable, UserError) as error:
-            yield Finding(part, "FAILED", str(error))
+            yield CheckResult(part, "FAILED", str(error))
     if not site.sources:
-        yield Finding("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
+        yield CheckResult("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
     yield from _absent_columns(site, seen)
 
 
-def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[Finding]:
+def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[CheckResult]:
     """A field may come from any one source, so it is surely wrong only when each has shown all it has."""
     columns = Columns(list(dict.fromkeys(name for found in seen for name in found.columns)))
     sure = sum(found.complete for found in seen) == len(site.sources)
@@ -65,7 +65,7 @@ def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[Finding]:
             continue
         lack = "no source has a column" if sure else "the rows that were tried have no column"
         text = f"{lack} {column}; {columns.hint(column)}"
-        yield Finding(f"field {name}", "FAILED" if sure else "note", text)
+        yield CheckResult(f"field {name}", "FAILED" if sure else "note", text)
 
 
 def _store(site: Site) -> str:

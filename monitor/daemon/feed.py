@@ -97,9 +97,9 @@ class Feed:
             self._deliver([(partition, waited)], [self._claims[partition]])
         self._arrivals.warn_of_absent_fields()
         claim = self._claims[partition]
-        if claim.backlog or claim.learning:
+        if claim.backlog or claim.backfill:
             self._claims[partition] = self._pipeline.catch_up(claim)
-            if claim.learning and not self._claims[partition].learning:
+            if claim.backfill and not self._claims[partition].backfill:
                 where = {"source": self.name} | ({"partition": partition} if partition else {})
                 log.info("history read; from now on people are told of new alerts", extra=where)
 

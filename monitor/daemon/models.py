@@ -20,7 +20,7 @@ SNAPSHOTS_AT_ONCE = 250
 
 
 @dataclass
-class _Standing:
+class _LoadedModel:
     # As it was last stored; None for a new asset.
     record: AssetRecord | None
     # The readings that its stored snapshot has seen.
@@ -33,45 +33,45 @@ class Models:
 
     def __init__(self, store: Store) -> None:
         self._store, self._fleet = store, Fleet(store.site)
-        self._standings: dict[str, _Standing] = {}
+        self._loaded: dict[str, _LoadedModel] = {}
 
     def __len__(self) -> int:
-        return len(self._standings)
+        return len(self._loaded)
 
     def records(self) -> list[AssetRecord]:
-        return [standing.record for standing in self._standings.values() if standing.record]
+        return [loaded.record for loaded in self._loaded.values() if loaded.record]
 
     def forget(self, assets: Iterable[str]) -> None:
         for asset in assets:
             self._fleet.drop(asset)
-            self._standings.pop(asset, None)
+            self._loaded.pop(asset, None)
 
     def ready(self, asset: str, stored: AssetRecord | None) -> Recovery | None:
         """Make the model match the store. Gives what was done, if it had to be loaded."""
-        held = self._standings[asset].record if asset in self._standings else None
+        held = self._loaded[asset].record if asset in self._loaded else None
         if stored is None:
             self._fleet.drop(asset)
-            self._standings[asset] = _Standing(None)
+            self._loaded[asset] = _LoadedModel(None)
         elif held is None or held.revision != stored.revision:
             recovery = recover(self._store, self._fleet, stored)
             saved = self._fleet.status(asset).readings - recovery.replayed
-            self._standings[asset] = _Standing(stored, saved, recovery.continuity)
+            self._loaded[asset] = _LoadedModel(stored, saved, recovery.continuity)
             return recovery
         return None
 
     def process(self, readings: Readings) -> Outcome:
         outcome = self._fleet.process(readings)
         outcome.changes = self._as_stored(outcome.changes)
-        figures = (self._standings[item.asset].continuity.as_stored(item) for item in outcome.open)
+        figures = (self._loaded[item.asset].continuity.as_stored(item) for item in outcome.open)
         outcome.open = [incident for incident in figures if incident and incident.lost_m3 is not None]
-        if any(self._standings[asset].continuity.carried for asset in set(readings.assets.tolist())):
-            carried = [self._standings[asset].continuity.carried for asset in readings.assets.tolist()]
+        if any(self._loaded[asset].continuity.carried for asset in set(readings.assets.tolist())):
+            carried = [self._loaded[asset].continuity.carried for asset in readings.assets.tolist()]
             for name in set().union(*carried):
                 outcome.scores.ledger[:, LEDGER.index(name)] += [totals.get(name, 0.0) for totals in carried]
         return outcome
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:
-        aliases = self._standings[asset].continuity.aliases
+        aliases = self._loaded[asset].continuity.aliases
         own_id = next(
             (key for key, stored in aliases.items() if stored and stored.id == incident_id), incident_id
         )
@@ -79,34 +79,34 @@ class Models:
 
     def _as_stored(self, changes: list[Change]) -> list[Change]:
         stored = (
-            self._standings[change.incident.asset].continuity.as_stored(change.incident) for change in changes
+            self._loaded[change.incident.asset].continuity.as_stored(change.incident) for change in changes
         )
         return [replace(change, incident=item) for change, item in zip(changes, stored, strict=True) if item]
 
     def next_record(self, asset: str, source: str, partition: str) -> AssetRecord:
         """The asset's next revision. If that is not committed, the model must be forgotten."""
-        standing, status = self._standings[asset], self._fleet.status(asset)
-        revision = standing.record.revision + 1 if standing.record else 1
-        standing.record = AssetRecord(
+        loaded, status = self._loaded[asset], self._fleet.status(asset)
+        revision = loaded.record.revision + 1 if loaded.record else 1
+        loaded.record = AssetRecord(
             asset, source, partition, revision, status.readings, status.warmup, status.last_time
         )
-        return standing.record
+        return loaded.record
 
     def snapshot(self, asset: str) -> Snapshot:
-        standing, status = self._standings[asset], self._fleet.status(asset)
-        standing.saved = status.readings
-        return Snapshot(asset, status.last_time, standing.continuity.carried, self._fleet.snapshot(asset))
+        loaded, status = self._loaded[asset], self._fleet.status(asset)
+        loaded.saved = status.readings
+        return Snapshot(asset, status.last_time, loaded.continuity.carried, self._fleet.snapshot(asset))
 
     def unsaved(self, record: AssetRecord) -> int:
         """Readings that a restart would replay. Those of a warm-up in progress cost nothing to replay."""
-        return record.readings - self._standings[record.name].saved if record.readings >= record.warmup else 0
+        return record.readings - self._loaded[record.name].saved if record.readings >= record.warmup else 0
 
     def due_snapshots(self, records: Iterable[AssetRecord]) -> list[Snapshot]:
         due = sorted(filter(self._is_due, records), key=self.unsaved, reverse=True)
         return [self.snapshot(record.name) for record in due[:SNAPSHOTS_AT_ONCE]]
 
     def _is_due(self, record: AssetRecord) -> bool:
-        just_fitted = self._standings[record.name].saved < record.warmup <= record.readings
+        just_fitted = self._loaded[record.name].saved < record.warmup <= record.readings
         return (
             just_fitted
             or self.unsaved(record) >= SNAPSHOT_EVERY + zlib.crc32(record.name.encode()) % SNAPSHOT_EVERY

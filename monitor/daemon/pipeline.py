@@ -63,9 +63,9 @@ class Pipeline:
         self._load(arrived, known)
         outcome = self._models.process(readings)
         live, past = silence.in_batch(self.store, delivery.source, readings[~late], known)
-        learning = {claim.name for claim in delivery.claims if claim.learning}
+        backfilling = {claim.name for claim in delivery.claims if claim.backfill}
         for change in outcome.changes:
-            (past if arrived[change.incident.asset] in learning else live).append(change)
+            (past if arrived[change.incident.asset] in backfilling else live).append(change)
 
         records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
         work = Work(delivery.source, delivery.claims, records, Series(readings, outcome.scores, late))
@@ -145,18 +145,14 @@ class Pipeline:
                 self._commit(Work(source, claims, incidents=IncidentUpdates(live=changes)))
 
     def catch_up(self, claim: Claim) -> Claim:
-        """The partition has no more to give. If that ends its history, tell people of what is still open."""
+        """The partition has no more to give. If that ends its backfill, tell people of what is still open."""
+        backfill, untold = claim.backfill, []
         with self._lock:
-            with self.store.reading() as connection:
-                learning = claim.learning and not assets.any_in_partition(
-                    connection, claim.source, claim.name
-                )
-                untold = (
-                    incidents.open_in_partition(connection, claim.source, claim.name)
-                    if claim.learning
-                    else []
-                )
-            caught_up = replace(claim, learning=learning, backlog=False)
+            if backfill:
+                with self.store.reading() as connection:
+                    backfill = not assets.any_in_partition(connection, claim.source, claim.name)
+                    untold = incidents.open_in_partition(connection, claim.source, claim.name)
+            caught_up = replace(claim, backfill=backfill, backlog=False)
             if caught_up != claim:
                 raised = [Change("raised", incident.raised, incident) for incident in untold]
                 self._commit(Work(claim.source, [caught_up], incidents=IncidentUpdates(live=raised)))

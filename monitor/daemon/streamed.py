@@ -1,4 +1,4 @@
-"""A source that delivers messages as they come, in the partitions that its group deals to this worker."""
+"""A source that delivers messages as they come, in the partitions that its group assigns to this worker."""
 
 import logging
 import time
@@ -14,7 +14,7 @@ from monitor.store.partitions import Fenced
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
-# The core costs a fixed amount for each asset in a batch, so batches grow with the fleet.
+# The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
 _ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 50, 5000, 1_500_000
 # A steady flow always has a few messages on their way, and waiting for them would never end.
 _BACKLOG = 500
@@ -27,7 +27,7 @@ class StreamedFeed(Feed):
         super().__init__(settings, pipeline)
         self._source = open_source(settings, self._layout)
         self._watching = Throttle(_WATCH_SECONDS)
-        self._dealt: set[str] = set()
+        self._assigned: set[str] = set()
 
     def follow(self) -> None:
         while not self._pipeline.stopping.wait(self.trouble.wait):
@@ -93,10 +93,12 @@ class StreamedFeed(Feed):
                 self._claims = {name: c for name, c in self._claims.items() if name not in fetched.revoked}
             batches += fetched.batches
             lag = self._source.lag()
-            if lag is not None and lag.keys() != self._dealt:
-                self._dealt = set(lag)
-                self._pipeline.keep_only(self.name, self._dealt)
-                log.info("partitions dealt", extra={"source": self.name, "partitions": ",".join(sorted(lag))})
+            if lag is not None and lag.keys() != self._assigned:
+                self._assigned = set(lag)
+                self._pipeline.keep_only(self.name, self._assigned)
+                log.info(
+                    "partitions assigned", extra={"source": self.name, "partitions": ",".join(sorted(lag))}
+                )
             enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
             if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches

@@ -44,7 +44,7 @@ class Trouble:
         asked = error.retry_after if isinstance(error, Unavailable) else None
         self.wait = max(min(max(2 * self.wait, _FIRST_WAIT), _LONGEST_WAIT), min(asked or 0, _LONGEST_ASKED))
         self._gauge.set(1)
-        # An outage words itself in many ways, such as refused and then timed out; only a new kind is news.
+        # An outage words itself in many ways, such as refused and then timed out; only a new kind is logged.
         if type(error) not in self._said:
             self._said.add(type(error))
             log.error(self.error, extra={"part": self.part}, exc_info=None if expected else error)

@@ -15,7 +15,7 @@ from monitor.config.site import BALANCE, Site
 from monitor.engine.outcome import LEDGER
 from monitor.store.readings import Series
 
-Columns = Iterator[tuple[str, Floats]]
+NamedFeatures = Iterator[tuple[str, Floats]]
 
 # The readings that say what is usual.
 CONTEXT, LEAST_CONTEXT = 168, 8
@@ -61,7 +61,7 @@ def count_outliers(rows: Floats) -> int:
     return int((rows[:, 0] > np.log1p(1) / 2).sum())
 
 
-def _of_scores(site: Site, series: Series) -> Columns:
+def _of_scores(site: Site, series: Series) -> NamedFeatures:
     """Factors go by the kind of instance, which outlasts its name."""
     kinds = np.array([site.instances[n].kind if n in site.instances else n for n in site.instance_names])
     yield "score", np.log1p(series.scores.score.clip(0)) / 2
@@ -70,7 +70,7 @@ def _of_scores(site: Site, series: Series) -> Columns:
         yield f"factor of {kind}", np.log1p(factor) / 4
 
 
-def _of_fields(site: Site, series: Series, context: int) -> Columns:
+def _of_fields(site: Site, series: Series, context: int) -> NamedFeatures:
     asset, words = series.readings.assets[0], series.readings.words
     roles = site.inventory_of(asset)
     of_stock = {roles.get(role) for role in ("level", "volume", "mass", "received", "shipped")}
@@ -82,7 +82,7 @@ def _of_fields(site: Site, series: Series, context: int) -> Columns:
             codes = np.unique(words[:, index].astype(str), return_inverse=True)[1]
             values = np.where(words[:, index].astype(bool), codes, np.nan)
         lacking = np.isnan(values)
-        # A field that this asset never has is not news.
+        # A field that this asset never has does not count as lacking.
         yield f"lack: {field}", _LACKING * lacking * (1 - lacking[:context].mean())
         if field in of_stock or lacking.all():
             continue
@@ -99,7 +99,7 @@ def _of_fields(site: Site, series: Series, context: int) -> Columns:
             )
 
 
-def _of_stock(site: Site, series: Series, context: int) -> Columns:
+def _of_stock(site: Site, series: Series, context: int) -> NamedFeatures:
     """A transfer moves the gauge by thousands of its deviations, so its steps are left out."""
     roles = site.inventory_of(series.readings.assets[0])
     ledger = dict(zip(LEDGER, map(_carried, series.scores.ledger.T), strict=True))
@@ -122,7 +122,7 @@ def _of_stock(site: Site, series: Series, context: int) -> Columns:
         yield from ((f"{motion} of {what}", sizes) for motion, sizes in motions)
 
 
-def _motions(values: Floats, known: Bools, context: int) -> Columns:
+def _motions(values: Floats, known: Bools, context: int) -> NamedFeatures:
     """From the reading before, from the last dozen, and how restless the last few were."""
     past = np.flatnonzero(known)[1:]
     # With next to no past, as the book error has after the warm-up, the window must be its own measure.

@@ -10,7 +10,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.config.learning import LearnerName
 from monitor.feedback.bags import Bag
-from monitor.feedback.questions import Example
+from monitor.feedback.tasks import Example
 
 CLASS_NAMES: dict[LearnerName, str] = {
     "hkmil": "HKMIL",
@@ -30,7 +30,7 @@ _TELLING = 0.3
 
 @dataclass(frozen=True)
 class Learner:
-    """An estimator of `monitor.mil`, shown only the features that bear on its question."""
+    """An estimator of `monitor.mil`, shown only the features that bear on its task."""
 
     estimator: Any
     columns: Ints
@@ -41,7 +41,7 @@ class Learner:
 
         # The features share one unit already; standardising would make the noise as loud as the events.
         learner = cls(getattr(mil, CLASS_NAMES[name])(standardize=False), _telling(examples))
-        learner.estimator.fit(*learner._training_set(examples))
+        learner.estimator.fit(*learner._bags_and_labels(examples))
         return learner
 
     @property
@@ -53,8 +53,8 @@ class Learner:
         if not np.isin(_telling(examples), self.columns).all():
             return None
         learner = copy.deepcopy(self)
-        if any(example.taught for example in new):
-            learner.estimator.partial_fit(*self._training_set(new))
+        if any(example.in_training for example in new):
+            learner.estimator.partial_fit(*self._bags_and_labels(new))
         return None if learner.estimator.drifted_ else learner
 
     def scores(self, bags: Sequence[Bag]) -> Floats:
@@ -69,8 +69,10 @@ class Learner:
     def _shown(self, bag: Bag) -> Floats:
         return bag.instances[:, self.columns]
 
-    def _training_set(self, examples: Sequence[Example]) -> tuple[list[Floats], list[bool]]:
-        pairs = [(self._shown(bag), item.positive) for item in examples if item.taught for bag in item.bags]
+    def _bags_and_labels(self, examples: Sequence[Example]) -> tuple[list[Floats], list[bool]]:
+        pairs = [
+            (self._shown(bag), item.positive) for item in examples if item.in_training for bag in item.bags
+        ]
         return [instances for instances, _ in pairs], [label for _, label in pairs]
 
 

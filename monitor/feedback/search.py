@@ -7,12 +7,12 @@ import numpy as np
 
 from monitor.alerts.incident import Change, Incident
 from monitor.alerts.registry import LASTING
+from monitor.feedback.applicability import most_similar
 from monitor.feedback.bags import Bag, described
+from monitor.feedback.classifier import Classifier, Prediction, key_readings
 from monitor.feedback.features import feature_names
-from monitor.feedback.lessons import Lesson, Pause
-from monitor.feedback.likeness import most_similar
-from monitor.feedback.pupil import Opinion, Pupil, key_readings
-from monitor.feedback.questions import reported, window_length
+from monitor.feedback.tasks import reported, window_length
+from monitor.feedback.training_set import LabelledWindow, Pause
 from monitor.feedback.wording import like_a_missed_event
 from monitor.store import readings
 from monitor.store.assets import AssetRecord
@@ -32,12 +32,16 @@ class Search:
     """Its place is stored in the transaction that raises or clears, so a restart repeats nothing."""
 
     def __init__(
-        self, store: Store, update: UpdateIncidents, pupil: Pupil, lessons: Sequence[Lesson]
+        self,
+        store: Store,
+        update: UpdateIncidents,
+        classifier: Classifier,
+        labelled: Sequence[LabelledWindow],
     ) -> None:
-        self._store, self._update, self._pupil, self._lessons = store, update, pupil, lessons
-        self._length = window_length(pupil.question)
+        self._store, self._update, self._classifier, self._labelled = store, update, classifier, labelled
+        self._length = window_length(classifier.task)
         self._hop = max(self._length // _OVERLAP, 1)
-        self._reviewed = max(event.end for event in reported(pupil.question))
+        self._reviewed = max(event.end for event in reported(classifier.task))
 
     def sweep(self, pause: Pause) -> None:
         with self._store.reading() as connection:
@@ -59,20 +63,22 @@ class Search:
             (item.onset, item.raised if item.kind in LASTING else item.cleared or record.last_time)
             for item in self._store.incidents(asset, since)
         ]
-        named += [(lesson.start, lesson.end) for lesson in self._lessons if lesson.asset == asset]
-        opinions = self._pupil.opinions([bag for _, _, bag in windows], [None] * len(windows))
+        named += [(window.start, window.end) for window in self._labelled if window.asset == asset]
+        predictions = self._classifier.predict([bag for _, _, bag in windows], [None] * len(windows))
 
         alert, changed, assessed = next(iter(own), None), {}, {}
-        for (start, end, bag), opinion in zip(windows, opinions, strict=True):
-            if alert and not (opinion.alike and opinion.chance >= self._pupil.question.sure / 2):
+        for (start, end, bag), prediction in zip(windows, predictions, strict=True):
+            if alert and not (
+                prediction.in_domain and prediction.probability >= self._classifier.task.threshold / 2
+            ):
                 changed[alert.id], alert = replace(alert, cleared=end), None
                 named.append((start, end))
             elif (
                 not alert
-                and opinion.acts
+                and prediction.acts
                 and not any(began <= end and start <= ended for began, ended in named)
             ):
-                alert, assessment = self._alert(asset, end, bag, opinion)
+                alert, assessment = self._alert(asset, end, bag, prediction)
                 changed[alert.id], assessed[alert.id] = alert, assessment
         self._record(asset, searched, windows[-1][1], list(changed.values()), assessed)
 
@@ -98,14 +104,16 @@ class Search:
                     Bag.of(times[first:stop], instances[first:stop]),
                 )
 
-    def _alert(self, asset: str, raised: int, bag: Bag, opinion: Opinion) -> tuple[Incident, Assessment]:
-        keys = key_readings(bag, self._pupil.learner.relevance(bag, True))
+    def _alert(
+        self, asset: str, raised: int, bag: Bag, prediction: Prediction
+    ) -> tuple[Incident, Assessment]:
+        keys = key_readings(bag, self._classifier.learner.relevance(bag, True))
         telling = abs(bag.instances[np.isin(bag.times, keys)]).max(axis=0)
         feature = feature_names(self._store.site)[telling.argmax()]
-        message = like_a_missed_event(self._store.site, keys[0], self._pupil.question.count(True), feature)
+        message = like_a_missed_event(self._store.site, keys[0], self._classifier.task.count(True), feature)
         incident = Incident(asset, "outlier", "medium", keys[0], raised, message)
-        similar = most_similar(bag, incident.id, self._lessons)
-        return incident, Assessment(round(opinion.chance, 3), keys, similar, learned=True, note=_NOTE)
+        similar = most_similar(bag, incident.id, self._labelled)
+        return incident, Assessment(round(prediction.probability, 3), keys, similar, learned=True, note=_NOTE)
 
     def _record(
         self,

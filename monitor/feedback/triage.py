@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.registry import LOSSES
+from monitor.feedback.applicability import most_similar
 from monitor.feedback.bags import Bag, bag_of
-from monitor.feedback.lessons import Lesson
-from monitor.feedback.likeness import most_similar
-from monitor.feedback.pupil import Opinion, Pupil, key_readings
+from monitor.feedback.classifier import Classifier, Prediction, key_readings
+from monitor.feedback.training_set import LabelledWindow
 from monitor.store import assets, incidents
 from monitor.store.database import now
 from monitor.store.feedback import assessments
@@ -27,15 +27,15 @@ _GROWTH = 1.25
 class Triage:
     def __init__(self, store: Store, update: UpdateIncidents) -> None:
         self._store, self._update = store, update
-        self._pupil: Pupil | None = None
-        self._lessons: Sequence[Lesson] = ()
+        self._classifier: Classifier | None = None
+        self._labelled: Sequence[LabelledWindow] = ()
         # By incident: the end of the window last looked at.
         self._seen: dict[str, int] = {}
 
-    def follow(self, pupil: Pupil | None, lessons: Sequence[Lesson]) -> None:
+    def follow(self, classifier: Classifier | None, labelled: Sequence[LabelledWindow]) -> None:
         """From now on go by these, also for the incidents that are open."""
-        self._pupil, self._lessons, self._seen = pupil, lessons, {}
-        if lessons:
+        self._classifier, self._labelled, self._seen = classifier, labelled, {}
+        if labelled:
             with self._store.transaction() as connection:
                 assessments.request_open(connection)
 
@@ -70,35 +70,41 @@ class Triage:
     ) -> dict[str, Assessment]:
         bags = {i.id: bag for i in found if (bag := bag_of(self._store, i.asset, i.onset, ends[i.id]))}
         kinds = [incident.kind for incident in found if incident.id in bags]
-        opinions = (
-            dict(zip(bags, self._pupil.opinions(list(bags.values()), kinds), strict=True))
-            if self._pupil
+        predictions = (
+            dict(zip(bags, self._classifier.predict(list(bags.values()), kinds), strict=True))
+            if self._classifier
             else {}
         )
         with self._store.reading() as connection:
             given = verdicts.in_force(connection, {incident.asset for incident in found})
-        distrust = "" if self._pupil and self._pupil.trial.helps else "the learner no longer acts"
+        distrust = (
+            "" if self._classifier and self._classifier.validation.helps else "the learner no longer acts"
+        )
         assessed = {}
         for incident in found:
-            key, opinion = incident.id, opinions.get(incident.id)
-            shown = self._shown(incident, bags.get(key), opinion)
+            key, prediction = incident.id, predictions.get(incident.id)
+            shown = self._shown(incident, bags.get(key), prediction)
             marked = any(verdict.real and _concerns(verdict, incident, ends[key]) for verdict in given)
             veto = "someone has marked it real" if marked else distrust
-            assessed[key] = _decided(incident, before.get(key, Assessment()), shown, opinion, veto)
+            assessed[key] = _decided(incident, before.get(key, Assessment()), shown, prediction, veto)
         return assessed
 
-    def _shown(self, incident: Incident, bag: Bag | None, opinion: Opinion | None) -> Assessment:
+    def _shown(self, incident: Incident, bag: Bag | None, prediction: Prediction | None) -> Assessment:
         if bag is None:
             return Assessment()
         relevance = (
-            self._pupil.learner.relevance(bag, opinion.chance >= 0.5) if self._pupil and opinion else None
+            self._classifier.learner.relevance(bag, prediction.probability >= 0.5)
+            if self._classifier and prediction
+            else None
         )
-        # Taking a stranger for a nuisance is a guess, for which no trial has vouched.
+        # Taking a stranger for a nuisance is a guess, for which cross-validation has not vouched.
         likelihood = (
-            round(1 - opinion.chance, 3) if opinion and (opinion.alike or opinion.chance < 0.5) else None
+            round(1 - prediction.probability, 3)
+            if prediction and (prediction.in_domain or prediction.probability < 0.5)
+            else None
         )
         return Assessment(
-            likelihood, key_readings(bag, relevance), most_similar(bag, incident.id, self._lessons)
+            likelihood, key_readings(bag, relevance), most_similar(bag, incident.id, self._labelled)
         )
 
     def _record(self, assessed: Mapping[str, Assessment], due: set[str]) -> None:
@@ -127,24 +133,26 @@ def _concerns(verdict: Verdict, incident: Incident, end: int) -> bool:
 
 
 def _decided(
-    incident: Incident, before: Assessment, shown: Assessment, opinion: Opinion | None, veto: str
+    incident: Incident, before: Assessment, shown: Assessment, prediction: Prediction | None, veto: str
 ) -> Assessment:
     if before.restored:
         return replace(shown, restored=True, note=before.note)
     if own := before.lowered_from:
         # It takes less to stay lowered than to be lowered, as a window in mid-course is like neither end.
-        if not veto and opinion and opinion.alike and opinion.chance >= 0.5:
+        if not veto and prediction and prediction.in_domain and prediction.probability >= 0.5:
             return replace(shown, lowered_from=own, note=before.note)
         why = veto or "it is no longer like those marked false"
         return replace(shown, restored=True, note=f"It was lowered, and is {own} again: {why}.")
-    if opinion is None:
+    if prediction is None:
         return shown
     if incident.kind in LOSSES:
         return replace(shown, note="A loss is never lowered.")
-    if opinion.acts and not veto and incident.priority in _LOWER:
+    if prediction.acts and not veto and incident.priority in _LOWER:
         note = f"Lowered from {incident.priority}: it is like incidents that were marked false."
         return replace(shown, lowered_from=incident.priority, note=note)
-    return shown if opinion.alike else replace(shown, note="It is unlike those that were marked false.")
+    return (
+        shown if prediction.in_domain else replace(shown, note="It is unlike those that were marked false.")
+    )
 
 
 def release_overdue(store: Store, update: UpdateIncidents, patience: int) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from connectors.words import counted, some_of
 from monitor.alerts.wording import when
 from monitor.config.site import Site
-from monitor.feedback.lessons import Syllabus
-from monitor.feedback.questions import LEAST_EXAMPLES, Question
-from monitor.feedback.trial import Trial
+from monitor.feedback.cross_validation import CrossValidation
+from monitor.feedback.tasks import LEAST_EXAMPLES, Task
+from monitor.feedback.training_set import TrainingSet
 from monitor.store.operators.verdicts import Verdict
 
 OFF = "Learning is off in the config. Verdicts are kept, and change nothing."
@@ -20,9 +20,9 @@ FAILED = (
 )
 
 
-def on_nuisances(site: Site, name: str, question: Question, outcome: Trial | ValueError | None) -> str:
-    """`outcome` is None for a question that cannot be answered yet."""
-    false, real = question.count(True), question.count(False)
+def on_nuisances(site: Site, name: str, task: Task, outcome: CrossValidation | ValueError | None) -> str:
+    """`outcome` is None for a task with too few examples."""
+    false, real = task.count(True), task.count(False)
     if outcome is None:
         if bool(false) != bool(real):
             found = (
@@ -37,62 +37,63 @@ def on_nuisances(site: Site, name: str, question: Question, outcome: Trial | Val
     if isinstance(outcome, ValueError):
         return f"Nothing is lowered: {name} cannot learn from these verdicts. {outcome}"
     figures = (
-        f"On verdicts that it had not seen, {name} lowered {outcome.hits} of {outcome.positives} false "
-        f"incidents and {len(outcome.mistakes)} of {outcome.negatives} real ones"
+        f"On verdicts that it had not seen, {name} lowered {outcome.true_positives} of {outcome.positives} "
+        f"false incidents and {len(outcome.false_positives)} of {outcome.negatives} real ones"
     )
     if outcome.helps:
         return f"Likely nuisances are lowered. {figures}."
-    return f"Nothing is lowered. {figures}{_why_not(site, question, outcome)}"
+    return f"Nothing is lowered. {figures}{_why_not(site, task, outcome)}"
 
 
-def on_missed_events(site: Site, name: str, question: Question, outcome: Trial | ValueError | None) -> str:
-    start, events = "Missed events are not searched for", question.count(True)
+def on_missed_events(site: Site, name: str, task: Task, outcome: CrossValidation | ValueError | None) -> str:
+    start, events = "Missed events are not searched for", task.count(True)
     if events < LEAST_EXAMPLES:
         return f"{start}: it takes {LEAST_EXAMPLES} reported ones ({events} so far)."
     if outcome is None:
         return (
-            f"{start}: it takes {question.least_negative} ordinary windows of their length to test on, "
-            f"and the stored readings before the last of them give {question.count(False)}."
+            f"{start}: it takes {task.least_negative} ordinary windows of their length to test on, "
+            f"and the stored readings before the last of them give {task.count(False)}."
         )
     if isinstance(outcome, ValueError):
         return f"{start}: {name} cannot learn from these verdicts. {outcome}"
     figures = (
-        f"On windows that it had not seen, {name} found {outcome.hits} of {outcome.positives} missed "
-        f"events and alerted on {len(outcome.mistakes)} of {outcome.negatives:,} ordinary windows"
+        f"On windows that it had not seen, {name} found {outcome.true_positives} of {outcome.positives} "
+        f"missed events and alerted on {len(outcome.false_positives)} of {outcome.negatives:,} "
+        "ordinary windows"
     )
     if outcome.helps:
         return f"Windows like a missed event raise an alert. {figures}."
-    return f"{start}. {figures}{_why_not(site, question, outcome)}"
+    return f"{start}. {figures}{_why_not(site, task, outcome)}"
 
 
-def _why_not(site: Site, question: Question, trial: Trial) -> str:
-    if len(trial.mistakes) <= question.most_mistakes * trial.negatives:
+def _why_not(site: Site, task: Task, validation: CrossValidation) -> str:
+    if len(validation.false_positives) <= task.max_false_positive_rate * validation.negatives:
         return (
             ", which is too few to show that it helps. More verdicts may change that, "
             "unless windows that look alike have been given opposite ones."
         )
     zone = site.zone
     wrong = [
-        _verdict(site, item.lesson.verdict)
-        if item.lesson
+        _verdict(site, item.window.verdict)
+        if item.window
         else f"{item.asset} at {when(int(item.bags[0].times[0]), zone)}"
-        for item in trial.mistakes
+        for item in validation.false_positives
     ]
     return (
-        f", and may err on only {question.most_mistakes * 100:g}%. These look like the other side, "
+        f", and may err on only {task.max_false_positive_rate * 100:g}%. These look like the other side, "
         f"so check them: {some_of(wrong)}."
     )
 
 
-def on_set_aside(site: Site, syllabus: Syllabus) -> Iterator[str]:
-    if syllabus.contradictory:
+def on_set_aside(site: Site, training_set: TrainingSet) -> Iterator[str]:
+    if training_set.contradictory:
         pairs = [
             f"{_verdict(site, real)} is real but {_verdict(site, false)} is false"
-            for real, false in syllabus.contradictory
+            for real, false in training_set.contradictory
         ]
         yield f"Verdicts that contradict each other are left out until one is withdrawn: {some_of(pairs)}."
-    if syllabus.empty:
-        windows = [_verdict(site, verdict) for verdict in syllabus.empty]
+    if training_set.empty:
+        windows = [_verdict(site, verdict) for verdict in training_set.empty]
         yield (
             f"Left out for having no scored readings, as in warm-up or after retention: {some_of(windows)}."
         )

@@ -27,7 +27,7 @@ LONGEST_NAME, LONGEST_NOTE, LONGEST_SHELVING_DAYS = 256, 2000, 31
 
 
 @dataclass(frozen=True)
-class Event:
+class ReportedEvent:
     """Something that happened to an asset, whether or not an incident was raised. Both ends belong to it."""
 
     asset: str
@@ -81,16 +81,17 @@ class Operator:
             self._record(connection, action, incident, note)
         return action
 
-    def judge(self, incident_id: str, real: bool, note: str = "") -> None:
+    def mark(self, incident_id: str, real: bool, note: str = "") -> None:
+        """Give a verdict on an incident."""
         with self._store.transaction() as connection:
             incident = stored_incident(connection, incident_id)
             # An incident about a whole source has no asset of its own.
             so_far = [asset.last_time for asset in named(connection, [incident.asset]).values()]
             end = max([incident.raised, *so_far]) if incident.cleared is None else incident.cleared
-            event = Event(incident.asset, incident.onset, end, real, note)
+            event = ReportedEvent(incident.asset, incident.onset, end, real, note)
             self._give(connection, self._verdict(event, incident.id))
 
-    def report(self, events: Sequence[Event]) -> list[VerdictView]:
+    def report(self, events: Sequence[ReportedEvent]) -> list[VerdictView]:
         """Give a verdict on each of these windows, which `check_event` has passed, or on none."""
         given = [self._verdict(event, None) for event in events]
         subjects = [verdict.subject for verdict in given]
@@ -120,7 +121,7 @@ class Operator:
                 raise NotApplicable(f"this incident cleared at {cleared}, so there is nothing to {verb}")
             yield connection, incident
 
-    def _verdict(self, event: Event, incident: str | None) -> Verdict:
+    def _verdict(self, event: ReportedEvent, incident: str | None) -> Verdict:
         note = _text(event.note, "note", LONGEST_NOTE)
         return Verdict(event.asset, event.start, event.end, event.real, note, self._who, now(), incident)
 
@@ -145,7 +146,7 @@ class Operator:
         )
 
 
-def check_event(store: Store, event: Event) -> Event:
+def check_event(store: Store, event: ReportedEvent) -> ReportedEvent:
     """Refuses a window from which nothing could be learned."""
     asset, site = stored_asset(store, event.asset), store.site
     start, end = shown(event.start, site), shown(event.end, site)

@@ -16,23 +16,25 @@ from connectors.formats.times import TimeKind, read_times
 from connectors.layout import DateOrder, ReadingsSettings
 from monitor.clock import DAY, to_datetime
 from monitor.config.site import Site
-from monitor.operations.operator import Event, check_event
+from monitor.operations.operator import ReportedEvent, check_event
 from monitor.operations.times import entered
 from monitor.store.store import Store
 
 MOST_EVENTS, LARGEST_FILE = 5000, 4 * 2**20
 _VERDICTS = {"real": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SHOWN_FAULTS = 10
-Row = Mapping[str, Any]
+EventRow = Mapping[str, Any]
 
 
-def read_events(store: Store, file: BinaryIO, name: str, date_order: DateOrder | None = None) -> list[Event]:
+def read_events(
+    store: Store, file: BinaryIO, name: str, date_order: DateOrder | None = None
+) -> list[ReportedEvent]:
     """Every row, or an error that names the wrong ones."""
     layout = ReadingsSettings(time="start", asset="asset", date_order=date_order)
     layout = layout.model_copy(update={"format": format_of(Path(name), layout)})
     decoded = _decode(file, name, layout)
     faults = [f"{row.where}: {row.reason}" for row in decoded.unreadable]
-    events: dict[tuple[str, int, int], tuple[Event, int]] = {}
+    events: dict[tuple[str, int, int], tuple[ReportedEvent, int]] = {}
     for row in _rows(decoded.table, name, store.site):
         try:
             event = check_event(store, _event(row, store.site, layout))
@@ -66,7 +68,7 @@ def _decode(file: BinaryIO, name: str, layout: ReadingsSettings) -> Decoded:
     return decoded
 
 
-def _rows(table: pl.DataFrame, name: str, site: Site) -> Iterator[Row]:
+def _rows(table: pl.DataFrame, name: str, site: Site) -> Iterator[EventRow]:
     if table.is_empty():
         return
     columns, cells = Columns(table.columns), {}
@@ -81,14 +83,14 @@ def _rows(table: pl.DataFrame, name: str, site: Site) -> Iterator[Row]:
     yield from table.select(WHERE, **cells).iter_rows(named=True)
 
 
-def _event(row: Row, site: Site, layout: ReadingsSettings) -> Event:
+def _event(row: EventRow, site: Site, layout: ReadingsSettings) -> ReportedEvent:
     if (real := _VERDICTS.get(row["verdict"].casefold())) is None:
         raise UserError(f"the verdict is {row['verdict'][:40]!r}; write real or false")
     start, end = (_time(row, key, site, layout) for key in ("start", "end"))
-    return Event(row["asset"], start, end, real, row.get("note", ""))
+    return ReportedEvent(row["asset"], start, end, real, row.get("note", ""))
 
 
-def _time(row: Row, key: str, site: Site, layout: ReadingsSettings) -> int:
+def _time(row: EventRow, key: str, site: Site, layout: ReadingsSettings) -> int:
     text = row[key]
     times = read_times(pl.Series([text]), layout)
     kind, time = times.kinds[0], int(times.values[0])

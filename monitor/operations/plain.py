@@ -7,7 +7,7 @@ from monitor.alerts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, numb
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
-from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -51,7 +51,7 @@ def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
             KIND_NAMES[i.kind],
             shown(i.onset, site),
             how_much(i.lost_m3),
-            standing(i),
+            state_in_words(i),
             outlook(i),
         )
         for i in found
@@ -68,7 +68,7 @@ def incident(found: IncidentView, site: Site) -> Iterator[str]:
         "Shelved until": found.shelved_until,
     }
     facts = {
-        "State": standing(found),
+        "State": state_in_words(found),
         "Priority": found.priority,
         "Product or gauge": SUSPECTS[found.kind],
         **{name: shown(time, site) for name, time in times.items() if time is not None},

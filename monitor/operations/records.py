@@ -31,7 +31,7 @@ def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
 
 def learning(store: Store) -> list[str]:
     with store.reading() as connection:
-        return assessments.standing(connection)
+        return assessments.learner_status(connection)
 
 
 def system(store: Store) -> SystemView:

@@ -16,7 +16,7 @@ ACTION_NAMES: dict[Action, str] = {
 }
 
 
-def standing(incident: IncidentView) -> str:
+def state_in_words(incident: IncidentView) -> str:
     if incident.state == "cleared":
         return "Cleared, not acknowledged" if incident.on_show else "Cleared"
     if incident.accepted:

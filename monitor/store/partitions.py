@@ -23,7 +23,7 @@ class Claim:
     # The state of its `Intake`: readings that are half assembled, and values carried forward.
     intake: Any
     # Still reading the history that the source held at the first start.
-    learning: bool
+    backfill: bool
     backlog: bool = True
 
 
@@ -45,7 +45,7 @@ def advance(connection: Connection, to: Claim) -> None:
     mine = update(partitions).where(
         column.source == to.source, column.name == to.name, column.epoch == to.epoch
     )
-    moved = mine.values(position=to.position, intake=to.intake, learning=to.learning, backlog=to.backlog)
+    moved = mine.values(position=to.position, intake=to.intake, learning=to.backfill, backlog=to.backlog)
     if not connection.execute(moved).rowcount:
         raise Fenced(f"another worker has taken over {f'partition {to.name}' if to.name else 'this source'}")
 

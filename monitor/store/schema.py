@@ -154,7 +154,7 @@ partitions = Table(
     Column("epoch", BigInteger, nullable=False),
     Column("position", Json),
     Column("intake", Json),
-    # Still reading the history that the source held at the first start.
+    # The backfill: still reading the history that the source held at the first start.
     Column("learning", Boolean, nullable=False),
     # More may be waiting, so the wall clock says nothing about its assets.
     Column("backlog", Boolean, nullable=False),

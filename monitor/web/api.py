@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from monitor.alerts.registry import KindName
 from monitor.operations import assets, incidents, past_events, records
-from monitor.operations.operator import Event, check_event
+from monitor.operations.operator import ReportedEvent, check_event
 from monitor.operations.times import entered
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
 from monitor.store.operators.handling import Selection
@@ -128,7 +128,7 @@ def accept(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED)
 @router.post("/incidents/{id}/verdict")
 def judge_incident(request: Request, store: TheStore, id: str, body: Judgement) -> IncidentView:
     """Mark it as real or false, in place of any earlier verdict."""
-    operator_of(request, body.who, "api").judge(id, body.real, body.note)
+    operator_of(request, body.who, "api").mark(id, body.real, body.note)
     return incidents.one_incident(store, id)
 
 
@@ -142,7 +142,7 @@ def list_verdicts(store: TheStore, asset: str | None = None) -> list[VerdictView
 def judge_window(request: Request, store: TheStore, body: Window) -> VerdictView:
     """Give a verdict on any window of an asset, such as an event that raised no incident."""
     start, end = entered(body.start, store.site), entered(body.end, store.site)
-    event = check_event(store, Event(body.asset, start, end, body.real, body.note))
+    event = check_event(store, ReportedEvent(body.asset, start, end, body.real, body.note))
     return operator_of(request, body.who, "api").report([event])[0]
 
 

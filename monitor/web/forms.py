@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from monitor.operations import past_events
-from monitor.operations.operator import Event, Operator, check_event
+from monitor.operations.operator import Operator, ReportedEvent, check_event
 from monitor.operations.times import entered
 from monitor.web.rendering import TheStore, link, operator_of
 
@@ -44,7 +44,7 @@ def act(
         case "accept":
             operator.accept(key, note)
         case "real" | "false":
-            operator.judge(key, do == "real", note)
+            operator.mark(key, do == "real", note)
     return _to(f"/incidents/{key}")
 
 
@@ -66,7 +66,7 @@ def judge_window(
     real: Annotated[bool, Form()],
     note: Text = "",
 ) -> Response:
-    event = Event(name, entered(start, store.site), entered(end, store.site), real, note)
+    event = ReportedEvent(name, entered(start, store.site), entered(end, store.site), real, note)
     operator.report([check_event(store, event)])
     return _to("/asset", name=name)
 

@@ -13,7 +13,7 @@ from jinja2 import Environment
 from monitor.clock import in_words, to_datetime
 from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
-from monitor.operations.wording import ACTION_NAMES, condition, outlook, standing
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words
 from monitor.reporting.charts.pages import environment
 from monitor.store.database import now
 from monitor.store.operators.audit import Via
@@ -54,7 +54,7 @@ def templates(site: Site, label: str) -> Environment:
     pages.filters.update(
         ago=lambda time: f"{in_words(max(now() - time, 0))} ago",
         wall_clock=wall_clock,
-        standing=standing,
+        state_in_words=state_in_words,
         condition=condition,
         outlook=outlook,
     )

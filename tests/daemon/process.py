@@ -48,7 +48,7 @@ class Daemon:
 
     def partitions(self):
         """As last assigned."""
-        assignments = re.findall(r"partitions dealt .*partitions=(.*)", self.log)
+        assignments = re.findall(r"partitions assigned .*partitions=(.*)", self.log)
         return re.findall(r"\d+", assignments[-1]) if assignments else []
 
     def send(self, number):

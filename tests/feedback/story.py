@@ -50,14 +50,14 @@ def plant_at(url, **sections):
     return Plant(terminal(), open_store(terminal().site(store=url, **sections)))
 
 
-def judge(plant, episodes, real):
+def mark(plant, episodes, real):
     for episode in episodes:
-        plant.operator.judge(plant.alert_of(episode).id, real, "simulated")
+        plant.operator.mark(plant.alert_of(episode).id, real, "simulated")
 
 
-def teach(plant):
-    judge(plant, FALSE, real=False)
-    judge(plant, REAL, real=True)
+def train(plant):
+    mark(plant, FALSE, real=False)
+    mark(plant, REAL, real=True)
     plant.think()
 
 
@@ -66,9 +66,9 @@ def assessment(plant, incident):
         return assessments.of(connection, [incident.id]).get(incident.id)
 
 
-def standing(plant):
+def learner_status(plant):
     with plant.store.reading() as connection:
-        return " ".join(assessments.standing(connection))
+        return " ".join(assessments.learner_status(connection))
 
 
 def queued(plant, channel):

@@ -13,7 +13,7 @@ from monitor.mil import _margins
 from tests.daemon.process import Daemons
 from tests.daemon.receiver import Receiver
 from tests.feedback import story
-from tests.feedback.story import FALSE, NUISANCE, PRESENT, REAL, SOON, judge
+from tests.feedback.story import FALSE, NUISANCE, PRESENT, REAL, SOON, mark
 
 
 def tankwatch(*arguments):
@@ -28,20 +28,20 @@ def config(plant, tmp_path):
 
 
 def test_learn_compares_every_learner_and_agrees_with_the_daemon(plant, config):
-    story.teach(plant)
+    story.train(plant)
     lines = tankwatch("learn", "-c", config).splitlines()
     rows = {line.split()[0]: line for line in lines if " of 15 " in line and line.startswith(" ")}
     assert list(rows) == list(CLASS_NAMES)
     assert ("(chosen)" in rows["hkmil"], "(baseline)" in rows["bag_mean"]) == (True, True)
     assert lines[-2].startswith("Likely nuisances are lowered.")
-    assert " ".join(lines[-2:]) == story.standing(plant)
+    assert " ".join(lines[-2:]) == story.learner_status(plant)
 
 
 def test_learn_goes_on_past_a_learner_that_refuses(plant, tmp_path, monkeypatch):
     monkeypatch.setattr(_margins, "MOST_KERNEL_VALUES", 10)
     _, config = story.terminal().write(tmp_path, learning={"learner": "bag_svm"})
-    judge(plant, FALSE[:6], real=False)
-    judge(plant, REAL[:6], real=True)
+    mark(plant, FALSE[:6], real=False)
+    mark(plant, REAL[:6], real=True)
     said = tankwatch("learn", "-c", config)
     assert "Nothing is lowered: bag_svm cannot learn from these verdicts. Training on these" in said
     assert "bag_mean (baseline)" in said
@@ -49,12 +49,12 @@ def test_learn_goes_on_past_a_learner_that_refuses(plant, tmp_path, monkeypatch)
 
 def test_learn_says_what_is_lacking(plant, config):
     assert "no verdicts yet" in tankwatch("learn", "-c", config)
-    judge(plant, FALSE[:2], real=False)
+    mark(plant, FALSE[:2], real=False)
     assert "only incidents marked false (2)" in tankwatch("learn", "-c", config)
 
 
 def test_the_job_loads_no_learner_until_there_are_verdicts_to_fit(plant, config):
-    judge(plant, FALSE[:2], real=False)
+    mark(plant, FALSE[:2], real=False)
     program = f"""
 import sys
 from pathlib import Path
@@ -64,7 +64,7 @@ jobs.learn(pipeline.Pipeline(store_of(Path({str(config)!r}))))
 sys.exit("sklearn" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-    assert "only incidents marked false" in story.standing(plant)
+    assert "only incidents marked false" in story.learner_status(plant)
 
 
 def test_a_running_daemon_takes_up_verdicts_and_sends_the_nuisance_as_low(plant, tmp_path):
@@ -79,8 +79,8 @@ def test_a_running_daemon_takes_up_verdicts_and_sends_the_nuisance_as_low(plant,
         )
         daemon = daemons.start(config)
         daemon.wait_to_say("running")
-        judge(plant, FALSE, real=False)
-        judge(plant, REAL, real=True)
+        mark(plant, FALSE, real=False)
+        mark(plant, REAL, real=True)
         daemon.wait_to_say("of 15 false incidents and 0 of 10 real ones")
         with feed.open("a") as file:
             file.write(

@@ -5,7 +5,7 @@ import pytest
 from monitor.simulator.terminal import tank_name
 from monitor.store.feedback import origins
 from tests.feedback import story
-from tests.feedback.story import MISSED, PUFF, SECOND_PUFF, SOON, STEPS, assessment, standing, told
+from tests.feedback.story import MISSED, PUFF, SECOND_PUFF, SOON, STEPS, assessment, learner_status, told
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def searching(plant):
         assert plant.alert_of(episode) is None
         plant.report(episode)
     plant.think()
-    assert "Windows like a missed event raise an alert" in standing(plant)
+    assert "Windows like a missed event raise an alert" in learner_status(plant)
     return plant
 
 
@@ -62,5 +62,5 @@ def test_reported_windows_that_hold_nothing_raise_nothing(plant):
     for episode in MISSED:
         plant.report(story.Episode("nothing", episode.tank, episode.step - 30, {"vapour_ppm": [0]}))
     plant.run(STEPS)
-    assert "Missed events are not searched for. On windows" in standing(plant)
+    assert "Missed events are not searched for. On windows" in learner_status(plant)
     assert learned(plant) == []

@@ -12,12 +12,12 @@ from monitor.daemon.commit import update_incidents
 from monitor.daemon.learning import Learning
 from monitor.feedback.triage import release_overdue
 from monitor.mil import HKMIL
-from monitor.operations.operator import Event
+from monitor.operations.operator import ReportedEvent
 from monitor.simulator.terminal import tank_name
 from monitor.store import incident_writer
 from monitor.store.feedback import assessments
 from tests.feedback import story
-from tests.feedback.story import FALSE, NUISANCE, PRESENT, SOON, STEPS, assessment, teach, told
+from tests.feedback.story import FALSE, NUISANCE, PRESENT, SOON, STEPS, assessment, told, train
 
 RAISED = SOON + 5
 
@@ -43,7 +43,7 @@ def on_either_store(request):
 
 def test_a_nuisance_never_pages_at_its_old_priority(on_either_store):
     plant = on_either_store
-    teach(plant)
+    train(plant)
     plant.feed(RAISED)
     alert = plant.alert_of(NUISANCE)
     assert (alert.priority, told(plant, "pager", alert), told(plant, "diary", alert)) == ("medium", [], [])
@@ -62,7 +62,7 @@ def test_a_nuisance_never_pages_at_its_old_priority(on_either_store):
 
 
 def test_an_assessment_shows_likelihood_key_readings_and_similar_incidents(plant):
-    teach(plant)
+    train(plant)
     plant.run(STEPS)
     for episode, real, past in ((NUISANCE, False, "sampling"), (story.FAULT, True, "vacuum")):
         found = assessment(plant, plant.alert_of(episode))
@@ -74,7 +74,7 @@ def test_an_assessment_shows_likelihood_key_readings_and_similar_incidents(plant
 
 
 def test_faults_and_strangers_keep_their_priority_and_page(plant):
-    teach(plant)
+    train(plant)
     plant.run(RAISED)
     for episode in (story.FAULT, story.STRANGER):
         alert = plant.alert_of(episode)
@@ -85,7 +85,7 @@ def test_faults_and_strangers_keep_their_priority_and_page(plant):
 
 
 def test_a_loss_waits_for_no_learner(plant):
-    teach(plant)
+    train(plant)
     plant.feed(RAISED)
     (loss,) = [i for i in plant.store.incidents(tank_name(story.THEFT_TANK)) if i.kind in LOSSES]
     assert told(plant, "pager", loss)[0] == ("raised", "high")
@@ -100,8 +100,8 @@ def test_a_loss_is_not_lowered_however_many_like_it_were_called_false(plant):
         return loss
 
     for episode in FALSE:
-        plant.operator.judge(as_loss(episode).id, real=False)
-    teach(plant)
+        plant.operator.mark(as_loss(episode).id, real=False)
+    train(plant)
     plant.feed(RAISED)
     loss = as_loss(NUISANCE)
     plant.think()
@@ -110,7 +110,7 @@ def test_a_loss_is_not_lowered_however_many_like_it_were_called_false(plant):
 
 
 def test_one_that_outlasts_the_nuisances_gets_its_priority_back_and_pages(plant):
-    teach(plant)
+    train(plant)
     plant.run(RAISED)
     alert = plant.alert_of(story.HATCH_LEFT_OPEN)
     assert (alert.priority, told(plant, "pager", alert)) == ("low", [])
@@ -123,31 +123,31 @@ def test_one_that_outlasts_the_nuisances_gets_its_priority_back_and_pages(plant)
 
 
 def test_marking_it_real_or_turning_learning_off_gives_the_priority_back(plant, reopen):
-    teach(plant)
+    train(plant)
     plant.run(RAISED)
     assert [plant.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["low", "low"]
-    story.judge(plant, [story.HATCH_LEFT_OPEN], real=True)
+    story.mark(plant, [story.HATCH_LEFT_OPEN], real=True)
     plant.think()
     assert "marked it real" in assessment(plant, plant.alert_of(story.HATCH_LEFT_OPEN)).note
     off = reopen(learning={"learner": "off"})
     off.think()
     assert [off.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["medium", "medium"]
-    assert "off" in story.standing(off)
+    assert "off" in story.learner_status(off)
 
 
 def test_a_real_window_within_a_lowered_incident_gives_the_priority_back(plant):
-    teach(plant)
+    train(plant)
     plant.run(RAISED)
     alert = plant.alert_of(story.HATCH_LEFT_OPEN)
     assert alert.priority == "low"
-    plant.operator.report([Event(alert.asset, alert.raised + 1, plant.time(RAISED))])
+    plant.operator.report([ReportedEvent(alert.asset, alert.raised + 1, plant.time(RAISED))])
     plant.think()
     assert told(plant, "pager", alert) == [("raised", "medium")]
 
 
 @pytest.mark.parametrize("method", ["fit", "decision_function"])
 def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch, method):
-    teach(plant)
+    train(plant)
     plant.run(RAISED)
     lowered = plant.alert_of(story.HATCH_LEFT_OPEN)
     with plant.store.transaction() as connection:
@@ -164,15 +164,15 @@ def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch,
         job.step()
     job.step()
     assert [told(plant, "pager", alert) for alert in (lowered, held)] == [[("raised", "medium")]] * 2
-    assert "Learning has failed" in story.standing(plant)
+    assert "Learning has failed" in story.learner_status(plant)
     monkeypatch.undo()
-    story.judge(plant, [NUISANCE], real=False)
+    story.mark(plant, [NUISANCE], real=False)
     job.step()
-    assert "Likely nuisances are lowered" in story.standing(plant)
+    assert "Likely nuisances are lowered" in story.learner_status(plant)
 
 
 def test_a_notification_goes_out_once_when_the_learner_is_late(plant):
-    teach(plant)
+    train(plant)
     plant.feed(STEPS)
     alert, release = (
         plant.alert_of(NUISANCE),
@@ -186,11 +186,11 @@ def test_a_notification_goes_out_once_when_the_learner_is_late(plant):
 
 
 def test_learning_hides_no_incident_and_changes_no_score(plant, tmp_path):
-    teach(plant)
+    train(plant)
     plant.run(STEPS)
-    untaught = story.plant_at(f"sqlite:///{tmp_path}/untaught.db")
-    with untaught.store as plain:
-        untaught.run(STEPS)
+    untrained = story.plant_at(f"sqlite:///{tmp_path}/untrained.db")
+    with untrained.store as plain:
+        untrained.run(STEPS)
         assert [i.id for i in plain.incidents()] == [i.id for i in plant.store.incidents()]
         name = tank_name(NUISANCE.tank)
         np.testing.assert_array_equal(plain.series(name).scores.score, plant.store.series(name).scores.score)

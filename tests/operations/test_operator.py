@@ -10,7 +10,7 @@ from monitor.operations import incidents
 from monitor.operations.assets import list_assets
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import list_incidents, one_incident
-from monitor.operations.operator import Event, Operator, check_event
+from monitor.operations.operator import Operator, ReportedEvent, check_event
 from monitor.operations.records import audit_trail, list_verdicts
 from monitor.operations.times import entered
 from monitor.store.database import now
@@ -28,7 +28,7 @@ def test_what_still_leaks_comes_first_and_sound_tanks_last(plant):
 
 def test_a_cleared_loss_stays_on_show_until_acknowledged(plant):
     assert one_incident(plant.store, plant.theft).state == "cleared"
-    plant.anna.judge(plant.theft, True)
+    plant.anna.mark(plant.theft, True)
     assert plant.theft in ids(plant)
     plant.anna.acknowledge([plant.theft, plant.leak])
     assert ids(plant) == [plant.leak, plant.setting]
@@ -85,13 +85,17 @@ def test_an_accepted_setting_clears(plant):
         (lambda p: p.anna.shelve(p.leak, now() + 32 * DAY), UserError, "31 days at most"),
         (lambda p: p.anna.shelve(p.leak, now() + DAY, "x" * 2001), UserError, "shorten it to 2,000"),
         (lambda p: p.anna.acknowledge([]), UserError, "choose at least one"),
-        (lambda p: p.anna.judge("\0", True), NotFound, "no incident"),
+        (lambda p: p.anna.mark("\0", True), NotFound, "no incident"),
         (lambda p: p.anna.withdraw(10**30), NotFound, "no verdict"),
         (lambda p: Operator(p.store, "  ", "cli"), UserError, "give your name"),
-        (lambda p: check_event(p.store, Event("T999", 0, p.last)), NotFound, "no asset 'T999'"),
-        (lambda p: check_event(p.store, Event("T104", p.last, p.last - 1)), UserError, "swap the two"),
+        (lambda p: check_event(p.store, ReportedEvent("T999", 0, p.last)), NotFound, "no asset 'T999'"),
         (
-            lambda p: check_event(p.store, Event("T104", p.last - HOUR, p.last - 1)),
+            lambda p: check_event(p.store, ReportedEvent("T104", p.last, p.last - 1)),
+            UserError,
+            "swap the two",
+        ),
+        (
+            lambda p: check_event(p.store, ReportedEvent("T104", p.last - HOUR, p.last - 1)),
             UserError,
             "has no reading",
         ),
@@ -107,9 +111,9 @@ def test_a_refusal_says_why_and_changes_nothing(plant, action, error, message):
 @pytest.mark.parametrize("kind", ["plant", "postgres_plant"])
 def test_verdicts_can_be_changed_and_withdrawn_but_the_trail_keeps_them(request, kind):
     plant = request.getfixturevalue(kind)
-    plant.anna.judge(plant.leak, False)
+    plant.anna.mark(plant.leak, False)
     [first] = list_verdicts(plant.store)
-    plant.anna.judge(plant.leak, True, "flange\0")
+    plant.anna.mark(plant.leak, True, "flange\0")
     [second] = list_verdicts(plant.store, ODD)
     assert (second.real, second.note, second.id > first.id) == (True, "flange\ufffd", True)
     assert (second.start, second.end) == (plant.store.incident(plant.leak).onset, plant.last)
@@ -132,7 +136,7 @@ def test_people_may_act_at_the_same_moment(request, kind):
         operator = Operator(plant.store, f"operator {number}", "console")
         operator.acknowledge([plant.leak, plant.theft][:: 1 if number % 2 else -1])
         operator.shelve(plant.leak, now() + HOUR)
-        operator.judge(plant.leak, True)
+        operator.mark(plant.leak, True)
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(act, range(6)))

@@ -7,7 +7,7 @@ import pytest
 
 from connectors.errors import UserError
 from monitor.clock import DAY, HOUR, from_datetime, to_datetime
-from monitor.operations.operator import Event
+from monitor.operations.operator import ReportedEvent
 from monitor.operations.past_events import LARGEST_FILE, read_events
 from monitor.operations.records import audit_trail, list_verdicts
 from tests.operations.plant import ZONE
@@ -41,7 +41,7 @@ def read(plant, content, order=None, name="events.csv"):
 def test_a_file_as_people_save_it(plant, day, form):
     start = from_datetime(day) + 8 * HOUR
     assert read(plant, form.format(d=day), "dmy") == [
-        Event("T102", start, start + 12 * HOUR, True, "wet bund")
+        ReportedEvent("T102", start, start + 12 * HOUR, True, "wet bund")
     ]
 
 
@@ -50,7 +50,7 @@ def test_dates_alone_take_in_whole_days_in_text_and_in_a_workbook(plant, day):
         {"asset": ["T102"], "start": [day.date()], "end": [day.date()], "verdict": ["false"]}
     )
     table.write_excel(book := io.BytesIO())
-    expected = [Event("T102", from_datetime(day), from_datetime(day + timedelta(days=1)) - 1, False)]
+    expected = [ReportedEvent("T102", from_datetime(day), from_datetime(day + timedelta(days=1)) - 1, False)]
     assert read(plant, table.write_csv()) == read(plant, book.getvalue(), name="events.xlsx") == expected
 
 

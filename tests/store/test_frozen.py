@@ -14,7 +14,7 @@ from monitor.alerts.incident import Evidence
 from monitor.clock import HOUR, iso
 from monitor.config.loader import load_site
 from monitor.engine.outcome import LEDGER
-from monitor.feedback.lessons import syllabus_of
+from monitor.feedback.training_set import training_set_of
 from monitor.store import models, schema
 from monitor.store.feedback import assessments, bags
 from monitor.store.format import FORMAT, stored_format
@@ -91,11 +91,11 @@ def test_incidents_and_what_operators_made_of_them(store):
         ]
         assessed = assessments.of(connection, [LOSS])[LOSS]
         assert (assessed.likelihood, assessed.similar[0].incident) == (0.75, FAULT)
-        assert assessments.standing(connection) == ["Too few verdicts to learn from."]
+        assert assessments.learner_status(connection) == ["Too few verdicts to learn from."]
         assert bags.searched_until(connection) == {"T101": loss.raised}
-    # The fault's readings are gone, so its lesson can only come from the stored bag.
-    lessons = syllabus_of(store, keep=False).lessons
-    assert [(item.incident, item.verdict.real) for item in lessons] == [(LOSS, True), (FAULT, False)]
+    # The fault's readings are gone, so its labelled window can only come from the stored bag.
+    labelled = training_set_of(store, keep=False).labelled
+    assert [(item.incident, item.verdict.real) for item in labelled] == [(LOSS, True), (FAULT, False)]
 
 
 def test_the_records_of_sources_and_outputs(store):

@@ -143,7 +143,7 @@ def test_a_refused_action_keeps_what_was_typed(page, plant, url):
 
 
 def test_every_page_fits_a_phone(page, plant, url):
-    plant.anna.judge(plant.leak, True, "x" * 200)
+    plant.anna.mark(plant.leak, True, "x" * 200)
     page.set_viewport_size({"width": 360, "height": 740})
     pages = (
         "",

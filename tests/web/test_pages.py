@@ -35,7 +35,7 @@ def add_assets(plant, names, age=0):
 
 
 def test_every_link_leads_somewhere_and_users_text_stays_text(plant, web):
-    plant.anna.judge(plant.leak, True, ODD)
+    plant.anna.mark(plant.leak, True, ODD)
     with plant.store.transaction() as connection:
         quality.set_aside(connection, "plant", [Unreadable(ODD, ODD, ODD)])
         incident_writer.save(connection, [source_silence("plant", 4, plant.last, plant.last + DAY)])
@@ -127,7 +127,7 @@ def test_what_is_learned_from_verdicts_is_shown(plant, web):
     )
     with plant.store.transaction() as connection:
         assessments.save(connection, {plant.setting: assessed})
-        assessments.note_standing(connection, ["The learner acts."])
+        assessments.set_learner_status(connection, ["The learner acts."])
     incident = words(web.get(f"/incidents/{plant.setting}"))
     for text in (incident, words(web.get("/")), words(web.get("/incidents"))):
         assert "1% likely to be real, lowered from high" in text

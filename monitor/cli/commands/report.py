@@ -47,13 +47,13 @@ def report(
     with store_of(config) as store:
         made = report_on(store, period.value, day.date() if day else None)
         page, table = hand_over(store, made, out or store.site.reports.folder)
-    counts = Counter(tank.verdict for tank in made.tanks)
+    counts = Counter(tank.conclusion for tank in made.tanks)
     typer.echo(
-        f"{made.period.label}: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}."
+        f"{made.period.label}: {', '.join(f'{count} {conclusion}' for conclusion, count in counts.items())}."
     )
     for tank in made.tanks[:_LISTED]:
-        if tank.verdict != "pass":
-            typer.echo(f"{printable(tank.asset)}: {tank.verdict}. {tank.reason}")
+        if tank.conclusion != "pass":
+            typer.echo(f"{printable(tank.asset)}: {tank.conclusion}. {tank.reason}")
     typer.echo(f"Open {page}, or {table} for the figures.")
 
 

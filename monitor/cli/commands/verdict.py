@@ -26,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 def _judge(incident: str, real: bool, config: Path, note: str, by: str | None) -> None:
     with acting(config, by) as (operator, _):
-        operator.judge(incident, real, note)
+        operator.mark(incident, real, note)
     typer.echo(f"Marked as {'real' if real else 'false'}.")
 
 
@@ -53,11 +53,13 @@ def event(
     by: By = None,
 ) -> None:
     """Report an event that raised no incident, by a window that holds it."""
-    from monitor.operations.operator import Event, check_event
+    from monitor.operations.operator import ReportedEvent, check_event
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
-        window = Event(asset, entered(start, store.site), entered(end, store.site), not harmless, note)
+        window = ReportedEvent(
+            asset, entered(start, store.site), entered(end, store.site), not harmless, note
+        )
         [verdict] = operator.report([check_event(store, window)])
     typer.echo(f"Saved as verdict {verdict.id}.")
 

@@ -20,7 +20,7 @@ from monitor.store.store import Store
 MOST_EVENTS = 500
 
 
-class Sender:
+class NoticeSender:
     def __init__(self, settings: AnyNotification, store: Store) -> None:
         self._settings, self._store, self._channel = settings, store, channel_of(settings)
         self._zone = store.site.zone
@@ -39,8 +39,8 @@ class Sender:
             told = set(memos.recall(connection, self._channel) or ())
             events = [Event(**json.loads(message.body)) for message in messages]
             shelved = handling.shelved(connection, now())
-        if news := self._news(events, told, shelved):
-            self._send(notice_of(news, self._zone, self._settings.console_url))
+        if due := self._to_send(events, told, shelved):
+            self._send(notice_of(due, self._zone, self._settings.console_url))
         with self._store.transaction() as connection:
             outbox.remove(connection, messages)
             memos.remember(connection, self._channel, sorted(told))
@@ -52,9 +52,9 @@ class Sender:
             self._last_key = notice.key
             self._quiet_until = time.monotonic() + self._settings.pause.total_seconds()
 
-    def _news(self, events: Sequence[Event], told: set[str], shelved: Collection[str]) -> list[Event]:
+    def _to_send(self, events: Sequence[Event], told: set[str], shelved: Collection[str]) -> list[Event]:
         """The events to send. Updates `told`, the open incidents that this channel has heard of."""
-        news = []
+        due = []
         for event in events:
             if event.state == "cleared":
                 wanted = event.id in told and self._settings.cleared
@@ -62,10 +62,10 @@ class Sender:
             elif wanted := event.id not in shelved:
                 told.add(event.id)
             if wanted:
-                news.append(event)
-        return news
+                due.append(event)
+        return due
 
 
-def senders(site: Site, store: Store) -> dict[str, Sender]:
+def senders(site: Site, store: Store) -> dict[str, NoticeSender]:
     """By outbox channel."""
-    return {channel_of(settings): Sender(settings, store) for settings in site.notifications}
+    return {channel_of(settings): NoticeSender(settings, store) for settings in site.notifications}

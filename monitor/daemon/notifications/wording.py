@@ -20,7 +20,7 @@ _WEBHOOK_VERSION = 1
 
 
 def notice_of(events: Sequence[Event], zone: ZoneInfo, console: str | None) -> Notice:
-    # An incident that has come and gone meanwhile is told once. It is news all the same.
+    # An incident that has come and gone meanwhile is told once. It counts as new all the same.
     latest = {event.id: event for event in events}
     new = {event.id for event in events if event.state == "raised"}
     ranked = sorted(latest.values(), key=lambda event: (event.id not in new, *_severity(event)))

@@ -21,8 +21,8 @@ _SETTLING = 30 * MINUTE
 
 
 @dataclass(frozen=True)
-class Part:
-    """The time at rest, or the time in transfers. Judged together, the meters' doubt would hide a leak."""
+class Regime:
+    """The time at rest, or the time in transfers. Taken together, the meters' doubt would hide a leak."""
 
     name: str
     days: float
@@ -58,12 +58,12 @@ class Account:
     largest_stock: float
     # Of the time since the period's start.
     judged_time: float
-    parts: tuple[Part, ...]
+    regimes: tuple[Regime, ...]
 
     @property
     def detectable(self) -> float:
         """The smallest steady leak, in m³ a day, that would have kept the period from passing."""
-        return min((part.detectable for part in self.parts), default=math.nan)
+        return min((regime.detectable for regime in self.regimes), default=math.nan)
 
     @classmethod
     def of(cls, times: Ints, ledger: Floats, start: int) -> Self:
@@ -78,13 +78,13 @@ class Account:
         moving = _unsettled(times, (flow > 0) | (judged == 0))
         noise = np.maximum(column["book_noise_m3"][1:], column["book_noise_m3"][:-1])
 
-        parts = []
+        regimes = []
         for name, own in (("at rest", ~moving), ("during transfers", moving & (judged > 0))):
             if days := float(judged[own].sum()) / DAY:
                 variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
                 variance += _wander_variance(column["detectable_m3_per_day"][1:][own], days)
                 sums = float(step["expected_error_m3"][own].sum()), float(unexplained[own].sum())
-                parts.append(Part(name, days, *sums, math.sqrt(variance)))
+                regimes.append(Regime(name, days, *sums, math.sqrt(variance)))
         return cls(
             int(times[0]),
             int(times[-1]),
@@ -97,7 +97,7 @@ class Account:
             float(column["density"][-1]),
             float(column["stock_m3"].max()),
             float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
-            tuple(part for part in parts if part.deviation > 0),
+            tuple(regime for regime in regimes if regime.deviation > 0),
         )
 
 

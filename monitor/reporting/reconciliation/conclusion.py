@@ -6,10 +6,10 @@ from typing import Literal
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import KIND_NAMES, how_much, number, severity
 from monitor.clock import in_words
-from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Part
+from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
 from monitor.reporting.reconciliation.periods import Period
 
-Verdict = Literal["fail", "inconclusive", "pass"]
+Conclusion = Literal["fail", "inconclusive", "pass"]
 # Beside an alert that is already open, this many standard deviations show that the loss went on.
 _CONFIRMED = 2.0
 # As parts of the period: how much must have been judged, and how long before its end the books may close.
@@ -18,16 +18,16 @@ _LEAST_JUDGED, _EARLY_CLOSE = 0.5, 0.1
 _MUST_DETECT = 0.01
 
 
-def judge(
+def conclude(
     account: Account, incidents: Sequence[Incident], period: Period, every: int, must_detect: float | None
-) -> tuple[Verdict, str]:
+) -> tuple[Conclusion, str]:
     """`incidents` are those that were under way at some time between the opening and closing readings."""
     losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
     for loss in losses:
         if account.opening_time < loss.raised <= account.closing_time:
             return "fail", f"{KIND_NAMES[loss.kind]} alert: {how_much(loss.lost_m3, loss.lost_t)} in all."
 
-    worst = max(account.parts, key=lambda part: part.size, default=None)
+    worst = max(account.regimes, key=lambda regime: regime.size, default=None)
     size = worst.size if worst else 0.0
     # A loss of nothing is a jump of the gauge that came back.
     doubted_gauge = any(incident.kind == "sensor_fault" or incident.lost_m3 == 0 for incident in incidents)
@@ -46,8 +46,8 @@ def judge(
     return ("inconclusive", shortfall) if shortfall else ("pass", "")
 
 
-def _difference(part: Part) -> str:
-    return f"{how_much(-part.unexplained)} {part.name}"
+def _difference(regime: Regime) -> str:
+    return f"{how_much(-regime.unexplained)} {regime.name}"
 
 
 def _shortfall(account: Account, period: Period, every: int, must_detect: float | None) -> str | None:
@@ -55,7 +55,7 @@ def _shortfall(account: Account, period: Period, every: int, must_detect: float 
     length, unread = period.end - period.start, period.end - account.closing_time
     if unread > max(_EARLY_CLOSE * length, every):
         return f"No usable reading in the last {in_words(unread)} of the period."
-    if account.judged_time < _LEAST_JUDGED * length or not account.parts:
+    if account.judged_time < _LEAST_JUDGED * length or not account.regimes:
         return f"Only {account.judged_time / length:.0%} of the period could be judged."
     limit = must_detect or _MUST_DETECT * account.largest_stock
     if account.detectable > limit:

@@ -18,6 +18,7 @@ from monitor.spreadsheet import as_text
 
 # The columns of the CSV file after `asset`, `period`, `start` and `end`, and the fields of a point.
 FIGURES = (
+    # The conclusion.
     "verdict",
     "opening_m3",
     "received_m3",
@@ -39,7 +40,7 @@ _OUTLIERS_SHOWN = 20
 def figures(report: Report, tank: TankReport) -> dict[str, float | int | str | None]:
     """None for what is not known."""
     values: dict[str, float | int | str | None] = {
-        "verdict": tank.verdict,
+        "verdict": tank.conclusion,
         "reason": tank.reason,
         "readings": tank.domain.readings,
         "outliers": tank.domain.outliers,
@@ -101,7 +102,7 @@ def page_values(report: Report) -> dict[str, Any]:
     return {
         "period": report.period,
         "rows": [{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],
-        "verdicts": Counter(tank.verdict for tank in report.tanks),
+        "conclusions": Counter(tank.conclusion for tank in report.tanks),
         "strangest": sorted(outliers, key=lambda outlier: -outlier.score)[:_OUTLIERS_SHOWN],
     }
 

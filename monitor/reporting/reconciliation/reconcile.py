@@ -11,7 +11,7 @@ from monitor.alerts.incident import Incident
 from monitor.arrays import Floats, Ints
 from monitor.reporting.charts.envelope import peaks_of_stays
 from monitor.reporting.reconciliation.account import Account
-from monitor.reporting.reconciliation.conclusion import Verdict, judge
+from monitor.reporting.reconciliation.conclusion import Conclusion, conclude
 from monitor.reporting.reconciliation.periods import Period
 from monitor.store import incidents
 from monitor.store.assets import AssetRecord
@@ -27,7 +27,7 @@ _LOOK_BACK = (1, 100, 10_000)
 
 
 @dataclass(frozen=True)
-class Outlier:
+class OutlyingReading:
     asset: str
     time: int
     score: float
@@ -41,13 +41,13 @@ class Domain:
     readings: int
     outliers: int
     highest_score: float | None
-    strangest: tuple[Outlier, ...]
+    strangest: tuple[OutlyingReading, ...]
 
 
 @dataclass(frozen=True)
 class TankReport:
     asset: str
-    verdict: Verdict
+    conclusion: Conclusion
     reason: str
     # None without two usable readings.
     account: Account | None
@@ -81,8 +81,8 @@ def reconcile(store: Store, period: Period) -> Report:
 
 def _rank(tank: TankReport) -> tuple[int, float]:
     """Failures by how much is missing. The others keep the order of their names."""
-    unexplained = tank.account.unexplained if tank.account and tank.verdict == "fail" else 0
-    return get_args(Verdict).index(tank.verdict), unexplained
+    unexplained = tank.account.unexplained if tank.account and tank.conclusion == "fail" else 0
+    return get_args(Conclusion).index(tank.conclusion), unexplained
 
 
 def _incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]]:
@@ -112,10 +112,10 @@ def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Inci
         return TankReport(asset.name, "inconclusive", reason, None, domain, is_pruned)
     account, site = Account.of(times, rows, period.start), store.site
     every = site.spacing_of(asset.source)
-    verdict, reason = judge(account, under_way, period, every, site.reports.must_detect)
-    if verdict != "fail" and (is_pruned or period.end > now()):
-        verdict, reason = "inconclusive", _PRUNED if is_pruned else "The period has not ended."
-    return TankReport(asset.name, verdict, reason, account, domain, is_pruned)
+    conclusion, reason = conclude(account, under_way, period, every, site.reports.must_detect)
+    if conclusion != "fail" and (is_pruned or period.end > now()):
+        conclusion, reason = "inconclusive", _PRUNED if is_pruned else "The period has not ended."
+    return TankReport(asset.name, conclusion, reason, account, domain, is_pruned)
 
 
 def _earlier(store: Store, asset: str, start: int) -> Series:
@@ -144,7 +144,7 @@ def _domain(asset: str, series: Series) -> Domain:
     scores, times = series.scores, series.readings.times
     rows = np.flatnonzero(scores.outlier)
     strangest = tuple(
-        Outlier(asset, int(times[row]), float(scores.score[row]), scores.explanations[row])
+        OutlyingReading(asset, int(times[row]), float(scores.score[row]), scores.explanations[row])
         for row in peaks_of_stays(rows, scores.score, _STRANGEST)
     )
     highest = None if np.isnan(scores.score).all() else float(np.nanmax(scores.score))

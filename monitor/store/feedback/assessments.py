@@ -15,7 +15,7 @@ from monitor.store.feedback.schema import assessments
 from monitor.store.operators.schema import verdicts
 
 _COLUMN, _INCIDENT = assessments.c, schema.incidents.c
-_STANDING = "learning"
+_STATUS_MEMO = "learning"
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ def _assessment(row: Row[Any]) -> Assessment:
     return Assessment(**values)
 
 
-def standing(connection: Connection) -> list[str]:
+def learner_status(connection: Connection) -> list[str]:
     """Whether the daemon's learner acts, and why, in a few sentences."""
-    return memos.recall(connection, _STANDING) or ["Nothing has been learned from verdicts yet."]
+    return memos.recall(connection, _STATUS_MEMO) or ["Nothing has been learned from verdicts yet."]
 
 
-def note_standing(connection: Connection, sentences: Sequence[str]) -> None:
-    memos.remember(connection, _STANDING, list(sentences))
+def set_learner_status(connection: Connection, sentences: Sequence[str]) -> None:
+    memos.remember(connection, _STATUS_MEMO, list(sentences))
 
 
 def save(connection: Connection, found: Mapping[str, Assessment], *, due: Collection[str] = ()) -> None:

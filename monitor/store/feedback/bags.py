@@ -10,18 +10,18 @@ from monitor.store.feedback.schema import searched, verdict_bags
 from monitor.store.operators.schema import verdicts
 from monitor.store.schema import incidents
 
-_JUDGED = verdicts.outerjoin(incidents, incidents.c.id == verdicts.c.incident)
+_WITH_INCIDENTS = verdicts.outerjoin(incidents, incidents.c.id == verdicts.c.incident)
 
 
-def edition(connection: Connection) -> tuple[int, ...]:
+def fingerprint(connection: Connection) -> tuple[int, ...]:
     """The count of verdicts, and figures that differ once one has changed or its incident has cleared."""
     query = select(func.count(), func.sum(verdicts.c.id), func.count(incidents.c.cleared))
-    return tuple(int(figure or 0) for figure in connection.execute(query.select_from(_JUDGED)).one())
+    return tuple(int(figure or 0) for figure in connection.execute(query.select_from(_WITH_INCIDENTS)).one())
 
 
 def cleared(connection: Connection) -> dict[str, int]:
     """By id: when the incidents with a verdict cleared."""
-    query = select(incidents.c.id, incidents.c.cleared).select_from(_JUDGED)
+    query = select(incidents.c.id, incidents.c.cleared).select_from(_WITH_INCIDENTS)
     return dict(connection.execute(query.where(incidents.c.cleared.is_not(None))).all())
 
 

@@ -12,7 +12,7 @@ import pytest
 from monitor.clock import DAY, HOUR
 from monitor.engine.outcome import LEDGER
 from monitor.reporting.reconciliation.account import Account
-from monitor.reporting.reconciliation.conclusion import judge
+from monitor.reporting.reconciliation.conclusion import conclude
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.reconcile import reconcile
 from monitor.simulator.terminal import PlannedFault, simulate
@@ -28,7 +28,7 @@ def day(number):
 
 def conclusions(store, days, asset="T101"):
     reports = (reconcile(store, day(number)) for number in days)
-    return [tank.verdict for report in reports for tank in report.tanks if tank.asset == asset]
+    return [tank.conclusion for report in reports for tank in report.tanks if tank.asset == asset]
 
 
 @pytest.mark.parametrize("instruments", ["good", "poor", "no meters"])
@@ -36,10 +36,12 @@ def test_healthy_tanks_pass(monitored, instruments):
     store = monitored(
         simulate(10, 62, meters=instruments != "no meters", poor_instruments=instruments == "poor", seed=3)
     )
-    daily = Counter(tank.verdict for number in range(15, 61) for tank in reconcile(store, day(number)).tanks)
+    daily = Counter(
+        tank.conclusion for number in range(15, 61) for tank in reconcile(store, day(number)).tanks
+    )
     assert daily["fail"] == 0
     assert daily["pass"] > 0.93 * daily.total()
-    assert [tank.verdict for tank in reconcile(store, MAY).tanks] == ["pass"] * 10
+    assert [tank.conclusion for tank in reconcile(store, MAY).tanks] == ["pass"] * 10
 
 
 @pytest.mark.parametrize("start", [0, 25], ids=["from the first reading", "after the warm-up"])
@@ -50,7 +52,7 @@ def test_no_period_passes_with_a_leak_above_its_smallest_detectable_one(monitore
     )
     store, rate_of = monitored(terminal), {f"T{101 + number}": rate for number, rate in enumerate(rates)}
     tanks = [tank for period in (MAY, *map(day, range(30, 61))) for tank in reconcile(store, period).tanks]
-    leaking = Counter(tank.verdict for tank in tanks if rate_of[tank.asset] > tank.account.detectable)
+    leaking = Counter(tank.conclusion for tank in tanks if rate_of[tank.asset] > tank.account.detectable)
     assert leaking["pass"] == 0
     assert leaking["fail"] > 60
 
@@ -63,7 +65,7 @@ def test_a_sudden_loss_fails_its_own_day_and_month_by_its_true_size(monitored, k
     for planted in terminal.planted:
         (tank,) = (tank for tank in reconcile(store, day(40)).tanks if tank.asset == planted.asset)
         assert tank.account.unexplained == pytest.approx(-planted.lost_m3, rel=0.1)
-    assert reconcile(store, MAY).tanks[0].verdict == "fail"
+    assert reconcile(store, MAY).tanks[0].conclusion == "fail"
 
 
 @pytest.mark.parametrize("kind", ["dead_gauge", "frozen_gauge", "silence"])
@@ -92,7 +94,7 @@ def test_one_stay_in_the_outlier_domain_is_listed_once(monitored):
 def test_the_warm_up_is_inconclusive_and_the_time_before_it_empty(monitored):
     store = monitored(simulate(1, 16))
     (tank,) = reconcile(store, day(3)).tanks
-    assert (tank.verdict, tank.account, tank.domain.readings) == ("inconclusive", None, 12)
+    assert (tank.conclusion, tank.account, tank.domain.readings) == ("inconclusive", None, 12)
     assert "warm-up" in tank.reason
     assert not reconcile(store, day(-2)).tanks
 
@@ -118,11 +120,11 @@ def test_an_alert_found_false_leaves_the_figures_to_speak(monitored):
     with store.transaction() as connection:
         verdicts.give(connection, verdict)
     (tank,) = reconcile(store, day(20)).tanks
-    assert (tank.verdict, "lost at rest" in tank.reason) == ("fail", True)
+    assert (tank.conclusion, "lost at rest" in tank.reason) == ("fail", True)
 
 
 @pytest.mark.parametrize(
-    ("lost", "must_detect", "verdict"),
+    ("lost", "must_detect", "conclusion"),
     [
         (1.4, None, "pass"),
         (1.6, None, "inconclusive"),
@@ -131,7 +133,7 @@ def test_an_alert_found_false_leaves_the_figures_to_speak(monitored):
         (0, 2, "inconclusive"),
     ],
 )
-def test_a_day_worked_out_by_hand(lost, must_detect, verdict):
+def test_a_day_worked_out_by_hand(lost, must_detect, conclusion):
     """Two readings, each good to 0.5 / √2 m³, make a difference that is good to 0.5 m³."""
     ledger = np.zeros((2, len(LEDGER)))
     for name, values in {
@@ -143,4 +145,4 @@ def test_a_day_worked_out_by_hand(lost, must_detect, verdict):
         ledger[:, LEDGER.index(name)] = values
     account = Account.of(day(0).start + np.array([0, DAY]), ledger, day(0).start)
     assert account.detectable == pytest.approx(4.65 * 0.5)
-    assert judge(account, [], day(0), 2 * HOUR, must_detect)[0] == verdict
+    assert conclude(account, [], day(0), 2 * HOUR, must_detect)[0] == conclusion

@@ -1,4 +1,4 @@
-"""The two things that are learned: which incidents are nuisances, and which quiet windows are events."""
+"""The two classification tasks: which incidents are nuisances, and which quiet windows are events."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +8,15 @@ import numpy as np
 from monitor.alerts.incident import Kind
 from monitor.alerts.registry import LOSSES
 from monitor.feedback.bags import Bag, described
-from monitor.feedback.lessons import Lesson, Pause, overlapping
+from monitor.feedback.training_set import LabelledWindow, Pause, overlapping
 from monitor.store.readings import scored_times
 from monitor.store.store import Store
 
 # Of each class, the newest. This bounds the time that a fit takes.
-MOST_LESSONS = 150
+MOST_LABELLED = 150
 # Of each class, on windows that do not overlap.
 LEAST_EXAMPLES = 5
-_ORDINARY_ASSETS, _ORDINARY_WINDOWS, _ORDINARY_TAUGHT = 40, 1000, 100
+_ORDINARY_ASSETS, _ORDINARY_WINDOWS, _ORDINARY_IN_TRAINING = 40, 1000, 100
 _ORDINARY_READINGS = 100_000
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 4, 500
 # Enough to see one mistake in two hundred.
@@ -35,9 +35,9 @@ class Example:
     bags: tuple[Bag, ...]
     kind: Kind | None = None
     # None for an ordinary window, on which nobody gave a verdict.
-    lesson: Lesson | None = None
+    window: LabelledWindow | None = None
     # False for one that only serves to test.
-    taught: bool = True
+    in_training: bool = True
 
     @property
     def at_stake(self) -> bool:
@@ -46,12 +46,12 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Question:
+class Task:
     examples: Sequence[Example]
-    # The calibrated chance from which the learner acts.
-    sure: float
+    # The calibrated probability from which the learner acts.
+    threshold: float
     # The share of negative examples on which it may act by mistake.
-    most_mistakes: float
+    max_false_positive_rate: float
     least_negative: int
     # Whether a bag that goes further than the positive examples did is unlike them.
     bounded: bool
@@ -61,29 +61,33 @@ class Question:
         return len({item.group for item in self.examples if item.positive == positive and item.at_stake})
 
     @property
-    def answerable(self) -> bool:
+    def has_enough_examples(self) -> bool:
         return self.count(True) >= LEAST_EXAMPLES and self.count(False) >= self.least_negative
 
 
-def nuisances(lessons: Sequence[Lesson]) -> Question:
+def nuisances(labelled: Sequence[LabelledWindow]) -> Task:
     """The nuisance is the concept, since it recurs, while what is real has nothing in common."""
-    examples = _examples([lesson for lesson in lessons if lesson.kind], real_is_positive=False)
-    return Question(examples, sure=0.8, most_mistakes=0.02, least_negative=LEAST_EXAMPLES, bounded=True)
+    examples = _examples([window for window in labelled if window.kind], real_is_positive=False)
+    return Task(
+        examples, threshold=0.8, max_false_positive_rate=0.02, least_negative=LEAST_EXAMPLES, bounded=True
+    )
 
 
-def missed_events(store: Store, lessons: Sequence[Lesson], pause: Pause = lambda: None) -> Question:
-    examples = _examples([lesson for lesson in lessons if not lesson.kind], real_is_positive=True)
-    question = Question(examples, sure=0.5, most_mistakes=0.005, least_negative=LEAST_ORDINARY, bounded=False)
-    if question.count(True) < LEAST_EXAMPLES:
-        return question
-    ordinary = list(_ordinary(store, question, lessons, pause))
-    stride = len(ordinary) // _ORDINARY_TAUGHT or 1
-    ordinary = [replace(item, taught=number % stride == 0) for number, item in enumerate(ordinary)]
-    return replace(question, examples=examples + ordinary)
+def missed_events(store: Store, labelled: Sequence[LabelledWindow], pause: Pause = lambda: None) -> Task:
+    examples = _examples([window for window in labelled if not window.kind], real_is_positive=True)
+    task = Task(
+        examples, threshold=0.5, max_false_positive_rate=0.005, least_negative=LEAST_ORDINARY, bounded=False
+    )
+    if task.count(True) < LEAST_EXAMPLES:
+        return task
+    ordinary = list(_ordinary(store, task, labelled, pause))
+    stride = len(ordinary) // _ORDINARY_IN_TRAINING or 1
+    ordinary = [replace(item, in_training=number % stride == 0) for number, item in enumerate(ordinary)]
+    return replace(task, examples=examples + ordinary)
 
 
-def _examples(lessons: Sequence[Lesson], real_is_positive: bool) -> list[Example]:
-    newest = [[item for item in lessons if item.real == real][-MOST_LESSONS:] for real in (True, False)]
+def _examples(labelled: Sequence[LabelledWindow], real_is_positive: bool) -> list[Example]:
+    newest = [[item for item in labelled if item.real == real][-MOST_LABELLED:] for real in (True, False)]
     return [
         Example(
             (item.verdict.id, item.real, item.incident, item.end),
@@ -99,28 +103,30 @@ def _examples(lessons: Sequence[Lesson], real_is_positive: bool) -> list[Example
     ]
 
 
-def reported(question: Question) -> list[Lesson]:
+def reported(task: Task) -> list[LabelledWindow]:
     """The missed events that people chose. The learner's own finds must not shift what it searches by."""
-    events = [item.lesson for item in question.examples if item.positive and item.lesson]
+    events = [item.window for item in task.examples if item.positive and item.window]
     return [event for event in events if event.incident is None] or events
 
 
-def window_length(question: Question) -> int:
+def window_length(task: Task) -> int:
     """In readings: as long as a missed event usually is."""
-    usual = np.median([event.bags[-1].readings for event in reported(question)])
+    usual = np.median([event.bags[-1].readings for event in reported(task)])
     return int(np.clip(usual, _SHORTEST_WINDOW, _LONGEST_WINDOW))
 
 
-def _ordinary(store: Store, question: Question, lessons: Sequence[Lesson], pause: Pause) -> Iterator[Example]:
+def _ordinary(
+    store: Store, task: Task, labelled: Sequence[LabelledWindow], pause: Pause
+) -> Iterator[Example]:
     """Windows with no incident or verdict, from before the last missed event: people have seen those."""
-    events, length = reported(question), window_length(question)
+    events, length = reported(task), window_length(task)
     own, reviewed = {event.asset for event in events}, max(event.end for event in events)
     assets = sorted((record.name for record in store.assets()), key=lambda name: name not in own)
     assets = assets[:_ORDINARY_ASSETS]
     readings = min(_ORDINARY_WINDOWS * length, _ORDINARY_READINGS) // max(len(assets), 1)
     for asset in assets:
         start, end = _stretch(store, asset, reviewed, max(readings, length))
-        eventful = [(item.start, item.end) for item in lessons if item.asset == asset]
+        eventful = [(item.start, item.end) for item in labelled if item.asset == asset]
         eventful += [(item.onset, item.cleared or end) for item in store.incidents(asset, start, end + 1)]
         for times, instances in described(store, asset, start, end):
             for first in range(0, len(times) - length + 1, length):

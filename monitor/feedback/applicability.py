@@ -1,4 +1,4 @@
-"""Whether a bag is like those that were taught. A classifier gives every bag a side, however foreign."""
+"""Whether a bag is like the training examples. A classifier gives every bag a class, however foreign."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from monitor.alerts.incident import Kind
 from monitor.feedback.bags import Bag
-from monitor.feedback.lessons import Lesson
-from monitor.feedback.questions import Example
+from monitor.feedback.tasks import Example
+from monitor.feedback.training_set import LabelledWindow
 from monitor.store.feedback.assessments import Similar
 
 # In the features' units: about twice as far, or half.
@@ -16,13 +16,16 @@ _SLACK = 0.75
 _EVERYDAY = 0.5
 _LONGER = 1.5
 # One verdict may be a slip.
-_WITNESSES = 2
+_LEAST_NEIGHBOURS = 2
 _MOST_SIMILAR = 3
 
 
-class Likeness:
-    """Like a positive example of the same kind: it has gone about as far in that one's main features as that
-    one had when raised and, if `bounded`, no further in any feature and no longer than it went in the end."""
+class ApplicabilityDomain:
+    """The bags that are like positive examples of their kind.
+
+    Such a bag has gone about as far in an example's main features as that had when raised and, if
+    `bounded`, no further in any feature and no longer than it went in the end.
+    """
 
     def __init__(self, examples: Sequence[Example], bounded: bool) -> None:
         known = [example for example in examples if example.positive]
@@ -33,20 +36,20 @@ class Likeness:
         self._longest = np.array([example.bags[-1].outliers for example in known]) * _LONGER + 1
         self._bounded = bounded
 
-    def holds(self, bag: Bag, kind: Kind | None) -> bool:
+    def contains(self, bag: Bag, kind: Kind | None) -> bool:
         like = (self._kinds == kind) & (bag.reach >= self._least).all(axis=1)
         if self._bounded:
             like &= (bag.reach <= self._most).all(axis=1) & (bag.outliers <= self._longest)
-        return bool(like.sum() >= _WITNESSES)
+        return bool(like.sum() >= _LEAST_NEIGHBOURS)
 
 
-def most_similar(bag: Bag, incident: str, lessons: Sequence[Lesson]) -> tuple[Similar, ...]:
+def most_similar(bag: Bag, incident: str, labelled: Sequence[LabelledWindow]) -> tuple[Similar, ...]:
     """Past incidents with a verdict, by how far each feature went. None that is plainly different."""
     near = []
-    for lesson in lessons:
-        if lesson.incident not in (None, incident):
-            gap = min((abs(past.reach - bag.reach) for past in lesson.bags), key=np.linalg.norm)
+    for window in labelled:
+        if window.incident not in (None, incident):
+            gap = min((abs(past.reach - bag.reach) for past in window.bags), key=np.linalg.norm)
             if gap.max() <= 2 * _SLACK:
-                found = Similar(lesson.incident or "", lesson.asset, lesson.start, lesson.end, lesson.real)
+                found = Similar(window.incident or "", window.asset, window.start, window.end, window.real)
                 near.append((float(np.linalg.norm(gap)), found))
     return tuple(found for _, found in sorted(near, key=lambda pair: pair[0])[:_MOST_SIMILAR])

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY
-from monitor.feedback import bags, questions
+from monitor.feedback import bags, tasks
+from monitor.feedback.cross_validation import assign_folds
 from monitor.feedback.features import feature_names
-from monitor.feedback.lessons import syllabus_of
-from monitor.feedback.trial import deal
-from monitor.operations.operator import Event
+from monitor.feedback.training_set import training_set_of
+from monitor.operations.operator import ReportedEvent
 from monitor.simulator.terminal import tank_name
 from monitor.store import retention
 from monitor.store.operators import verdicts
 from tests.feedback import story
-from tests.feedback.story import FALSE, NUISANCE, PRESENT, REAL, SOON, judge, standing, teach, told
+from tests.feedback.story import FALSE, NUISANCE, PRESENT, REAL, SOON, learner_status, mark, told, train
 
 
 def lowers(plant):
@@ -35,31 +35,31 @@ def lowers(plant):
     ids=["none", "only false", "only real", "few", "alike but opposite"],
 )
 def test_poor_verdicts_give_a_message_and_leave_detection_as_it_was(plant, false, real, message):
-    judge(plant, false, real=False)
-    judge(plant, real, real=True)
+    mark(plant, false, real=False)
+    mark(plant, real, real=True)
     assert not lowers(plant)
-    assert message in standing(plant)
+    assert message in learner_status(plant)
 
 
 def test_a_real_verdict_that_looks_like_the_nuisance_is_named_and_stops_the_lowering(plant):
-    teach(plant)
-    judge(plant, FALSE[:1], real=True)
+    train(plant)
+    mark(plant, FALSE[:1], real=True)
     assert not lowers(plant)
-    assert "so check them: verdict 26 (T101 at 2025-04-21" in standing(plant)
+    assert "so check them: verdict 26 (T101 at 2025-04-21" in learner_status(plant)
 
 
 def test_contradictory_verdicts_are_named_and_left_out(plant):
-    judge(plant, FALSE[:2], real=False)
+    mark(plant, FALSE[:2], real=False)
     plant.report(FALSE[0], real=True)
     plant.think()
-    assert "verdict 3 (T101 at 2025-04-20 18:00) is real but verdict 1 (T101" in standing(plant)
-    assert [lesson.verdict.id for lesson in syllabus_of(plant.store, keep=False).lessons] == [2]
+    assert "verdict 3 (T101 at 2025-04-20 18:00) is real but verdict 1 (T101" in learner_status(plant)
+    assert [window.verdict.id for window in training_set_of(plant.store, keep=False).labelled] == [2]
 
 
 def test_a_window_in_the_warm_up_is_named_and_left_out(plant):
-    plant.operator.report([Event("T101", plant.time(20), plant.time(30))])
+    plant.operator.report([ReportedEvent("T101", plant.time(20), plant.time(30))])
     plant.think()
-    assert "no scored readings, as in warm-up or after retention: verdict 1 (T101" in standing(plant)
+    assert "no scored readings, as in warm-up or after retention: verdict 1 (T101" in learner_status(plant)
 
 
 def test_windows_around_incidents_count_as_verdicts_on_them(plant):
@@ -69,13 +69,13 @@ def test_windows_around_incidents_count_as_verdicts_on_them(plant):
 
 
 def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(plant):
-    teach(plant)
+    train(plant)
     plant.run(SOON + 5)
-    judge(plant, [NUISANCE], real=False)
+    mark(plant, [NUISANCE], real=False)
     for until in (SOON + 6, SOON + 40):
         plant.run(until)
     alert = plant.alert_of(NUISANCE)
-    (example,) = [e for e in plant.loop.nuisances.question.examples if e.lesson.incident == alert.id]
+    (example,) = [e for e in plant.loop.nuisances.task.examples if e.window.incident == alert.id]
     assert [plant.time(bag.readings - 1) - plant.time(0) for bag in example.bags] == [
         alert.raised - alert.onset,
         alert.cleared - alert.onset,
@@ -83,53 +83,53 @@ def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(plant):
 
 
 def test_a_window_that_runs_into_the_future_ends_with_the_readings(plant):
-    plant.operator.report([Event("T110", plant.time(PRESENT - 5), plant.time(100 * PRESENT))])
-    assert [lesson.end for lesson in syllabus_of(plant.store, keep=False).lessons] == [
+    plant.operator.report([ReportedEvent("T110", plant.time(PRESENT - 5), plant.time(100 * PRESENT))])
+    assert [window.end for window in training_set_of(plant.store, keep=False).labelled] == [
         plant.time(PRESENT - 1)
     ]
 
 
 def test_a_learner_that_scores_no_instances_still_gives_key_readings(reopen):
     plant = reopen(learning={"learner": "eldb"})
-    teach(plant)
+    train(plant)
     assert lowers(plant)
     assert plant.time(SOON) in story.assessment(plant, plant.alert_of(NUISANCE)).key_readings
 
 
 def test_verdicts_outlast_their_readings_and_a_change_of_config(plant, reopen):
-    teach(plant)
+    train(plant)
     for asset in plant.store.assets():
         retention.prune_readings(plant.store.database, asset, keep=DAY)
     assert bags.bag_of(plant.store, "T101", plant.time(FALSE[0].step), plant.time(FALSE[0].step + 9)) is None
     # A verdict that is given again gets a new id, and must keep its bag.
-    judge(plant, FALSE[:1], real=False)
-    before = syllabus_of(plant.store, keep=True)
+    mark(plant, FALSE[:1], real=False)
+    before = training_set_of(plant.store, keep=True)
 
     instances = dict(reversed(story.terminal().config["instances"].items()))
     instances["headspace"] = instances.pop("vapour") | {"fields": ["vapour_ppm", "o2", "pressure_kpa"]}
     changed = reopen(instances=instances)
-    after = syllabus_of(changed.store, keep=True)
-    assert (len(after.lessons), after.empty) == (len(FALSE + REAL), [])
+    after = training_set_of(changed.store, keep=True)
+    assert (len(after.labelled), after.empty) == (len(FALSE + REAL), [])
 
-    def pressure_steps(syllabus, site):
+    def pressure_steps(training_set, site):
         column = feature_names(site).index("step: pressure_kpa")
-        return [lesson.bags[-1].instances[:, column].tolist() for lesson in syllabus.lessons]
+        return [window.bags[-1].instances[:, column].tolist() for window in training_set.labelled]
 
     assert pressure_steps(after, changed.store.site) == pressure_steps(before, plant.store.site)
     changed.think()
-    assert "Likely nuisances are lowered" in standing(changed)
+    assert "Likely nuisances are lowered" in learner_status(changed)
 
 
 def test_overlapping_windows_share_a_fold_and_count_once(plant):
     for episode in story.MISSED[:3]:
         start = plant.time(episode.step)
         plant.operator.report(
-            [Event(tank_name(episode.tank), start - n * DAY // 12, start) for n in (1, 2, 3)]
+            [ReportedEvent(tank_name(episode.tank), start - n * DAY // 12, start) for n in (1, 2, 3)]
         )
-    question = questions.missed_events(plant.store, syllabus_of(plant.store, keep=False).lessons)
-    assert (len(question.examples), question.count(True)) == (9, 3)
+    task = tasks.missed_events(plant.store, training_set_of(plant.store, keep=False).labelled)
+    assert (len(task.examples), task.count(True)) == (9, 3)
     assert (
-        len({(e.asset, fold) for e, fold in zip(question.examples, deal(question.examples), strict=True)})
+        len({(e.asset, fold) for e, fold in zip(task.examples, assign_folds(task.examples), strict=True)})
         == 3
     )
 
@@ -156,19 +156,19 @@ def test_the_learner_is_updated_online_and_refitted_when_it_must_be(plant):
         return plant.loop.nuisances.fitted_on, plant.loop.nuisances.cause
 
     unseen = [episode for episode in REAL if episode.name == "hot roof"]
-    judge(plant, FALSE[:-1], real=False)
-    judge(plant, [episode for episode in REAL if episode.name in ("vacuum", "seal leak", "flash")], real=True)
+    mark(plant, FALSE[:-1], real=False)
+    mark(plant, [episode for episode in REAL if episode.name in ("vacuum", "seal leak", "flash")], real=True)
     assert last_fit() == (19, "start")
     before = plant.loop.nuisances
-    probe = before.question.examples[0].bags
+    probe = before.task.examples[0].bags
     scores = before.learner.scores(probe)
 
-    judge(plant, FALSE[-1:], real=False)
+    mark(plant, FALSE[-1:], real=False)
     assert last_fit() == (19, "start")
     assert not np.array_equal(plant.loop.nuisances.learner.scores(probe), scores)
     np.testing.assert_array_equal(before.learner.scores(probe), scores)
 
-    judge(plant, unseen, real=True)
+    mark(plant, unseen, real=True)
     assert last_fit() == (22, "drift")
     with plant.store.reading() as connection:
         plant.operator.withdraw(verdicts.in_force(connection)[0].id)

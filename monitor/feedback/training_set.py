@@ -18,7 +18,7 @@ _MOST_INCIDENTS_IN_A_WINDOW = 10
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledWindow:
     """What a verdict says of one incident, or of a window in which the detector raised none."""
 
     verdict: Verdict
@@ -27,7 +27,7 @@ class Lesson:
     kind: Kind | None
     start: int
     end: int
-    # An incident as it was when raised, which is when most are judged, and then the whole of it.
+    # An incident as it was when raised, which is when most get their verdict, and then the whole of it.
     bags: tuple[Bag, ...]
 
     @property
@@ -40,14 +40,14 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class TrainingSet:
     # Oldest verdict first.
-    lessons: Sequence[Lesson] = ()
+    labelled: Sequence[LabelledWindow] = ()
     empty: Sequence[Verdict] = ()
     contradictory: Sequence[tuple[Verdict, Verdict]] = ()
 
 
-def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syllabus:
+def training_set_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> TrainingSet:
     """With `keep`, new bags are stored, so that they outlast their readings."""
     with store.reading() as connection:
         given, stored = verdicts.in_force(connection), bags.load(connection)
@@ -69,16 +69,16 @@ def syllabus_of(store: Store, *, keep: bool, pause: Pause = lambda: None) -> Syl
             bags.keep(connection, made)
 
     stored, names = stored | made, feature_names(store.site)
-    lessons = [
-        Lesson(verdict, **part | {"bags": tuple(Bag.from_json(bag, names) for bag in part["bags"])})
+    labelled = [
+        LabelledWindow(verdict, **part | {"bags": tuple(Bag.from_json(bag, names) for bag in part["bags"])})
         for verdict in given
         for part in stored.get(verdict.subject, (0, ()))[1]
     ]
-    clashes = list(_contradictions(lessons))
+    clashes = list(_contradictions(labelled))
     doubtful = {verdict.id for pair in clashes for verdict in pair}
     # Of several verdicts on one incident, the latest stands for all.
-    agreed = {item.incident or item.verdict.subject: item for item in lessons}.values()
-    return Syllabus(
+    agreed = {item.incident or item.verdict.subject: item for item in labelled}.values()
+    return TrainingSet(
         sorted(
             (item for item in agreed if item.verdict.id not in doubtful), key=lambda item: item.verdict.id
         ),
@@ -112,22 +112,22 @@ def _part(
         yield {"incident": incident, "kind": kind, "start": start, "end": end, "bags": stored}
 
 
-def _contradictions(lessons: Sequence[Lesson]) -> Iterator[tuple[Verdict, Verdict]]:
+def _contradictions(labelled: Sequence[LabelledWindow]) -> Iterator[tuple[Verdict, Verdict]]:
     """Two incidents may overlap and differ, as when a valve chatters during a leak. Windows may not."""
-    for group in overlapping(lessons):
-        for real in (lesson for lesson in group if lesson.real):
-            for false in (lesson for lesson in group if not lesson.real):
+    for group in overlapping(labelled):
+        for real in (window for window in group if window.real):
+            for false in (window for window in group if not window.real):
                 distinct = real.kind and false.kind and real.incident != false.incident
                 if not distinct and real.start <= false.end and false.start <= real.end:
                     yield real.verdict, false.verdict
 
 
-def overlapping(lessons: Sequence[Lesson]) -> list[list[Lesson]]:
+def overlapping(labelled: Sequence[LabelledWindow]) -> list[list[LabelledWindow]]:
     """In groups that share no reading with any other group."""
-    groups: list[list[Lesson]] = []
-    for lesson in sorted(lessons, key=lambda lesson: (lesson.asset, lesson.start)):
-        if groups and any(lesson.asset == other.asset and lesson.start <= other.end for other in groups[-1]):
-            groups[-1].append(lesson)
+    groups: list[list[LabelledWindow]] = []
+    for window in sorted(labelled, key=lambda window: (window.asset, window.start)):
+        if groups and any(window.asset == other.asset and window.start <= other.end for other in groups[-1]):
+            groups[-1].append(window)
         else:
-            groups.append([lesson])
+            groups.append([window])
     return groups
