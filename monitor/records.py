@@ -13,11 +13,12 @@ class Record:
     """Declares a layout: annotate a subclass with int, float, bool or other records. All start at zero."""
 
 
-class _FieldsFirst(np.record):
+class _FieldsFirst(np.record):  # type: ignore[misc]  # the stubs call its base final
     """A field called `mean` or `base` is that field in Python too, as in compiled code, and not numpy's."""
 
     def __getattribute__(self, name: str) -> Any:
-        return self[name] if name != "dtype" and name in self.dtype.fields else super().__getattribute__(name)
+        is_field = name != "dtype" and name in (self.dtype.names or ())
+        return self[name] if is_field else super().__getattribute__(name)
 
 
 @cache
