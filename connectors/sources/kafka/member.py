@@ -8,17 +8,13 @@ from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
+from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
 
 from connectors.access import within
 from connectors.errors import Unavailable
 
 # The client logs every attempt to reconnect; the source says once that the brokers are gone.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
-# Only this logger learns why a connection failed.
-_CONNECTIONS = logging.getLogger("kafka.net.manager")
-_CONNECTIONS.setLevel(logging.WARNING)
-_CONNECTIONS.addHandler(logging.NullHandler())
-_CONNECTIONS.propagate = False
 _JOIN_SLICE_MS = 500
 _JOIN_PATIENCE = 5.0
 _LEAVE_MS = 2000
@@ -128,32 +124,45 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._member.hold(self._member.assignment)
 
 
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """Keeps why the first connections failed, which the client would only log."""
+
+    def __init__(self, selector: Any, **options: Any) -> None:
+        super().__init__(selector, **options)
+        self.failures: list[Exception] = []
+
+    def get_connection(self, *arguments: Any, **keys: Any) -> Any:
+        connection = super().get_connection(*arguments, **keys)
+        if not self.bootstrapped:
+            connection.init_future.add_errback(self.failures.append)
+        return connection
+
+
 def _connect(config: Mapping[str, Any]) -> tuple[Any, Any]:
     """A consumer that fails to start calls every failure a timeout, and leaves its client's thread behind."""
-    clients: list[Any] = []
-    failures: list[Exception] = []
+    clients: list[tuple[Any, _Connections]] = []
 
-    def client(**options: Any) -> Any:
-        clients.append(KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**options))
-        return clients[0]
+    def new_client(**options: Any) -> Any:
+        selector = NetworkSelector(**options)
+        connections = _Connections(selector, **options)
+        client = KafkaNetClient(selector, connections)
+        clients.append((client, connections))
+        return client
 
-    def overhear(record: logging.LogRecord) -> bool:
-        if record.threadName == f"kafka-io-{config['client_id']}":
-            failures.extend(error for error in record.args or () if isinstance(error, KafkaError))
-        return True
-
-    _CONNECTIONS.addFilter(overhear)
     try:
-        consumer = KafkaConsumer(**config, kafka_client=client)
+        consumer = KafkaConsumer(**config, kafka_client=new_client)
         consumer.bootstrap(config["bootstrap_timeout_ms"])
     except BaseException as error:
-        for orphan in clients:
-            orphan.close()
+        if not clients:
+            raise
+        ((orphan, connections),) = clients
+        # Before the close, which fails any connection that is still being made.
+        failures = [one for one in connections.failures if isinstance(one, KafkaError)]
+        orphan.close()
         if isinstance(error, KafkaTimeoutError) and failures:
             # A refused login often shows only as a closed connection.
             refusals = [one for one in failures if isinstance(one, SaslAuthenticationFailedError)]
             raise (refusals or failures)[0] from None
         raise
-    finally:
-        _CONNECTIONS.removeFilter(overhear)
-    return consumer, clients[0].cluster
+    ((client, _),) = clients
+    return consumer, client.cluster
