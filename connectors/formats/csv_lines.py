@@ -37,7 +37,11 @@ def record_at(lines: Sequence[str], start: int, separator: str) -> tuple[list[st
 
 
 def is_cut_off(last: str, above: Sequence[str], separator: str) -> bool:
-    """Whether a file's last value stops short of the decimals or seconds that all above it have."""
+    """Whether a file's last value stops short of the decimals or seconds that all above it have.
+
+    A file source waits for the line end instead. A file that is read once cannot, and many whole files
+    lack the last line end, so only the shape of the value can tell a copy that was cut short.
+    """
     *others, final = (line.rpartition(separator)[2].strip() for line in (*above, last))
     if not re.match(r"-?\d", final):
         return False
