@@ -1,4 +1,8 @@
-"""Tables parked on disk, so that a file of any length can be checked and sorted in bounded memory."""
+"""Tables parked on disk, so that a file of any length can be checked and sorted in bounded memory.
+
+The rows are split into ranges of keys, and polars sorts each range. Its own streaming sort holds all the
+rows in memory; SQLite and `heapq.merge` pass every row through Python.
+"""
 
 import io
 import tempfile
@@ -13,6 +17,7 @@ from connectors.errors import Unavailable
 # One key in this many is kept, to cut the rows into ranges of about equal size.
 _STRIDE = 256
 _CELLS_IN_MEMORY = 1_000_000
+_RANGE = "#range"
 # Where a table starts in the file, and its length.
 Extent = tuple[int, int]
 
@@ -56,11 +61,10 @@ class Spool:
         ranges: list[list[Extent]] = [[] for _ in range(len(edges) + 1)]
         for extent in self._parts:
             part = self._read(extent)
-            found = np.searchsorted(edges, part[self._key].to_numpy())
-            for number in (numbers := np.unique(found)):
-                ranges[number].append(
-                    self._write(part.filter(found == number)) if len(numbers) > 1 else extent
-                )
+            numbers = pl.Series(_RANGE, np.searchsorted(edges, part[self._key].to_numpy()))
+            pieces = part.with_columns(numbers).partition_by(_RANGE, include_key=False, as_dict=True)
+            for (number,), piece in pieces.items():
+                ranges[number].append(self._write(piece) if len(pieces) > 1 else extent)
         for extents in filter(None, ranges):
             yield pl.concat(map(self._read, extents), how="diagonal_relaxed").sort(
                 self._key, maintain_order=True
