@@ -12,8 +12,12 @@ VERSION = "4.4.0"
 USER, PASSWORD = "tankwatch", "loopback-only"
 JARS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tankwatch" / f"kafka-{VERSION}"
 _CLUSTER = "dGFua3dhdGNoLXRlc3RzLg"
-# A small heap and the quick compiler alone: the broker starts sooner and leaves the cores to the tests.
-_JAVA = ("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*")
+# A small heap, the quick compiler alone and no check of the bytecode: the broker starts sooner and leaves
+# the cores to the tests.
+_JAVA = (
+    *("java", "-Xms256m", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"),
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-cp", f"{JARS}/*"),
+)
 # Of the thousands of lines that a start writes, only warnings and the one that says it is done.
 _LOG = ("defaultLogLevel=warn", "log.kafka.server.KafkaRaftServer=info")
 _POM = f"""\
@@ -48,7 +52,8 @@ transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 group.min.session.timeout.ms=1000
 broker.heartbeat.interval.ms=500
-broker.session.timeout.ms=4000
+# A broker that was killed may register again only after this long.
+broker.session.timeout.ms=2500
 log.cleaner.dedupe.buffer.size=2097152
 log.index.size.max.bytes=65536
 log.retention.ms=-1

@@ -29,11 +29,14 @@ def listening(port):
 
 def wait_until(condition, what, seconds=180):
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        before = time.thread_time()
+        if result := condition():
+            return result
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.05)
-    return result
+        # A costly condition, such as one that opens the store, must leave the cores to what it waits for.
+        time.sleep(min(max(0.05, 10 * (time.thread_time() - before)), 0.2))
 
 
 def run(*command, **options):

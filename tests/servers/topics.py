@@ -13,8 +13,8 @@ _QUIET = {"log_level": 0}
 
 class Cluster:
     servers = ""
-    # For the `options` of a source: a lost member is noticed within seconds.
-    options = {"session_timeout_ms": 6000, "heartbeat_interval_ms": 300}  # noqa: RUF012
+    # For the `options` of a source: a lost member or broker is noticed within seconds.
+    options = {"session_timeout_ms": 4000, "heartbeat_interval_ms": 300, "request_timeout_ms": 5000}  # noqa: RUF012
 
     def client_config(self, **more):
         return {"bootstrap.servers": self.servers, **_QUIET, **more}

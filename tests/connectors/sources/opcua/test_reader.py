@@ -1,4 +1,6 @@
+import gc
 import threading
+from contextlib import contextmanager
 
 import pytest
 from asyncua import Server, ua
@@ -11,6 +13,16 @@ from tests.servers.background import BackgroundServer
 from tests.servers.process import HOST, self_signed
 
 NODES = {"level": "nsu=urn:plant;s={asset}.Level", "open": "ns=2;s={asset}.Open"}
+
+
+@contextmanager
+def uncollected():
+    """The standard address space is a great many lasting objects, which the collector would scan in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Users:
@@ -29,7 +41,8 @@ class Scada(BackgroundServer):
     async def _start(self):
         if self._server is None:
             self._server = server = Server(user_manager=Users())
-            await server.init()
+            with uncollected():
+                await server.init()
             server.set_endpoint(self.url)
             await server.load_certificate(self.certificate)
             await server.load_private_key(self._key)
