@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import BigInteger, Connection, Row, bindparam, select
 
 from monitor.arrays import Bools, Ints, Texts
 from monitor.engine.outcome import Scores
@@ -19,6 +19,21 @@ from monitor.store.shape import Shape
 _TABLE = schema.readings
 _COLUMNS = ", ".join(_TABLE.columns.keys())
 _POSTGRES_TYPES = ("text", "int8", "bool", "float8", "bool", "int8", "bytea", "text", "text")
+
+# Built once: a report or a bag asks for a few readings many times, and building a query costs more than that.
+_IN_RANGE = (
+    select(_TABLE)
+    .where(_TABLE.c.asset == bindparam("asset"))
+    .where(_TABLE.c.time >= bindparam("start"), _TABLE.c.time < bindparam("end"))
+    .limit(bindparam("limit", type_=BigInteger))
+)
+_FIRST, _LAST = _IN_RANGE.order_by(_TABLE.c.time), _IN_RANGE.order_by(_TABLE.c.time.desc())
+_FIRST_ON_TIME, _LAST_ON_TIME = (query.where(~_TABLE.c.late) for query in (_FIRST, _LAST))
+_LAST_TIMES = _LAST_ON_TIME.with_only_columns(_TABLE.c.time)
+_FIRST_SCORED_TIMES, _LAST_SCORED_TIMES = (
+    query.where(_TABLE.c.score.is_not(None)).with_only_columns(_TABLE.c.time) for query in (_FIRST, _LAST)
+)
+_UNBOUNDED = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -88,9 +103,8 @@ def scored_times(
     newest: bool = False,
 ) -> Sequence[int]:
     """Of the first `limit` readings in the range that have a score, or of the newest. Oldest first."""
-    query = _in_range(asset, start, end).with_only_columns(_TABLE.c.time).where(_TABLE.c.score.is_not(None))
-    query = query.order_by(_TABLE.c.time.desc() if newest else _TABLE.c.time).limit(limit)
-    return sorted(connection.scalars(query))
+    query = _LAST_SCORED_TIMES if newest else _FIRST_SCORED_TIMES
+    return sorted(connection.scalars(query, _range(asset, start, end, limit)))
 
 
 def between(
@@ -104,40 +118,38 @@ def between(
     with_late: bool = True,
 ) -> Series:
     """Oldest first; with `limit`, the first so many."""
-    query = _in_range(asset, start, end).order_by(_TABLE.c.time).limit(limit)
-    return _fetch(connection, wanted, query if with_late else query.where(~_TABLE.c.late))
+    rows = connection.execute(_FIRST if with_late else _FIRST_ON_TIME, _range(asset, start, end, limit)).all()
+    return _series(connection, wanted, rows)
 
 
 def before(connection: Connection, wanted: Shape, asset: str, end: int, count: int) -> Series:
     """The last `count` readings before `end` that were not late, oldest first."""
-    last = _last_before(asset, end, count).subquery()
-    return _fetch(connection, wanted, select(last).order_by(last.c.time))
+    rows = connection.execute(_LAST_ON_TIME, _range(asset, None, end, count)).all()
+    return _series(connection, wanted, rows[::-1])
 
 
 def times_before(connection: Connection, asset: str, end: int, count: int) -> Sequence[int]:
     """The times of those same readings."""
-    return sorted(connection.scalars(_last_before(asset, end, count).with_only_columns(_TABLE.c.time)))
+    return sorted(connection.scalars(_LAST_TIMES, _range(asset, None, end, count)))
 
 
 def latest(connection: Connection, wanted: Shape) -> Series:
     assets = schema.assets
     newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
     query = select(_TABLE).select_from(assets).join(_TABLE, newest).order_by(assets.c.name)
-    return _fetch(connection, wanted, query)
+    return _series(connection, wanted, connection.execute(query).all())
 
 
-def _in_range(asset: str, start: int | None, end: int | None) -> Select[Any]:
-    query = select(_TABLE).where(_TABLE.c.asset == asset)
-    query = query if start is None else query.where(_TABLE.c.time >= start)
-    return query if end is None else query.where(_TABLE.c.time < end)
+def _range(asset: str, start: int | None, end: int | None, limit: int | None) -> dict[str, str | int]:
+    return {
+        "asset": asset,
+        "start": -_UNBOUNDED if start is None else start,
+        "end": _UNBOUNDED if end is None else end,
+        "limit": _UNBOUNDED if limit is None else limit,
+    }
 
 
-def _last_before(asset: str, end: int, count: int) -> Select[Any]:
-    return _in_range(asset, None, end).where(~_TABLE.c.late).order_by(_TABLE.c.time.desc()).limit(count)
-
-
-def _fetch(connection: Connection, wanted: Shape, query: Select[Any]) -> Series:
-    rows = connection.execute(query).all()
+def _series(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> Series:
     scores = Scores.blank(len(rows), len(wanted.instances))
     if not rows:
         return Series(Readings.empty(len(wanted.fields)), scores, np.empty(0, bool))

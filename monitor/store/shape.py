@@ -59,6 +59,9 @@ class Shape:
             ("factors", self.instances, wanted.instances, scores.factors),
             ("shares", self.instances, wanted.instances, scores.shares),
         ):
+            if stored == names:
+                target[rows] = records[part]
+                continue
             place = {name: index for index, name in enumerate(stored)}
             columns = [index for index, name in enumerate(names) if name in place]
             target[rows[:, None], columns] = records[part][:, [place[names[index]] for index in columns]]
