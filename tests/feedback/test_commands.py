@@ -23,18 +23,17 @@ def tankwatch(*arguments):
 
 
 @pytest.fixture
-def config(plant, tmp_path):
+def config(tmp_path):
     return story.terminal().write(tmp_path)[1]
 
 
-def test_learn_compares_every_learner_and_agrees_with_the_daemon(plant, config):
-    story.train(plant)
+def test_learn_compares_every_learner_and_agrees_with_the_daemon(trained, config):
     lines = tankwatch("learn", "-c", config).splitlines()
     rows = {line.split()[0]: line for line in lines if " of 15 " in line and line.startswith(" ")}
     assert list(rows) == list(CLASS_NAMES)
     assert ("(chosen)" in rows["hkmil"], "(baseline)" in rows["bag_mean"]) == (True, True)
     assert lines[-2].startswith("Likely nuisances are lowered.")
-    assert " ".join(lines[-2:]) == story.learner_status(plant)
+    assert " ".join(lines[-2:]) == story.learner_status(trained)
 
 
 def test_learn_goes_on_past_a_learner_that_refuses(plant, tmp_path, monkeypatch):

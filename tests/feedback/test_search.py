@@ -1,21 +1,9 @@
 """Windows like a missed event."""
 
-import pytest
-
 from monitor.simulator.terminal import tank_name
 from monitor.store.feedback import origins
 from tests.feedback import story
 from tests.feedback.story import MISSED, PUFF, SECOND_PUFF, SOON, STEPS, assessment, learner_status, told
-
-
-@pytest.fixture
-def searching(plant):
-    for episode in MISSED:
-        assert plant.alert_of(episode) is None
-        plant.report(episode)
-    plant.think()
-    assert "Windows like a missed event raise an alert" in learner_status(plant)
-    return plant
 
 
 def learned(plant):

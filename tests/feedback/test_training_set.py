@@ -41,11 +41,10 @@ def test_poor_verdicts_give_a_message_and_leave_detection_as_it_was(plant, false
     assert message in learner_status(plant)
 
 
-def test_a_real_verdict_that_looks_like_the_nuisance_is_named_and_stops_the_lowering(plant):
-    train(plant)
-    mark(plant, FALSE[:1], real=True)
-    assert not lowers(plant)
-    assert "so check them: verdict 26 (T101 at 2025-04-21" in learner_status(plant)
+def test_a_real_verdict_that_looks_like_the_nuisance_is_named_and_stops_the_lowering(trained):
+    mark(trained, FALSE[:1], real=True)
+    assert not lowers(trained)
+    assert "so check them: verdict 26 (T101 at 2025-04-21" in learner_status(trained)
 
 
 def test_contradictory_verdicts_are_named_and_left_out(plant):
@@ -68,15 +67,14 @@ def test_windows_around_incidents_count_as_verdicts_on_them(plant):
     assert lowers(plant)
 
 
-def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(plant):
-    train(plant)
-    plant.run(SOON + 5)
-    mark(plant, [NUISANCE], real=False)
+def test_a_verdict_on_an_open_incident_comes_to_cover_the_rest_of_it(trained):
+    trained.run(SOON + 5)
+    mark(trained, [NUISANCE], real=False)
     for until in (SOON + 6, SOON + 40):
-        plant.run(until)
-    alert = plant.alert_of(NUISANCE)
-    (example,) = [e for e in plant.loop.nuisances.task.examples if e.window.incident == alert.id]
-    assert [plant.time(bag.readings - 1) - plant.time(0) for bag in example.bags] == [
+        trained.run(until)
+    alert = trained.alert_of(NUISANCE)
+    (example,) = [e for e in trained.loop.nuisances.task.examples if e.window.incident == alert.id]
+    assert [trained.time(bag.readings - 1) - trained.time(0) for bag in example.bags] == [
         alert.raised - alert.onset,
         alert.cleared - alert.onset,
     ]
@@ -89,21 +87,23 @@ def test_a_window_that_runs_into_the_future_ends_with_the_readings(plant):
     ]
 
 
-def test_a_learner_that_scores_no_instances_still_gives_key_readings(reopen):
-    plant = reopen(learning={"learner": "eldb"})
-    train(plant)
-    assert lowers(plant)
-    assert plant.time(SOON) in story.assessment(plant, plant.alert_of(NUISANCE)).key_readings
+def test_a_learner_that_scores_no_instances_still_gives_key_readings(plant, reopen):
+    eldb = reopen(learning={"learner": "eldb"})
+    train(eldb)
+    assert lowers(eldb)
+    assert plant.time(SOON) in story.assessment(eldb, eldb.alert_of(NUISANCE)).key_readings
 
 
-def test_verdicts_outlast_their_readings_and_a_change_of_config(plant, reopen):
-    train(plant)
-    for asset in plant.store.assets():
-        retention.prune_readings(plant.store.database, asset, keep=DAY)
-    assert bags.bag_of(plant.store, "T101", plant.time(FALSE[0].step), plant.time(FALSE[0].step + 9)) is None
+def test_verdicts_outlast_their_readings_and_a_change_of_config(trained, reopen):
+    for asset in trained.store.assets():
+        retention.prune_readings(trained.store.database, asset, keep=DAY)
+    assert (
+        bags.bag_of(trained.store, "T101", trained.time(FALSE[0].step), trained.time(FALSE[0].step + 9))
+        is None
+    )
     # A verdict that is given again gets a new id, and must keep its bag.
-    mark(plant, FALSE[:1], real=False)
-    before = training_set_of(plant.store, keep=True)
+    mark(trained, FALSE[:1], real=False)
+    before = training_set_of(trained.store, keep=True)
 
     instances = dict(reversed(story.terminal().config["instances"].items()))
     instances["headspace"] = instances.pop("vapour") | {"fields": ["vapour_ppm", "o2", "pressure_kpa"]}
@@ -115,7 +115,7 @@ def test_verdicts_outlast_their_readings_and_a_change_of_config(plant, reopen):
         column = feature_names(site).index("step: pressure_kpa")
         return [window.bags[-1].instances[:, column].tolist() for window in training_set.labelled]
 
-    assert pressure_steps(after, changed.store.site) == pressure_steps(before, plant.store.site)
+    assert pressure_steps(after, changed.store.site) == pressure_steps(before, trained.store.site)
     changed.think()
     assert "Likely nuisances are lowered" in learner_status(changed)
 

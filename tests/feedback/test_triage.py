@@ -33,17 +33,17 @@ def test_forty_simulated_verdicts_lower_later_nuisances_on_other_tanks(tmp_path)
 @pytest.fixture(params=["sqlite", "postgres"])
 def on_either_store(request):
     if request.param == "sqlite":
-        yield request.getfixturevalue("plant")
+        yield request.getfixturevalue("trained")
         return
     plant = story.plant_at(request.getfixturevalue("postgres"), **story.OUTPUTS)
     with plant.store:
         plant.feed(PRESENT)
+        train(plant)
         yield plant
 
 
 def test_a_nuisance_never_pages_at_its_old_priority(on_either_store):
     plant = on_either_store
-    train(plant)
     plant.feed(RAISED)
     alert = plant.alert_of(NUISANCE)
     assert (alert.priority, told(plant, "pager", alert), told(plant, "diary", alert)) == ("medium", [], [])
@@ -61,34 +61,31 @@ def test_a_nuisance_never_pages_at_its_old_priority(on_either_store):
     assert ['priority="low"' in line for line in kept.values()] == [True, True]
 
 
-def test_an_assessment_shows_likelihood_key_readings_and_similar_incidents(plant):
-    train(plant)
-    plant.run(STEPS)
+def test_an_assessment_shows_likelihood_key_readings_and_similar_incidents(trained):
+    trained.run(STEPS)
     for episode, real, past in ((NUISANCE, False, "sampling"), (story.FAULT, True, "vacuum")):
-        found = assessment(plant, plant.alert_of(episode))
+        found = assessment(trained, trained.alert_of(episode))
         assert found.likelihood > 0.8 if real else found.likelihood < 0.2
         assert found.key_readings
-        assert set(found.key_readings) <= {plant.time(SOON + step) for step in range(episode.length + 1)}
-        alike = {plant.alert_of(other).id for other in FALSE + story.REAL if other.name == past}
+        assert set(found.key_readings) <= {trained.time(SOON + step) for step in range(episode.length + 1)}
+        alike = {trained.alert_of(other).id for other in FALSE + story.REAL if other.name == past}
         assert (found.similar[0].incident in alike, found.similar[0].real) == (True, real)
 
 
-def test_faults_and_strangers_keep_their_priority_and_page(plant):
-    train(plant)
-    plant.run(RAISED)
+def test_faults_and_strangers_keep_their_priority_and_page(trained):
+    trained.run(RAISED)
     for episode in (story.FAULT, story.STRANGER):
-        alert = plant.alert_of(episode)
-        assert (alert.priority, told(plant, "pager", alert)) == ("medium", [("raised", "medium")])
-    stranger = assessment(plant, plant.alert_of(story.STRANGER))
+        alert = trained.alert_of(episode)
+        assert (alert.priority, told(trained, "pager", alert)) == ("medium", [("raised", "medium")])
+    stranger = assessment(trained, trained.alert_of(story.STRANGER))
     assert "unlike" in stranger.note
     assert stranger.likelihood is None or stranger.likelihood > 0.5
 
 
-def test_a_loss_waits_for_no_learner(plant):
-    train(plant)
-    plant.feed(RAISED)
-    (loss,) = [i for i in plant.store.incidents(tank_name(story.THEFT_TANK)) if i.kind in LOSSES]
-    assert told(plant, "pager", loss)[0] == ("raised", "high")
+def test_a_loss_waits_for_no_learner(trained):
+    trained.feed(RAISED)
+    (loss,) = [i for i in trained.store.incidents(tank_name(story.THEFT_TANK)) if i.kind in LOSSES]
+    assert told(trained, "pager", loss)[0] == ("raised", "high")
 
 
 def test_a_loss_is_not_lowered_however_many_like_it_were_called_false(plant):
@@ -109,48 +106,44 @@ def test_a_loss_is_not_lowered_however_many_like_it_were_called_false(plant):
     assert (plant.store.incident(loss.id).priority, plant.alert_of(NUISANCE).priority) == ("high", "low")
 
 
-def test_one_that_outlasts_the_nuisances_gets_its_priority_back_and_pages(plant):
-    train(plant)
-    plant.run(RAISED)
-    alert = plant.alert_of(story.HATCH_LEFT_OPEN)
-    assert (alert.priority, told(plant, "pager", alert)) == ("low", [])
-    plant.restart()
-    plant.run(SOON + 24)
-    assert plant.store.incident(alert.id).priority == "medium"
-    assert "medium again" in assessment(plant, alert).note
-    plant.run(SOON + 30)
-    assert told(plant, "pager", alert) == [("raised", "medium")]
+def test_one_that_outlasts_the_nuisances_gets_its_priority_back_and_pages(trained):
+    trained.run(RAISED)
+    alert = trained.alert_of(story.HATCH_LEFT_OPEN)
+    assert (alert.priority, told(trained, "pager", alert)) == ("low", [])
+    trained.restart()
+    trained.run(SOON + 24)
+    assert trained.store.incident(alert.id).priority == "medium"
+    assert "medium again" in assessment(trained, alert).note
+    trained.run(SOON + 30)
+    assert told(trained, "pager", alert) == [("raised", "medium")]
 
 
-def test_marking_it_real_or_turning_learning_off_gives_the_priority_back(plant, reopen):
-    train(plant)
-    plant.run(RAISED)
-    assert [plant.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["low", "low"]
-    story.mark(plant, [story.HATCH_LEFT_OPEN], real=True)
-    plant.think()
-    assert "marked it real" in assessment(plant, plant.alert_of(story.HATCH_LEFT_OPEN)).note
+def test_marking_it_real_or_turning_learning_off_gives_the_priority_back(trained, reopen):
+    trained.run(RAISED)
+    assert [trained.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["low", "low"]
+    story.mark(trained, [story.HATCH_LEFT_OPEN], real=True)
+    trained.think()
+    assert "marked it real" in assessment(trained, trained.alert_of(story.HATCH_LEFT_OPEN)).note
     off = reopen(learning={"learner": "off"})
     off.think()
     assert [off.alert_of(e).priority for e in (NUISANCE, story.HATCH_LEFT_OPEN)] == ["medium", "medium"]
     assert "off" in story.learner_status(off)
 
 
-def test_a_real_window_within_a_lowered_incident_gives_the_priority_back(plant):
-    train(plant)
-    plant.run(RAISED)
-    alert = plant.alert_of(story.HATCH_LEFT_OPEN)
+def test_a_real_window_within_a_lowered_incident_gives_the_priority_back(trained):
+    trained.run(RAISED)
+    alert = trained.alert_of(story.HATCH_LEFT_OPEN)
     assert alert.priority == "low"
-    plant.operator.report([ReportedEvent(alert.asset, alert.raised + 1, plant.time(RAISED))])
-    plant.think()
-    assert told(plant, "pager", alert) == [("raised", "medium")]
+    trained.operator.report([ReportedEvent(alert.asset, alert.raised + 1, trained.time(RAISED))])
+    trained.think()
+    assert told(trained, "pager", alert) == [("raised", "medium")]
 
 
 @pytest.mark.parametrize("method", ["fit", "decision_function"])
-def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch, method):
-    train(plant)
-    plant.run(RAISED)
-    lowered = plant.alert_of(story.HATCH_LEFT_OPEN)
-    with plant.store.transaction() as connection:
+def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(trained, monkeypatch, method):
+    trained.run(RAISED)
+    lowered = trained.alert_of(story.HATCH_LEFT_OPEN)
+    with trained.store.transaction() as connection:
         held = replace(lowered, asset=tank_name(9), priority="medium")
         incident_writer.save(connection, [held])
         assert assessments.expect(connection, [held], [held.id]) == {held.id}
@@ -159,38 +152,38 @@ def test_a_learner_that_breaks_keeps_nothing_lowered_or_held(plant, monkeypatch,
         raise MemoryError
 
     monkeypatch.setattr(HKMIL, method, broken)
-    job = Learning(plant.pipeline)
+    job = Learning(trained.pipeline)
     with pytest.raises(MemoryError):
         job.step()
     job.step()
-    assert [told(plant, "pager", alert) for alert in (lowered, held)] == [[("raised", "medium")]] * 2
-    assert "Learning has failed" in story.learner_status(plant)
+    assert [told(trained, "pager", alert) for alert in (lowered, held)] == [[("raised", "medium")]] * 2
+    assert "Learning has failed" in story.learner_status(trained)
     monkeypatch.undo()
-    story.mark(plant, [NUISANCE], real=False)
+    story.mark(trained, [NUISANCE], real=False)
     job.step()
-    assert "Likely nuisances are lowered" in story.learner_status(plant)
+    assert "Likely nuisances are lowered" in story.learner_status(trained)
 
 
-def test_a_notification_goes_out_once_when_the_learner_is_late(plant):
-    train(plant)
-    plant.feed(STEPS)
+def test_a_notification_goes_out_once_when_the_learner_is_late(trained):
+    trained.feed(STEPS)
     alert, release = (
-        plant.alert_of(NUISANCE),
-        partial(release_overdue, plant.store, partial(update_incidents, plant.store.site)),
+        trained.alert_of(NUISANCE),
+        partial(release_overdue, trained.store, partial(update_incidents, trained.store.site)),
     )
-    assert (release(10**12), told(plant, "pager", alert)) == (0, [])
+    assert (release(10**12), told(trained, "pager", alert)) == (0, [])
     assert release(0) > 0
-    plant.think()
+    trained.think()
     assert release(0) == 0
-    assert told(plant, "pager", alert) == [("raised", "medium"), ("cleared", "medium")]
+    assert told(trained, "pager", alert) == [("raised", "medium"), ("cleared", "medium")]
 
 
-def test_learning_hides_no_incident_and_changes_no_score(plant, tmp_path):
-    train(plant)
-    plant.run(STEPS)
+def test_learning_hides_no_incident_and_changes_no_score(trained, tmp_path):
+    trained.run(STEPS)
     untrained = story.plant_at(f"sqlite:///{tmp_path}/untrained.db")
     with untrained.store as plain:
         untrained.run(STEPS)
-        assert [i.id for i in plain.incidents()] == [i.id for i in plant.store.incidents()]
+        assert [i.id for i in plain.incidents()] == [i.id for i in trained.store.incidents()]
         name = tank_name(NUISANCE.tank)
-        np.testing.assert_array_equal(plain.series(name).scores.score, plant.store.series(name).scores.score)
+        np.testing.assert_array_equal(
+            plain.series(name).scores.score, trained.store.series(name).scores.score
+        )

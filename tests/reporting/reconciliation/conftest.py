@@ -1,14 +1,27 @@
-from contextlib import ExitStack
+import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 
 from monitor.daemon.embedded import ingest
+from monitor.store.database import Database
+from monitor.store.format import migrate
 from monitor.store.store import open_store
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Copying it is quicker than running the migrations."""
+    file = tmp_path_factory.mktemp("empty") / "store.db"
+    with closing(Database(f"sqlite:///{file}")) as database:
+        migrate(database)
+    return file
+
+
 @pytest.fixture
-def monitored(tmp_path):
+def monitored(empty_store, tmp_path):
     """Makes a store that holds a simulated terminal's readings."""
+    shutil.copy(empty_store, tmp_path)
     with ExitStack() as stack:
 
         def make(terminal, readings=None, /, **sections):
