@@ -1,17 +1,18 @@
 # Needs only Python 3.11 or later. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
 .PHONY: demo test lint manual benchmark clean
 
 demo: .venv/product
 	$(BIN)/tankwatch demo $(ARGS)
 
-# Three processes even on two cores, because many tests wait for a server.
+# Four processes even on two cores, because many tests wait for a server.
 # They fill the cores already, so more threads for linear algebra would only compete with them.
+# Each takes a whole file at a time, in order, so that a file's fixtures are built once.
 test: .venv/with-test
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=4 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check

@@ -1,5 +1,7 @@
 """Real servers for the tests. Each process has its own: a test may stop one, and the next finds it up."""
 
+import gc
+
 import pytest
 
 from tests.servers.fleet import borrowed
@@ -8,6 +10,15 @@ from tests.servers.kafka import KafkaServer
 from tests.servers.missing import REQUIRED, missing
 from tests.servers.postgres import PostgresServer
 from tests.servers.topics import MockCluster, RealCluster
+
+# The libraries bring many lasting objects, which the collector would visit again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    """A long file that started last would keep one process busy after the others are done."""
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+    gc.freeze()
 
 
 def _lent(kind):

@@ -10,6 +10,7 @@ from monitor.config.loader import load_site
 from monitor.reporting.results.of_replay import replay_file
 from monitor.simulator.terminal import PlannedFault, simulate
 
+pytestmark = pytest.mark.long
 KERNEL = """
 from monitor.compiled import compiled
 from plant.parts.double import double

@@ -4,15 +4,12 @@ import sys
 import pytest
 
 from monitor.simulator.terminal import simulate
-
-
-def tankwatch(*arguments, python=(), cwd=None):
-    command = [sys.executable, *python, "-m", "monitor", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
+from tests.daemon.forked import tankwatch
 
 
 def test_help_loads_no_numerical_library():
-    done = tankwatch("--help", python=["-X", "importtime"])
+    command = [sys.executable, "-X", "importtime", "-m", "monitor", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     loaded = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert "replay" in done.stdout and "typer" in loaded
     assert not loaded & {"numpy", "scipy", "sklearn", "polars", "numba"}

@@ -8,20 +8,20 @@ import sys
 
 import httpx
 
+from tests.daemon.forked import Fork
 from tests.servers.process import wait_until
 
 TANKWATCH = (sys.executable, "-m", "monitor")
 
 
-def tankwatch(*arguments, **options):
-    return subprocess.run([*TANKWATCH, *map(str, arguments)], capture_output=True, text=True, **options)
-
-
 class Daemon:
-    def __init__(self, config, log):
-        self._log = log
+    def __init__(self, config, log, forked):
+        self._log, arguments = log, ["run", "-c", config]
         with log.open("w") as output:
-            self.process = subprocess.Popen([*TANKWATCH, "run", "-c", config], stdout=output, stderr=output)
+            if forked:
+                self.process = Fork(arguments, log, log)
+            else:
+                self.process = subprocess.Popen([*TANKWATCH, *arguments], stdout=output, stderr=output)
 
     @property
     def log(self):
@@ -65,11 +65,12 @@ class Daemon:
 
 
 class Daemons:
-    def __init__(self, folder):
-        self._folder, self._started = folder, []
+    def __init__(self, folder, forked=False):
+        self._folder, self._forked, self._started = folder, forked, []
 
     def start(self, config):
-        self._started.append(Daemon(config, self._folder / f"daemon-{len(self._started)}.log"))
+        log = self._folder / f"daemon-{len(self._started)}.log"
+        self._started.append(Daemon(config, log, self._forked))
         return self._started[-1]
 
     def __enter__(self):

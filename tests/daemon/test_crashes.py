@@ -14,9 +14,17 @@ from confluent_kafka import Producer
 from monitor.config.loader import load_site
 from monitor.store.store import open_store
 from tests.daemon.plant import ROWS, delivered, influx_output, kafka_source, stored, write_config
+from tests.daemon.process import Daemons
 
+pytestmark = pytest.mark.long
 KILLS = int(os.environ.get("TANKWATCH_KILLS", "3"))
 THIRD, HALF = len(ROWS) // 3, len(ROWS) // 2
+
+
+@pytest.fixture
+def daemons(tmp_path):
+    with Daemons(tmp_path, forked=True) as started:
+        yield started
 
 
 class Stream:

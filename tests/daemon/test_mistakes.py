@@ -6,8 +6,8 @@ import pytest
 from monitor.config.loader import load_site
 from monitor.daemon.checkup import check_all
 from tests.daemon.bench import run_once
+from tests.daemon.forked import tankwatch
 from tests.daemon.plant import ROWS, TERMINAL, insert, sql_source, write_config
-from tests.daemon.process import tankwatch
 
 
 def complaints(folder, **sections):

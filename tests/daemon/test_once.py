@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 from resource import RLIMIT_FSIZE, setrlimit
 
 import numpy as np
@@ -18,6 +19,7 @@ from monitor.daemon import feed, polled
 from monitor.store.database import now
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
+from tests.daemon.forked import tankwatch
 from tests.daemon.plant import (
     READINGS,
     ROWS,
@@ -29,7 +31,6 @@ from tests.daemon.plant import (
     sql_source,
     write_config,
 )
-from tests.daemon.process import tankwatch
 
 
 def test_history_pages_nobody_and_what_is_still_open_is_told_once(tmp_path, receiver, reference):
@@ -178,7 +179,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, reference):
     assert run_once(config) == {}
     insert(tmp_path, ROWS[1200:])
     room = (tmp_path / "tankwatch.db").stat().st_size + 50_000
-    done = tankwatch("run", "-c", config, "--once", preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (room, room)))
+    done = tankwatch("run", "-c", config, "--once", prepare=partial(setrlimit, RLIMIT_FSIZE, (room, room)))
     assert done.returncode == 1
     assert "disk is full" in done.stderr
     assert "traceback" not in done.stderr.lower()

@@ -5,11 +5,14 @@ import signal
 import socket
 from types import SimpleNamespace
 
+import pytest
+
 from monitor.config.loader import load_site
 from monitor.daemon import logs
 from monitor.daemon.service import run_forever
 from monitor.store.store import open_store
 from monitor.web import server
+from tests.daemon.forked import tankwatch
 from tests.daemon.plant import (
     ROWS,
     delivered,
@@ -21,8 +24,9 @@ from tests.daemon.plant import (
     stored,
     write_config,
 )
-from tests.daemon.process import tankwatch
 from tests.servers.process import wait_until
+
+pytestmark = pytest.mark.long
 
 
 def test_a_fault_appended_to_a_table_reaches_influxdb_once(tmp_path, daemons, influxdb, reference):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from monitor.clock import HOUR
@@ -20,6 +21,7 @@ from monitor.web.server import serving
 from tests.operations.plant import ODD
 from tests.reporting.charts.histories import feed, history, make_outlier, site_of
 
+pytestmark = pytest.mark.long
 REFRESH_MS = 10_000
 X_RANGE = "plot => plot.layout.xaxis.range"
 
