@@ -20,7 +20,7 @@ def _console_address(url: str) -> str:
 
 
 class Routing(Settings):
-    """Which news a channel carries, and how often."""
+    """Which notifications a channel carries, and how often."""
 
     priorities: list[Literal["high", "medium", "low"]] = Field(["high", "medium"], min_length=1)
     """The incidents that are sent here."""

@@ -1,7 +1,7 @@
 """`tankwatch` in a process of its own, forked from one that has already loaded the libraries.
 
-That saves some seconds a start. It shows nothing of how an interpreter starts or ends, so each command
-also has a test that runs it in a new one.
+That saves some seconds a start. It shows nothing of how an interpreter starts or ends, so the tests of
+the daemon's start and stop, of the demo and of the getting-started page use a new one.
 """
 
 import multiprocessing

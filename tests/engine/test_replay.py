@@ -85,16 +85,16 @@ class TestInjection:
         return inject
 
     def test_a_theft_is_found_at_once_with_its_amount(self, inject):
-        injection, verdict, (_, theft) = inject("theft", size=5)
+        injection, note, (_, theft) = inject("theft", size=5)
         assert (theft.asset, theft.raised) == ("T101", injection.start)
         assert theft.lost_m3 == pytest.approx(5, rel=0.1)
-        assert "found at once as sudden_loss" in verdict
+        assert "found at once as sudden_loss" in note
 
     def test_a_leak_is_found_later(self, inject):
-        injection, verdict, (_, leak) = inject("leak", asset="T102")
+        injection, note, (_, leak) = inject("leak", asset="T102")
         assert injection.start < leak.raised < injection.start + 5 * DAY
         assert leak.lost_m3 == pytest.approx(14 * injection.size, rel=0.15)
-        assert "found after" in verdict and "slow_loss" in verdict
+        assert "found after" in note and "slow_loss" in verdict
 
     def test_a_real_theft_does_not_count_as_finding_a_tiny_leak(self, inject):
         start = simulate(1, 19).readings().times[-1]
