@@ -127,7 +127,7 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 class _Connections(KafkaConnectionManager):  # type: ignore[misc]
     """Keeps why the first connections failed, which the client would only log."""
 
-    def __init__(self, selector: Any, **options: Any) -> None:
+    def __init__(self, selector: Any, /, **options: Any) -> None:
         super().__init__(selector, **options)
         self.failures: list[Exception] = []
 
