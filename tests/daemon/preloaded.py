@@ -1,12 +1,14 @@
-"""What a forked `tankwatch` inherits. Nothing here may start a thread, which a fork would lose."""
+"""What a forked `tankwatch` inherits. Nothing here may start a thread, as polars does: a fork loses it."""
 
 import gc
+from importlib import import_module
 
 import numpy as np
 
-import tests.daemon.forked  # noqa: F401
 from monitor.anomaly.stream.evidence import smoothed
 
+for name in ("tests.daemon.forked", "alembic.command", "fastapi", "influxdb_client", "jinja2", "kafka"):
+    import_module(name)
 # numba loads the larger part of itself at the first call of any kernel.
 smoothed(np.zeros((1, 1)), 1.0, 0.0)
 gc.freeze()

@@ -70,7 +70,7 @@ def test_a_running_daemon_takes_up_verdicts_and_sends_the_nuisance_as_low(plant,
     table = story.terminal().table.with_columns(pl.col("time").dt.to_string("%F %T"))
     feed = tmp_path / "feed.csv"
     table[: PRESENT * story.TANKS].tail(story.TANKS).write_csv(feed)
-    with Receiver() as receiver, Daemons(tmp_path) as daemons:
+    with Receiver() as receiver, Daemons(tmp_path, forked=True) as daemons:
         hook = receiver.settings[0] | {"priorities": ["high", "medium", "low"]}
         source = {"name": "plant", "type": "file", "path": "feed.csv", "every": "200ms"}
         _, config = story.terminal().write(
