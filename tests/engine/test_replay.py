@@ -94,7 +94,7 @@ class TestInjection:
         injection, note, (_, leak) = inject("leak", asset="T102")
         assert injection.start < leak.raised < injection.start + 5 * DAY
         assert leak.lost_m3 == pytest.approx(14 * injection.size, rel=0.15)
-        assert "found after" in note and "slow_loss" in verdict
+        assert "found after" in note and "slow_loss" in note
 
     def test_a_real_theft_does_not_count_as_finding_a_tiny_leak(self, inject):
         start = simulate(1, 19).readings().times[-1]
