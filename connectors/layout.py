@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from connectors.presets import PRESETS, Preset
 from connectors.settings import Duration, Name, Settings
@@ -20,6 +20,17 @@ Names = Annotated[
         json_schema_input_type=list[str | float | bool] | str | float | bool,
     ),
 ]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("unknown encoding; use a name such as utf-8, cp1252, gbk or utf-16") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class ReadingsSettings(Settings):
@@ -60,7 +71,7 @@ class ReadingsSettings(Settings):
 
     format: Format | None = None
     """Left out, a file's name decides, and a message is JSON."""
-    encoding: str = "utf-8"
+    encoding: Encoding = "utf-8"
     """Encoding of text, such as `cp1252`, `gbk` or `utf-16`."""
     separator: str | None = Field(None, min_length=1, max_length=1)
     """Between the cells of a CSV file. Left out: comma, semicolon, tab or bar, as in the header."""
@@ -102,15 +113,6 @@ class ReadingsSettings(Settings):
         raise ValueError(
             "unknown time zone; write its IANA name, such as Europe/Berlin, Asia/Shanghai or UTC"
         )
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            "a".encode(name)
-        except (LookupError, ValueError):
-            raise ValueError("unknown encoding; use a name such as utf-8, cp1252, gbk or utf-16") from None
-        return name
 
     @field_validator("separator")
     @classmethod

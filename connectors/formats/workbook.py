@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import fastexcel
 import polars as pl
@@ -44,6 +45,13 @@ def _table(data: bytes, origin: str, layout: ReadingsSettings) -> tuple[pl.DataF
             if merit > best_merit:
                 best, best_merit = (cells, header), merit
     return best
+
+
+def sheet_names(path: Path) -> list[str]:
+    try:
+        return fastexcel.read_excel(path).sheet_names
+    except fastexcel.FastExcelError:
+        raise UserError(f"{path} is missing, or is not a whole xlsx workbook; check the path") from None
 
 
 def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterator[Decoded]:

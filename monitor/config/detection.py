@@ -1,12 +1,15 @@
 """The sections that shape detection: `instances`, `inventory`, `model` and `assets`."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from connectors.settings import Duration, Name, Settings
 from monitor.config.fields import FieldSettings
+from monitor.config.inventory_rules import ROLES, replaced_by
+from monitor.config.tank import LONGEST, Length, RoofSettings, ShapeSettings, TableSettings, Temperature
+from monitor.config.units import read_quantity, to_metric
 
 # A field's name, or a number that stands for a constant.
 Role = Annotated[Name | None, Field(json_schema_extra={"anyOf": [{"type": "string"}, {"type": "number"}]})]
@@ -24,20 +27,44 @@ class InstanceSettings(Settings):
 
 
 class InventorySettings(Settings):
-    """The fields that make up a tank's stock balance. A number stands for a constant."""
+    """A tank, and the fields that make up its stock balance. In place of a field, a number is a constant."""
 
     level: Role = None
-    """Level, in m."""
+    """Level above the datum plate (innage), in m."""
+    ullage: Role = None
+    """Distance from the gauge's reference point down to the liquid, in m, in place of `level`."""
+    gauge_height: Length | None = Field(None, gt=0, le=LONGEST)
+    """Height of that point above the datum plate, in m or with a unit, such as `46ft 6in`."""
     volume: Role = None
     """Volume at the product's own temperature, in m³."""
     mass: Role = None
     """Mass in t, where a site reports no volume. Needs `density`."""
     area: Role = None
     """Cross-section in m², which makes a volume of `level`."""
+    table: TableSettings | None = None
+    """The capacity table, in place of `area`."""
+    shape: ShapeSettings | None = None
+    """The tank's dimensions, in place of `area` or `table`."""
+    water: Role = None
+    """Level of free water above the datum plate, in m. Its volume is taken off the stock."""
+    roof: RoofSettings | None = None
+    """A floating roof. Needs `density`."""
     temperature: Role = None
     """Product temperature, in °C."""
+    ambient: Role = None
+    """Air temperature, in °C."""
+    shell: Literal["steel", "stainless_304", "stainless_316", "stainless_17_4"] | None = None
+    """Corrects an upright tank for the expansion of its shell. `steel` is mild carbon steel."""
+    insulated: bool = False
+    """The shell has the product's temperature, whatever the air's."""
+    calibrated_at: Temperature | None = Field(None, ge=-50, le=300)
+    """Shell temperature that the table is for, in °C or with a unit. Left out, the `reference`."""
+    reference: Literal["15 degC", "20 degC", "60 degF"] = "20 degC"
+    """Base temperature of the density, the meters and every standard volume."""
+    liquid: Literal["crude", "refined", "lubricating"] | None = None
+    """Corrects the volume by API MPMS 11.1, in place of `expansion`. Needs `density`."""
     density: Role = None
-    """Density at 20 °C, in t/m³."""
+    """Density at the `reference`, in t/m³."""
     expansion: Role = None
     """Growth of the volume, as a fraction per °C."""
     density_slope: Role = None
@@ -45,16 +72,42 @@ class InventorySettings(Settings):
     buoyancy: Role = None
     """Air buoyancy in t/m³, which the site takes off the density to state masses."""
     received: Role = None
-    """Inlet meter's total, in m³ at 20 °C. It may reset or roll over."""
+    """Inlet meter's total, in m³ at the `reference`. It may reset or roll over."""
     shipped: Role = None
-    """Outlet meter's total, in m³ at 20 °C. It may reset or roll over."""
+    """Outlet meter's total, in m³ at the `reference`. It may reset or roll over."""
     inlet: Role = None
     """Inlet valve: 0 is closed, any other number open."""
     outlet: Role = None
     """Outlet valve: 0 is closed, any other number open."""
+    static: bool = False
+    """The tank never ships, so every fall is a loss."""
+
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _however_spelled(cls, reference: object) -> object:
+        try:
+            degrees, unit = read_quantity(str(reference), "temperature")
+        except ValueError:
+            return reference
+        return f"{degrees:g} {unit}"
+
+    @property
+    def base_temperature(self) -> float:
+        """The `reference`, in °C."""
+        degrees, unit = self.reference.split()
+        return to_metric(float(degrees), unit)
 
     def roles(self) -> dict[str, str]:
-        return {role: value for role, value in self if value is not None}
+        return {role: value for role in ROLES if (value := getattr(self, role)) is not None}
+
+    def stated(self) -> set[str]:
+        """The keys that were written, and not as null or false."""
+        return {key for key in self.model_fields_set if getattr(self, key)}
+
+    def changed_by(self, own: Self) -> Self:
+        """With an asset's own keys, which also take the place of the site's other ways to say the same."""
+        dropped = dict.fromkeys(replaced_by(own.stated()))
+        return self.model_copy(update=dropped | {key: getattr(own, key) for key in own.model_fields_set})
 
 
 class ModelSettings(Settings):
@@ -74,6 +127,7 @@ class AssetSettings(Settings):
     fields: dict[Name, FieldSettings] = Field({})
     """As the site's `fields`."""
     inventory: InventorySettings = InventorySettings()
-    """As the site's `inventory`. A role set to `null` is dropped for this asset."""
+    """As the site's `inventory`. A key set to `null` is dropped for this asset, and so is one that
+    the asset's own contradicts, such as the site's `area` by its `table`."""
     model: ModelSettings = ModelSettings()
     """As the site's `model`."""

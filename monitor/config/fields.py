@@ -1,54 +1,12 @@
 """The `fields` section: what is known about a field."""
 
-import re
-import unicodedata
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from connectors.layout import Names
 from connectors.settings import Name, Settings
-
-# What to add to a value, then multiply and divide it by, to reach m, °C, m³, t or t/m³.
-UNITS: dict[str, tuple[float, float, float]] = {
-    "m": (0, 1, 1),
-    "cm": (0, 1, 100),
-    "mm": (0, 1, 1000),
-    "ft": (0, 3048, 10_000),
-    "in": (0, 254, 10_000),
-    "degC": (0, 1, 1),
-    "degF": (-32, 5, 9),
-    "K": (-273.15, 1, 1),
-    "m3": (0, 1, 1),
-    "L": (0, 1, 1000),
-    "bbl": (0, 0.158987294928, 1),
-    "US_gal": (0, 0.003785411784, 1),
-    "t": (0, 1, 1),
-    "kg": (0, 1, 1000),
-    "lb": (0, 0.45359237, 1000),
-    "t/m3": (0, 1, 1),
-    "kg/m3": (0, 1, 1000),
-}
-_SPELLINGS = {name.lower().replace("_", ""): name for name in UNITS} | {
-    spelling: unit
-    for unit, spellings in {
-        "m": "metres meters",
-        "ft": "feet",
-        "in": "inch inches",
-        "degC": "°c celsius",
-        "degF": "°f fahrenheit",
-        "L": "litres liters",
-        "bbl": "bbls barrels",
-        "t": "tonnes",
-        "lb": "lbs",
-        "t/m3": "g/cm3 g/ml kg/l",
-    }.items()
-    for spelling in spellings.split()
-}
-
-
-def unit_named(text: str) -> str | None:
-    return _SPELLINGS.get(re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", text.replace("º", "°")).lower()))
+from monitor.config.units import QUANTITY_OF, unit_named
 
 
 class FieldSettings(Settings):
@@ -61,7 +19,8 @@ class FieldSettings(Settings):
     column: Name | None = None
     """The field's name in the data, where that differs: a column, a JSON path, or the `{field}` of a tag."""
     unit: str | None = None
-    """Unit in the data, such as `mm`, `degF`, `bbl`, `kg` or `kg/m3`. Values become m, °C, m³, t or t/m³."""
+    """Unit in the data, such as `mm`, `degF`, `bbl`, `kg` or `kg/m3`. Values become m, °C, m³, t or t/m³.
+    `API` is API gravity and `RD` relative density, both at 60 °F."""
     scale: float = 1
     """Multiplies the value as written, before `offset` and `unit`."""
     offset: float = 0
@@ -81,7 +40,7 @@ class FieldSettings(Settings):
     @classmethod
     def _known_unit(cls, unit: str | None) -> str | None:
         if unit is not None and not unit_named(unit):
-            raise ValueError(f"unknown unit; use scale and offset, or one of: {', '.join(UNITS)}")
+            raise ValueError(f"unknown unit; use scale and offset, or one of: {', '.join(QUANTITY_OF)}")
         return unit and unit_named(unit)
 
     @model_validator(mode="after")

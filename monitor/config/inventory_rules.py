@@ -1,12 +1,31 @@
-"""Which combinations of inventory roles make a balance."""
+"""Which combinations of inventory keys make a balance."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection
 
+# The keys that name a field or a constant. Their order is that of the stored columns.
+ROLES = (
+    "level", "ullage", "volume", "mass", "area", "water", "temperature", "ambient", "density", "expansion",
+    "density_slope", "buoyancy", "received", "shipped", "inlet", "outlet",
+)  # fmt: skip
+# Pairs of keys that say the same thing in two ways.
+_RIVALS = (
+    ("level", "ullage"),
+    ("table", "shape"),
+    ("table", "area"),
+    ("table", "volume"),
+    ("shape", "area"),
+    ("shape", "volume"),
+    ("liquid", "expansion"),
+    ("liquid", "density_slope"),
+)
+_NEEDS = {"ullage": "gauge_height", "density_slope": "density", "liquid": "density", "roof": "density"}
 # What is physically possible. A value outside is in another unit, or an instrument's code for a fault.
 _POSSIBLE = {
     "area": (0.001, 100_000, "m²"),
     "temperature": (-273, 800, "°C"),
+    "ambient": (-100, 100, "°C"),
+    "water": (-1, 50, "m"),
     "density": (0.05, 25, "t/m³"),
     "expansion": (0, 0.02, "per °C"),
     "density_slope": (0, 0.02, "t/m³ per °C"),
@@ -17,7 +36,7 @@ _BEYOND_ANY_TANK = 1e9
 
 def possible_range(role: str | None) -> tuple[float, float]:
     """For a field that states no `range` of its own."""
-    if role in ("level", "volume", "mass"):
+    if role in ("level", "ullage", "volume", "mass"):
         return -_BEYOND_ANY_TANK, _BEYOND_ANY_TANK
     return _POSSIBLE[role][:2] if role in _POSSIBLE else (-math.inf, math.inf)
 
@@ -29,14 +48,31 @@ def constant_problem(role: str, value: float) -> str | None:
     return None if low <= value <= high else f"a constant {role} is in {unit}, between {low} and {high}"
 
 
-def combination_problem(roles: Mapping[str, str]) -> str | None:
-    """What keeps these roles from making a balance, with the remedy."""
-    if not ("volume" in roles or "mass" in roles or ("level" in roles and "area" in roles)):
-        return "the stock is unknown: give volume, or level and area, or mass and density"
-    if "expansion" in roles and "density_slope" in roles:
-        return "expansion and density_slope say the same thing; keep one"
-    if "density_slope" in roles and "density" not in roles:
-        return "density_slope needs density"
-    if "density" not in roles and "volume" not in roles and not ("level" in roles and "area" in roles):
+def replaced_by(keys: Collection[str]) -> set[str]:
+    """The site's keys that give way to these keys of an asset."""
+    return {other for pair in _RIVALS for key, other in (pair, pair[::-1]) if key in keys}
+
+
+def combination_problem(keys: Collection[str]) -> str | None:
+    """What keeps these keys from making a balance, with the remedy."""
+    for one, other in (*_RIVALS, ("expansion", "density_slope")):
+        if one in keys and other in keys:
+            return f"{one} and {other} say the same thing; keep one"
+    by_level = ("level" in keys or "ullage" in keys) and any(k in keys for k in ("area", "table", "shape"))
+    if not (by_level or "volume" in keys or "mass" in keys):
+        return (
+            "the stock is unknown: give volume, or level and area, or mass and density."
+            " A table or shape may stand for area, and ullage for level"
+        )
+    for key, needed in _NEEDS.items():
+        if key in keys and needed not in keys:
+            return f"{key} needs {needed}"
+    if not (by_level or "volume" in keys or "density" in keys):
         return "mass needs density"
+    for key in ("table", "shape", "water", "shell", "roof"):
+        if key in keys and (not by_level or "volume" in keys):
+            return (
+                f"{key} serves to work out the volume from a level, which needs level or ullage, one of"
+                f" area, table and shape, and no volume; change those, or set {key} to null"
+            )
     return None

@@ -17,10 +17,13 @@ from monitor.clock import span
 from monitor.config.console import ConsoleSettings
 from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
+from monitor.config.display import UnitSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
 from monitor.config.learning import LearningSettings
 from monitor.config.notifications import Notifications, ReportSettings
+from monitor.config.units import GRAVITIES, QUANTITY_OF
+from monitor.gauging import ctl
 
 MAX_FIELDS = 1000
 MAX_INSTANCES = 200
@@ -48,6 +51,18 @@ def overlay(base: S, changes: S | None) -> S:
     return base.model_copy(update={key: getattr(changes, key) for key in changes.model_fields_set})
 
 
+def _tank_problem(tank: InventorySettings) -> str | None:
+    if (
+        tank.shape
+        and tank.shape.type != "upright"
+        and (key := min(tank.stated() & {"shell", "roof"}, default=""))
+    ):
+        return f"{key} is for upright tanks only; set it to null, or change the shape"
+    if tank.table and tank.table.index == "ullage" and not tank.gauge_height:
+        return "a table that is indexed by ullage needs gauge_height"
+    return combination_problem(tank.stated())
+
+
 class Site(Settings):
     """One site. Only `instances` is always required."""
 
@@ -59,6 +74,8 @@ class Site(Settings):
     """What is known about single fields, by name."""
     inventory: InventorySettings = InventorySettings()
     """The stock balance of a tank."""
+    units: UnitSettings = UnitSettings()
+    """The units that people see."""
     assets: dict[Name, AssetSettings] = Field({}, max_length=MAX_ASSETS)
     """What differs for single assets, by name."""
     model: ModelSettings = ModelSettings()
@@ -114,11 +131,15 @@ class Site(Settings):
         own = self.assets[asset].fields.get(name) if asset in self.assets else None
         return overlay(self.fields.get(name) or FieldSettings(), own)
 
+    def tank_of(self, asset: str | None) -> InventorySettings:
+        """The site's `inventory` with the asset's own keys."""
+        own = self.assets[asset].inventory if asset in self.assets else None
+        return self.inventory if own is None else self.inventory.changed_by(own)
+
     def inventory_of(self, asset: str | None) -> dict[str, str]:
         """The asset's inventory roles; empty when it keeps no balance."""
-        own = self.assets[asset].inventory if asset in self.assets else None
-        roles = overlay(self.inventory, own).roles()
-        return {} if combination_problem(roles) else roles
+        tank = self.tank_of(asset)
+        return {} if _tank_problem(tank) else tank.roles()
 
     def model_of(self, asset: str | None) -> ModelSettings:
         return overlay(self.model, self.assets[asset].model if asset in self.assets else None)
@@ -179,23 +200,36 @@ class Site(Settings):
                     )
 
     def _inventory_conflicts(self) -> Iterator[Conflict]:
-        inventories: dict[KeyPath, InventorySettings] = {
-            ("assets", name, "inventory"): overlay(self.inventory, asset.inventory)
-            for name, asset in self.assets.items()
-            if asset.inventory.roles()
-        }
-        # The site's roles may be incomplete where each tank adds its own, such as its area.
-        partial = bool(inventories)
-        for path, inventory in {("inventory",): self.inventory, **inventories}.items():
-            roles = inventory.roles()
-            for role, value in roles.items():
-                constant = self.constant(value)
-                if constant is not None and (problem := constant_problem(role, constant)):
+        tanks = [name for name, asset in self.assets.items() if asset.inventory.stated()]
+        for asset in (None, *tanks):
+            path = ("inventory",) if asset is None else ("assets", asset, "inventory")
+            tank = self.tank_of(asset)
+            for role, value in tank.roles().items():
+                if problem := self._role_problem(role, value, asset):
                     yield Conflict((*path, role), problem)
-                if value in ("time", "asset", self.readings.time, self.readings.asset):
-                    yield Conflict((*path, role), f"{value} names the reading's time or asset; name a field")
-            if roles and not (partial and len(path) == 1) and (problem := combination_problem(roles)):
+            # The site's keys may be incomplete where each tank adds its own, such as its area.
+            is_whole = asset is not None or not tanks
+            if is_whole and tank.stated() - {"reference"} and (problem := _tank_problem(tank)):
                 yield Conflict(path, problem)
+
+    def _role_problem(self, role: str, value: str, asset: str | None) -> str | None:
+        if value in ("time", "asset", self.readings.time, self.readings.asset):
+            return f"{value} names the reading's time or asset; name a field"
+        if (constant := self.constant(value)) is None:
+            unit = self.field(value, asset).unit
+            wanted = {"ullage": "length", "water": "length", "ambient": "temperature"}.get(role)
+            if unit and (
+                (wanted and QUANTITY_OF[unit] != wanted) or (unit in GRAVITIES and role != "density")
+            ):
+                return f"{value} is in {unit}, which is no unit for {role}; check fields.{value}.unit"
+            return None
+        tank, problem = self.tank_of(asset), constant_problem(role, constant)
+        if role == "density" and tank.liquid and not problem:
+            try:
+                ctl(1000 * constant, tank.base_temperature, tank.liquid, tank.reference)
+            except ValueError as error:
+                return str(error)
+        return problem
 
     def _source_conflicts(self) -> Iterator[Conflict]:
         names = [source.name for source in self.sources]

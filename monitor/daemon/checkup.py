@@ -11,10 +11,13 @@ from connectors.formats.names import Columns
 from connectors.sinks.influxdb.settings import InfluxSettings
 from connectors.sources.base import Checked
 from connectors.sources.registry import AnySource, open_source
+from connectors.words import printable
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.daemon.notifications.wording import test_notice
+from monitor.ingest.capacity_tables import assets_with_tables
 from monitor.ingest.intake import Intake
+from monitor.inventory.stock import Gauging
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
 
@@ -33,6 +36,7 @@ def check_layouts(site: Site) -> None:
 
 
 def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
+    yield from _capacity_tables(site)
     seen: list[Checked] = []
     checks: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
     checks |= {f"source {source.name}": partial(_source, site, source, seen) for source in site.sources}
@@ -48,6 +52,24 @@ def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
     if not site.sources:
         yield CheckResult("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
     yield from _absent_columns(site, seen)
+
+
+def _capacity_tables(site: Site) -> Iterator[CheckResult]:
+    try:
+        assets = assets_with_tables(site)
+    except UserError as error:
+        yield CheckResult("table", "FAILED", str(error))
+        return
+    for asset in assets:
+        part = printable(f"table {asset or ''}".strip())
+        try:
+            if table := Gauging.of(site, asset).table:
+                low, high = map(site.units.level, table.levels[[0, -1]])
+                yield CheckResult(
+                    part, "ok", f"from {low} to {high}, holding {site.units.volume(table.capacity)}"
+                )
+        except UserError as error:
+            yield CheckResult(part, "FAILED", str(error))
 
 
 def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[CheckResult]:

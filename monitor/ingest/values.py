@@ -13,8 +13,9 @@ from connectors.formats.names import fold, wildcard
 from connectors.formats.numerals import plain_numbers
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Floats, Ints, Texts
-from monitor.config.fields import UNITS, FieldSettings, unit_named
+from monitor.config.fields import FieldSettings
 from monitor.config.site import Site
+from monitor.config.units import to_metric, unit_named
 from monitor.ingest.cells import coded, number_in
 
 # A spreadsheet saves TRUE and FALSE in its user's language.
@@ -116,8 +117,7 @@ class FieldReader:
     def _converted(self, written: Floats, bad: Counter[str]) -> Floats:
         settings, numbers = self.settings, written
         if settings.scale != 1 or settings.offset or settings.unit:
-            add, multiply, divide = UNITS[settings.unit or "m"]
-            numbers = (written * settings.scale + settings.offset + add) * multiply / divide
+            numbers = to_metric(written * settings.scale + settings.offset, settings.unit or "m")
         changes = [(code, state) for code, state in self._states.items() if isinstance(code, float)]
         for code, state in changes:
             numbers = np.where(written == code, state, numbers)

@@ -17,7 +17,7 @@ def check(
         bool, typer.Option("--send-test", help="Also send a test message through each notification.")
     ] = False,
 ) -> None:
-    """Validate the config, and try the store and each source and output."""
+    """Validate the config, read each capacity table, and try the store and each source and output."""
     from monitor.config.loader import load_site
     from monitor.daemon.checkup import check_all, check_layouts
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from connectors.formats.names import fold, listed
-from monitor.config.fields import UNITS, unit_named
 from monitor.config.inventory_rules import combination_problem
+from monitor.config.units import UNITS, unit_named
 from monitor.ingest.proposal.behaviour import Profile
 from monitor.ingest.proposal.draft import Section, mentions
 from monitor.ingest.values import SWITCH_WORDS

@@ -1,0 +1,110 @@
+"""The `units` section: the units that people see, and how a number is written in them."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from connectors.settings import Settings
+from monitor.config.units import Amount, from_metric, unit_named
+
+FEET_AND_INCHES = "ft_in"
+_SYMBOLS = {"m3": "m³", "US_gal": "US gal", "degC": "°C", "degF": "°F", "t/m3": "t/m³", "kg/m3": "kg/m³"}
+_SYMBOLS |= {"API": "°API"}
+# As finely as a gauge or a thermometer is read. Amounts have three significant digits instead.
+_DECIMALS = {"m": 3, "cm": 1, "mm": 0, "ft": 3, "in": 2, "degC": 1, "degF": 1}
+
+
+@dataclass(frozen=True)
+class DisplayUnit:
+    """Writes a quantity that is held in m, °C, m³ or t. Call it for the number with its symbol."""
+
+    unit: str
+    per: str = ""
+    is_difference: bool = False
+    # In a sentence, feet come with inches and sixteenths. A column or an axis has decimal feet.
+    with_inches: bool = False
+
+    @property
+    def symbol(self) -> str:
+        return _SYMBOLS.get(self.unit, self.unit) + (f"/{self.per}" if self.per else "")
+
+    def convert(self, value: Amount) -> Amount:
+        """A number or an array in this unit, for a plot."""
+        return from_metric(value, self.unit) - (from_metric(0.0, self.unit) if self.is_difference else 0)
+
+    def number(self, value: float, decimals: int | None = None) -> str:
+        """Without the symbol, for a column whose heading has it."""
+        if not math.isfinite(shown := self.convert(value)):
+            return "unknown"
+        if decimals is None:
+            size = abs(shown)
+            decimals = _DECIMALS.get(self.unit, sum(size < least for least in (99.5, 9.95, 0.0995)))
+        return f"{shown:z,.{decimals}f}"
+
+    def __call__(self, value: float, decimals: int | None = None) -> str:
+        if not math.isfinite(value):
+            return "unknown"
+        if self.with_inches:
+            return _feet_and_inches(from_metric(value, "in"))
+        return f"{self.number(value, decimals)} {self.symbol}"
+
+
+def _feet_and_inches(length: float) -> str:
+    sixteenths = round(length * 16)
+    feet, rest = divmod(Fraction(abs(sixteenths), 16), 12)
+    inches = " ".join(str(part) for part in divmod(rest, 1) if part) or "0"
+    return f"{'-' if sixteenths < 0 else ''}{f'{feet} ft ' if feet else ''}{inches} in"
+
+
+class UnitSettings(Settings):
+    """The units that people see. Stored values, CSV columns and the API stay in m, °C, m³ and t."""
+
+    volume_unit: Literal["m3", "L", "bbl", "US_gal"] = Field("m3", alias="volume")
+    """Cubic metres, litres, barrels or US gallons."""
+    mass_unit: Literal["t", "kg", "lb"] = Field("t", alias="mass")
+    """Tonnes, kilograms or pounds."""
+    level_unit: Literal["m", "cm", "mm", "ft_in", "ft", "in"] = Field("m", alias="level")
+    """`ft_in` is feet and inches, to a sixteenth."""
+    temperature_unit: Literal["degC", "degF"] = Field("degC", alias="temperature")
+    """Celsius or Fahrenheit."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _however_spelled(cls, unit: object) -> object:
+        if str(unit).lower() in ("feet and inches", "ft in", "ft-in"):
+            return FEET_AND_INCHES
+        return unit_named(str(unit)) or unit
+
+    @property
+    def volume(self) -> DisplayUnit:
+        return DisplayUnit(self.volume_unit)
+
+    @property
+    def daily_rate(self) -> DisplayUnit:
+        """From m³ a day."""
+        return DisplayUnit(self.volume_unit, per="day")
+
+    @property
+    def hourly_rate(self) -> DisplayUnit:
+        """From m³ an hour."""
+        return DisplayUnit(self.volume_unit, per="h")
+
+    @property
+    def mass(self) -> DisplayUnit:
+        return DisplayUnit(self.mass_unit)
+
+    @property
+    def level(self) -> DisplayUnit:
+        with_inches = self.level_unit == FEET_AND_INCHES
+        return DisplayUnit("ft" if with_inches else self.level_unit, with_inches=with_inches)
+
+    @property
+    def temperature(self) -> DisplayUnit:
+        return DisplayUnit(self.temperature_unit)
+
+    @property
+    def temperature_difference(self) -> DisplayUnit:
+        return replace(self.temperature, is_difference=True)
