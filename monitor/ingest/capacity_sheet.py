@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,8 @@ MAX_ROWS = 500_000
 _LEVEL_WORDS = re.compile(r"dip|level|height|depth|innage|sounding|gauge|ullage|outage")
 _ULLAGE_WORDS = re.compile(r"ullage|outage")
 _VOLUME_WORDS = re.compile(r"vol|capacity|content|gal|lit(re|er)|barrel")
-_STEP_WORDS = re.compile(r"diff|incr|(^|_)per_|/")
+# A column of the volume that each step of level adds.
+_STEP_WORDS = re.compile(r"diff|incr|(?<![a-z])(per_|(gal|bbl|barrel|lit|l|m3)(re|er|lon)?s?_?/)")
 _BLANKS = ("", "-", "n/a", "#n/a", "null", "nan")
 
 
@@ -119,8 +121,11 @@ class CapacitySheet:
             # There is no header, so the reader took the first row for one.
             rows = [rows[0] - 1, *rows]
             cells = {name: [unnumbered(name), *column] for name, column in cells.items()}
-        numbers = (sum(map(_starts_as_number, row)) for row in zip(*cells.values(), strict=True))
+        numbers = [sum(map(_starts_as_number, row)) for row in zip(*cells.values(), strict=True)]
         body = next((at for at, count in enumerate(numbers) if count >= 2), 0)
+        # A number with no heading between it and the table is a row that has lost a cell.
+        while body and numbers[body - 1]:
+            body -= 1
         self._rows = rows[body:]
         for name, column in cells.items():
             words = [cell for cell in column[:body] if not _starts_as_number(cell)]
@@ -151,12 +156,8 @@ class CapacitySheet:
         volumes = [self._called(settings.volume, "volume")] if settings.volume else []
         taken = [*levels, *volumes, *([self._called(settings.asset, "asset")] if settings.asset else [])]
         free = [column for column in self._columns if column not in taken and column.is_numeric()]
-        volumes = volumes or [
-            column
-            for column in free
-            if (_VOLUME_WORDS.search(column.heading) or column.units("volume"))
-            and not _STEP_WORDS.search(column.heading)
-        ]
+        free = [column for column in free if not _STEP_WORDS.search(column.heading)]
+        volumes = volumes or [c for c in free if _VOLUME_WORDS.search(c.heading) or c.units("volume")]
         volumes = _in_unit(volumes, settings.volume_unit)
         levels = levels or self._levels_among([column for column in free if column not in volumes])
         rest = [column for column in free if column not in levels and column not in volumes]
@@ -219,6 +220,7 @@ class CapacitySheet:
 
 def _number(cell: str, unit: str) -> float | None:
     """A plain number, or one that is followed by the column's own unit."""
+    cell = re.sub(r"(?<=\d)[ '’](?=\d{3}(?![\d/]))", "", unicodedata.normalize("NFKC", cell))
     if (number := number_in(cell)) is not None:
         return number if math.isfinite(number) else None
     try:

@@ -23,7 +23,7 @@ def read_capacity_table(
 ) -> CapacityTable:
     """A UserError names the file, and the row that is at fault."""
     if asset is None and _depends_on_asset(settings):
-        raise UserError("each asset has its own capacity table; name the asset")
+        raise UserError("each asset has its own capacity table; name it with --asset")
     sheet = _open(settings, asset or "")
     try:
         names, written_levels, written_volumes = zip(*sheet.entries(asset), strict=True)

@@ -56,6 +56,7 @@ class Gauging:
         self.capacity = table.capacity if table else math.nan
         self.roof = tank.roof.roof() if tank.roof else None
         self._base = tank.base_temperature
+        self.calibrated_at = self._base if tank.calibrated_at is None else tank.calibrated_at
         self._correction = (
             VolumeCorrection(tank.liquid, tank.reference, strict=False) if tank.liquid else None
         )
@@ -83,7 +84,7 @@ class Gauging:
         """`roles` has an array for each of the asset's inventory roles, in m, °C, m³, t and t/m³."""
         unknown = np.full(next(len(roles[role]) for role in GAUGES if role in roles), np.nan)
         level = self.level(roles, unknown)
-        density = self.base_density(roles, roles.get("density", unknown))
+        density = self._base_density(roles, roles.get("density", unknown))
         ctl, expansion = self.liquid_correction(roles, density, roles.get("temperature", unknown))
         if "volume" in roles:
             observed = roles["volume"]
@@ -147,11 +148,10 @@ class Gauging:
     def ctsh(self, roles: RoleValues) -> Floats | float:
         if not self.tank.shell or "temperature" not in roles:
             return 1.0
-        calibrated_at = self._base if self.tank.calibrated_at is None else self.tank.calibrated_at
-        factor = ctsh(self.shell_temperature(roles), calibrated_at, self.tank.shell)
+        factor = ctsh(self.shell_temperature(roles), self.calibrated_at, self.tank.shell)
         return np.where(np.isnan(factor), 1, factor)
 
-    def base_density(self, roles: RoleValues, stated: Floats) -> Floats:
+    def _base_density(self, roles: RoleValues, stated: Floats) -> Floats:
         if not self.by_gravity or self._base == _SIXTY_FAHRENHEIT:
             return stated
         if self.tank.liquid:
