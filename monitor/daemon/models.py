@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from monitor.alerts.incident import Change
 from monitor.daemon.recovery import Continuity, Recovery, recover
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER, Outcome
+from monitor.engine.outcome import Outcome
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Snapshot
@@ -67,7 +67,7 @@ class Models:
         if any(self._loaded[asset].continuity.carried for asset in set(readings.assets.tolist())):
             carried = [self._loaded[asset].continuity.carried for asset in readings.assets.tolist()]
             for name in set().union(*carried):
-                outcome.scores.ledger[:, LEDGER.index(name)] += [totals.get(name, 0.0) for totals in carried]
+                outcome.scores.ledger[name] += [totals.get(name, 0.0) for totals in carried]
         return outcome
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:

@@ -8,7 +8,6 @@ import numpy as np
 from connectors.sinks.influxdb.points import line
 from monitor.alerts.incident import Change
 from monitor.config.site import Site
-from monitor.engine.outcome import LEDGER
 from monitor.store.readings import Series
 
 PER_MESSAGE = 2500
@@ -30,7 +29,7 @@ def of_alerts(changes: Sequence[Change]) -> Iterator[str]:
 
 def of_scores(site: Site, series: Series) -> Iterator[str]:
     readings, scores = series.readings, series.scores
-    columns = {"score": scores.score, _BOOK_ERROR: scores.ledger[:, LEDGER.index(_BOOK_ERROR)]}
+    columns = {"score": scores.score, _BOOK_ERROR: scores.ledger[_BOOK_ERROR]}
     columns |= {f"factor_{name}": scores.factors[:, i] for i, name in enumerate(site.instance_names)}
     for name in _measurements(site):
         key = f"field_{name}" if name in columns or name == "outlier" else name

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident
-from monitor.arrays import Floats
 from monitor.daemon.sifting import NEVER
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER
 from monitor.engine.snapshot import Incompatible
+from monitor.inventory.ledger import TOTALS
+from monitor.records import Records
 from monitor.store import incidents, models, readings
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import origins
@@ -17,7 +17,6 @@ from monitor.store.models import Acceptance
 from monitor.store.store import Store
 
 _READINGS_AT_ONCE = 20_000
-_TOTALS = ("received_m3", "shipped_m3", "book_error_m3", "judged_hours", "expected_error_m3")
 _NO_LONGER_SEEN = "Closed when the model was rebuilt, which no longer shows it."
 
 
@@ -70,7 +69,7 @@ def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery
     with store.reading() as connection:
         accepted = models.accepted_after(connection, asset.name, since)
     stored: dict[str, float] = {}
-    replayed = dict.fromkeys(_TOTALS, 0.0) if since == NEVER else {}
+    replayed = dict.fromkeys(TOTALS, 0.0) if since == NEVER else {}
     for acceptance in [*accepted, None]:
         until = min(acceptance.after or NEVER, asset.last_time) if acceptance else asset.last_time
         while since < until:
@@ -97,11 +96,9 @@ def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery
             carried[name] = stored[name] - replayed[name]
 
 
-def _last_totals(ledger: Floats) -> dict[str, float]:
-    columns = {name: ledger[:, LEDGER.index(name)] for name in _TOTALS}
-    return {
-        name: float(known[-1]) for name, column in columns.items() if len(known := column[~np.isnan(column)])
-    }
+def _last_totals(ledger: Records) -> dict[str, float]:
+    known = {name: ledger[name][~np.isnan(ledger[name])] for name in TOTALS}
+    return {name: float(totals[-1]) for name, totals in known.items() if len(totals)}
 
 
 def _accept_again(fleet: Fleet, acceptance: Acceptance) -> None:

@@ -26,6 +26,7 @@ from monitor.engine.tank_bag import (
     usual_spacing,
 )
 from monitor.inventory.balance import Balance, Balanced
+from monitor.inventory.ledger import blank_ledger
 
 # Smoothing and prediction carry a fault into the next few scores.
 _ECHO_READINGS = 6
@@ -87,7 +88,7 @@ class Detector:
 
     def _scores(self, analysis: Analysis) -> Scores:
         scored, balanced = analysis.scored, analysis.balanced
-        ledger = balanced.ledger if balanced else np.empty((len(analysis.times), 0))
+        ledger = balanced.ledger if balanced else blank_ledger(len(analysis.times))
         explanations = explain(self.subject, analysis)
         return Scores(scored.score, scored.outlier, scored.factors, scored.shares, ledger, explanations)
 

@@ -15,7 +15,7 @@ from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, in_words, iso
 from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER, Outcome
+from monitor.engine.outcome import Outcome
 from monitor.ingest.readings import Readings
 
 Fault = Literal["leak", "theft"]
@@ -25,7 +25,6 @@ _DEFAULT_SIZE: dict[Fault, float] = {"leak": 0.001, "theft": 0.003}
 # An alert later than this after the fault's end is about something else.
 _GRACE = DAY
 _IDLE_READINGS = 7
-_STOCK, _RECEIVED, _SHIPPED = map(LEDGER.index, ("stock_m3", "received_m3", "shipped_m3"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Injection:
         """By default: the first tank, at rest, halfway through what follows its warm-up."""
         readings = _one_tank(history, site, asset)
         asset, outcome = str(readings.assets[0]), Fleet(site).process(readings)
-        stock = outcome.scores.ledger[:, _STOCK]
+        stock = outcome.scores.ledger["stock_m3"]
         judged = stock > 0
         if judged.sum() < 2 * _IDLE_READINGS:
             raise UserError(f"{asset} has too few readings with a known stock after its warm-up for a test")
@@ -132,8 +131,8 @@ def _one_tank(history: Iterable[Readings], site: Site, asset: str | None) -> Rea
 def _restful_time(times: Ints, outcome: Outcome) -> int:
     """The reading nearest the middle around which nothing flowed and no incident was open."""
     ledger = outcome.scores.ledger
-    judged = np.flatnonzero(ledger[:, _STOCK] > 0)
-    busy = np.diff(ledger[:, _RECEIVED] + ledger[:, _SHIPPED], prepend=np.nan) != 0
+    judged = np.flatnonzero(ledger["stock_m3"] > 0)
+    busy = np.diff(ledger["received_m3"] + ledger["shipped_m3"], prepend=np.nan) != 0
     for incident in {change.incident.id: change.incident for change in outcome.changes}.values():
         busy |= (times >= incident.onset) & (times <= (incident.cleared or times[-1]))
     restful = np.flatnonzero(np.convolve(busy, np.ones(_IDLE_READINGS), "same") == 0)

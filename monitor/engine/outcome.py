@@ -7,20 +7,8 @@ import numpy as np
 
 from monitor.alerts.incident import Change, Incident
 from monitor.arrays import Bools, Floats, Ints, Texts
-
-# The columns of `Scores.ledger`. Volumes are at 20 °C, and totals run from the asset's first reading, so that
-# between two readings: change of stock = received - shipped + book error.
-LEDGER = (
-    "stock_m3",
-    "received_m3",  # without a meter, what the gauge showed during transfers
-    "shipped_m3",
-    "book_error_m3",  # falls when product goes missing
-    "book_noise_m3",  # standard deviation of a healthy book error about its trend, at one reading
-    "detectable_m3_per_day",  # smallest steady leak that would be found within a week
-    "judged_hours",  # total time during which the balance could be judged
-    "density",  # t/m3 at 20 °C
-    "expected_error_m3",  # the part of the book error put down to evaporation, meter bias and expansion
-)
+from monitor.inventory.ledger import blank_ledger
+from monitor.records import Records
 
 
 @dataclass(frozen=True)
@@ -33,7 +21,8 @@ class Scores:
     # One column for each of the site's `instance_names`.
     factors: Floats
     shares: Floats
-    ledger: Floats
+    # An `Entry` for each reading.
+    ledger: Records
     # Why it is an outlier and which fields it lacks; None for an ordinary reading.
     explanations: Texts
 
@@ -44,22 +33,15 @@ class Scores:
             np.zeros(readings, bool),
             np.full((readings, instances), np.nan),
             np.full((readings, instances), np.nan),
-            np.full((readings, len(LEDGER)), np.nan),
+            blank_ledger(readings),
             np.empty(readings, object),
         )
 
     def place(self, rows: Ints, part: "Scores") -> None:
         """Put one asset's scores in its rows. An asset without a balance has fewer columns."""
-        self.score[rows], self.outlier[rows], self.explanations[rows] = (
-            part.score,
-            part.outlier,
-            part.explanations,
-        )
-        for whole, block in (
-            (self.factors, part.factors),
-            (self.shares, part.shares),
-            (self.ledger, part.ledger),
-        ):
+        self.score[rows], self.outlier[rows] = part.score, part.outlier
+        self.ledger[rows], self.explanations[rows] = part.ledger, part.explanations
+        for whole, block in ((self.factors, part.factors), (self.shares, part.shares)):
             whole[rows, : block.shape[1]] = block
 
 

@@ -13,13 +13,13 @@ from monitor.alerts.timeline import Timeline
 from monitor.clock import span
 from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER, Outcome, Refit, Scores
+from monitor.engine.outcome import Outcome, Refit, Scores
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000
-_DETECTABLE, _HARDLY_EVER = LEDGER.index("detectable_m3_per_day"), 0.1
+_HARDLY_EVER = 0.1
 
 
 class Replay:
@@ -53,7 +53,9 @@ class Replay:
         self._timeline.add(readings.times, assets)
         for asset, rows in assets:
             self._scored[asset] += int(np.isfinite(outcome.scores.score[rows]).sum())
-            self._watched[asset] += int(np.isfinite(outcome.scores.ledger[rows, _DETECTABLE]).sum())
+            self._watched[asset] += int(
+                np.isfinite(outcome.scores.ledger["detectable_m3_per_day"][rows]).sum()
+            )
 
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)

@@ -13,6 +13,7 @@ from monitor.arrays import Ints
 from monitor.config.site import Site
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Readings
+from monitor.inventory.ledger import blank_ledger
 
 
 def scan(
@@ -30,7 +31,7 @@ def scan(
 def _scan_one(layout: Layout, readings: Readings, published: bool, with_balance: bool) -> Scores:
     encoding = Encoding.fit(layout.types, readings.numbers, readings.words)
     values, _ = encoding.encode(readings.numbers, readings.words)
-    instances, categorical, ledger = layout.instances, encoding.categorical, np.empty((len(values), 0))
+    instances, categorical, ledger = layout.instances, encoding.categorical, blank_ledger(len(values))
     if with_balance and layout.role_columns and len(values) >= MIN_ROWS:
         # Only here, because it loads the compiler.
         from monitor.engine.tank_bag import balanced_history

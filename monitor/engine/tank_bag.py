@@ -5,6 +5,7 @@ import numpy as np
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Bools, Floats, Ints
 from monitor.inventory.balance import Balance, Balanced, Roles
+from monitor.records import Records
 
 # Far from any temperature, and from any error in standard deviations.
 _IMPOSSIBLE = -500.0
@@ -52,7 +53,7 @@ def left_to_the_balance(layout: Layout, values: Floats, expected: Floats, balanc
     return cells
 
 
-def balanced_history(layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Floats]:
+def balanced_history(layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Records]:
     """The bags and the ledger of a whole history at once."""
     possible = np.where(layout.out_of_range(values), np.nan, values)
     _, balanced = Balance.fit(roles_of(layout), usual_spacing(times), times, possible)

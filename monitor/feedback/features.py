@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.arrays import Bools, Floats
 from monitor.config.site import BALANCE, Site
-from monitor.engine.outcome import LEDGER
+from monitor.inventory.ledger import TOTALS, is_booked
 from monitor.store.readings import Series
 
 NamedFeatures = Iterator[tuple[str, Floats]]
@@ -102,14 +102,14 @@ def _of_fields(site: Site, series: Series, context: int) -> NamedFeatures:
 def _of_stock(site: Site, series: Series, context: int) -> NamedFeatures:
     """A transfer moves the gauge by thousands of its deviations, so its steps are left out."""
     roles = site.inventory_of(series.readings.assets[0])
-    ledger = dict(zip(LEDGER, map(_carried, series.scores.ledger.T), strict=True))
+    ledger = {name: _carried(series.scores.ledger[name]) for name in (*TOTALS, "book_noise_m3")}
     gauge = next((roles[role] for role in ("level", "volume", "mass") if role in roles), None)
     if gauge not in site.field_names or np.isnan(ledger["book_error_m3"]).all():
         return
     received, shipped = _steps(ledger["received_m3"]), _steps(ledger["shipped_m3"])
     yield "flow", _SWITCH * np.sign(received - shipped)
     level = _possible(site, series, gauge)
-    booked = ~np.isnan(series.scores.ledger[:, LEDGER.index("book_error_m3")])
+    booked = is_booked(series.scores.ledger)
     # The books skip a reading that they do not believe, and that is just where the gauge is of interest.
     idle = np.logical_or.accumulate(booked) & ~np.isnan(level) & (received == 0) & (shipped == 0)
     error, noise = _steps(ledger["book_error_m3"] - ledger["expected_error_m3"]), ledger["book_noise_m3"]

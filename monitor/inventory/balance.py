@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Floats, Ints
+from monitor.clock import DAY
 from monitor.inventory.kernel import IDLE_ERROR, RESIDUAL, TROUBLED, follow_until_change
-from monitor.inventory.priors import new_scales, new_tank
+from monitor.inventory.learned import Estimate, Learned
+from monitor.inventory.ledger import blank_ledger
+from monitor.inventory.priors import METER_BIAS, new_scales, new_tank
 from monitor.inventory.state import Scale, Tank
-from monitor.inventory.volume import BUOYANCY, DENSITY_SLOPE, EXPANSION, ROLES, TEMPERATURE
+from monitor.inventory.transfers import METER_ALLOWANCE
+from monitor.inventory.trend import MOST_EVAPORATION
+from monitor.inventory.volume import BUOYANCY, DENSITY_SLOPE, EXPANSION, RECEIVED, ROLES, SHIPPED, TEMPERATURE
 from monitor.records import Records, records_from
 
-_LEDGER_COLUMNS = 9
 # As a part of the stock. The first look at the warm-up assumes a very poor gauge, so that it doubts nothing.
 _ROUGH_NOISE = 5e-4
 # Four in five normal errors lie within this many standard deviations; the rest may be faults.
@@ -49,7 +53,7 @@ class Balanced:
         self.results = np.full((readings, 3), np.nan)
         # For the fields that the balance reads: what the scorer is shown, and how far each gauge strayed.
         self.shown, self.strayed = np.full((2, readings, fields), np.nan)
-        self.ledger = np.full((readings, _LEDGER_COLUMNS), np.nan)
+        self.ledger = blank_ledger(readings)
 
     @property
     def residual(self) -> Floats:
@@ -73,7 +77,9 @@ class Balance:
     @classmethod
     def fit(cls, roles: Roles, every: int, times: Ints, values: Floats) -> tuple[Self, Balanced]:
         """Follow the warm-up twice: once to size the noise, and once in earnest."""
-        stocks = cls._start(roles, every, times, noise=1e9, stock=1e12).follow(times, values).ledger[:, 0]
+        stocks = (
+            cls._start(roles, every, times, noise=1e9, stock=1e12).follow(times, values).ledger["stock_m3"]
+        )
         stock = max(float(np.nanmedian(stocks)), 1e-6) if np.isfinite(stocks).any() else 1000.0
         rough = cls._start(roles, every, times, _ROUGH_NOISE * stock, stock)
         errors = rough.follow(times, values).results
@@ -115,6 +121,18 @@ class Balance:
             if self.tank.changed:
                 balanced.changes.append((int(times[row - 1]), records_from(Tank, self.state()["tank"])[0]))
         return balanced
+
+    def learned(self) -> Learned:
+        tank = self.tank
+        meters = {
+            ROLES[role]: Estimate(
+                -float(line.bias), float(line.bias_variance) ** 0.5, METER_ALLOWANCE * METER_BIAS
+            )
+            for role, line in ((RECEIVED, tank.inlet), (SHIPPED, tank.outlet))
+            if self._roles.has(role)
+        }
+        rates = tank.trend.background, np.nan, MOST_EVAPORATION * tank.capacity
+        return Learned((), meters, Estimate(*(float(rate * DAY) for rate in rates)), None)
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {

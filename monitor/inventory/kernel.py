@@ -5,6 +5,7 @@ import math
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
 from monitor.compiled import compiled, step
+from monitor.inventory.booking import book, why_unbooked, write_entry
 from monitor.inventory.expansion import forget_expansion, learn_expansion, note_receipt
 from monitor.inventory.findings import end
 from monitor.inventory.gauges import (
@@ -15,7 +16,6 @@ from monitor.inventory.gauges import (
     probe_stands,
 )
 from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, carry_jump, follow_jump
-from monitor.inventory.ledger import book, write_ledger
 from monitor.inventory.movement import learn_pumping, measure, note_valve
 from monitor.inventory.noise import learn_idle_step, note_ticks
 from monitor.inventory.showing import show_gauges, show_the_rest
@@ -140,7 +140,7 @@ def follow_until_change(
     results: Floats,
     shown: Floats,
     strayed: Floats,
-    ledger: Floats,
+    ledger: Records,
 ) -> int:
     """Follow the readings from `start` until a finding begins or ends. Returns where to go on from."""
     tank, roles, anchor_roles = tanks[0], memory[0], memory[1]
@@ -154,9 +154,11 @@ def follow_until_change(
             show_gauges(tank, columns, roles, anchor_roles, shown[row], strayed[row])
         if believed:
             book(tank)
-            write_ledger(tank, ledger[row])
+            write_entry(tank, ledger[row])
             for role in range(MASS + 1):
                 anchor_roles[role] = roles[role]
+        else:
+            ledger[row].unjudged = why_unbooked(tank)
         show_the_rest(tank, columns, roles, believed, shown[row])
         losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
         results[row, TROUBLED] = _gauge_at_fault(tank) or losing or tank.jump.waited > 0 or tank.changed

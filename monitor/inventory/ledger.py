@@ -1,55 +1,89 @@
-"""The tank's running accounts, from which reports reconcile any period."""
+"""A tank's running accounts: an entry for each reading, from which reports reconcile any period."""
 
-import math
+from enum import IntEnum
+from typing import Self, get_type_hints
 
-from monitor.arrays import Floats
-from monitor.clock import DAY, HOUR
-from monitor.compiled import step
-from monitor.inventory.movement import metered
-from monitor.inventory.noise import idle_variance
-from monitor.inventory.state import Tank
-from monitor.inventory.transfers import METER_ALLOWANCE, meter_doubt
+import numpy as np
 
-# With less idle time than this, only the meters can show a leak.
-LEAST_IDLE_SHARE = 0.1
+from monitor.arrays import Bools, Floats
+from monitor.records import Record, Records, new_records
 
 
-@step
-def book(tank: Tank) -> None:
-    """Enter a believed reading in the accounts, and make it the anchor."""
-    this, inlet, outlet, anchor, now = tank.step, tank.inlet, tank.outlet, tank.anchor, tank.now
-    if tank.anchored:
-        received, shipped = metered(inlet), metered(outlet)
-        rest = this.stock - tank.booked_stock - received + shipped
-        inlet.booked += received + (max(rest, 0.0) if this.unknown else 0.0)
-        outlet.booked += shipped + (max(-rest, 0.0) if this.unknown else 0.0)
-        if not this.unknown:
-            tank.book_error += rest
-            # Without the probe, the weather would fail a healthy tank's reconciliation.
-            tank.expected_error += rest if now.unprobed else rest - this.error + this.leaked
-            tank.judged_time += 0 if now.unprobed else this.length
-    tank.anchored, tank.booked_stock, tank.capacity = True, this.stock, max(tank.capacity, this.stock)
-    this.unseen = 0
-    inlet.opened, outlet.opened = abs(inlet.valve) > 0, abs(outlet.valve) > 0
-    anchor.time, anchor.gauge, anchor.volume = now.time, now.gauge, now.volume
-    anchor.temperature, anchor.coefficient, anchor.density = now.temperature, now.coefficient, now.density
-    anchor.received, anchor.shipped, anchor.unprobed = now.received, now.shipped, now.unprobed
+class Entry(Record):
+    """Between two booked entries: change of stock = received - shipped + book error.
+
+    Volumes are at the tank's reference temperature, and totals run from its first reading. NaN is unknown.
+    """
+
+    stock_m3: float
+    received_m3: float  # without a meter, what the gauge showed during transfers
+    shipped_m3: float
+    book_error_m3: float  # falls when product goes missing
+    book_noise_m3: float  # standard deviation of a healthy book error about its trend, at one reading
+    detectable_m3_per_day: float  # smallest steady leak that would be found within a week
+    judged_hours: float  # total time during which the balance could be judged
+    density: float  # t/m³
+    expected_error_m3: float  # the part of the book error put down to evaporation, meter bias and expansion
+    inferred_m3: float  # of received and shipped: known from the gauge, on evidence such as an open valve
+    unconfirmed_m3: float  # of shipped: falls without such evidence, for someone to confirm
+    # 0, or an `Unjudged`. It is all that an entry holds when the reading was not booked.
+    unjudged: float
 
 
-@step
-def _detectable_rate(tank: Tank) -> float:
-    if tank.trend.idle_share >= LEAST_IDLE_SHARE and tank.trend.detectable > 0:
-        return tank.trend.detectable
-    if tank.step.unknown or not tank.step.length:
-        return math.nan
-    doubt = METER_ALLOWANCE * math.sqrt(meter_doubt(tank, tank.step.flow / 2, tank.step.flow / 2))
-    return doubt / tank.step.length + math.sqrt(tank.step.variance) / DAY
+ENTRY_FIELDS = tuple(get_type_hints(Entry))
+TOTALS = (
+    "received_m3",
+    "shipped_m3",
+    "book_error_m3",
+    "judged_hours",
+    "expected_error_m3",
+    "inferred_m3",
+    "unconfirmed_m3",
+)
 
 
-@step
-def write_ledger(tank: Tank, row: Floats) -> None:
-    """In the order of `monitor.engine.outcome.LEDGER`."""
-    row[0], row[1], row[2], row[3] = tank.booked_stock, tank.inlet.booked, tank.outlet.booked, tank.book_error
-    row[4] = math.sqrt(max(idle_variance(tank), tank.step.variance) / 2)
-    row[5], row[6], row[7] = _detectable_rate(tank) * DAY, tank.judged_time / HOUR, tank.now.density
-    row[8] = tank.expected_error
+class Unjudged(IntEnum):
+    """Why a reading says nothing about a loss. The numbers are stored, so each keeps its meaning."""
+
+    reason: str
+    remedy: str
+
+    def __new__(cls, number: int, reason: str = "", remedy: str = "") -> Self:
+        member = int.__new__(cls, number)
+        member._value_, member.reason, member.remedy = number, reason, remedy
+        return member
+
+    WARMUP = 1, "it is still in its warm-up", "Wait for more readings, or lower model.warmup."
+    NO_GAUGE = (
+        2,
+        "its gauge's value is missing, out of range or beyond the capacity table",
+        "Check the gauge, and the field's unit and range in the config.",
+    )
+    GAUGE_FAULT = 3, "its gauge is stuck or implausible", "Check the gauge against a hand dip."
+    NO_METER = 4, "a meter's total is missing or not believed", "Check the meter and its signal."
+    UNDOCUMENTED_MOVEMENT = (
+        5,
+        "product is moving, or free to move, with no meter",
+        "Give inventory the meters, or drop a valve that is left open.",
+    )
+    ROOF_CRITICAL = (
+        6,
+        "its floating roof is in the critical zone",
+        "Judging resumes once the roof floats, or rests on its legs.",
+    )
+    NO_TABLE = 7, "its capacity table cannot be read", "Run tankwatch check, which names the fault."
+
+
+def blank_ledger(readings: int) -> Records:
+    ledger = new_records(Entry, readings)
+    as_matrix(ledger).fill(np.nan)
+    return ledger
+
+
+def as_matrix(ledger: Records) -> Floats:
+    """The same memory, with a column for each of `ENTRY_FIELDS`."""
+    return ledger[:, np.newaxis].view(np.float64)
+
+
+def is_booked(ledger: Records) -> Bools:
+    return np.asarray(np.isfinite(ledger["stock_m3"]))

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.alerts.timeline import patience
 from monitor.config.site import Site
-from monitor.engine.outcome import LEDGER
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
 from monitor.operations.views import AssetView, IncidentView, ReadingView
@@ -17,7 +16,7 @@ from monitor.store.database import now, storable
 from monitor.store.readings import Series
 from monitor.store.store import Store
 
-_FROM_LEDGER = {name: LEDGER.index(name) for name in ("book_error_m3", "detectable_m3_per_day")}
+_FROM_LEDGER = ("book_error_m3", "detectable_m3_per_day")
 
 
 def stored_asset(store: Store, name: str) -> AssetRecord:
@@ -98,5 +97,5 @@ def _readings(site: Site, series: Series) -> Iterator[ReadingView]:
             outlier=bool(scores.outlier[row]),
             shares={name: round(share, 4) for name, share in shares if math.isfinite(share)},
             explanation=scores.explanations[row],
-            **{name: scores.ledger[row, column] for name, column in _FROM_LEDGER.items()},
+            **{name: scores.ledger[name][row] for name in _FROM_LEDGER},
         )

@@ -15,7 +15,7 @@ class Snapshot:
     asset: str
     # Of the last reading in it.
     time: int
-    # By ledger column: what is added to the model's totals, so that they go on from those already stored.
+    # By name: what is added to the model's totals, so that they go on from those already stored.
     carried: dict[str, float]
     snapshot: bytes
 

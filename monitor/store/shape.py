@@ -11,12 +11,13 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.config.site import Site
-from monitor.engine.outcome import LEDGER, Scores
+from monitor.engine.outcome import Scores
+from monitor.inventory.ledger import ENTRY_FIELDS, as_matrix
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Little-endian floats: 64 bits for each field and ledger column, then 32 for each factor and share."""
+    """Little-endian floats: 64 bits for each field and ledger field, then 32 for each factor and share."""
 
     fields: Sequence[str]
     ledger: Sequence[str]
@@ -24,7 +25,7 @@ class Shape:
 
     @classmethod
     def of(cls, site: Site) -> Self:
-        return cls(site.field_names, LEDGER if site.inventory_fields else (), site.instance_names)
+        return cls(site.field_names, ENTRY_FIELDS if site.inventory_fields else (), site.instance_names)
 
     @cached_property
     def id(self) -> int:
@@ -44,7 +45,7 @@ class Shape:
 
     def pack(self, numbers: Floats, scores: Scores) -> list[bytes]:
         records = np.empty(len(numbers), self._record)
-        records["fields"], records["ledger"] = numbers, scores.ledger[:, : len(self.ledger)]
+        records["fields"], records["ledger"] = numbers, as_matrix(scores.ledger)[:, : len(self.ledger)]
         records["factors"] = np.minimum(scores.factors, np.finfo(np.float32).max)
         records["shares"] = scores.shares
         packed: list[bytes] = records.view(f"V{self._record.itemsize}").tolist()
@@ -55,7 +56,7 @@ class Shape:
         records = np.frombuffer(packed, self._record)
         for part, stored, names, target in (
             ("fields", self.fields, wanted.fields, numbers),
-            ("ledger", self.ledger, LEDGER, scores.ledger),
+            ("ledger", self.ledger, ENTRY_FIELDS, as_matrix(scores.ledger)),
             ("factors", self.instances, wanted.instances, scores.factors),
             ("shares", self.instances, wanted.instances, scores.shares),
         ):

@@ -10,7 +10,6 @@ from monitor.daemon.embedded import accepting, ingest
 from monitor.daemon.jobs import prune
 from monitor.daemon.pipeline import Pipeline
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER
 from monitor.store import incidents, schema
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS, TERMINAL, row_of_day
@@ -98,7 +97,7 @@ def test_totals_go_on_after_a_rebuild_from_what_retention_has_left(url):
         for start in range(CUT, len(READINGS), 100):
             feed(store, READINGS[start : start + 100])
         assert "from 301 stored readings" in rebuilds(store)[0].cause
-        hours = store.series("T101").scores.ledger[:, LEDGER.index("judged_hours")]
+        hours = store.series("T101").scores.ledger["judged_hours"]
     assert hours[0] > 500
     assert set(np.diff(hours).round(6)) <= {0, 2}
 

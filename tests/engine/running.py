@@ -8,7 +8,6 @@ import polars as pl
 from monitor.clock import DAY, HOUR
 from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import LEDGER
 from monitor.ingest.readings import Readings
 
 START = 20_000 * DAY
@@ -93,7 +92,7 @@ class IdleTank:
         return incidents_of(self.outcome)
 
     def ledger(self, column):
-        return self.outcome.scores.ledger[:, LEDGER.index(column)]
+        return self.outcome.scores.ledger[column]
 
     def transfer(self, row, steps, metered, arrived=None):
         """Positive amounts are receipts."""

@@ -10,6 +10,7 @@ from monitor.engine import fleet as fleet_module
 from monitor.engine.fleet import Fleet
 from monitor.engine.snapshot import Incompatible
 from monitor.ingest.readings import Readings
+from monitor.inventory.ledger import as_matrix
 from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import incidents_of, readings_of
 
@@ -38,9 +39,8 @@ def whole(terminal):
 
 def assert_same_scores(outcomes, expected, rows=slice(None)):
     for name, values in vars(expected.scores).items():
-        np.testing.assert_array_equal(
-            np.concatenate([getattr(o.scores, name) for o in outcomes]), values[rows]
-        )
+        pair = np.concatenate([getattr(o.scores, name) for o in outcomes]), values[rows]
+        np.testing.assert_array_equal(*(map(as_matrix, pair) if name == "ledger" else pair))
 
 
 @pytest.mark.parametrize("seed", range(4))

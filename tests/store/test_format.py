@@ -12,7 +12,7 @@ from sqlalchemy import text
 
 import monitor.store.operators.schema  # noqa: F401 (its tables join the metadata)
 from connectors.errors import UserError
-from monitor.engine.outcome import LEDGER
+from monitor.inventory.ledger import as_matrix
 from monitor.store import schema
 from monitor.store.backup import back_up
 from monitor.store.database import Database
@@ -48,7 +48,7 @@ def test_a_store_of_the_first_format_is_migrated_and_read_by_name(store_url):
     numbers = dict(zip(site.field_names, series.readings.numbers[0], strict=True))
     assert {name: value for name, value in numbers.items() if not np.isnan(value)} == {"level_m": 7.25}
     assert series.readings.words[0, site.field_names.index("heater_on")] == "ON"
-    assert series.scores.ledger[0, LEDGER.index("stock_m3")] == 900
+    assert series.scores.ledger["stock_m3"][0] == 900
     np.testing.assert_array_equal(series.scores.factors[0], [np.nan, np.nan, 1.5, np.nan])
 
 
@@ -97,7 +97,7 @@ def test_a_backup_is_a_store_that_goes_on_where_the_original_stood(store_url, tm
                 feed(store, READINGS[3000:])
             assert restored.incidents() == original.incidents() != []
             np.testing.assert_array_equal(
-                restored.series("T101").scores.ledger, original.series("T101").scores.ledger
+                *(as_matrix(store.series("T101").scores.ledger) for store in (restored, original))
             )
             with restored.reading() as connection:
                 assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"

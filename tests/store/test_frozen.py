@@ -13,7 +13,6 @@ from sqlalchemy import func, select
 from monitor.alerts.incident import Evidence
 from monitor.clock import HOUR, iso
 from monitor.config.loader import load_site
-from monitor.engine.outcome import LEDGER
 from monitor.feedback.training_set import training_set_of
 from monitor.store import models, schema
 from monitor.store.feedback import assessments, bags
@@ -66,7 +65,7 @@ def test_readings_and_scores(store):
     scores = latest.scores
     assert scores.score == pytest.approx([0.515816, 1.479323])
     assert scores.outlier.tolist() == [False, True]
-    assert scores.ledger[0, LEDGER.index("book_error_m3")] == pytest.approx(-12.605179)
+    assert scores.ledger["book_error_m3"][0] == pytest.approx(-12.605179)
     assert scores.factors[1, store.site.instance_names.index("settings")] == pytest.approx(0.70154, abs=1e-5)
     assert scores.explanations[1].startswith("settings: density is 0.9102")
 

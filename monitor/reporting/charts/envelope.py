@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints, Texts
-from monitor.engine.outcome import LEDGER, Scores
+from monitor.engine.outcome import Scores
 
 Singles = NDArray[np.float32]
 
@@ -47,8 +47,8 @@ class Envelope:
         series = np.empty((fields.shape[1] - BOOK_ERROR, len(times)), np.float32)
         with np.errstate(over="ignore"):
             series[:BOOK_ERROR] = fields.T
-            series[BOOK_ERROR] = scores.ledger[:, LEDGER.index("book_error_m3")]
-            series[DETECTABLE] = scores.ledger[:, LEDGER.index("detectable_m3_per_day")]
+            series[BOOK_ERROR] = scores.ledger["book_error_m3"]
+            series[DETECTABLE] = scores.ledger["detectable_m3_per_day"]
         outliers, shares = scores.outlier.astype(np.int64), scores.shares.T.astype(np.float32, order="C")
         strangest = (times, scores.score, shares, scores.explanations)
         return cls(asset, ordinal, times, times, outliers, series, series, *strangest)

@@ -8,7 +8,8 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY, HOUR, MINUTE
-from monitor.engine.outcome import LEDGER
+from monitor.inventory.ledger import TOTALS
+from monitor.records import Records
 
 # In standard deviations: a difference within the first passes, and one beyond the second fails.
 PASS, FAIL = 3.0, 5.0
@@ -42,7 +43,7 @@ class Regime:
 
 @dataclass(frozen=True)
 class Account:
-    """In m³ at 20 °C: closing = opening + received - shipped + expected + unexplained."""
+    """In standard m³: closing = opening + received - shipped + expected + unexplained."""
 
     opening_time: int
     closing_time: int
@@ -66,36 +67,35 @@ class Account:
         return min((regime.detectable for regime in self.regimes), default=math.nan)
 
     @classmethod
-    def of(cls, times: Ints, ledger: Floats, start: int) -> Self:
+    def of(cls, times: Ints, ledger: Records, start: int) -> Self:
         """From at least two rows: the opening one, which may lie before `start`, to the closing one."""
-        column = dict(zip(LEDGER, ledger.T, strict=True))
-        step = {name: np.diff(values) for name, values in column.items()}
+        step = {name: np.diff(ledger[name]) for name in TOTALS}
         unexplained, flow = (
             step["book_error_m3"] - step["expected_error_m3"],
             step["received_m3"] + step["shipped_m3"],
         )
         judged, lengths = step["judged_hours"] * HOUR, np.diff(times)
         moving = _unsettled(times, (flow > 0) | (judged == 0))
-        noise = np.maximum(column["book_noise_m3"][1:], column["book_noise_m3"][:-1])
+        noise = np.maximum(ledger["book_noise_m3"][1:], ledger["book_noise_m3"][:-1])
 
         regimes = []
         for name, own in (("at rest", ~moving), ("during transfers", moving & (judged > 0))):
             if days := float(judged[own].sum()) / DAY:
                 variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
-                variance += _wander_variance(column["detectable_m3_per_day"][1:][own], days)
+                variance += _wander_variance(ledger["detectable_m3_per_day"][1:][own], days)
                 sums = float(step["expected_error_m3"][own].sum()), float(unexplained[own].sum())
                 regimes.append(Regime(name, days, *sums, math.sqrt(variance)))
         return cls(
             int(times[0]),
             int(times[-1]),
-            float(column["stock_m3"][0]),
-            float(column["stock_m3"][-1]),
+            float(ledger["stock_m3"][0]),
+            float(ledger["stock_m3"][-1]),
             float(step["received_m3"].sum()),
             float(step["shipped_m3"].sum()),
             float(step["expected_error_m3"].sum()),
             float(unexplained.sum()),
-            float(column["density"][-1]),
-            float(column["stock_m3"].max()),
+            float(ledger["density"][-1]),
+            float(ledger["stock_m3"].max()),
             float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
             tuple(regime for regime in regimes if regime.deviation > 0),
         )

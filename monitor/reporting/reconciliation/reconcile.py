@@ -8,7 +8,9 @@ from typing import get_args
 import numpy as np
 
 from monitor.alerts.incident import Incident
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Ints
+from monitor.inventory.ledger import is_booked
+from monitor.records import Records
 from monitor.reporting.charts.envelope import peaks_of_stays
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import Conclusion, conclude
@@ -121,14 +123,14 @@ def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Inci
 def _earlier(store: Store, asset: str, start: int) -> Series:
     for count in _LOOK_BACK:
         series = store.before(asset, start + 1, count)
-        if len(series) < count or np.isfinite(series.scores.ledger[:, 0]).any():
+        if len(series) < count or is_booked(series.scores.ledger).any():
             break
     return series
 
 
-def _booked(series: Series) -> tuple[Ints, Floats]:
+def _booked(series: Series) -> tuple[Ints, Records]:
     """The readings that the balance believed."""
-    believed = np.isfinite(series.scores.ledger[:, 0])
+    believed = is_booked(series.scores.ledger)
     return series.readings.times[believed], series.scores.ledger[believed]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from monitor.engine.outcome import LEDGER
+from monitor.inventory.ledger import Entry
+from monitor.records import new_records
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import conclude
 from monitor.reporting.reconciliation.periods import Period
@@ -135,14 +136,14 @@ def test_an_alert_found_false_leaves_the_figures_to_speak(monitored):
 )
 def test_a_day_worked_out_by_hand(lost, must_detect, conclusion):
     """Two readings, each good to 0.5 / √2 m³, make a difference that is good to 0.5 m³."""
-    ledger = np.zeros((2, len(LEDGER)))
+    ledger = new_records(Entry, 2)
     for name, values in {
         "stock_m3": (1000, 1000 - lost),
         "book_error_m3": (0, -lost),
         "book_noise_m3": 0.5 / 2**0.5,
         "judged_hours": (0, 24),
     }.items():
-        ledger[:, LEDGER.index(name)] = values
+        ledger[name] = values
     account = Account.of(day(0).start + np.array([0, DAY]), ledger, day(0).start)
     assert account.detectable == pytest.approx(4.65 * 0.5)
     assert conclude(account, [], day(0), 2 * HOUR, must_detect)[0] == conclusion
