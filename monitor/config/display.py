@@ -8,11 +8,12 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from connectors.settings import Settings
-from monitor.config.units import Amount, from_metric, unit_named
+from monitor.config.inventory_rules import ROLE_UNITS
+from monitor.config.units import QUANTITY_OF, Amount, from_metric, unit_named
 
 FEET_AND_INCHES = "ft_in"
 _SYMBOLS = {"m3": "m³", "US_gal": "US gal", "degC": "°C", "degF": "°F", "t/m3": "t/m³", "kg/m3": "kg/m³"}
-_SYMBOLS |= {"API": "°API"}
+_SYMBOLS |= {"API": "°API", "m2": "m²", "per_degC": "per °C", "t/m3_per_degC": "t/m³ per °C"}
 # As finely as a gauge or a thermometer is read. Amounts have three significant digits instead.
 _DECIMALS = {"m": 3, "cm": 1, "mm": 0, "ft": 3, "in": 2, "degC": 1, "degF": 1}
 
@@ -33,6 +34,8 @@ class DisplayUnit:
 
     def convert(self, value: Amount) -> Amount:
         """A number or an array in this unit, for a plot."""
+        if self.unit not in QUANTITY_OF:
+            return value
         return from_metric(value, self.unit) - (from_metric(0.0, self.unit) if self.is_difference else 0)
 
     def number(self, value: float, decimals: int | None = None) -> str:
@@ -50,6 +53,12 @@ class DisplayUnit:
         if self.with_inches:
             return _feet_and_inches(from_metric(value, "in"))
         return f"{self.number(value, decimals)} {self.symbol}"
+
+    def in_full(self, value: float) -> str:
+        """To six digits, so that an instrument's reading is told from one that is close to it."""
+        if self.with_inches and math.isfinite(value):
+            return self(value)
+        return f"{self.convert(value):z.6g} {self.symbol}"
 
 
 def _feet_and_inches(length: float) -> str:
@@ -108,3 +117,14 @@ class UnitSettings(Settings):
     @property
     def temperature_difference(self) -> DisplayUnit:
         return replace(self.temperature, is_difference=True)
+
+    def of_field(self, role: str | None, written_in: str | None) -> DisplayUnit | None:
+        """From a field's inventory role and its unit in the data. None when neither tells its quantity."""
+        chosen = {"volume": self.volume, "mass": self.mass, "temperature": self.temperature}
+        unit = written_in or ROLE_UNITS.get(role or "")
+        if unit is None:
+            return None
+        # Another length, such as a shaft's play, would vanish in the unit of a level.
+        if role in ("level", "ullage", "water"):
+            chosen["length"] = self.level
+        return chosen.get(QUANTITY_OF.get(unit, ""), DisplayUnit(unit))

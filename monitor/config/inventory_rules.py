@@ -8,6 +8,17 @@ ROLES = (
     "level", "ullage", "volume", "mass", "area", "water", "temperature", "ambient", "density", "expansion",
     "density_slope", "buoyancy", "received", "shipped", "inlet", "outlet",
 )  # fmt: skip
+# What a role's values are held in. A valve has no unit.
+ROLE_UNITS = {
+    **dict.fromkeys(("level", "ullage", "water"), "m"),
+    **dict.fromkeys(("volume", "received", "shipped"), "m3"),
+    **dict.fromkeys(("temperature", "ambient"), "degC"),
+    **dict.fromkeys(("density", "buoyancy"), "t/m3"),
+    "mass": "t",
+    "area": "m2",
+    "expansion": "per_degC",
+    "density_slope": "t/m3_per_degC",
+}
 # Pairs of keys that say the same thing in two ways.
 _RIVALS = (
     ("level", "ullage"),

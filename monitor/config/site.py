@@ -17,7 +17,7 @@ from monitor.clock import span
 from monitor.config.console import ConsoleSettings
 from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
-from monitor.config.display import UnitSettings
+from monitor.config.display import DisplayUnit, UnitSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
 from monitor.config.learning import LearningSettings
@@ -130,6 +130,11 @@ class Site(Settings):
     def field(self, name: str, asset: str | None = None) -> FieldSettings:
         own = self.assets[asset].fields.get(name) if asset in self.assets else None
         return overlay(self.fields.get(name) or FieldSettings(), own)
+
+    def unit_of(self, field: str, asset: str | None) -> DisplayUnit | None:
+        """The unit in which people see a field; None when the config does not tell what it measures."""
+        role = next((role for role, name in self.tank_of(asset).roles().items() if name == field), None)
+        return self.units.of_field(role, self.field(field, asset).unit)
 
     def tank_of(self, asset: str | None) -> InventorySettings:
         """The site's `inventory` with the asset's own keys."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from monitor.alerts.tracker import Tracker
 from monitor.anomaly.bags.encoding import Encoding
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats, Ints
+from monitor.config.site import Site
 from monitor.engine.detector import Detector
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.ingest.readings import Readings
@@ -21,8 +21,8 @@ _NEVER = -(2**63)
 
 
 class AssetMonitor:
-    def __init__(self, name: str, layout: Layout, zone: ZoneInfo) -> None:
-        self.name, self.layout, self._zone = name, layout, zone
+    def __init__(self, name: str, layout: Layout, site: Site) -> None:
+        self.name, self.layout, self._site = name, layout, site
         self._seen, self._last_time = 0, _NEVER
         self._warmup: list[Readings] = []
         self._detector: Detector | None = None
@@ -70,7 +70,7 @@ class AssetMonitor:
         return values
 
     def _subject(self, encoding: Encoding) -> Subject:
-        return Subject(self.name, self.layout, encoding, self._zone)
+        return Subject(self.name, self.layout, encoding, self._site)
 
     def accept(self, incident_id: str) -> Sequence[Change]:
         incident, detector = self._tracker.open.get(incident_id), self._detector

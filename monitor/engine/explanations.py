@@ -5,7 +5,7 @@ import numpy as np
 from connectors.words import some_of
 from monitor.alerts.analysis import Analysis
 from monitor.alerts.rules.outlier import leading_columns
-from monitor.alerts.subject import Subject, against_expected
+from monitor.alerts.subject import Subject
 from monitor.arrays import Texts
 from monitor.config.site import BALANCE
 
@@ -40,7 +40,7 @@ def explain(subject: Subject, analysis: Analysis) -> Texts:
             fields = (
                 subject.evidence(column, values[row, column], expected[row, column]) for column in leading
             )
-            text = f"{instances[leader].name}: {', '.join(map(against_expected, fields))}"
+            text = f"{instances[leader].name}: {', '.join(map(subject.against_expected, fields))}"
         texts[row] = f"{text}; {texts[row]}" if texts[row] else text
     return texts
 

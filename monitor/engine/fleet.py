@@ -22,7 +22,7 @@ class Fleet:
     """Results do not depend on how readings are cut into batches, nor on a snapshot in between."""
 
     def __init__(self, site: Site) -> None:
-        self._site, self._zone = site, site.zone
+        self._site = site
         self._common_layout = Layout.of(site, None)
         self._assets: dict[str, AssetMonitor] = {}
 
@@ -58,7 +58,7 @@ class Fleet:
                 f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column"
             )
         layout = Layout.of(self._site, asset) if asset in self._site.assets else self._common_layout
-        return AssetMonitor(asset, layout, self._zone)
+        return AssetMonitor(asset, layout, self._site)
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:
         """An operator's "new normal". Nothing comes of it for a loss, or for an incident that has cleared."""

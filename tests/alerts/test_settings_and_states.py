@@ -12,7 +12,7 @@ def test_a_retyped_density_is_a_setting_change_until_it_is_put_back():
     tank.fields["density"][300:320] = 0.81
     (change,) = tank.run()
     assert (change.kind, change.raised, change.cleared) == ("setting_change", at(300), at(320))
-    assert "density changed from 0.8 to 0.81" in change.message
+    assert "density changed from 0.8 t/m³ to 0.81 t/m³" in change.message
 
 
 def test_a_lasting_change_is_adopted_after_the_stated_time():

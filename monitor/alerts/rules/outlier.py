@@ -15,7 +15,7 @@ from monitor.alerts.analysis import Analysis, Warmup
 from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.rules.setting_change import steady_columns
-from monitor.alerts.subject import Subject, against_expected
+from monitor.alerts.subject import Subject
 from monitor.arrays import Floats, Ints
 from monitor.clock import HOUR, MINUTE
 
@@ -118,7 +118,7 @@ class OutlierRule(AssetRule):
         leading = [suspects[index] for index in leading_columns(np.array([each[0] for _, each in suspects]))]
         evidence = tuple(self.subject.evidence(int(column), *each[1:]) for column, each in leading)
         where = " and ".join(dict.fromkeys(item.instance for item in evidence))
-        what = "; ".join(map(against_expected, evidence))
+        what = "; ".join(map(self.subject.against_expected, evidence))
         message = (
             f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}. "
             "Check these instruments and what they measure. If the change is intended, accept it as normal."

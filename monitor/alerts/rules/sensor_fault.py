@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from monitor.alerts.analysis import Analysis, FieldChange
 from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
-from monitor.alerts.subject import Subject, spelled
+from monitor.alerts.subject import Subject
 
 SENSOR_FAULT = AlertKind("sensor_fault", "Sensor fault", suspect="Gauge")
 
@@ -27,11 +27,13 @@ class SensorFaultRule(AssetRule):
                 yield Signal("begin", cause, change.time, self._describe(change))
 
     def _describe(self, change: FieldChange) -> Incident:
-        subject, (low, high) = self.subject, self.subject.layout.ranges[change.column]
+        subject = self.subject
         evidence = subject.evidence(change.column, change.value, change.last_good)
-        value, since = spelled(change.value), subject.when(change.onset)
+        numbers = (change.value, *subject.layout.ranges[change.column])
+        value, low, high = (subject.spelled(evidence.field, number) for number in numbers)
+        since = subject.when(change.onset)
         what = {
-            "out_of_range": f"reads {value}, outside its range of {low:g} to {high:g}",
+            "out_of_range": f"reads {value}, outside its range of {low} to {high}",
             "missing": f"has had no value since {since}",
             "stuck": f"has stood at {value} since {since}",
         }[change.to]

@@ -10,7 +10,7 @@ from monitor.alerts.analysis import Warmup
 from monitor.alerts.discrete import DiscreteRule, last_known
 from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AlertKind, Signal
-from monitor.alerts.subject import Subject, spelled
+from monitor.alerts.subject import Subject
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 from monitor.clock import HOUR
@@ -80,8 +80,10 @@ class SettingRule(DiscreteRule):
     def _describe(self, time: int, before: list[float]) -> Incident:
         changed = _changes(before, self.values)
         evidence = tuple(self.subject.evidence(self.columns[i], self.values[i], before[i]) for i in changed)
+        spelled = self.subject.spelled
         what = ", ".join(
-            f"{e.field} changed from {spelled(e.expected)} to {spelled(e.observed)}" for e in evidence
+            f"{e.field} changed from {spelled(e.field, e.expected)} to {spelled(e.field, e.observed)}"
+            for e in evidence
         )
         message = f"{what}. Check who changed it and why; if it was meant, accept it as the new normal."
         return Incident(

@@ -10,7 +10,7 @@ from monitor.alerts.analysis import Warmup
 from monitor.alerts.discrete import DiscreteRule, last_known
 from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.rule import AlertKind, Signal
-from monitor.alerts.subject import Subject, spelled
+from monitor.alerts.subject import Subject
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 
@@ -82,7 +82,8 @@ class StateRule(DiscreteRule):
     def _describe(self, time: int, before: list[float]) -> Incident:
         evidence = tuple(map(self.subject.evidence, self.columns, self.values, before))
         priority, advice = self._advice()
-        message = ", ".join(f"{item.field} is {spelled(item.observed)}" for item in evidence) + advice
+        states = (f"{item.field} is {self.subject.spelled(item.field, item.observed)}" for item in evidence)
+        message = ", ".join(states) + advice
         return Incident(
             self.subject.asset, UNUSUAL_STATE.name, priority, time, time, message, evidence=evidence
         )
