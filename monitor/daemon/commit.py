@@ -26,6 +26,7 @@ def commit(store: Store, work: Work) -> None:
         add_readings(connection, store, work)
         update_incidents(site, connection, work.incidents, score_points)
         models.save(connection, work.snapshots, work.accepted)
+        models.record_lessons(connection, work.lessons)
         models.record_refits(connection, work.refits)
         quality.set_aside(connection, work.source, work.rejected)
         quality.count_bad_cells(connection, work.source, work.bad_cells)

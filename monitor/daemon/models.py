@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from monitor.alerts.incident import Change
+from monitor.arrays import Bools
+from monitor.clock import DAY
 from monitor.daemon.recovery import Continuity, Recovery, recover
 from monitor.engine.fleet import Fleet
+from monitor.engine.lapses import LastDay, reasons_of
 from monitor.engine.outcome import Outcome
+from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
+from monitor.records import Records
 from monitor.store.assets import AssetRecord
-from monitor.store.models import Snapshot
+from monitor.store.models import Lesson, Snapshot
 from monitor.store.store import Store
 
 # A snapshot is due after this many readings or up to twice as many, so that assets take turns.
@@ -26,6 +31,9 @@ class _LoadedModel:
     # The readings that its stored snapshot has seen.
     saved: int = 0
     continuity: Continuity = field(default_factory=Continuity)
+    last_day: LastDay = field(default_factory=LastDay)
+    # The time of the reading at which its lesson was last stored; None when a new one is due.
+    taught: int | None = None
 
 
 class Models:
@@ -55,11 +63,11 @@ class Models:
         elif held is None or held.revision != stored.revision:
             recovery = recover(self._store, self._fleet, stored)
             saved = self._fleet.status(asset).readings - recovery.replayed
-            self._loaded[asset] = _LoadedModel(stored, saved, recovery.continuity)
+            self._loaded[asset] = _LoadedModel(stored, saved, recovery.continuity, stored.last_day)
             return recovery
         return None
 
-    def process(self, readings: Readings) -> Outcome:
+    def process(self, readings: Readings, late: Bools) -> Outcome:
         outcome = self._fleet.process(readings)
         outcome.changes = self._as_stored(outcome.changes)
         figures = (self._loaded[item.asset].continuity.as_stored(item) for item in outcome.open)
@@ -68,7 +76,19 @@ class Models:
             carried = [self._loaded[asset].continuity.carried for asset in readings.assets.tolist()]
             for name in set().union(*carried):
                 outcome.scores.ledger[name] += [totals.get(name, 0.0) for totals in carried]
+        if self._store.site.inventory_fields:
+            self._note_lapses(readings[~late], outcome.scores.ledger[~late])
         return outcome
+
+    def _note_lapses(self, readings: Readings, ledger: Records) -> None:
+        doubted, spotless = set(readings.assets[ledger["unjudged"] != 0].tolist()), LastDay()
+        for asset, rows in rows_by_asset(readings.assets):
+            loaded = self._loaded[asset]
+            if (asset in doubted or loaded.last_day != spotless) and self._store.site.inventory_of(asset):
+                status, times = self._fleet.status(asset), readings.times[rows]
+                reasons = reasons_of(ledger[rows], status.warmup - (status.readings - len(rows)))
+                since = loaded.record.last_time if loaded.record else int(times[0])
+                loaded.last_day = loaded.last_day.after(since, times, reasons)
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:
         aliases = self._loaded[asset].continuity.aliases
@@ -88,13 +108,20 @@ class Models:
         loaded, status = self._loaded[asset], self._fleet.status(asset)
         revision = loaded.record.revision + 1 if loaded.record else 1
         loaded.record = AssetRecord(
-            asset, source, partition, revision, status.readings, status.warmup, status.last_time
+            asset,
+            source,
+            partition,
+            revision,
+            status.readings,
+            status.warmup,
+            status.last_time,
+            last_day=loaded.last_day,
         )
         return loaded.record
 
     def snapshot(self, asset: str) -> Snapshot:
         loaded, status = self._loaded[asset], self._fleet.status(asset)
-        loaded.saved = status.readings
+        loaded.saved, loaded.taught = status.readings, None
         return Snapshot(asset, status.last_time, loaded.continuity.carried, self._fleet.snapshot(asset))
 
     def unsaved(self, record: AssetRecord) -> int:
@@ -104,6 +131,17 @@ class Models:
     def due_snapshots(self, records: Iterable[AssetRecord]) -> list[Snapshot]:
         due = sorted(filter(self._is_due, records), key=self.unsaved, reverse=True)
         return [self.snapshot(record.name) for record in due[:SNAPSHOTS_AT_ONCE]]
+
+    def due_lessons(self, records: Iterable[AssetRecord]) -> list[Lesson]:
+        """With each snapshot, and daily, because a tank that is read seldom has one every few weeks."""
+        lessons = []
+        for record in records:
+            loaded = self._loaded[record.name]
+            if loaded.taught is None or record.last_time - loaded.taught >= DAY:
+                loaded.taught = record.last_time
+                if learned := self._fleet.learned(record.name):
+                    lessons.append(Lesson(record.name, record.last_time, learned))
+        return lessons
 
     def _is_due(self, record: AssetRecord) -> bool:
         just_fitted = self._loaded[record.name].saved < record.warmup <= record.readings

@@ -61,7 +61,7 @@ class Pipeline:
             asset: delivery.partitions.get(asset, "") for asset in dict.fromkeys(readings.assets.tolist())
         }
         self._load(arrived, known)
-        outcome = self._models.process(readings)
+        outcome = self._models.process(readings, late)
         live, past = silence.in_batch(self.store, delivery.source, readings[~late], known)
         backfilling = {claim.name for claim in delivery.claims if claim.backfill}
         for change in outcome.changes:
@@ -71,6 +71,7 @@ class Pipeline:
         work = Work(delivery.source, delivery.claims, records, Series(readings, outcome.scores, late))
         work.incidents = IncidentUpdates(live, past, figures=outcome.open)
         work.refits, work.snapshots = outcome.refits, self._models.due_snapshots(records)
+        work.lessons = self._models.due_lessons(records)
         work.rejected, work.bad_cells = delivery.rejected, delivery.bad_cells + outcome.bad_cells
         self._commit(work)
 
@@ -126,6 +127,7 @@ class Pipeline:
                 self._models.next_record(record.name, record.source, record.partition) for record in records
             ],
             snapshots=[self._models.snapshot(record.name) for record in records],
+            lessons=self._models.due_lessons(records),
         )
 
     def _commit(self, work: Work) -> None:

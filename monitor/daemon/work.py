@@ -8,7 +8,7 @@ from connectors.formats.decoded import Unreadable
 from monitor.engine.outcome import Refit
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
-from monitor.store.models import Acceptance, Snapshot
+from monitor.store.models import Acceptance, Lesson, Snapshot
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
 from monitor.store.updates import IncidentUpdates
@@ -42,6 +42,7 @@ class Work:
     incidents: IncidentUpdates = field(default_factory=IncidentUpdates)
     refits: Sequence[Refit] = ()
     snapshots: Sequence[Snapshot] = ()
+    lessons: Sequence[Lesson] = ()
     accepted: Sequence[Acceptance] = ()
     rejected: Sequence[Unreadable] = ()
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)

@@ -16,6 +16,7 @@ from monitor.config.site import Site
 from monitor.engine.detector import Detector
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.ingest.readings import Readings
+from monitor.inventory.learned import Learned
 
 _NEVER = -(2**63)
 
@@ -84,6 +85,9 @@ class AssetMonitor:
         return Status(
             self._seen, self.layout.model.warmup, self._last_time, tuple(self._tracker.open.values())
         )
+
+    def learned(self) -> Learned | None:
+        return self._detector.balance.learned() if self._detector and self._detector.balance else None
 
     def state(self) -> dict[str, Any]:
         state: dict[str, Any] = {

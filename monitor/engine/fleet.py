@@ -13,6 +13,7 @@ from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
+from monitor.inventory.learned import Learned
 
 # Only compiled code runs side by side, and an asset needs this many readings to spend most of its time there.
 _READINGS_FOR_A_THREAD, _THREADS = 200, 2
@@ -66,6 +67,10 @@ class Fleet:
 
     def status(self, asset: str) -> Status:
         return self._assets[asset].status()
+
+    def learned(self, asset: str) -> Learned | None:
+        """None in the warm-up, and for an asset without a balance."""
+        return self._assets[asset].learned()
 
     def drop(self, asset: str) -> None:
         self._assets.pop(asset, None)

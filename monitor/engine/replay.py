@@ -1,25 +1,26 @@
 """The daemon's stages over a history: each reading is judged from its past alone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from connectors.words import some_of
+from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
 from monitor.alerts.rules.silence import SilenceRule
 from monitor.alerts.timeline import Timeline
-from monitor.clock import span
+from monitor.clock import in_words, span
 from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
+from monitor.engine.lapses import lacks_inventory
 from monitor.engine.outcome import Outcome, Refit, Scores
+from monitor.engine.tank_history import TankHistory
+from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
+from monitor.inventory.ledger import Unjudged
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000
-_HARDLY_EVER = 0.1
 
 
 class Replay:
@@ -32,8 +33,8 @@ class Replay:
         # By field: cells of text where the warm-up showed numbers.
         self.texts: Counter[str] = Counter()
         self._incidents: dict[str, Incident] = {}
-        self._scored: Counter[str] = Counter()
-        self._watched: Counter[str] = Counter()
+        self._tanks: dict[str, TankHistory] = {}
+        self._without_inventory: dict[str, None] = {}
         self._source, self._timeline = source, Timeline(span(site.readings.every))
 
     def run(self, chunks: Iterable[Readings]) -> Iterator[tuple[Readings, Scores]]:
@@ -52,10 +53,16 @@ class Replay:
         assets = list(rows_by_asset(readings.assets))
         self._timeline.add(readings.times, assets)
         for asset, rows in assets:
-            self._scored[asset] += int(np.isfinite(outcome.scores.score[rows]).sum())
-            self._watched[asset] += int(
-                np.isfinite(outcome.scores.ledger["detectable_m3_per_day"][rows]).sum()
-            )
+            if self._site.inventory_of(asset):
+                tank = self._tanks.setdefault(asset, TankHistory(self._site.model_of(asset).warmup))
+                tank.add(readings.times[rows], outcome.scores.ledger[rows])
+            elif self._site.inventory_fields and lacks_inventory(self._site, asset, readings.numbers[rows]):
+                self._without_inventory[asset] = None
+
+    def tanks(self) -> dict[str, TankHistory]:
+        for asset, tank in self._tanks.items():
+            tank.learned = self.fleet.learned(asset)
+        return self._tanks
 
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)
@@ -63,32 +70,33 @@ class Replay:
         found = [*linked(self._incidents.values(), self._incidents.values()), *silences.values()]
         return sorted(found, key=lambda item: (item.raised, item.asset, item.kind))
 
-    def notes(self) -> list[str]:
-        """Which assets were not judged, and why."""
-        site, fleet = self._site, self.fleet
-        statuses = {asset: fleet.status(asset) for asset in fleet}
+    def warnings(self) -> list[str]:
+        """Where a loss could have raised no alert, and why."""
+        statuses = {asset: self.fleet.status(asset) for asset in self.fleet}
         unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
-        unbalanced = [asset for asset in fleet if site.inventory_fields and not site.inventory_of(asset)]
-        unwatched = [
-            asset
-            for asset, count in self._scored.items()
-            if site.inventory_of(asset) and self._watched[asset] < _HARDLY_EVER * count
-        ]
-        absent = [asset for asset in site.assets if asset not in fleet]
-        remarks = (
-            (
-                unscored,
-                "too few readings to finish the warm-up; give a longer history, or lower model.warmup",
-            ),
-            (unbalanced, "no stock balance, because the inventory roles are incomplete"),
-            (
-                unwatched,
-                "a loss would go unseen, because the gauge was out or product could move unmetered nearly "
-                "all the time; give inventory the meters, or drop a valve that is left open",
-            ),
-            (absent, "named under assets in the config, but not in the file"),
-        )
-        return [f"{some_of(assets)}: {remark}" for assets, remark in remarks if assets]
+        remarks = {
+            "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
+            **self._unjudged(),
+            "falls booked as shipped without evidence; check them against the paperwork": [
+                f"{asset} ({counted(len(found), 'fall')}, {self._volume_of(found)})"
+                for asset, tank in self._tanks.items()
+                if (found := tank.unconfirmed.found)
+            ],
+            "named under assets in the config, but not in the file": [
+                asset for asset in self._site.assets if asset not in self.fleet
+            ],
+        }
+        return [f"{some_of(assets)}: {remark}" for remark, assets in remarks.items() if assets]
+
+    def _unjudged(self) -> dict[str, list[str]]:
+        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: list(self._without_inventory)})
+        lapses = {asset: lapse for asset, tank in self._tanks.items() if (lapse := tank.lapse)}
+        for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
+            tanks[lapse.reason].append(f"{asset} (for {in_words(lapse.length)})")
+        return {f"not judged: {why.reason}. {why.remedy}": names for why, names in tanks.items()}
+
+    def _volume_of(self, movements: Iterable[UnconfirmedMovement]) -> str:
+        return self._site.units.volume(sum(movement.volume_m3 for movement in movements))
 
 
 def _in_batches(chunks: Iterable[Readings]) -> Iterator[Readings]:

@@ -53,6 +53,15 @@ class Unjudged(IntEnum):
         member._value_, member.reason, member.remedy = number, reason, remedy
         return member
 
+    # Those below zero are told from outside the balance, and no entry holds them.
+    OUT_OF_SERVICE = -4, "it is out of service", "Judging resumes with its next reading."
+    NO_READINGS = -3, "no readings are coming in", "Check its source and the gauging system."
+    NO_INVENTORY = -2, "its inventory in the config is incomplete", "Complete it under assets."
+    NO_BALANCE = (
+        -1,
+        "its balance gives no figures",
+        "Check the gauge and the probe, and look for errors in the log.",
+    )
     WARMUP = 1, "it is still in its warm-up", "Wait for more readings, or lower model.warmup."
     NO_GAUGE = (
         2,

@@ -5,11 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.alerts.timeline import patience
+from monitor.arrays import Floats
 from monitor.config.site import Site
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents
+from monitor.operations.tanks import why_unjudged
 from monitor.operations.views import AssetView, IncidentView, ReadingView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
@@ -17,6 +21,8 @@ from monitor.store.readings import Series
 from monitor.store.store import Store
 
 _FROM_LEDGER = ("book_error_m3", "detectable_m3_per_day")
+# An asset's last reading, and its numbers.
+_Latest = tuple[ReadingView, Floats]
 
 
 def stored_asset(store: Store, name: str) -> AssetRecord:
@@ -32,7 +38,7 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
         incidents_of[incident.asset].append(incident)
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
-    latest = dict(zip(series.readings.assets.tolist(), _readings(store.site, series), strict=True))
+    latest = dict(zip(series.readings.assets.tolist(), _latest(store.site, series), strict=True))
     resting = store.out_of_service()
     views = [
         _view(store.site, record, latest.get(record.name), incidents_of[record.name], record.name in resting)
@@ -46,7 +52,7 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
 
 def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
-    latest = next(_readings(store.site, store.before(record.name, record.last_time + 1)), None)
+    latest = next(_latest(store.site, store.before(record.name, record.last_time + 1)), None)
     incidents = of_assets(list_incidents(store, asset=name))
     return _view(store.site, record, latest, incidents, name in store.out_of_service())
 
@@ -74,13 +80,17 @@ def _naturally(name: str) -> str:
 
 
 def _view(
-    site: Site, record: AssetRecord, latest: ReadingView | None, incidents: list[IncidentView], resting: bool
+    site: Site, record: AssetRecord, latest: _Latest | None, incidents: list[IncidentView], resting: bool
 ) -> AssetView:
     overdue = not resting and now() - record.last_time > patience(site.spacing_of(record.source))
-    return AssetView.model_validate(
-        vars(record)
-        | {"overdue": overdue, "out_of_service": resting, "latest": latest, "incidents": incidents}
-    )
+    reading, numbers = latest or (None, np.full(len(site.field_names), np.nan))
+    unjudged = why_unjudged(site, record, numbers, overdue=overdue, resting=resting)
+    standing = {"overdue": overdue, "out_of_service": resting, "unjudged": unjudged}
+    return AssetView.model_validate(vars(record) | standing | {"latest": reading, "incidents": incidents})
+
+
+def _latest(site: Site, series: Series) -> Iterator[_Latest]:
+    return zip(_readings(site, series), series.readings.numbers, strict=True)
 
 
 def _readings(site: Site, series: Series) -> Iterator[ReadingView]:

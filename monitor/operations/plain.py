@@ -23,10 +23,16 @@ def _real(real: bool) -> str:
 
 def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
     rows = (
-        (a.name, a.incidents[0].priority if a.incidents else None, condition(a), shown(a.last_time, site))
+        (
+            a.name,
+            a.incidents[0].priority if a.incidents else None,
+            condition(a),
+            shown(a.last_time, site),
+            a.unjudged and a.unjudged.reason,
+        )
         for a in found
     )
-    return _table(("ASSET", "PRIORITY", "STATE", "LAST READING"), rows)
+    return _table(("ASSET", "PRIORITY", "STATE", "LAST READING", "WHY NOT JUDGED"), rows)
 
 
 def readings(found: Sequence[ReadingView], site: Site) -> Iterator[str]:

@@ -87,7 +87,7 @@ class IncidentView(View):
     raised: Time
     cleared: Time | None
     lost_m3: Number
-    """At 20 °C, over the whole incident; negative for a gain."""
+    """At the tank's reference temperature, over the whole incident; negative for a gain."""
     lost_t: Number
     message: str
     evidence: list[EvidenceView]
@@ -115,6 +115,17 @@ class ReadingView(View):
     explanation: str | None
 
 
+class UnjudgedView(View):
+    code: str
+    """Names the reason for programs, such as `no_gauge`. There may be more in later releases."""
+    reason: str
+    remedy: str
+    ongoing: bool
+    """False when the tank is judged again, but was not for most of the last day."""
+    hours: Number
+    """For how much of the last day its readings could not be judged, apart from the warm-up."""
+
+
 class AssetView(View):
     name: str
     readings: int
@@ -125,9 +136,56 @@ class AssetView(View):
     """Several readings in a row have not come."""
     out_of_service: bool
     """Someone has accepted its silence, so it is not overdue. Its next reading ends that."""
+    unjudged: UnjudgedView | None
+    """Why a loss from this tank would go unseen. Null while it is judged, and for other assets."""
     latest: ReadingView | None
     incidents: list[IncidentView]
     """Those on show, worst first."""
+
+
+class EstimateView(View):
+    value: Number
+    error: Number
+    """The standard error."""
+    bound: Number
+    """The largest size that the books put down to this cause."""
+
+
+class TableBandView(View):
+    low_m3: Number
+    high_m3: Number
+    low_m: Number
+    high_m: Number
+    estimate: EstimateView
+    """The fraction by which the tank holds more than its table says in this band."""
+
+
+class LearnedView(View):
+    table: list[TableBandView]
+    meters: dict[str, EstimateView]
+    """By role, `received` or `shipped`: the fraction by which the meter reads high."""
+    evaporation: EstimateView
+    """In m³ a day."""
+    usual_draw: EstimateView | None
+    """In m³ a day, of a tank with only a gauge."""
+
+
+class MovementView(View):
+    start: Time
+    end: Time
+    volume_m3: float
+
+
+class TankView(View):
+    name: str
+    reference: str
+    """The temperature that its volumes are at, such as `15 degC`."""
+    learned: LearnedView | None
+    """Null in the warm-up."""
+    learned_at: Time | None
+    unconfirmed: list[MovementView]
+    """Falls booked as shipped without evidence since `unconfirmed_since`, newest first."""
+    unconfirmed_since: Time
 
 
 class AuditView(View):

@@ -1,7 +1,7 @@
 """Operators' actions, and the states of incidents and assets, in words."""
 
 from monitor.alerts.wording import KIND_NAMES
-from monitor.operations.views import AssetView, IncidentView
+from monitor.operations.views import AssetView, IncidentView, UnjudgedView
 from monitor.store.operators.audit import Action
 
 ACTION_NAMES: dict[Action, str] = {
@@ -35,6 +35,10 @@ def outlook(incident: IncidentView) -> str:
     return ", ".join(parts)
 
 
+def unjudged_in_words(unjudged: UnjudgedView) -> str:
+    return "Not being judged" if unjudged.ongoing else "Not judged for most of the last day"
+
+
 def condition(asset: AssetView) -> str:
     """The one thing most worth saying about an asset."""
     if asset.incidents:
@@ -47,4 +51,6 @@ def condition(asset: AssetView) -> str:
         return "Overdue"
     if asset.readings <= asset.warmup:
         return f"Warming up, {100 * asset.readings // asset.warmup}%"
+    if asset.unjudged:
+        return unjudged_in_words(asset.unjudged)
     return "Not scored" if asset.latest is None or asset.latest.score is None else "No incident"

@@ -1,15 +1,16 @@
 """Where each asset stands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, func, select
 
 from connectors.errors import Unavailable
+from monitor.engine.lapses import LastDay
 from monitor.store.database import in_parts, upsert
 from monitor.store.schema import acceptances, assets
 
-_WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time")
+_WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time", "last_day")
 # An operator has accepted its silence, and no reading has come since.
 IS_OUT_OF_SERVICE = assets.c.name.in_(
     select(acceptances.c.asset)
@@ -35,6 +36,7 @@ class AssetRecord:
     last_time: int
     # Retention has removed the readings before this time; None while all are kept.
     kept_since: int | None = None
+    last_day: LastDay = field(default_factory=LastDay)
 
 
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:

@@ -1,4 +1,4 @@
-"""Snapshots of the assets' models, their refits, and the acceptances that a rebuild must repeat."""
+"""The models' snapshots, lessons and refits, and the acceptances that a rebuild must repeat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, insert, select
 
 from monitor.engine.outcome import Refit
+from monitor.inventory.learned import Learned
 from monitor.store.database import put_rows
-from monitor.store.schema import acceptances, models, refits
+from monitor.store.schema import acceptances, lessons, models, refits
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class Snapshot:
     # By name: what is added to the model's totals, so that they go on from those already stored.
     carried: dict[str, float]
     snapshot: bytes
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a tank's balance had learned by the reading at `time`."""
+
+    asset: str
+    time: int
+    learned: Learned
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,15 @@ def load(connection: Connection, asset: str) -> Snapshot | None:
 def save(connection: Connection, snapshots: Sequence[Snapshot], accepted: Sequence[Acceptance]) -> None:
     put_rows(connection, models, [vars(snapshot) for snapshot in snapshots])
     put_rows(connection, acceptances, [vars(acceptance) for acceptance in accepted])
+
+
+def lesson_of(connection: Connection, asset: str) -> Lesson | None:
+    row = connection.execute(select(lessons).where(lessons.c.asset == asset)).first()
+    return Lesson(*row) if row else None
+
+
+def record_lessons(connection: Connection, latest: Sequence[Lesson]) -> None:
+    put_rows(connection, lessons, [vars(lesson) for lesson in latest])
 
 
 def record_refits(connection: Connection, done: Sequence[Refit]) -> None:

@@ -1,8 +1,10 @@
 """The tables. Times are microseconds since 1970, UTC. Every change here needs a migration."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -18,6 +20,9 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from monitor.engine.lapses import LastDay
+from monitor.inventory.learned import Learned
+
 
 class Json(TypeDecorator[Any]):
     """JSON kept as text, because PostgreSQL's own type refuses NaN."""
@@ -30,6 +35,23 @@ class Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)
+
+
+class Structured(TypeDecorator[Any]):
+    """A dataclass as JSON. Null stands for `empty`."""
+
+    impl = Json
+    cache_ok = True
+
+    def __init__(self, kind: type, empty: object = None) -> None:
+        super().__init__()
+        self.kind, self.empty, self._adapter = kind, empty, TypeAdapter[Any](kind)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return None if value == self.empty else asdict(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return self.empty if value is None else self._adapter.validate_python(value)
 
 
 # SQLite numbers rows by itself only in a column of exactly this type.
@@ -53,6 +75,7 @@ assets = Table(
     Column("last_time", BigInteger, nullable=False),
     # Retention has removed the readings before this time.
     Column("kept_since", BigInteger),
+    Column("last_day", Structured(LastDay, LastDay())),
 )
 
 # The names of the numbers packed in a reading, so that it stays readable when the config changes.
@@ -89,6 +112,15 @@ models = Table(
     # Added to the ledger's totals, which would otherwise start again when a model is rebuilt.
     Column("carried", Json, nullable=False),
     Column("snapshot", LargeBinary, nullable=False),
+)
+
+# What each tank's balance had learned by `time`. Unlike a snapshot, it is for people.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("asset", Key, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("learned", Structured(Learned), nullable=False),
 )
 
 incidents = Table(

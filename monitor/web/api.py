@@ -11,10 +11,18 @@ from fastapi import APIRouter, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict
 
 from monitor.alerts.registry import KindName
-from monitor.operations import assets, incidents, past_events, records
+from monitor.operations import assets, incidents, past_events, records, tanks
 from monitor.operations.operator import ReportedEvent, check_event
 from monitor.operations.times import entered
-from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
+from monitor.operations.views import (
+    AssetView,
+    AuditView,
+    IncidentView,
+    ReadingView,
+    SystemView,
+    TankView,
+    VerdictView,
+)
 from monitor.store.operators.handling import Selection
 from monitor.web.rendering import TheStore, operator_of
 
@@ -60,6 +68,12 @@ router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
 def list_assets(store: TheStore, name: str | None = None) -> list[AssetView]:
     """Every asset, worst first, or the one with this name."""
     return assets.list_assets(store) if name is None else [assets.one_asset(store, name)]
+
+
+@router.get("/tank")
+def get_tank(store: TheStore, name: str) -> TankView:
+    """What a tank's balance has learned, and the recent movements that someone should confirm."""
+    return tanks.one_tank(store, assets.stored_asset(store, name))
 
 
 @router.get("/readings")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from monitor.alerts.registry import ADOPTABLE, KindName
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.clock import HOUR, MINUTE
-from monitor.operations import assets, incidents, records
+from monitor.operations import assets, incidents, records, tanks
 from monitor.store.database import now
 from monitor.store.operators.handling import Selection
 from monitor.web import plots
@@ -60,6 +60,7 @@ def asset(
         request,
         "asset.html",
         tile=glance(store.site, assets.one_asset(store, name)),
+        tank=tanks.one_tank(store, record) if store.site.inventory_of(name) else None,
         plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
         window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
         incidents=assets.of_assets(incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT)),

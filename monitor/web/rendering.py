@@ -13,7 +13,7 @@ from jinja2 import Environment
 from monitor.clock import in_words, to_datetime
 from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
-from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words
+from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words, unjudged_in_words
 from monitor.reporting.charts.pages import environment
 from monitor.store.database import now
 from monitor.store.operators.audit import Via
@@ -50,13 +50,14 @@ def templates(site: Site, label: str) -> Environment:
     def wall_clock(time: int) -> datetime:
         return to_datetime(time).astimezone(zone)
 
-    pages = environment(zone, "monitor.web", "monitor.reporting.reconciliation")
+    pages = environment(zone, site.units, "monitor.web", "monitor.reporting.reconciliation")
     pages.filters.update(
         ago=lambda time: f"{in_words(max(now() - time, 0))} ago",
         wall_clock=wall_clock,
         state_in_words=state_in_words,
         condition=condition,
         outlook=outlook,
+        unjudged_in_words=unjudged_in_words,
     )
     pages.globals.update(
         link=link,

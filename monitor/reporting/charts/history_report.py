@@ -1,7 +1,7 @@
 """report.html: which tank, since when, how much, and is it the product or the gauge?"""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from monitor.alerts.incident import Incident
@@ -9,6 +9,7 @@ from monitor.alerts.registry import LOSSES
 from monitor.alerts.wording import severity
 from monitor.config.site import Site
 from monitor.engine.outcome import Refit, Scores
+from monitor.engine.tank_history import TankHistory
 from monitor.ingest.readings import Readings
 from monitor.reporting.charts.figure import Marks, figure
 from monitor.reporting.charts.pages import environment, plotly_script
@@ -36,6 +37,8 @@ class HistoryReport:
         incidents: Iterable[Incident] = (),
         refits: Iterable[Refit] = (),
         notes: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+        tanks: Mapping[str, TankHistory] | None = None,
         timed: bool = True,
     ) -> None:
         """Write one file that needs nothing else. Unless `timed`, times are row numbers."""
@@ -58,7 +61,7 @@ class HistoryReport:
             figure(self._site, asset.trace, Marks(asset.incidents, refits_of[asset.trace.asset]), zone, spans)
             for asset in plotted
         ]
-        page = environment(zone).get_template("report.html")
+        page = environment(zone, self._site.units).get_template("report.html")
         html = page.render(
             title=self._title,
             totals=_totals(assets, ranked),
@@ -66,6 +69,8 @@ class HistoryReport:
             assets=assets[:_MOST_LISTED],
             figures=figures,
             anchors={asset.trace.asset: f"asset-{index}" for index, asset in enumerate(plotted)},
+            warnings=list(warnings),
+            tanks=tanks or {},
             notes=list(notes)[:_MOST_NOTES],
         )
         before, after = html.split(_PLOTLY_GOES_HERE)

@@ -9,6 +9,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from connectors.words import counted
 from monitor.alerts import wording
+from monitor.clock import in_words
+from monitor.config.display import UnitSettings
+from monitor.reporting.charts.estimates import estimate_rows
 
 STATIC = Path(__file__).with_name("static")
 
@@ -18,7 +21,7 @@ def plotly_script() -> Path:
     return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
-def environment(zone: ZoneInfo | None, *packages: str) -> Environment:
+def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> Environment:
     """Templates from `packages` and from this one. Without a zone, times are row numbers."""
     pages = Environment(
         loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "monitor.reporting.charts")]),
@@ -33,9 +36,15 @@ def environment(zone: ZoneInfo | None, *packages: str) -> Environment:
         number=wording.number,
         hundredths=wording.hundredths,
         counted=counted,
+        in_words=in_words,
     )
     pages.globals.update(
-        zone=zone, how_much=wording.how_much, kind_names=wording.KIND_NAMES, suspects=wording.SUSPECTS
+        zone=zone,
+        units=units,
+        how_much=wording.how_much,
+        kind_names=wording.KIND_NAMES,
+        suspects=wording.SUSPECTS,
     )
+    pages.globals["estimate_rows"] = partial(estimate_rows, units=units)
     pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")
     return pages

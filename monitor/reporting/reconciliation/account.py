@@ -8,6 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY, HOUR, MINUTE
+from monitor.engine.unconfirmed import UnconfirmedMovement, unconfirmed_in
 from monitor.inventory.ledger import TOTALS
 from monitor.records import Records
 
@@ -51,6 +52,9 @@ class Account:
     closing: float
     received: float
     shipped: float
+    # Of those two: known from the gauge alone, with evidence and without. NaN in a store's older entries.
+    inferred: float
+    unconfirmed: float
     # Evaporation, meter bias and expansion, as the balance had learned them.
     expected: float
     # Negative when product is missing.
@@ -60,6 +64,7 @@ class Account:
     # Of the time since the period's start.
     judged_time: float
     regimes: tuple[Regime, ...]
+    to_confirm: tuple[UnconfirmedMovement, ...]
 
     @property
     def detectable(self) -> float:
@@ -92,12 +97,15 @@ class Account:
             float(ledger["stock_m3"][-1]),
             float(step["received_m3"].sum()),
             float(step["shipped_m3"].sum()),
+            float(step["inferred_m3"].sum()),
+            float(step["unconfirmed_m3"].sum()),
             float(step["expected_error_m3"].sum()),
             float(unexplained.sum()),
             float(ledger["density"][-1]),
             float(ledger["stock_m3"].max()),
             float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
             tuple(regime for regime in regimes if regime.deviation > 0),
+            tuple(unconfirmed_in(times, ledger)),
         )
 
 

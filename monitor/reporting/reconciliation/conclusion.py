@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
-from monitor.alerts.wording import KIND_NAMES, how_much, number, severity
+from monitor.alerts.wording import KIND_NAMES, how_much, severity, when
 from monitor.clock import in_words
+from monitor.config.display import UnitSettings
+from monitor.config.site import Site
+from monitor.engine.lapses import Lapse
 from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
 from monitor.reporting.reconciliation.periods import Period
 
@@ -19,7 +23,7 @@ _MUST_DETECT = 0.01
 
 
 def conclude(
-    account: Account, incidents: Sequence[Incident], period: Period, every: int, must_detect: float | None
+    account: Account, incidents: Sequence[Incident], period: Period, every: int, site: Site
 ) -> tuple[Conclusion, str]:
     """`incidents` are those that were under way at some time between the opening and closing readings."""
     losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
@@ -38,26 +42,53 @@ def conclude(
         if size <= FAIL:
             return "inconclusive", f"A {alert} reaches into this period; the figures do not confirm it."
     if worst and size > PASS:
-        found = f"{_difference(worst)}, where {number(PASS * worst.deviation, 2)} m³ would pass"
+        found = f"{_difference(worst)}, where {site.units.volume(PASS * worst.deviation)} would pass"
         if doubted_gauge:
             return "inconclusive", f"{found}, but an instrument was at fault."
         return "fail" if size > FAIL else "inconclusive", f"{found}."
-    shortfall = _shortfall(account, period, every, must_detect)
+    shortfall = _shortfall(account, period, every, site)
     return ("inconclusive", shortfall) if shortfall else ("pass", "")
+
+
+def qualified(
+    conclusion: Conclusion,
+    reason: str,
+    account: Account,
+    lapse: Lapse | None,
+    period: Period,
+    units: UnitSettings,
+) -> tuple[Conclusion, str]:
+    """What the figures cannot show keeps a period from passing, and is told beside any other reason."""
+    doubts, length = [], period.end - period.start
+    if lapse and lapse.length > (1 - _LEAST_JUDGED if conclusion == "pass" else _EARLY_CLOSE) * length:
+        doubts.append(why_unjudged(lapse))
+    if movements := account.to_confirm:
+        falls = [
+            f"{units.volume(fall.volume_m3)} from {when(fall.start, period.zone)} to {when(fall.end, period.zone)}"
+            for fall in movements
+        ]
+        doubts.append(f"{counted(len(falls), 'movement')} to confirm: {some_of(falls)}.")
+    return "inconclusive" if doubts and conclusion == "pass" else conclusion, " ".join(
+        [reason, *doubts]
+    ).strip()
+
+
+def why_unjudged(lapse: Lapse) -> str:
+    return f"Not judged for {in_words(lapse.length)}: {lapse.reason.reason}. {lapse.reason.remedy}"
 
 
 def _difference(regime: Regime) -> str:
     return f"{how_much(-regime.unexplained)} {regime.name}"
 
 
-def _shortfall(account: Account, period: Period, every: int, must_detect: float | None) -> str | None:
+def _shortfall(account: Account, period: Period, every: int, site: Site) -> str | None:
     """Why finding nothing proves nothing."""
     length, unread = period.end - period.start, period.end - account.closing_time
     if unread > max(_EARLY_CLOSE * length, every):
         return f"No usable reading in the last {in_words(unread)} of the period."
     if account.judged_time < _LEAST_JUDGED * length or not account.regimes:
         return f"Only {account.judged_time / length:.0%} of the period could be judged."
-    limit = must_detect or _MUST_DETECT * account.largest_stock
+    limit = site.reports.must_detect or _MUST_DETECT * account.largest_stock
     if account.detectable > limit:
-        return f"A leak of {number(limit, 2)} m³ a day cannot be ruled out."
+        return f"A leak of {site.units.volume(limit)} a day cannot be ruled out."
     return None

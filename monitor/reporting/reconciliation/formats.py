@@ -12,6 +12,7 @@ from jinja2 import Template
 
 from connectors.sinks.influxdb.points import line
 from monitor.clock import iso
+from monitor.config.display import UnitSettings
 from monitor.reporting.charts.pages import environment
 from monitor.reporting.reconciliation.reconcile import Report, TankReport
 from monitor.spreadsheet import as_text
@@ -33,6 +34,9 @@ FIGURES = (
     "outliers",
     "highest_score",
     "reason",
+    "inferred_m3",
+    "unconfirmed_m3",
+    "unjudged",
 )
 _OUTLIERS_SHOWN = 20
 
@@ -42,6 +46,7 @@ def figures(report: Report, tank: TankReport) -> dict[str, float | int | str | N
     values: dict[str, float | int | str | None] = {
         "verdict": tank.conclusion,
         "reason": tank.reason,
+        "unjudged": tank.lapse and tank.lapse.reason.name.lower(),
         "readings": tank.domain.readings,
         "outliers": tank.domain.outliers,
         "highest_score": tank.domain.highest_score,
@@ -51,6 +56,8 @@ def figures(report: Report, tank: TankReport) -> dict[str, float | int | str | N
             "opening_m3": account.opening,
             "received_m3": account.received,
             "shipped_m3": account.shipped,
+            "inferred_m3": account.inferred,
+            "unconfirmed_m3": account.unconfirmed,
             "closing_m3": account.closing,
             "expected_m3": account.expected,
             "unexplained_m3": account.unexplained,
@@ -92,8 +99,8 @@ def as_points(report: Report) -> list[str]:
 
 
 @cache
-def _template(zone: ZoneInfo) -> Template:
-    return environment(zone, "monitor.reporting.reconciliation").get_template("reconciliation.html")
+def _template(zone: ZoneInfo, units: UnitSettings) -> Template:
+    return environment(zone, units, "monitor.reporting.reconciliation").get_template("reconciliation.html")
 
 
 def page_values(report: Report) -> dict[str, Any]:
@@ -102,6 +109,11 @@ def page_values(report: Report) -> dict[str, Any]:
     return {
         "period": report.period,
         "rows": [{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],
+        "to_confirm": {
+            tank.asset: tank.account.to_confirm
+            for tank in report.tanks
+            if tank.account and tank.account.to_confirm
+        },
         "conclusions": Counter(tank.conclusion for tank in report.tanks),
         "strangest": sorted(outliers, key=lambda outlier: -outlier.score)[:_OUTLIERS_SHOWN],
     }
@@ -109,4 +121,6 @@ def page_values(report: Report) -> dict[str, Any]:
 
 def as_html(report: Report) -> str:
     """One page that needs nothing else."""
-    return _template(report.period.zone).render(page_values(report), frame="standalone.html", asset_url=None)
+    return _template(report.period.zone, report.site.units).render(
+        page_values(report), frame="standalone.html", asset_url=None
+    )

@@ -8,14 +8,18 @@ from typing import get_args
 import numpy as np
 
 from monitor.alerts.incident import Incident
+from monitor.alerts.timeline import patience
 from monitor.arrays import Ints
-from monitor.inventory.ledger import is_booked
+from monitor.clock import HOUR
+from monitor.config.site import Site
+from monitor.engine.lapses import HourLost, Lapse, hours_lost, lacks_inventory, lapse_in, reasons_of
+from monitor.inventory.ledger import Unjudged, is_booked
 from monitor.records import Records
 from monitor.reporting.charts.envelope import peaks_of_stays
 from monitor.reporting.reconciliation.account import Account
-from monitor.reporting.reconciliation.conclusion import Conclusion, conclude
+from monitor.reporting.reconciliation.conclusion import Conclusion, conclude, qualified, why_unjudged
 from monitor.reporting.reconciliation.periods import Period
-from monitor.store import incidents
+from monitor.store import incidents, readings
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
 from monitor.store.operators import verdicts
@@ -24,6 +28,7 @@ from monitor.store.store import Store
 
 _STRANGEST = 3
 _PRUNED = "Readings of this period have been removed, as daemon.keep_readings asks."
+_TOO_FEW = "The period has too few readings for an opening and a closing stock."
 # How many readings to look back for an opening stock: nearly always one, but a gauge may have been dead.
 _LOOK_BACK = (1, 100, 10_000)
 
@@ -56,6 +61,8 @@ class TankReport:
     domain: Domain
     # Retention has removed readings that the period needs.
     is_pruned: bool = False
+    # The part of the period that was not judged.
+    lapse: Lapse | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Report:
     period: Period
     # Worst first.
     tanks: Sequence[TankReport]
+    site: Site
 
     @property
     def is_pruned(self) -> bool:
@@ -71,14 +79,13 @@ class Report:
 
 
 def reconcile(store: Store, period: Period) -> Report:
-    under_way = _incidents_by_asset(store, period)
+    under_way, resting = _incidents_by_asset(store, period), store.out_of_service()
     tanks = [
         tank
         for asset in store.assets()
-        if store.site.inventory_of(asset.name)
-        and (tank := _tank(store, asset, period, under_way[asset.name]))
+        if (tank := _tank(store, asset, period, under_way[asset.name], asset.name in resting))
     ]
-    return Report(period, sorted(tanks, key=_rank))
+    return Report(period, sorted(tanks, key=_rank), store.site)
 
 
 def _rank(tank: TankReport) -> tuple[int, float]:
@@ -99,25 +106,56 @@ def _incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident
     return by_asset
 
 
-def _tank(store: Store, asset: AssetRecord, period: Period, under_way: list[Incident]) -> TankReport | None:
-    """None for a tank that was not there yet. A reading at midnight closes one day and opens the next."""
+def _tank(
+    store: Store, asset: AssetRecord, period: Period, under_way: list[Incident], resting: bool
+) -> TankReport | None:
+    """None for no tank, or one not there yet. A reading at midnight closes one day and opens the next."""
+    site = store.site
+    if not site.inventory_of(asset.name):
+        return _without_inventory(store, asset, period)
     series = store.series(asset.name, period.start + 1, period.end + 1)
     earlier = _earlier(store, asset.name, period.start)
     is_pruned = asset.kept_since is not None and (asset.kept_since > period.start or not len(earlier))
     if not (is_pruned or len(earlier) or (series.readings.times < period.end).any()):
         return None
     domain = _domain(asset.name, series)
+    lapse = None if is_pruned else _lapse(store, asset, period, series, resting)
     (earlier_times, earlier_rows), (times, rows) = _booked(earlier), _booked(series)
     times, rows = np.concatenate([earlier_times[-1:], times]), np.concatenate([earlier_rows[-1:], rows])
     if len(times) < 2:
-        reason = _PRUNED if is_pruned else _why_unbooked(series)
-        return TankReport(asset.name, "inconclusive", reason, None, domain, is_pruned)
-    account, site = Account.of(times, rows, period.start), store.site
-    every = site.spacing_of(asset.source)
-    conclusion, reason = conclude(account, under_way, period, every, site.reports.must_detect)
+        reason = _PRUNED if is_pruned else why_unjudged(lapse) if lapse else _TOO_FEW
+        return TankReport(asset.name, "inconclusive", reason, None, domain, is_pruned, lapse)
+    account, every = Account.of(times, rows, period.start), site.spacing_of(asset.source)
+    conclusion, reason = conclude(account, under_way, period, every, site)
     if conclusion != "fail" and (is_pruned or period.end > now()):
         conclusion, reason = "inconclusive", _PRUNED if is_pruned else "The period has not ended."
-    return TankReport(asset.name, conclusion, reason, account, domain, is_pruned)
+    conclusion, reason = qualified(conclusion, reason, account, lapse, period, site.units)
+    return TankReport(asset.name, conclusion, reason, account, domain, is_pruned, lapse)
+
+
+def _without_inventory(store: Store, asset: AssetRecord, period: Period) -> TankReport | None:
+    sample = store.series(asset.name, period.start + 1, period.end + 1, limit=_LOOK_BACK[1])
+    if not lacks_inventory(store.site, asset.name, sample.readings.numbers):
+        return None
+    domain = _domain(asset.name, store.series(asset.name, period.start + 1, period.end + 1))
+    lapse = Lapse(Unjudged.NO_INVENTORY, period.end - period.start)
+    return TankReport(asset.name, "inconclusive", why_unjudged(lapse), None, domain, lapse=lapse)
+
+
+def _lapse(store: Store, asset: AssetRecord, period: Period, series: Series, resting: bool) -> Lapse | None:
+    times, ledger = series.readings.times[~series.late], series.scores.ledger[~series.late]
+    warmup_left = 0
+    if len(times) and np.isnan(ledger["unjudged"][0]):
+        with store.reading() as connection:
+            before = readings.times_before(connection, asset.name, period.start + 1, asset.warmup)
+        warmup_left = asset.warmup - len(before) if asset.kept_since is None else 0
+    lost = hours_lost(period.start, times, reasons_of(ledger, warmup_left))
+    end = min(period.end, now())
+    unread = end - (int(times[-1]) if len(times) else period.start)
+    if not len(times) or unread > patience(store.site.spacing_of(asset.source)):
+        reason = Unjudged.OUT_OF_SERVICE if resting and asset.last_time <= end else Unjudged.NO_READINGS
+        lost.append(HourLost(end // HOUR, reason, max(unread, 0)))
+    return lapse_in(lost)
 
 
 def _earlier(store: Store, asset: str, start: int) -> Series:
@@ -132,14 +170,6 @@ def _booked(series: Series) -> tuple[Ints, Records]:
     """The readings that the balance believed."""
     believed = is_booked(series.scores.ledger)
     return series.readings.times[believed], series.scores.ledger[believed]
-
-
-def _why_unbooked(series: Series) -> str:
-    if not len(series):
-        return "No readings in this period."
-    if np.isnan(series.scores.score).all():
-        return "No reading could be judged: the tank was in its warm-up, or its values were missing."
-    return "Too few usable readings of the stock. Check the gauge and the probe."
 
 
 def _domain(asset: str, series: Series) -> Domain:

@@ -30,8 +30,17 @@ def replay_file(
                 append_scores(scores_file, site.instance_names, readings, scores)
                 report.add(readings, scores)
         incidents = replay.incidents()
-        notes = history.notes(replay.texts) + replay.notes()
-        notes += [injection.result(incidents)] if injection else []
+        notes, warnings = history.notes(replay.texts), replay.warnings()
+        test = [injection.result(incidents)] if injection else []
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
-        report.write(drafts / REPORT, incidents=incidents, refits=replay.refits, notes=notes)
-    return Summary(out, replay.readings, len(replay.fleet), replay.outliers, incidents, notes)
+        report.write(
+            drafts / REPORT,
+            incidents=incidents,
+            refits=replay.refits,
+            notes=notes + test,
+            warnings=warnings,
+            tanks=replay.tanks(),
+        )
+    return Summary(
+        out, replay.readings, len(replay.fleet), replay.outliers, incidents, notes + warnings + test
+    )

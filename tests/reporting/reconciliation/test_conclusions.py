@@ -146,4 +146,5 @@ def test_a_day_worked_out_by_hand(lost, must_detect, conclusion):
         ledger[name] = values
     account = Account.of(day(0).start + np.array([0, DAY]), ledger, day(0).start)
     assert account.detectable == pytest.approx(4.65 * 0.5)
-    assert conclude(account, [], day(0), 2 * HOUR, must_detect)[0] == conclusion
+    site = simulate(1, 1).site(reports={"must_detect": must_detect})
+    assert conclude(account, [], day(0), 2 * HOUR, site)[0] == conclusion
