@@ -7,11 +7,14 @@ from zoneinfo import ZoneInfo
 from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.registry import KINDS, LOSSES
 from monitor.clock import to_datetime
+from monitor.config.display import DisplayUnit, UnitSettings
+from monitor.config.site import Site
 
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
 KIND_NAMES = {name: kind.title for name, kind in KINDS.items()}
 SUSPECTS = {name: kind.suspect for name, kind in KINDS.items()}
 UNKNOWN = "–"
+_IN_M3 = ", m³"
 
 
 def severity(incident: Incident) -> tuple[int, bool, bool, float, int]:
@@ -38,11 +41,31 @@ def hundredths(value: float | None) -> str:
     return f"{value:,.2f}" if value is not None and 0.01 <= abs(value) < 1e6 else number(value, 2)
 
 
-def how_much(lost_m3: float | None, lost_t: float | None = None) -> str:
+def how_much(lost_m3: float | None, lost_t: float | None = None, units: UnitSettings | None = None) -> str:
     if not lost_m3:
         return UNKNOWN
-    tonnes = f" ({number(abs(lost_t))} t)" if lost_t else ""
-    return f"{number(abs(lost_m3))} m³{tonnes} {'lost' if lost_m3 > 0 else 'gained'}"
+    units = units or UnitSettings()
+    mass = f" ({measured(abs(lost_t), units.mass)})" if lost_t else ""
+    return f"{measured(abs(lost_m3), units.volume)}{mass} {'lost' if lost_m3 > 0 else 'gained'}"
+
+
+def measured(value: float | str | None, unit: DisplayUnit | None, digits: int = 3) -> str:
+    """As `number`, in the unit if there is one."""
+    if unit is None or value is None or isinstance(value, str) or not math.isfinite(value):
+        return number(value, digits)
+    return unit(value) if unit.with_inches else f"{number(unit.convert(value), digits)} {unit.symbol}"
+
+
+def evidence_unit(site: Site, asset: str, field: str) -> tuple[str, DisplayUnit | None]:
+    """The name and unit under which evidence is shown. The balance's own names its unit."""
+    if field not in site.field_names and field.endswith(_IN_M3):
+        return field.removesuffix(_IN_M3), site.units.volume
+    return field, site.unit_of(field, asset)
+
+
+def reference_of(site: Site, asset: str) -> str:
+    """The temperature that a tank's volumes are at."""
+    return site.tank_of(asset).reference.replace("deg", "°")
 
 
 def when(time: int | None, zone: ZoneInfo | None) -> str:

@@ -92,7 +92,7 @@ class Replay:
         tanks = defaultdict(list, {Unjudged.NO_INVENTORY: list(self._without_inventory)})
         lapses = {asset: lapse for asset, tank in self._tanks.items() if (lapse := tank.lapse)}
         for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
-            tanks[lapse.reason].append(f"{asset} (for {in_words(lapse.length)})")
+            tanks[lapse.reason].append(f"{asset} ({in_words(lapse.length)} in all)")
         return {f"not judged: {why.reason}. {why.remedy}": names for why, names in tanks.items()}
 
     def _volume_of(self, movements: Iterable[UnconfirmedMovement]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.words import printable
-from monitor.alerts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, how_much, number
+from monitor.alerts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, evidence_unit, how_much, measured, number
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
@@ -35,12 +35,13 @@ def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
     return _table(("ASSET", "PRIORITY", "STATE", "LAST READING", "WHY NOT JUDGED"), rows)
 
 
-def readings(found: Sequence[ReadingView], site: Site) -> Iterator[str]:
+def readings(found: Sequence[ReadingView], site: Site, asset: str) -> Iterator[str]:
+    units = [site.unit_of(name, asset) for name in site.field_names]
     rows = (
         (
             shown(r.time, site),
             number(r.score),
-            *(number(v, 7) for v in r.values.values()),
+            *(measured(value, unit, 7) for value, unit in zip(r.values.values(), units, strict=True)),
             r.explanation or "",
         )
         for r in found
@@ -56,7 +57,7 @@ def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
             i.priority,
             KIND_NAMES[i.kind],
             shown(i.onset, site),
-            how_much(i.lost_m3),
+            how_much(i.lost_m3, units=site.units),
             state_in_words(i),
             outlook(i),
         )
@@ -83,8 +84,10 @@ def incident(found: IncidentView, site: Site) -> Iterator[str]:
         "Key readings": assessed and ", ".join(shown(time, site) for time in assessed.key_readings),
         "Acknowledged by": found.acknowledged_by,
         "Verdict": verdict and f"{_real(verdict.real)}, by {verdict.who}. {verdict.note}",
-        **{e.field: f"{number(e.observed, 6)}, expected {number(e.expected, 6)}" for e in found.evidence},
     }
+    for item in found.evidence:
+        name, unit = evidence_unit(site, found.asset, item.field)
+        facts[name] = f"{measured(item.observed, unit, 6)}, expected {measured(item.expected, unit, 6)}"
     yield from map(printable, (f"{KIND_NAMES[found.kind]} on {found.asset}", found.message, ""))
     yield from (printable(f"{name:<17} {fact}").rstrip() for name, fact in facts.items() if fact)
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from monitor.config.display import DisplayUnit
 from monitor.config.site import Site
 from monitor.operations.views import AssetView, IncidentView
 
-_UNITS = {"level": "m", "volume": "m³", "mass": "t"}
+_GAUGES = ("level", "ullage", "volume", "mass")
 _ACTIVITIES = {
     (False, False): "At rest",
     (True, False): "Receiving",
@@ -17,8 +18,9 @@ _ACTIVITIES = {
 @dataclass(frozen=True)
 class Glance:
     asset: AssetView
-    # The level, or failing that the volume or mass. None without an inventory.
-    unit: str | None
+    # The first of `_GAUGES` that it has, with its unit. None without an inventory.
+    gauge: str | None
+    unit: DisplayUnit | None
     amount: float | None
     # As a share of the gauge's range, where the config gives one and the value lies within it.
     fill: float | None
@@ -33,11 +35,16 @@ class Glance:
 def glance(site: Site, asset: AssetView) -> Glance:
     roles, values = site.inventory_of(asset.name), asset.latest.values if asset.latest else {}
     numbers = {role: value for role, name in roles.items() if isinstance(value := values.get(name), float)}
-    gauge = next((role for role in _UNITS if role in roles), "")
+    gauge = next((role for role in _GAUGES if role in roles), "")
     amount, fill, activity = numbers.get(gauge), None, None
     if amount is not None and (limits := site.field(roles[gauge], asset.name).range):
         low, high = limits
-        fill = (amount - low) / (high - low) if low <= amount <= high else None
+        fill = (
+            (high - amount if gauge == "ullage" else amount - low) / (high - low)
+            if low <= amount <= high
+            else None
+        )
     if "inlet" in numbers and "outlet" in numbers:
         activity = _ACTIVITIES[numbers["inlet"] != 0, numbers["outlet"] != 0]
-    return Glance(asset, _UNITS.get(gauge), amount, fill, numbers.get("temperature"), activity)
+    unit = site.unit_of(roles[gauge], asset.name) if gauge else None
+    return Glance(asset, gauge or None, unit, amount, fill, numbers.get("temperature"), activity)

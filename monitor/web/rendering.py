@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 from urllib.parse import urlencode
@@ -10,6 +11,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2 import Environment
 
+from monitor.alerts.wording import evidence_unit, reference_of
 from monitor.clock import in_words, to_datetime
 from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
@@ -62,6 +64,9 @@ def templates(site: Site, label: str) -> Environment:
     pages.globals.update(
         link=link,
         label=label,
+        unit_of=site.unit_of,
+        evidence_unit=partial(evidence_unit, site),
+        reference_of=partial(reference_of, site),
         version=version("tankwatch"),
         action_names=ACTION_NAMES,
         longest={"name": LONGEST_NAME, "note": LONGEST_NOTE},

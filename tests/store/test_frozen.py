@@ -14,6 +14,7 @@ from monitor.alerts.incident import Evidence
 from monitor.clock import HOUR, iso
 from monitor.config.loader import load_site
 from monitor.feedback.training_set import training_set_of
+from monitor.inventory.ledger import Unjudged
 from monitor.store import models, schema
 from monitor.store.feedback import assessments, bags
 from monitor.store.format import FORMAT, stored_format
@@ -27,10 +28,11 @@ FAULT, CHANGE, LOSS, SILENCE = "da36acadc42a05d3", "dd2c751e6c45235f", "b65f958c
 LATEST = int(datetime.fromisoformat("2026-03-30T22:00:00Z").timestamp()) * 10**6
 
 
-@pytest.fixture
-def config(tmp_path, receiver):
+@pytest.fixture(params=[3, FORMAT], ids="format {}".format)
+def config(request, tmp_path, receiver):
     with closing(sqlite3.connect(tmp_path / "tankwatch.db")) as database:
-        database.executescript((FROZEN / "format_3.sql").read_text("utf-8"))
+        for number in range(3, request.param + 1):
+            database.executescript((FROZEN / f"format_{number}.sql").read_text("utf-8"))
     outside = {"sources": [sql_source(name="plant")], "notifications": receiver.settings}
     (tmp_path / "site.yaml").write_text((FROZEN / "format_3.yaml").read_text() + yaml.safe_dump(outside))
     return tmp_path / "site.yaml"
@@ -42,12 +44,20 @@ def store(config):
         yield opened
 
 
+@pytest.mark.parametrize("config", [FORMAT], indirect=True)
 def test_todays_format_has_a_frozen_store(store):
-    assert (FROZEN / f"format_{FORMAT}.sql").exists()
     assert stored_format(store.database) == FORMAT
     with store.reading() as connection:
         for table in schema.metadata.sorted_tables:
             assert connection.scalar(select(func.count()).select_from(table)), table.name
+
+
+@pytest.mark.parametrize("config", [4], indirect=True)
+def test_lapses_and_lessons(store):
+    assert [asset.last_day.ongoing for asset in store.assets()] == [None, Unjudged.NO_GAUGE]
+    with store.reading() as connection:
+        learned = models.lesson_of(connection, "T101").learned
+    assert (learned.table[0].high_m3, learned.meters["received"].value) == (113.1, -0.001)
 
 
 def test_readings_and_scores(store):

@@ -12,6 +12,7 @@ from monitor.cli.options import SiteFile
 
 if TYPE_CHECKING:
     from monitor.alerts.incident import Incident
+    from monitor.config.site import Site
 
 
 class AlertsFormat(StrEnum):
@@ -37,8 +38,9 @@ def alerts(
     from monitor.reporting.results.alerts_table import alerts_csv
     from monitor.store.store import NoStore, open_store
 
+    site = load_site(config)
     try:
-        with open_store(load_site(config), create=False) as store:
+        with open_store(site, create=False) as store:
             incidents = store.incidents(asset, only_open=only_open)
             # A source's silence is listed under the source's name.
             if asset is not None and not incidents and asset not in (s.name for s in store.site.sources):
@@ -49,15 +51,15 @@ def alerts(
     if style is AlertsFormat.csv:
         typer.echo(alerts_csv(incidents).encode(), nl=False)
     else:
-        typer.echo("\n\n".join(map(_paragraph, incidents)) or "No alerts.")
+        typer.echo("\n\n".join(_paragraph(item, site) for item in incidents) or "No alerts.")
 
 
-def _paragraph(incident: Incident) -> str:
+def _paragraph(incident: Incident, site: Site) -> str:
+    from monitor.alerts.wording import how_much
     from monitor.clock import iso
 
     state = "OPEN" if incident.cleared is None else f"cleared {iso(incident.cleared)}"
-    amounts = {"lost_m3": incident.lost_m3, "lost_t": incident.lost_t}
-    lost = "".join(f"  {name} {value:g}" for name, value in amounts.items() if value is not None)
+    lost = f"  {how_much(incident.lost_m3, incident.lost_t, site.units)}" if incident.lost_m3 else ""
     lines = (
         f"{incident.id}  {incident.asset}  {incident.kind}  {incident.priority}{lost}",
         f"  onset {iso(incident.onset)}  raised {iso(incident.raised)}  {state}",

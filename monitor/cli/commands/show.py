@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -85,7 +86,8 @@ def readings(
 
     with store_of(config) as store:
         first, last = (None if text is None else entered(text, store.site) for text in (start, end))
-        _print(list_readings(store, asset, first, last, limit), style, store.site, plain.readings)
+        found = list_readings(store, asset, first, last, limit)
+        _print(found, style, store.site, partial(plain.readings, asset=asset))
 
 
 @group.command()

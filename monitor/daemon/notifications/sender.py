@@ -23,7 +23,6 @@ MOST_EVENTS = 500
 class NoticeSender:
     def __init__(self, settings: AnyNotification, store: Store) -> None:
         self._settings, self._store, self._channel = settings, store, channel_of(settings)
-        self._zone = store.site.zone
         self._quiet_until = -math.inf
         # While the store cannot be written, the same notice comes up again and again.
         self._last_key = ""
@@ -40,7 +39,7 @@ class NoticeSender:
             events = [Event(**json.loads(message.body)) for message in messages]
             shelved = handling.shelved(connection, now())
         if due := self._to_send(events, told, shelved):
-            self._send(notice_of(due, self._zone, self._settings.console_url))
+            self._send(notice_of(due, self._store.site, self._settings.console_url))
         with self._store.transaction() as connection:
             outbox.remove(connection, messages)
             memos.remember(connection, self._channel, sorted(told))

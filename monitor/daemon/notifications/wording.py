@@ -12,6 +12,7 @@ from connectors.sinks.notice import Notice
 from connectors.words import counted, printable
 from monitor.alerts.registry import LOSSES
 from monitor.alerts.wording import KIND_NAMES, PRIORITIES, how_much
+from monitor.config.site import Site
 from monitor.daemon.notifications.events import Event
 
 # In a flood, the worst few are told in full and the next in a line each.
@@ -19,18 +20,20 @@ _IN_FULL, _LISTED = 3, 15
 _WEBHOOK_VERSION = 1
 
 
-def notice_of(events: Sequence[Event], zone: ZoneInfo, console: str | None) -> Notice:
+def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notice:
     # An incident that has come and gone meanwhile is told once. It counts as new all the same.
     latest = {event.id: event for event in events}
     new = {event.id for event in events if event.state == "raised"}
     ranked = sorted(latest.values(), key=lambda event: (event.id not in new, *_severity(event)))
     worst = ranked[0]
 
-    title = _headline(worst, worst.id in new)
+    title = _headline(worst, worst.id in new, site)
     if len(ranked) > 1:
         title += f", and {counted(len(ranked) - 1, 'other incident')}"
-    paragraphs = [_in_full(event, event.id in new, zone, console) for event in ranked[:_IN_FULL]]
-    paragraphs.append("\n".join(_headline(event, event.id in new) for event in ranked[_IN_FULL:_LISTED]))
+    paragraphs = [_in_full(event, event.id in new, site, console) for event in ranked[:_IN_FULL]]
+    paragraphs.append(
+        "\n".join(_headline(event, event.id in new, site) for event in ranked[_IN_FULL:_LISTED])
+    )
     if rest := Counter(KIND_NAMES[event.kind].lower() for event in ranked[_LISTED:]):
         kinds = ", ".join(f"{count} {kind}" for kind, count in rest.most_common())
         paragraphs.append(f"And {rest.total()} more: {kinds}. {console or 'The console has them all.'}")
@@ -47,19 +50,19 @@ def _severity(event: Event) -> tuple[int, bool, float]:
     return PRIORITIES.index(event.priority), event.kind not in LOSSES, -abs(event.lost_m3 or 0)
 
 
-def _headline(event: Event, new: bool) -> str:
+def _headline(event: Event, new: bool, site: Site) -> str:
     label = event.priority.upper() if new else "Cleared"
-    size = f" ({how_much(event.lost_m3)})" if event.lost_m3 else ""
+    size = f" ({how_much(event.lost_m3, units=site.units)})" if event.lost_m3 else ""
     aside = ", since cleared" if new and event.cleared else ", back from the shelf" if event.unshelved else ""
     return f"{label}: {KIND_NAMES[event.kind].lower()} on {printable(event.asset)}{size}{aside}"
 
 
-def _in_full(event: Event, new: bool, zone: ZoneInfo, console: str | None) -> str:
-    times = f"Raised {_local(event.raised, zone)}"
+def _in_full(event: Event, new: bool, site: Site, console: str | None) -> str:
+    times = f"Raised {_local(event.raised, site.zone)}"
     if event.cleared:
-        times += f", cleared {_local(event.cleared, zone)}"
+        times += f", cleared {_local(event.cleared, site.zone)}"
     where = f"{console}/incidents/{event.id}" if console else f"Incident {event.id}"
-    return f"{_headline(event, new)}\n{printable(event.message)}\n{times}.\n{where}"
+    return f"{_headline(event, new, site)}\n{printable(event.message)}\n{times}.\n{where}"
 
 
 def _local(time: str, zone: ZoneInfo) -> str:

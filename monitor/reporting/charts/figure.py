@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import KIND_NAMES, severity
 from monitor.arrays import Floats, Ints
+from monitor.config.display import DisplayUnit
 from monitor.config.site import Site
 from monitor.engine.outcome import Refit
 from monitor.reporting.charts.envelope import BOOK_ERROR, Envelope
 from monitor.reporting.charts.recorder import Trace
 
-_ROLE_TITLES = {"level": "Level, m", "volume": "Volume, m³", "mass": "Mass, t"}
+_ROLE_TITLES = {"level": "Level", "ullage": "Ullage", "volume": "Volume", "mass": "Mass"}
 _MOST_FIELDS, _MOST_INSTANCES, _MOST_MARKS, _MOST_EXPLAINED, _LONGEST_TEXT = 4, 8, 40, 60, 200
 
 
@@ -58,7 +59,7 @@ def figure(
                 "name": KIND_NAMES[incident.kind],
                 "priority": incident.priority,
                 "times": times,
-                "expected": {e.field: e.expected for e in incident.evidence if _is_number(e.expected)},
+                "expected": _expected(site, incident),
             }
             for incident, times in zip(incidents, moments.reshape(-1, 3).tolist(), strict=True)
         ],
@@ -70,8 +71,14 @@ def figure(
     }
 
 
-def _is_number(value: float | str | None) -> bool:
-    return isinstance(value, float | int) and bool(np.isfinite(value))
+def _expected(site: Site, incident: Incident) -> dict[str, float]:
+    """By field, in the unit of its panel."""
+    expected = {}
+    for item in incident.evidence:
+        if isinstance(value := item.expected, float | int) and np.isfinite(value):
+            unit = site.unit_of(item.field, incident.asset)
+            expected[item.field] = unit.convert(value) if unit else value
+    return expected
 
 
 def _on_axis(times: Ints, zone: ZoneInfo | None) -> Floats:
@@ -95,22 +102,26 @@ def _panels(
     roles = {role: name for role, name in site.inventory_of(trace.asset).items() if name in rows}
     titles = dict([(roles[role], title) for role, title in _ROLE_TITLES.items() if role in roles][:1])
     if "temperature" in roles:
-        titles[roles["temperature"]] = "Temperature, °C"
+        titles[roles["temperature"]] = "Temperature"
     names = [*titles, *(item.field for i in incidents for item in i.evidence if item.field in rows)]
     if not titles:
         names += _most_telling(site, rows, envelope)
-    chosen = [(name, titles.get(name, name), rows[name]) for name in dict.fromkeys(names)][:_MOST_FIELDS]
-    if known[BOOK_ERROR]:
-        chosen.append(("", "Book error, m³ (a loss makes it fall)", BOOK_ERROR))
-    return [
-        {
-            "field": name,
-            "title": title,
-            "low": _packed(envelope.low[row]),
-            "high": _packed(envelope.high[row]),
-        }
-        for name, title, row in chosen
+    panels = [
+        _panel(name, titles.get(name, name), site.unit_of(name, trace.asset), envelope, rows[name])
+        for name in list(dict.fromkeys(names))[:_MOST_FIELDS]
     ]
+    if known[BOOK_ERROR]:
+        panels.append(
+            _panel("", "Book error (a loss makes it fall)", site.units.volume, envelope, BOOK_ERROR)
+        )
+    return panels
+
+
+def _panel(field: str, title: str, unit: DisplayUnit | None, envelope: Envelope, row: int) -> dict[str, str]:
+    low, high = envelope.low[row].astype(float), envelope.high[row].astype(float)
+    if unit:
+        title, low, high = f"{title}, {unit.symbol}", unit.convert(low), unit.convert(high)
+    return {"field": field, "title": title, "low": _packed(low), "high": _packed(high)}
 
 
 def _most_telling(site: Site, rows: dict[str, int], envelope: Envelope) -> list[str]:

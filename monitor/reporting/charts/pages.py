@@ -34,6 +34,8 @@ def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> E
     pages.filters.update(
         when=partial(wording.when, zone=zone),
         number=wording.number,
+        measured=wording.measured,
+        converted=lambda value, unit: None if value is None else unit.convert(value),
         hundredths=wording.hundredths,
         counted=counted,
         in_words=in_words,
@@ -41,10 +43,10 @@ def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> E
     pages.globals.update(
         zone=zone,
         units=units,
-        how_much=wording.how_much,
+        how_much=partial(wording.how_much, units=units),
+        estimate_rows=partial(estimate_rows, units=units),
         kind_names=wording.KIND_NAMES,
         suspects=wording.SUSPECTS,
     )
-    pages.globals["estimate_rows"] = partial(estimate_rows, units=units)
     pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")
     return pages

@@ -5,7 +5,7 @@ from typing import Literal
 
 from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
-from monitor.alerts.wording import KIND_NAMES, how_much, severity, when
+from monitor.alerts.wording import KIND_NAMES, how_much, measured, severity, when
 from monitor.clock import in_words
 from monitor.config.display import UnitSettings
 from monitor.config.site import Site
@@ -29,7 +29,8 @@ def conclude(
     losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
     for loss in losses:
         if account.opening_time < loss.raised <= account.closing_time:
-            return "fail", f"{KIND_NAMES[loss.kind]} alert: {how_much(loss.lost_m3, loss.lost_t)} in all."
+            lost = how_much(loss.lost_m3, loss.lost_t, site.units)
+            return "fail", f"{KIND_NAMES[loss.kind]} alert: {lost} in all."
 
     worst = max(account.regimes, key=lambda regime: regime.size, default=None)
     size = worst.size if worst else 0.0
@@ -38,11 +39,12 @@ def conclude(
     if losses:
         alert = f"{KIND_NAMES[losses[0].kind].lower()} alert"
         if worst and size > _CONFIRMED and worst.unexplained * (losses[0].lost_m3 or 0) < 0:
-            return "fail", f"{_difference(worst)}, under a {alert}."
+            return "fail", f"{_difference(worst, site.units)}, under a {alert}."
         if size <= FAIL:
             return "inconclusive", f"A {alert} reaches into this period; the figures do not confirm it."
     if worst and size > PASS:
-        found = f"{_difference(worst)}, where {site.units.volume(PASS * worst.deviation)} would pass"
+        limit = measured(PASS * worst.deviation, site.units.volume, 2)
+        found = f"{_difference(worst, site.units)}, where {limit} would pass"
         if doubted_gauge:
             return "inconclusive", f"{found}, but an instrument was at fault."
         return "fail" if size > FAIL else "inconclusive", f"{found}."
@@ -59,12 +61,12 @@ def qualified(
     units: UnitSettings,
 ) -> tuple[Conclusion, str]:
     """What the figures cannot show keeps a period from passing, and is told beside any other reason."""
-    doubts, length = [], period.end - period.start
+    doubts, length, zone = [], period.end - period.start, period.zone
     if lapse and lapse.length > (1 - _LEAST_JUDGED if conclusion == "pass" else _EARLY_CLOSE) * length:
         doubts.append(why_unjudged(lapse))
     if movements := account.to_confirm:
         falls = [
-            f"{units.volume(fall.volume_m3)} from {when(fall.start, period.zone)} to {when(fall.end, period.zone)}"
+            f"{units.volume(fall.volume_m3)} from {when(fall.start, zone)} to {when(fall.end, zone)}"
             for fall in movements
         ]
         doubts.append(f"{counted(len(falls), 'movement')} to confirm: {some_of(falls)}.")
@@ -77,8 +79,8 @@ def why_unjudged(lapse: Lapse) -> str:
     return f"Not judged for {in_words(lapse.length)}: {lapse.reason.reason}. {lapse.reason.remedy}"
 
 
-def _difference(regime: Regime) -> str:
-    return f"{how_much(-regime.unexplained)} {regime.name}"
+def _difference(regime: Regime, units: UnitSettings) -> str:
+    return f"{how_much(-regime.unexplained, units=units)} {regime.name}"
 
 
 def _shortfall(account: Account, period: Period, every: int, site: Site) -> str | None:
@@ -90,5 +92,5 @@ def _shortfall(account: Account, period: Period, every: int, site: Site) -> str 
         return f"Only {account.judged_time / length:.0%} of the period could be judged."
     limit = site.reports.must_detect or _MUST_DETECT * account.largest_stock
     if account.detectable > limit:
-        return f"A leak of {site.units.volume(limit)} a day cannot be ruled out."
+        return f"A leak of {measured(limit, site.units.volume, 2)} a day cannot be ruled out."
     return None

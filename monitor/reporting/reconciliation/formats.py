@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from jinja2 import Template
 
 from connectors.sinks.influxdb.points import line
+from monitor.alerts.wording import reference_of
 from monitor.clock import iso
 from monitor.config.display import UnitSettings
 from monitor.reporting.charts.pages import environment
@@ -105,10 +106,15 @@ def _template(zone: ZoneInfo, units: UnitSettings) -> Template:
 
 def page_values(report: Report) -> dict[str, Any]:
     """For reconciliation.html, which also needs a `frame` to extend and perhaps an `asset_url`."""
+    references = {tank.asset: reference_of(report.site, tank.asset) for tank in report.tanks}
     outliers = (outlier for tank in report.tanks for outlier in tank.domain.strangest)
     return {
         "period": report.period,
-        "rows": [{"asset": tank.asset, **figures(report, tank)} for tank in report.tanks],
+        "rows": [
+            {"asset": tank.asset, "reference": references[tank.asset], **figures(report, tank)}
+            for tank in report.tanks
+        ],
+        "references": sorted(set(references.values())),
         "to_confirm": {
             tank.asset: tank.account.to_confirm
             for tank in report.tanks

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
-from monitor.inventory.ledger import Entry
+from monitor.inventory.ledger import Entry, Unjudged
 from monitor.records import new_records
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import conclude
@@ -76,6 +76,10 @@ def test_a_tank_that_cannot_be_seen_neither_passes_nor_fails(monitored, kind):
     assert found[:4] == ["pass", "inconclusive", "inconclusive", "inconclusive"]
     assert "fail" not in found
     assert found[-1] == "pass"
+    lapse = next(tank.lapse for tank in reconcile(store, day(22)).tanks if tank.asset == "T101")
+    assert lapse.length == DAY
+    assert (lapse.reason == Unjudged.NO_READINGS) == (kind == "silence")
+    assert lapse.reason.reason in reconcile(store, day(22)).tanks[0].reason
 
 
 def test_retyping_a_setting_loses_no_product(monitored):
