@@ -11,7 +11,7 @@ def test_the_public_routes(web):
     """Scripts rely on these: add to them, but rename nothing."""
     paths = web.get("/openapi.json").json()["paths"]
     assert {f"{verb} {path.removeprefix('/api/v1/')}" for path, verbs in paths.items() for verb in verbs} == {
-        *(f"get {path}" for path in ("assets", "readings", "incidents", "incidents/{id}")),
+        *(f"get {path}" for path in ("assets", "tank", "readings", "incidents", "incidents/{id}")),
         *(f"get {path}" for path in ("verdicts", "audit", "system", "report")),
         *(f"post incidents/{{id}}/{do}" for do in ("acknowledge", "shelve", "unshelve", "accept", "verdict")),
         *(f"post {path}" for path in ("verdicts", "verdicts/import", "verdicts/{id}/withdraw")),
