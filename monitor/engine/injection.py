@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
+import polars as pl
 
 from connectors.errors import UserError
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import LOSSES
-from monitor.alerts.subject import amount
 from monitor.anomaly.bags.layout import Layout
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY, in_words, iso
 from monitor.config.site import Site
+from monitor.config.units import to_metric
 from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import Outcome
 from monitor.ingest.readings import Readings
+from monitor.inventory.stock import GAUGES, Gauging
 
 Fault = Literal["leak", "theft"]
 LEAK_TIME = 14 * DAY
@@ -27,18 +29,53 @@ _GRACE = DAY
 _IDLE_READINGS = 7
 
 
+class GaugedHistory:
+    """One tank's readings, and what they would have been with less in it."""
+
+    def __init__(self, site: Site, readings: Readings) -> None:
+        asset = str(readings.assets[0])
+        self._gauging = Gauging.of(site, asset)
+        numbers = np.where(Layout.of(site, asset).out_of_range(readings.numbers), np.nan, readings.numbers)
+        self._roles: dict[str, Floats] = {}
+        for role, name in site.inventory_of(asset).items():
+            if (constant := site.constant(name)) is not None:
+                self._roles[role] = np.full(len(readings), constant)
+                continue
+            values = numbers[:, site.field_names.index(name)]
+            # A density that is left out of a reading must not bring the lost product back for that reading.
+            held = pl.Series(values, nan_to_null=True).forward_fill().to_numpy()
+            self._roles[role] = values if role in GAUGES else held
+        self.stock = self._gauging.measure(self._roles).standard
+
+    def without(self, lost: Floats) -> tuple[dict[str, Floats], Floats]:
+        """By how much each gauge would have read more, and the standard m³ that this really takes."""
+        roles = self._roles
+        gauges = self._gauging.gauges_without(roles, lost)
+        gauge = next(role for role in GAUGES if role in gauges and np.isfinite(roles[role]).any())
+        shift, step = gauges[gauge] - roles[gauge], _step_of(roles[gauge])
+        # A real gauge moves in whole steps; finer ones would flatter the result.
+        if 0 < step < np.nanmax(abs(shift)):
+            whole = np.round(shift / step) * step
+            scale = np.divide(whole, shift, out=np.ones(len(shift)), where=abs(shift) > 0)
+            gauges = self._gauging.gauges_without(roles, lost * scale) | {gauge: roles[gauge] + whole}
+        taken = self.stock - self._gauging.measure(roles | gauges).standard
+        return {role: np.nan_to_num(values - roles[role]) for role, values in gauges.items()}, taken
+
+
 @dataclass(frozen=True)
 class Injection:
+    site: Site
     fault: Fault
     asset: str
     start: int
-    # In m³ at 20 °C; for a leak, a day.
+    # In standard m³; for a leak, a day.
     size: float
-    # The gauge's columns, what each shows for one m³, and the smallest step of the gauge in m³.
-    columns: list[int]
-    per_m3: Floats
-    tick: float
-    last_time: int
+    # For each of the tank's readings: its time, what to add to each gauge's column, and the m³ gone by then.
+    times: Ints
+    shifts: dict[int, Floats]
+    taken: Floats
+    # When the tank first held less than was to be gone.
+    emptied: int | None
     # The alerts that the history raises by itself prove nothing.
     raised_anyway: frozenset[str]
 
@@ -54,68 +91,79 @@ class Injection:
     ) -> Self:
         """By default: the first tank, at rest, halfway through what follows its warm-up."""
         readings = _one_tank(history, site, asset)
-        asset, outcome = str(readings.assets[0]), Fleet(site).process(readings)
-        stock = outcome.scores.ledger["stock_m3"]
-        judged = stock > 0
+        asset, times, volume = str(readings.assets[0]), readings.times, site.units.volume
+        tank, outcome = GaugedHistory(site, readings), Fleet(site).process(readings)
+        judged = (tank.stock > 0) & (np.arange(len(times)) >= site.model_of(asset).warmup)
         if judged.sum() < 2 * _IDLE_READINGS:
             raise UserError(f"{asset} has too few readings with a known stock after its warm-up for a test")
-        times = readings.times[judged]
-        if start is not None and not times[0] < start <= times[-1]:
+        first, last = times[judged][[0, -1]]
+        if start is not None and not first < start <= last:
+            raise UserError(f"--inject-at must lie after {iso(first)}, when warm-up ends, and by {iso(last)}")
+        start = _restful_time(times, judged, outcome) if start is None else start
+        row = (judged & (times >= start)).argmax()
+        if size is None:
+            usual = volume.convert(_DEFAULT_SIZE[fault] * float(tank.stock[judged].max()))
+            size = to_metric(float(f"{usual:.2g}"), volume.unit)
+        elif size >= tank.stock[row]:
             raise UserError(
-                f"--inject-at must lie after {iso(times[0])}, when warm-up ends, and by {iso(times[-1])}"
+                f"--inject-size must be less than the {volume(tank.stock[row])} that {asset} holds then"
             )
-        start = _restful_time(readings.times, outcome) if start is None else start
-        held = stock[judged][np.searchsorted(times, start)]
-        if size and size >= held:
-            raise UserError(f"--inject-size must be less than the {amount(held)} m³ that {asset} holds then")
-        columns = Layout.of(site, asset).columns_of("level", "volume", "mass")
-        gauges = readings.numbers[judged][:, columns]
-        known = ~np.isnan(gauges).all(axis=0)
-        per_m3 = np.nanmedian(gauges[:, known] / stock[judged, None], axis=0)
-        steps = abs(np.diff(gauges[:, known][:, 0]))
+        if fault == "theft":
+            # The nearest amount that the gauge can show.
+            size = float(tank.without(np.where(np.arange(len(times)) == row, size, 0))[1][row])
+            lost = np.where(times >= start, size, 0)
+        else:
+            lost = size * np.clip(times - start, 0, LEAK_TIME) / DAY
+        shifts, taken = tank.without(lost)
+        fields, emptied = site.inventory_of(asset), times[lost > np.maximum(tank.stock, 0)]
         return cls(
+            site,
             fault,
             asset,
             start,
-            size or float(f"{_DEFAULT_SIZE[fault] * stock[judged].max():.2g}"),
-            np.array(columns)[known].tolist(),
-            per_m3,
-            float(steps[steps > 0].min() / per_m3[0]) if (steps > 0).any() else 0.0,
-            int(times[-1]),
+            size,
+            times,
+            {site.field_names.index(fields[role]): shift for role, shift in shifts.items()},
+            np.where(np.isnan(taken), lost, taken),
+            int(emptied[0]) if len(emptied) else None,
             frozenset(change.incident.id for change in outcome.changes),
         )
 
-    def lost_by(self, times: Ints) -> Floats:
-        if self.fault == "theft":
-            return np.where(times >= self.start, self.size, 0.0)
-        return np.asarray(self.size * np.clip(times - self.start, 0, LEAK_TIME) / DAY)
-
     def apply(self, readings: Readings) -> Readings:
-        rows = np.flatnonzero(readings.assets == self.asset)
-        lost = self.lost_by(readings.times[rows])
-        # A real gauge moves in whole steps; finer ones would flatter the result.
-        if 0 < self.tick < self.size:
-            lost = np.round(lost / self.tick) * self.tick
-        numbers, cells = readings.numbers.copy(), (rows[:, None], np.array(self.columns))
-        numbers[cells] = np.maximum(
-            numbers[cells] - lost[:, None] * self.per_m3, np.minimum(numbers[cells], 0)
-        )
+        rows, numbers = np.flatnonzero(readings.assets == self.asset), readings.numbers.copy()
+        planned = np.searchsorted(self.times, readings.times[rows])
+        for column, shift in self.shifts.items():
+            numbers[rows, column] += shift[planned]
         return replace(readings, numbers=numbers)
 
     def result(self, incidents: Sequence[Incident]) -> str:
-        size = f"{amount(self.size)} m³{' a day' if self.fault == 'leak' else ''}"
-        test = f"a test {self.fault} of {size} was added to {self.asset} at {iso(self.start)}"
+        size = f"{self.site.units.volume(self.size)}{' a day' if self.fault == 'leak' else ''}"
+        text = f"a test {self.fault} of {size} was added to {self.asset} at {iso(self.start)}."
+        text += f" {self._whether_found(incidents)}"
+        if self.emptied is not None:
+            text += f" At {iso(self.emptied)} it left the tank empty, which later alerts may be due to."
+        return text
+
+    def _whether_found(self, incidents: Sequence[Incident]) -> str:
         end = self.start + _GRACE + (LEAK_TIME if self.fault == "leak" else 0)
         for incident in incidents:
             is_new = incident.asset == self.asset and incident.id not in self.raised_anyway
             if is_new and incident.kind in LOSSES and self.start <= incident.raised <= end:
-                delay, lost = incident.raised - self.start, self.lost_by(np.array([incident.raised]))[0]
+                delay = incident.raised - self.start
                 when = f"after {in_words(delay)}" if delay else "at once"
-                return f"{test}. It was found {when} as {incident.kind}, with {amount(lost)} m³ gone."
-        return f"{test}. It was not found within {in_words(min(end, self.last_time) - self.start)}."
+                gone = self.site.units.volume(self.taken[np.searchsorted(self.times, incident.raised)])
+                return f"It was found {when} as {incident.kind}, with {gone} gone."
+        return f"It was not found within {in_words(min(end, int(self.times[-1])) - self.start)}."
+
+
+def _step_of(values: Floats) -> float:
+    """The least difference between two of a gauge's values; 0 if it has only one."""
+    steps = np.diff(np.unique(values[np.isfinite(values)]))
+    return float(steps.min()) if len(steps) else 0.0
 
 
 def _one_tank(history: Iterable[Readings], site: Site, asset: str | None) -> Readings:
+    """Without the late readings, which the engine passes over."""
     if not site.inventory_fields or (asset is not None and not site.inventory_of(asset)):
         raise UserError("--inject needs a stock balance; add inventory to the config")
     parts = []
@@ -125,16 +173,16 @@ def _one_tank(history: Iterable[Readings], site: Site, asset: str | None) -> Rea
         parts.append(readings[readings.assets == asset])
     if not any(map(len, parts)):
         raise UserError(f"the file has no readings of {asset or 'a tank with a stock balance'}")
-    return Readings.join(parts)
+    readings = Readings.join(parts)
+    return readings[np.r_[True, readings.times[1:] > np.maximum.accumulate(readings.times)[:-1]]]
 
 
-def _restful_time(times: Ints, outcome: Outcome) -> int:
+def _restful_time(times: Ints, judged: Bools, outcome: Outcome) -> int:
     """The reading nearest the middle around which nothing flowed and no incident was open."""
-    ledger = outcome.scores.ledger
-    judged = np.flatnonzero(ledger["stock_m3"] > 0)
+    ledger, rows = outcome.scores.ledger, np.flatnonzero(judged)
     busy = np.diff(ledger["received_m3"] + ledger["shipped_m3"], prepend=np.nan) != 0
     for incident in {change.incident.id: change.incident for change in outcome.changes}.values():
         busy |= (times >= incident.onset) & (times <= (incident.cleared or times[-1]))
-    restful = np.flatnonzero(np.convolve(busy, np.ones(_IDLE_READINGS), "same") == 0)
-    choices = restful if len(restful) else judged
-    return int(times[choices[abs(choices - judged[len(judged) // 2]).argmin()]])
+    restful = np.flatnonzero(judged & (np.convolve(busy, np.ones(_IDLE_READINGS), "same") == 0))
+    choices = restful if len(restful) else rows
+    return int(times[choices[abs(choices - rows[len(rows) // 2]).argmin()]])

@@ -23,6 +23,7 @@ def test_help_loads_no_numerical_library():
         ("replay readings.csv -c site.yaml -o site.yaml", "give --out a folder"),
         ("replay readings.csv -c site.yaml -o out --inject-size 2", "--inject leak"),
         ("replay readings.csv -c site.yaml -o out --inject leak --inject-size nan", "above 0"),
+        ("replay readings.csv -c site.yaml -o out --inject leak --inject-size 2kg", "m3, L, bbl or US_gal"),
     ],
 )
 def test_a_mistake_gets_one_line_and_no_traceback(tmp_path, arguments, cause):

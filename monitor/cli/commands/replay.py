@@ -1,6 +1,6 @@
 """`tankwatch replay`."""
 
-import math
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
@@ -35,10 +35,11 @@ InjectAt = Annotated[
     ),
 ]
 InjectSize = Annotated[
-    float | None,
+    str | None,
     typer.Option(
-        metavar="M3",
-        help="m³ stolen, or m³ leaked a day; by default 0.3% or 0.1% of the largest stock.",
+        metavar="VOLUME",
+        help="Stolen, or leaked a day, in the site's unit or as in 500L; by default 0.3% or 0.1% of the"
+        " largest stock.",
         rich_help_panel=_TEST,
     ),
 ]
@@ -63,17 +64,24 @@ def replay(
     site, injection, start = load_site(config), None, None
     if inject is None and (inject_asset, inject_at, inject_size) != (None, None, None):
         raise UserError("say what to add with --inject leak or --inject theft")
-    if inject_size is not None and not 0 < inject_size < math.inf:
-        raise UserError("--inject-size must be a number above 0")
+    size = None if inject_size is None else _cubic_metres(inject_size, site.units.volume_unit)
     if inject_at:
         start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
     with progress_bar("Replaying", file.stat().st_size) as advance:
         if inject:
-            injection = Injection.plan(
-                History(file, site), site, inject.value, inject_asset, start, inject_size
-            )
+            injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
         summary = replay_file(file, site, out, advance=advance, injection=injection)
     typer.echo("\n".join(summary.lines()))
+
+
+def _cubic_metres(size: str, site_unit: str) -> float:
+    from monitor.config.units import read_quantity, to_metric
+
+    with suppress(ValueError):
+        number, unit = read_quantity(size, "volume")
+        if number > 0:
+            return to_metric(number, unit or site_unit)
+    raise UserError("--inject-size must be a number above 0, if need be with m3, L, bbl or US_gal after it")
 
 
 def register(app: typer.Typer) -> None:
