@@ -61,6 +61,8 @@ class InventorySettings(Settings):
     """Shell temperature that the table is for, in °C or with a unit. Left out, the `reference`."""
     reference: Literal["15 degC", "20 degC", "60 degF"] = "20 degC"
     """Base temperature of the density, the meters and every standard volume."""
+    product: Name | None = None
+    """The product's name, such as `diesel`. A loss is linked to a gain in a tank with the same one."""
     liquid: Literal["crude", "refined", "lubricating"] | None = None
     """Corrects the volume by API MPMS 11.1, in place of `expansion`. Needs `density`."""
     density: Role = None

@@ -212,9 +212,11 @@ class Site(Settings):
             for role, value in tank.roles().items():
                 if problem := self._role_problem(role, value, asset):
                     yield Conflict((*path, role), problem)
+            if tank.product in self.field_names:
+                yield Conflict((*path, "product"), f"{tank.product} is a field; write the product's own name")
             # The site's keys may be incomplete where each tank adds its own, such as its area.
             is_whole = asset is not None or not tanks
-            if is_whole and tank.stated() - {"reference"} and (problem := _tank_problem(tank)):
+            if is_whole and tank.stated() - {"reference", "product"} and (problem := _tank_problem(tank)):
                 yield Conflict(path, problem)
 
     def _role_problem(self, role: str, value: str, asset: str | None) -> str | None:

@@ -101,12 +101,12 @@ def queue_notifications(
     revised = [change for revision in updates.revised if revision.page for change in restated(revision)]
     incident_writer.mark_told(connection, sorted({c.incident.id for c in (*revised, *updates.unshelved)}))
     for channel, body in (
-        *route(site, with_links(connection, [*due, *revised])),
-        *route_unshelved(site, with_links(connection, updates.unshelved)),
+        *route(site, with_links(site, connection, [*due, *revised])),
+        *route_unshelved(site, with_links(site, connection, updates.unshelved)),
     ):
         outbox.put(connection, channel, body)
 
 
-def with_links(connection: Connection, changes: Sequence[Change]) -> list[Change]:
-    linked = incidents.with_links(connection, [change.incident for change in changes])
+def with_links(site: Site, connection: Connection, changes: Sequence[Change]) -> list[Change]:
+    linked = incidents.with_links(site, connection, [change.incident for change in changes])
     return [replace(change, incident=incident) for change, incident in zip(changes, linked, strict=True)]

@@ -67,7 +67,7 @@ class Replay:
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)
         silences = {change.incident.id: change.incident for change in changes}
-        found = [*linked(self._incidents.values(), self._incidents.values()), *silences.values()]
+        found = [*linked(self._site, self._incidents.values(), self._incidents.values()), *silences.values()]
         return sorted(found, key=lambda item: (item.raised, item.asset, item.kind))
 
     def warnings(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from monitor.alerts.incident import Incident, Kind
 from monitor.alerts.registry import LOSSES
 from monitor.alerts.wording import PRIORITIES, severity
+from monitor.config.site import Site
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView, State
 from monitor.store import incidents
@@ -29,9 +30,11 @@ def list_incidents(
     with store.reading() as connection:
         if selection == "on_show":
             found = sorted(handling.selected(connection, selection, now(), asset, kind), key=severity)
-            return sorted(_views(connection, found), key=_urgency)[offset:stop]
+            return sorted(_views(store.site, connection, found), key=_urgency)[offset:stop]
         return _views(
-            connection, handling.selected(connection, selection, now(), asset, kind, stop)[::-1][offset:]
+            store.site,
+            connection,
+            handling.selected(connection, selection, now(), asset, kind, stop)[::-1][offset:],
         )
 
 
@@ -47,15 +50,15 @@ def stored_incident(connection: Connection, incident_id: str) -> Incident:
 
 def one_incident(store: Store, incident_id: str) -> IncidentView:
     with store.reading() as connection:
-        return _views(connection, [stored_incident(connection, incident_id)])[0]
+        return _views(store.site, connection, [stored_incident(connection, incident_id)])[0]
 
 
-def _views(connection: Connection, found: Sequence[Incident]) -> list[IncidentView]:
+def _views(site: Site, connection: Connection, found: Sequence[Incident]) -> list[IncidentView]:
     ids, moment = [incident.id for incident in found], now()
     handled, accepted = handling.handling_of(connection, ids), handling.accepted(connection, ids)
     given, assessed = verdicts.about(connection, ids), assessments.of(connection, ids)
     views = []
-    for key, incident in zip(ids, incidents.with_links(connection, found), strict=True):
+    for key, incident in zip(ids, incidents.with_links(site, connection, found), strict=True):
         done = handled.get(key, handling.Handling())
         state = _state(incident, done, moment)
         more = {

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from monitor.alerts.incident import Evidence, Incident
 from monitor.alerts.links import linked
 from monitor.clock import DAY
+from monitor.config.site import Site
 from monitor.store import schema
 from monitor.store.database import in_parts, storable, upsert
 
@@ -63,13 +64,13 @@ def count_open(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(IS_OPEN)).scalar_one()
 
 
-def with_links(connection: Connection, incidents: Sequence[Incident]) -> list[Incident]:
+def with_links(site: Site, connection: Connection, incidents: Sequence[Incident]) -> list[Incident]:
     """Add the notes that link a loss to another tank's gain. Not stored: either may still grow."""
     onsets = [incident.onset for incident in incidents if incident.lost_m3]
     if not onsets:
         return list(incidents)
     near = _TABLE.c.onset.between(min(onsets) - _LINK_WINDOW, max(onsets) + _LINK_WINDOW)
-    return linked(incidents, find(connection, near, _TABLE.c.lost_m3.is_not(None)))
+    return linked(site, incidents, find(connection, near, _TABLE.c.lost_m3.is_not(None)))
 
 
 def told(connection: Connection, ids: Sequence[str]) -> set[str]:

@@ -103,12 +103,14 @@ class Store:
         conditions += [] if start is None else [or_(incidents.IS_OPEN, column.cleared >= start)]
         conditions += [] if end is None else [column.raised < end]
         with self.reading() as connection:
-            return incidents.with_links(connection, incidents.find(connection, *conditions, newest=newest))
+            return incidents.with_links(
+                self.site, connection, incidents.find(connection, *conditions, newest=newest)
+            )
 
     def incident(self, incident_id: str) -> Incident | None:
         with self.reading() as connection:
             found = incidents.find(connection, schema.incidents.c.id == incident_id)
-            return next(iter(incidents.with_links(connection, found)), None)
+            return next(iter(incidents.with_links(self.site, connection, found)), None)
 
     def refits(self, asset: str, start: int | None = None, end: int | None = None) -> list[Refit]:
         column = schema.refits.c

@@ -41,7 +41,7 @@ def test_the_tables_hold_what_the_core_found(tmp_path):
     assert ",".join(alerts[0]) == "id,asset,kind,priority,onset,raised,cleared,lost_m3,lost_t,message"
     loss, gain = (alert for alert in alerts if alert["lost_m3"])
     assert [float(loss["lost_m3"]), float(gain["lost_m3"])] == pytest.approx([30, -30], rel=0.05)
-    assert "matches a gain" in loss["message"] and "T102" in loss["message"]
+    assert "at about the same time in T102" in loss["message"]
     assert "T101" in (summary.out / "report.html").read_text(encoding="utf-8")
 
 
