@@ -1,6 +1,7 @@
 """The faults that can be planted in a simulated terminal."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,11 +9,16 @@ from monitor.alerts.incident import Incident, Kind
 
 FaultKind = Literal[
     "slow_leak",
+    "ingress",
     "theft",
     "crossover",
     "short_delivery",
     "frozen_gauge",
     "dead_gauge",
+    "gauge_error",
+    "dead_probe",
+    "inlet_meter_error",
+    "outlet_meter_error",
     "setting_change",
     "silence",
 ]
@@ -28,11 +34,16 @@ class _Nature:
 
 _NATURES: dict[FaultKind, _Nature] = {
     "slow_leak": _Nature(1.5, math.inf, ("slow_loss",)),
+    "ingress": _Nature(1.5, math.inf, ("gain",)),
     "theft": _Nature(12, 1 / 48, ("sudden_loss",)),
     "crossover": _Nature(30, 1 / 4, ("sudden_loss", "slow_loss")),
     "short_delivery": _Nature(0.04, 1 / 3, ("transfer_mismatch",)),
     "frozen_gauge": _Nature(0, 3, ("sensor_fault",)),
     "dead_gauge": _Nature(0, 1, ("sensor_fault",)),
+    "gauge_error": _Nature(-0.05, 1.5, ("sensor_fault",)),
+    "dead_probe": _Nature(0, 2, ("sensor_fault",)),
+    "inlet_meter_error": _Nature(-0.03, math.inf, ("transfer_mismatch", "sensor_fault")),
+    "outlet_meter_error": _Nature(-0.03, math.inf, ("transfer_mismatch", "sensor_fault")),
     "setting_change": _Nature(0.05, math.inf, ("setting_change",)),
     "silence": _Nature(0, 1, ("silence",)),
 }
@@ -47,7 +58,8 @@ class PlannedFault:
     tank: int
     # Since the first reading.
     day: float
-    # A leak: m³ a day. A theft or crossover: m³. A short delivery or a retyped density: a fraction.
+    # A leak or ingress: m³ a day. A theft or crossover: m³. A gauge's error: m, negative if low.
+    # A short delivery, a retyped density or a meter's error: a fraction.
     size: float | None = None
     days: float | None = None
 
@@ -60,6 +72,12 @@ class PlannedFault:
         return self.day + (_NATURES[self.kind].days if self.days is None else self.days)
 
 
+def check_within(faults: Sequence[PlannedFault], tanks: int, days: float) -> None:
+    for fault in faults:
+        if not (0 <= fault.tank < tanks - (fault.kind == "crossover") and 0 <= fault.day < days):
+            raise ValueError(f"{fault} lies outside {tanks} tanks and {days} days")
+
+
 @dataclass(frozen=True)
 class Planted:
     """A fault as it came to pass. Each side of a crossover is one."""
@@ -69,7 +87,7 @@ class Planted:
     start: int
     # The last reading's time, for a fault that goes on.
     end: int
-    # At 20 °C; negative for a gain.
+    # At the reference temperature; negative for a gain.
     lost_m3: float
 
     def shows_in(self, incident: Incident, grace: int) -> bool:

@@ -1,8 +1,8 @@
-"""A simulated terminal: its readings, its config and the faults planted in it."""
+"""A simulated terminal with its config and its planted faults, and `simulate` for an ideal one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +10,17 @@ import numpy as np
 import polars as pl
 import yaml
 
-from monitor.clock import DAY, from_datetime, span
 from monitor.config.site import Site
+from monitor.config.units import to_metric
 from monitor.ingest.readings import Readings
 from monitor.simulator.climate import air_temperature
-from monitor.simulator.faults import PlannedFault, Planted
-from monitor.simulator.tank import SimulatedTank
+from monitor.simulator.faults import PlannedFault, Planted, check_within
+from monitor.simulator.ideal_tank import IdealTank
+from monitor.simulator.recording import METERS, START, Recording, tank_name
 
 __all__ = ["READINGS", "SITE", "PlannedFault", "Planted", "Terminal", "simulate", "tank_name"]
 
 READINGS, SITE = "readings.csv", "site.yaml"
-_SWITCHES = ["inlet_open", "outlet_open", "heater_on"]
-_METERS = {"received": "received_m3", "shipped": "shipped_m3"}
-_START = datetime(2025, 4, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,13 @@ class Terminal:
         return Site.model_validate(self.config | sections)
 
     def readings(self) -> Readings:
-        numbers = self.table.select(pl.col(self.site().field_names).cast(pl.Float64)).to_numpy(order="c")
+        site = self.site()
+        numbers = self.table.select(pl.col(site.field_names).cast(pl.Float64)).to_numpy(
+            order="c", writable=True
+        )
+        for column, name in enumerate(site.field_names):
+            if unit := site.field(name).unit:
+                numbers[:, column] = to_metric(numbers[:, column], unit)
         return Readings(self.table["time"].dt.epoch("us").to_numpy(), self.table["tank"].to_numpy(), numbers)
 
     def write(self, folder: Path, **sections: Any) -> tuple[Path, Path]:
@@ -49,10 +53,6 @@ class Terminal:
         return readings, site
 
 
-def tank_name(number: int) -> str:
-    return f"T{101 + number}"
-
-
 def simulate(
     tanks: int = 6,
     days: float = 45,
@@ -60,46 +60,25 @@ def simulate(
     *,
     faults: Sequence[PlannedFault] = (),
     seed: int = 0,
-    start: datetime = _START,
+    start: datetime = START,
     meters: bool = True,
     poor_instruments: bool = False,
 ) -> Terminal:
     """The values depend neither on `start` nor, for any one tank, on the others."""
-    for fault in faults:
-        if not (0 <= fault.tank < tanks - (fault.kind == "crossover") and 0 <= fault.day < days):
-            raise ValueError(f"{fault} lies outside {tanks} tanks and {days} days")
-    first, step = from_datetime(start), span(every)
-    elapsed = np.arange(0, round(days * DAY), step)
-    clock = elapsed / DAY
-    air = air_temperature(np.random.default_rng(seed), clock, step / DAY)
-    reporting = np.ones((len(clock), tanks), bool)
-    columns, planted = [], []
+    check_within(faults, tanks, days)
+    recording = Recording(start, days, every)
+    air = air_temperature(np.random.default_rng(seed), recording.days, recording.step)
+    columns, flows = [], []
     for number in range(tanks):
-        own = [f for f in faults if f.tank == number or (f.kind == "crossover" and f.tank + 1 == number)]
-        tank = SimulatedTank(number, seed, clock, step / DAY, own)
+        tank = IdealTank(number, seed, recording.days, recording.step, faults)
         recorded = tank.columns(air)
         columns.append(tank.with_poor_instruments(recorded) if poor_instruments else recorded)
-        for fault in own:
-            began, ended = (first + round(min(day, clock[-1]) * DAY) for day in (fault.day, fault.last_day))
-            planted.append(Planted(fault.kind, tank_name(number), began, ended, tank.lost_to(fault)))
-            if fault.kind == "silence":
-                reporting[(clock >= fault.day) & (clock < fault.last_day), number] = False
-
-    names = pl.Series([tank_name(number) for number in range(tanks)])
-    table = pl.DataFrame(
-        {
-            "time": pl.Series(np.repeat(first + elapsed, tanks)).cast(pl.Datetime("us", "UTC")),
-            "tank": names.gather(np.tile(np.arange(tanks), len(clock))),
-            **{field: np.column_stack([own[field] for own in columns]).ravel() for field in columns[0]},
-        }
-    )
-    table = table.cast(dict.fromkeys(_SWITCHES, pl.Int8)).drop(() if meters else _METERS.values())
-    in_order = tuple(sorted(planted, key=lambda fault: fault.start))
-    return Terminal(table.filter(reporting.ravel()), _config(every, meters), in_order)
+        flows.append(tank.flows)
+    table = recording.table(columns, flows).drop(() if meters else METERS.values())
+    return Terminal(table, _config(recording, meters), recording.planted(flows))
 
 
-def _config(every: timedelta, meters: bool) -> dict[str, Any]:
-    hours, rest = divmod(every, timedelta(hours=1))
+def _config(recording: Recording, meters: bool) -> dict[str, Any]:
     inventory = {
         "level": "level_m",
         "volume": "volume_m3",
@@ -110,16 +89,12 @@ def _config(every: timedelta, meters: bool) -> dict[str, Any]:
         "outlet": "outlet_open",
     }
     return {
-        "readings": {
-            "time": "time",
-            "asset": "tank",
-            "every": f"{every.total_seconds():g}s" if rest else f"{hours}h",
-        },
+        "readings": recording.settings(),
         "instances": {
-            "switches": {"kind": "state", "fields": list(_SWITCHES)},
+            "switches": {"kind": "state", "fields": ["inlet_open", "outlet_open", "heater_on"]},
             "settings": {"kind": "setting", "fields": ["density", "expansion"]},
             "live": {"kind": "measurement", "fields": ["level_m", "temperature_c", "volume_m3"]},
         },
         "fields": {"level_m": {"range": [0, 25]}},
-        "inventory": inventory | (_METERS if meters else {}),
+        "inventory": inventory | (METERS if meters else {}),
     }

@@ -1,4 +1,4 @@
-"""When a simulated tank is filled and drawn. Times are days since the first reading, volumes m³ at 20 °C."""
+"""When a simulated tank is filled and drawn. Times are days since the first reading, volumes standard m³."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,21 @@ import numpy as np
 from monitor.arrays import Bools, Floats
 from monitor.simulator.faults import PlannedFault
 
-# Ordinary transfers keep the stock between these parts of the capacity, which leaves room for a planted one.
-_LOW, _HIGH = 0.25, 0.75
+# Ordinary receipts end below this part of the capacity, which leaves room for a planted one.
+_HIGH = 0.75
 _PLANTED_PARCEL = 0.15
 # Valves are lined up before the pump starts, and closed after it stops.
 _LINE_UP = 10 / 1440
 # The tank rests this long on either side of a fault that needs it at rest.
 _REST = 0.5
+
+
+@dataclass(frozen=True)
+class Traffic:
+    # The part of the capacity that ordinary shipments leave in the tank.
+    heel: float = 0.25
+    # Multiplies the pauses between transfers, which are of 2 to 5 days. Infinite for a tank that stands.
+    pauses: float = 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class PlannedTransfer:
 
 def plan_transfers(
     rng: np.random.Generator,
+    traffic: Traffic,
     capacity: float,
     stock: float,
     days: float,
@@ -39,12 +48,12 @@ def plan_transfers(
     planted = [transfer for fault in faults if (transfer := _needed_by(fault, capacity))]
     reserved = [(t.start, t.end) for t in planted]
     reserved += [(f.day, f.last_day) for f in faults if f.kind in ("theft", "crossover")]
-    pause, pump = rng.uniform(2, 5), capacity * rng.uniform(0.6, 1.0)
+    pause, pump = traffic.pauses * rng.uniform(2, 5), capacity * rng.uniform(0.6, 1.0)
     transfers, day = list(planted), rng.exponential(pause / 2)
     while day < days:
         level = (stock + sum(t.volume for t in planted if t.start < day) - lost_by(day)) / capacity
         share = -rng.uniform(0.03, 0.12)
-        if level + share < _LOW or (level < 0.5 and rng.random() < 0.3):
+        if level + share < traffic.heel or (level < 0.5 and rng.random() < 0.3):
             share = (_HIGH - level) * rng.uniform(0.6, 1.0)
         end = day + abs(share) * capacity / pump
         if not any(day < last + _REST and first - _REST < end for first, last in reserved):
