@@ -10,6 +10,7 @@ REFERENCE, BASE_TEMPERATURE = "15 degC", 15
 
 @dataclass(frozen=True)
 class Grade:
+    name: str
     liquid: Literal["crude", "refined"]
     # In kg/m³ at the reference, and its spread from cargo to cargo.
     density: float
@@ -22,11 +23,11 @@ class Grade:
     heated_to: float | None = None
 
 
-GASOLINE = Grade("refined", 742, 6, 1e-4, 1.2e-3)
-JET = Grade("refined", 801, 4, 1e-4, 1e-5)
-DIESEL = Grade("refined", 838, 4, 2e-4, 5e-6)
-FUEL_OIL = Grade("refined", 965, 8, 5e-4, 0, heated_to=50)
-CRUDE = Grade("crude", 858, 12, 2e-3, 4e-4)
+GASOLINE = Grade("gasoline", "refined", 742, 6, 1e-4, 1.2e-3)
+JET = Grade("jet fuel", "refined", 801, 4, 1e-4, 1e-5)
+DIESEL = Grade("diesel", "refined", 838, 4, 2e-4, 5e-6)
+FUEL_OIL = Grade("fuel oil", "refined", 965, 8, 5e-4, 0, heated_to=50)
+CRUDE = Grade("crude", "crude", 858, 12, 2e-3, 4e-4)
 
 
 @dataclass(frozen=True)

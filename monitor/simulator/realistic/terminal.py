@@ -93,7 +93,6 @@ def _config(recording: Recording, designs: Sequence[TankDesign], meters: bool) -
         "inlet": "inlet_open",
         "outlet": "outlet_open",
     }
-    own_keys = {tank_name(number): _own_keys(design) for number, design in enumerate(designs)}
     return {
         "readings": recording.settings(),
         # The density is no setting, since it changes with each cargo.
@@ -107,12 +106,12 @@ def _config(recording: Recording, designs: Sequence[TankDesign], meters: bool) -
             "density_kg_m3": {"unit": "kg/m3"},
         },
         "inventory": inventory | (METERS if meters else {}),
-        "assets": {asset: {"inventory": keys} for asset, keys in own_keys.items() if keys},
+        "assets": {tank_name(n): {"inventory": _own_keys(design)} for n, design in enumerate(designs)},
     }
 
 
 def _own_keys(design: TankDesign) -> dict[str, Any]:
-    keys: dict[str, Any] = {}
+    keys: dict[str, Any] = {"product": design.grade.name}
     if design.grade.liquid != "refined":
         keys["liquid"] = design.grade.liquid
     if design.grade.heated_to is not None:
