@@ -46,6 +46,7 @@ _SPELLINGS = {name.lower().replace("_", ""): name for name in QUANTITY_OF} | {
         "in": "inch inches",
         "degC": "°c celsius",
         "degF": "°f fahrenheit",
+        "m3": "kl kilolitres kiloliters",
         "L": "litres liters",
         "bbl": "bbls barrels",
         "US_gal": "usgallons",

@@ -3,7 +3,7 @@
 Units are m, m³, kg, kg/m³, °C and kPa. Every function takes numbers and arrays alike, and NaN gives NaN.
 """
 
-from monitor.gauging._capacity import CapacityTable, innage
+from monitor.gauging._capacity import CapacityTable
 from monitor.gauging._correction import VolumeCorrection, base_density, ctl
 from monitor.gauging._density import (
     api_gravity,
@@ -27,7 +27,6 @@ __all__ = [
     "from_api_gravity",
     "from_relative_density",
     "horizontal_cylinder",
-    "innage",
     "mass_in_air",
     "relative_density",
     "shell_temperature",

@@ -13,11 +13,6 @@ from monitor.gauging._arguments import Numbers, floats, plain
 _NEAR_THE_BOTTOM = 0.1
 
 
-def innage(ullage: ArrayLike, gauge_height: float) -> Numbers:
-    """The depth of liquid, from the distance down to it from a point `gauge_height` above the datum plate."""
-    return plain(gauge_height - floats(ullage))
-
-
 class CapacityTable:
     """Volumes by innage, interpolated between rows. Beyond the table the result is NaN.
 

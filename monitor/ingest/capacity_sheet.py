@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE, joined
 from connectors.formats.files import read_file
 from connectors.formats.names import Columns, fold, listed, unnumbered
+from connectors.formats.numerals import plain_numbers
 from connectors.layout import ReadingsSettings
 from connectors.words import printable
 from monitor.config.tank import TableSettings
@@ -81,7 +84,8 @@ class CapacitySheet:
             level, amount = self._level(parts, levels), _number(held, self._settings.volume_unit)
             if level is None or amount is None:
                 what = "level" if level is None else "volume"
-                raise UserError(f"{self.origin}: the {what} in {name} is not a number; correct it")
+                remedy = ", or set inventory.table.decimal" if "," in "".join([*parts, held]) else ""
+                raise UserError(f"{self.origin}: the {what} in {name} is not a number; correct it{remedy}")
             found.append((name, level, amount))
         if not found:
             raise UserError(f"{self.origin} has no row with a level and a volume; check inventory.table")
@@ -110,11 +114,16 @@ class CapacitySheet:
             if _starts_as_number(row.text.lstrip('",;\t ')):
                 raise UserError(f"{self.origin}, {row.where}: {row.reason}")
         if whole.table.height:
-            cells = {
-                column.name: [cell.strip() for cell in as_text(column).fill_null("")]
-                for column in whole.table.drop(WHERE)
-            }
+            cells = {column.name: self._texts(column) for column in whole.table.drop(WHERE)}
             self._take(whole.table[WHERE].to_list(), cells, dict(parts[0].units))
+
+    def _texts(self, column: pl.Series) -> list[str]:
+        cells = as_text(column).fill_null("").str.strip_chars()
+        if mark := self._settings.decimal:
+            # A workbook's true numbers have a point in any language; only those typed as text have a comma.
+            plain = cells.to_frame().select(plain_numbers(pl.first(), mark)).to_series()
+            cells = plain.zip_with(cells.str.contains(",", literal=True), cells)
+        return cells.to_list()
 
     def _take(self, rows: list[int], cells: dict[str, list[str]], units: dict[str, str]) -> None:
         if all(_starts_as_number(name) and not re.search("[A-Za-z]", unnumbered(name)) for name in cells):
@@ -195,6 +204,11 @@ class CapacitySheet:
             unit = getattr(self._settings, key)
             stated = column.units(QUANTITY_OF[unit])
             if key == "volume_unit" and re.search(r"(?<![a-z])gal(s|lons?)?(?![a-z])", column.heading):
+                if re.search(r"(?<![a-z])(imp(erial)?|uk)(?![a-z])", column.heading):
+                    raise UserError(
+                        f"{self.origin}: the column {printable(column.name)} is in imperial gallons;"
+                        " convert it to litres, at 4.54609 each"
+                    )
                 stated.add("US_gal")
             if stated and unit not in stated:
                 raise UserError(

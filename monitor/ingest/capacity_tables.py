@@ -10,9 +10,9 @@ import numpy as np
 from connectors.errors import UserError
 from connectors.words import printable
 from monitor.config.site import Site
-from monitor.config.tank import TableSettings
+from monitor.config.tank import LONGEST, TableSettings
 from monitor.config.units import to_metric
-from monitor.gauging import CapacityTable, innage
+from monitor.gauging import CapacityTable
 from monitor.ingest.capacity_sheet import CapacitySheet
 
 _ASSET = "{asset}"
@@ -28,8 +28,11 @@ def read_capacity_table(
     try:
         names, written_levels, written_volumes = zip(*sheet.entries(asset), strict=True)
         levels = to_metric(np.array(written_levels), settings.level_unit)
+        if levels.max() > LONGEST:
+            top = f"{max(written_levels):g} {settings.level_unit}"
+            raise ValueError(f"no tank is {top} high; check inventory.table.level_unit")
         if settings.index == "ullage":
-            levels = innage(levels, gauge_height or np.nan)
+            levels = (gauge_height or np.nan) - levels
         # To a nanometre, so that the top row still holds for the same level converted from another unit.
         return CapacityTable(
             levels.round(9), to_metric(np.array(written_volumes), settings.volume_unit), names

@@ -15,7 +15,7 @@ from monitor.arrays import Bools, Floats
 from monitor.config.detection import InventorySettings
 from monitor.config.site import Site
 from monitor.config.units import GRAVITIES, to_metric
-from monitor.gauging import CapacityTable, VolumeCorrection, ctsh, innage, shell_temperature
+from monitor.gauging import CapacityTable, VolumeCorrection, ctsh, shell_temperature
 from monitor.ingest.capacity_tables import read_capacity_table
 
 RoleValues = Mapping[str, Floats]
@@ -125,7 +125,7 @@ class Gauging:
     def level(self, roles: RoleValues, unknown: Floats) -> Floats:
         if "ullage" in roles:
             # To a nanometre, as the table is, so that a full tank is not beyond it by a rounding error.
-            return np.asarray(innage(roles["ullage"], self.tank.gauge_height or math.nan).round(9))
+            return ((self.tank.gauge_height or math.nan) - roles["ullage"]).round(9)
         return roles.get("level", unknown)
 
     def held_at(self, roles: RoleValues, level: Floats) -> Floats:

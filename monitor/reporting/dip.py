@@ -151,6 +151,8 @@ class Worksheet:
             lines.append(
                 ("Free water (FW)", self._amount(water), f"up to {length(self._dip.roles['water'])}")
             )
+        elif tank.water:
+            lines.append(("Free water (FW)", "none", "no --water given"))
         shell, roof = 1.0, 0.0
         if tank.shell:
             shell, how = self._shell(tank.shell)

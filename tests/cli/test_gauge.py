@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from connectors.errors import UserError
+from monitor import gauging
 from monitor.cli.app import app
 
 PAGE = (Path(__file__).parents[2] / "docs/gauging.md").read_text(encoding="utf-8")
@@ -45,6 +46,16 @@ def test_the_pages_python():
     examples = doctest.DocTestParser().get_doctest(block("pycon"), {}, "gauging.md", None, 0)
     result = doctest.DocTestRunner().run(examples)
     assert result.attempted and not result.failed
+
+
+def test_the_page_lists_all_that_is_public():
+    table = PAGE[PAGE.index("| For | Use |") : PAGE.index("```pycon")]
+    assert sorted(re.findall(r"`(\w+)`", table)) == gauging.__all__
+
+
+def test_water_that_the_config_gauges_is_not_passed_over_in_silence():
+    lines = gauge("--level 5", "{level: h, area: 100, water: w}")
+    assert lines["Free water (FW)"] == ["none", "no --water given"]
 
 
 def test_the_standards_shell_and_roof():

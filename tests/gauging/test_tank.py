@@ -66,7 +66,7 @@ def test_an_excerpt_of_a_table_is_not_extended_to_the_bottom():
 
 
 def test_a_table_by_ullage_runs_from_the_top_down():
-    assert CapacityTable(gauging.innage([1, 2, 3], 3), [25, 10, 0]).volume(1.5) == 17.5
+    assert CapacityTable([2, 1, 0], [25, 10, 0]).volume(1.5) == 17.5
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,9 @@ def test_feet_and_inches(read, text, unit):
         ("Dip,Volume\n1,10\n2,2,0\n3,30\n4,40\n", {}, "line 3: the row has more cells"),
         ("Dip (mm),Volume\n" + ROWS, {}, "in mm, but inventory.table.level_unit is cm"),
         ("Dip,Gallons\n" + ROWS, {}, "in US_gal, but inventory.table.volume_unit is L"),
+        ("Dip,Volume (kL)\n" + ROWS, {}, "in m3, but inventory.table.volume_unit is L"),
+        ("Dip,Imp. gallons\n" + ROWS, {"volume_unit": "US_gal"}, "in imperial gallons"),
+        ("Dip,Volume\n0,0\n12000,300\n", {"level_unit": "m"}, "no tank is 12000 m high"),
         ("Ullage,Volume\n1,30\n2,20\n3,10\n", {}, "indexed by ullage"),
         ("Sounding,trim 0,trim 1\n1,10,11\n2,20,21\n", {}, "name them in.*trim 0, trim 1"),
         ("Dip,Volume\n" + ROWS, {"volume": "Volum"}, "did you mean Volume"),
@@ -146,6 +149,17 @@ def test_a_workbook_with_a_sheet_for_each_tank(tmp_path):
     with pytest.raises(UserError, match=r"no sheet T3; inventory\.table\.sheet can be: Cover, T1, T2"):
         Gauging.of(site, "T3")
     assert checked(site) == {"table T1": "ok", "table T2": "FAILED"}
+
+
+@pytest.mark.parametrize(("decimal", "last"), [("comma", "3.000,0"), ("point", "3,000")])
+def test_numbers_that_were_typed_into_a_workbook_as_text(tmp_path, decimal, last):
+    with xlsxwriter.Workbook(path := tmp_path / "chart.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["Dip", "Volume"], [10, 100], [20, 250.5], [200, last]]):
+            sheet.write_row(at, 0, row)
+    assert_is_the_table(Gauging.of(site_with({"path": path, "decimal": decimal}), "T1").table)
+    with pytest.raises(UserError, match=r"row 4 .* or set inventory\.table\.decimal"):
+        Gauging.of(site_with({"path": path}), "T1")
 
 
 def test_check_reads_every_table_and_a_bad_one_stops_no_other(tmp_path):
