@@ -93,7 +93,7 @@ class Replay:
         lapses = {asset: lapse for asset, tank in self._tanks.items() if (lapse := tank.lapse)}
         for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
             tanks[lapse.reason].append(f"{asset} ({in_words(lapse.length)} in all)")
-        return {f"not judged: {why.reason}. {why.remedy}": names for why, names in tanks.items()}
+        return {f"not judged, because {why.reason}. {why.remedy}": names for why, names in tanks.items()}
 
     def _volume_of(self, movements: Iterable[UnconfirmedMovement]) -> str:
         return self._site.units.volume(sum(movement.volume_m3 for movement in movements))

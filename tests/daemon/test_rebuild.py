@@ -102,6 +102,21 @@ def test_totals_go_on_after_a_rebuild_from_what_retention_has_left(url):
     assert set(np.diff(hours).round(6)) <= {0, 2}
 
 
+def test_movements_inferred_and_to_confirm_go_on_after_a_rebuild(url):
+    so_far = {"inferred_m3": 700.0, "unconfirmed_m3": 50.0}
+    with store_at(url) as store:
+        feed(store, READINGS[CUT : CUT + 6]).save_models()
+        with store.transaction() as connection:
+            connection.execute(update(schema.models).values(carried=so_far))
+        feed(store, READINGS[CUT + 6 : CUT + 12])
+    with store_at(url, instances=RENAMED) as store:
+        feed(store, READINGS[CUT + 12 : CUT + 18])
+        assert rebuilds(store)
+        ledger = store.latest().scores.ledger
+    for name, total in so_far.items():
+        assert np.nanmin(ledger[name]) >= total
+
+
 def test_an_acceptance_clears_the_incident_and_survives_a_rebuild(url):
     with store_at(url) as store, accepting(store):
         (changed,) = open_of(store, "setting_change")

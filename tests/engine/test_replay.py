@@ -124,5 +124,5 @@ def test_a_tank_that_can_never_be_judged_is_not_passed_over_in_silence(tmp_path)
     outlet = pl.when(tank="T102").then(1).otherwise("outlet_open").alias("outlet_open")
     (note,) = replayed(terminal, tmp_path, terminal.table.with_columns(outlet)).notes
     assert note.startswith("T102 (26 days in all)")
-    assert "not judged: product is moving, or free to move, with no meter" in note
+    assert "not judged, because product is moving, or free to move, with no meter" in note
     assert note in (tmp_path / "out/report.html").read_text("utf-8")

@@ -98,7 +98,7 @@ class TestInBarrels:
         learned = Learned((band,), meters, Estimate(BARREL / 2, BARREL, 2 * BARREL), None)
         commit(plant.store, Work(lessons=[Lesson("T104", plant.last, learned)]))
         page = words(web.get("/asset?name=T104"))
-        assert "Capacity table, 0.000 ft to 4.000 ft 0.21% 0.05% 1.00% The tank holds more" in page
+        assert "Capacity table, 0 to 4 ft 0.21% 0.05% 1.00% The tank holds more" in page
         assert "Outlet meter −3.00% 0.10% 0.50% It reads low. Beyond its bound." in page
         assert "Evaporation 0.50 bbl/day 1.00 bbl/day 2.00 bbl/day Not clearly" in page
 
@@ -131,7 +131,7 @@ class TestInBarrels:
         texts = [words(web.get(path)) for path in paths]
         texts += plain.incidents(list_incidents(store, "all"), site)
         texts += plain.readings(list_readings(store, "T104", None, None, 1), site, "T104")
-        # These were stored while the site was metric.
+        # Explanations were stored while the site was metric.
         stored = re.compile(r"\w+ is [^(]+\(expected [^)]+\)")
         metric = re.compile(r".{0,30}\d (?:m³|m|t|°C)(?![\w/]).{0,30}")
         shown = stored.sub("", " ".join(texts).replace("at 20 °C", ""))

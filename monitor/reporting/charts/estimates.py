@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from monitor.alerts.wording import UNKNOWN
+from monitor.alerts.wording import UNKNOWN, number
 from monitor.config.display import UnitSettings
 from monitor.inventory.learned import Estimate, Learned, TableBand
 
@@ -39,7 +39,7 @@ def _extent(band: TableBand, units: UnitSettings) -> str:
     unit, low, high = units.level, band.low_m, band.high_m
     if low is None or high is None:
         unit, low, high = units.volume, band.low_m3, band.high_m3
-    return f"{unit(low)} to {unit(high)}"
+    return f"{number(unit.convert(low))} to {number(unit.convert(high))} {unit.symbol}"
 
 
 def _percent(fraction: float) -> str:
@@ -55,5 +55,5 @@ def _row(
     meaning = ""
     if math.isfinite(value + error):
         meaning = meanings[value < 0] if abs(value) > _CLEAR * error else "Not clearly different from zero."
-    texts = [written(number).replace("-", "−") if math.isfinite(number) else UNKNOWN for number in numbers]
+    texts = [written(n).replace("-", "−") if math.isfinite(n) else UNKNOWN for n in numbers]
     return EstimateRow(subject, texts[0], texts[1], texts[2], meaning, abs(value) > bound)
