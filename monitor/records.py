@@ -1,7 +1,7 @@
 """Plain typed records, which compiled code changes in place and snapshots store as they are."""
 
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,10 @@ Records = NDArray[Any]
 
 
 class Record:
-    """Declares a layout: annotate a subclass with int, float, bool or other records. All start at zero."""
+    """Declares a layout: annotate a subclass with int, float, bool or other records. All start at zero.
+
+    An array of fixed shape is `Annotated[Floats, 3, 4]`, or of records `Annotated[list[Line], 2]`.
+    """
 
 
 class _FieldsFirst(np.record):  # type: ignore[misc]  # the stubs call its base final
@@ -22,9 +25,13 @@ class _FieldsFirst(np.record):  # type: ignore[misc]  # the stubs call its base 
 
 
 @cache
-def _dtype(layout: type) -> np.dtype[Any]:
-    scalars = {int: np.int64, float: np.float64, bool: np.bool_}
-    fields = [(name, scalars.get(kind) or _dtype(kind)) for name, kind in get_type_hints(layout).items()]
+def _dtype(layout: Any) -> np.dtype[Any]:
+    if layout in (int, float, bool):
+        return np.dtype(layout)
+    if get_origin(layout) is Annotated:
+        array, *shape = get_args(layout)
+        return np.dtype((_dtype(get_args(array)[0] if get_origin(array) is list else float), tuple(shape)))
+    fields = [(name, _dtype(kind)) for name, kind in get_type_hints(layout, include_extras=True).items()]
     return np.dtype((_FieldsFirst, fields), align=True)
 
 

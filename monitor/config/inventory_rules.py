@@ -19,6 +19,9 @@ ROLE_UNITS = {
     "expansion": "per_degC",
     "density_slope": "t/m3_per_degC",
 }
+GAUGES = ("level", "ullage", "volume", "mass")
+# The meter and the valve of the inlet, and of the outlet.
+LINES = (("received", "inlet"), ("shipped", "outlet"))
 # Pairs of keys that say the same thing in two ways.
 _RIVALS = (
     ("level", "ullage"),
@@ -47,7 +50,7 @@ _BEYOND_ANY_TANK = 1e9
 
 def possible_range(role: str | None) -> tuple[float, float]:
     """For a field that states no `range` of its own."""
-    if role in ("level", "ullage", "volume", "mass"):
+    if role in GAUGES:
         return -_BEYOND_ANY_TANK, _BEYOND_ANY_TANK
     return _POSSIBLE[role][:2] if role in _POSSIBLE else (-math.inf, math.inf)
 

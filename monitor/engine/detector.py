@@ -21,12 +21,12 @@ from monitor.engine.tank_bag import (
     bag_of,
     expected_of,
     left_to_the_balance,
-    roles_of,
     troubled_cells,
     usual_spacing,
 )
 from monitor.inventory.balance import Balance, Balanced
 from monitor.inventory.ledger import blank_ledger
+from monitor.inventory.samples import Roles
 
 # Smoothing and prediction carry a fault into the next few scores.
 _ECHO_READINGS = 6
@@ -115,7 +115,9 @@ class Detector:
         trusted, balance, balanced = within_range(layout, values), None, None
         health = FieldHealth.fit(subject, times, trusted)
         if layout.role_columns:
-            balance, balanced = Balance.fit(roles_of(layout), every, times, trusted)
+            balance, balanced = Balance.fit(
+                Roles.of(subject.site, subject.asset, layout), every, times, trusted
+            )
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
         bag = bag_of(layout, trusted, balanced)
         if balanced:
@@ -147,7 +149,10 @@ class Detector:
             raise Incompatible("this release has other rules")
         layout, balance = subject.layout, None
         if state["balance"]:
-            balance = Balance.restore(roles_of(layout), state["balance"])
+            roles = Roles.of(subject.site, subject.asset, layout)
+            if state["balance"].get("gauging") != roles.gauging.fingerprint:
+                raise Incompatible("its capacity table, its gauging or the balance has changed")
+            balance = Balance.restore(roles, state["balance"])
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
         health = FieldHealth.restore(layout, state["health"])
         scorer = Scorer.restore(*_scorer_setup(subject, state["every"]), state["scorer"])

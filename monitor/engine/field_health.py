@@ -13,6 +13,7 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import MINUTE
 from monitor.compiled import compiled, step
+from monitor.config.inventory_rules import GAUGES
 from monitor.records import Record, Records, new_records, records_from
 
 HEALTHY, OUT_OF_RANGE, MISSING, STUCK = range(4)
@@ -125,7 +126,7 @@ def _screen(layout: Layout, values: Floats, grades: Grades, changes: list[FieldC
     if not grades.any():
         return Screened(values, values, np.zeros(values.shape, bool), changes)
     # Level, volume and mass come from one gauge, and share its faults.
-    gauged = layout.columns_of("level", "volume", "mass")
+    gauged = layout.columns_of(*GAUGES)
     grades[:, gauged] = grades[:, gauged].max(axis=1, initial=0)[:, None]
     shown = np.where(grades == WITHHELD, np.nan, values)
     return Screened(np.where(grades, np.nan, values), shown, grades == FRESH_FAULT, changes)
@@ -152,7 +153,7 @@ class FieldHealth:
             for column in instance.columns
         }
         # A good gauge on an idle tank repeats itself for days; the balance knows when it should not.
-        live -= set(layout.columns_of("level", "volume", "mass", "received", "shipped"))
+        live -= set(layout.columns_of(*GAUGES, "water", "received", "shipped"))
         for column in live - set(np.flatnonzero(subject.encoding.categorical)):
             fields["most_repeats"][column] = _most_repeats(values[present[:, column], column])
         return cls(layout, fields)

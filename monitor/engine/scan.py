@@ -14,6 +14,7 @@ from monitor.config.site import Site
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Readings
 from monitor.inventory.ledger import blank_ledger
+from monitor.inventory.samples import Roles
 
 
 def scan(
@@ -22,13 +23,14 @@ def scan(
     """The rows of each of the `assets`, with their scores."""
 
     def scan_one(asset: str) -> Scores:
-        return _scan_one(Layout.of(site, asset), readings[assets[asset]], published, with_balance)
+        return _scan_one(site, asset, readings[assets[asset]], published, with_balance)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         yield from zip(assets.values(), pool.map(scan_one, assets), strict=True)
 
 
-def _scan_one(layout: Layout, readings: Readings, published: bool, with_balance: bool) -> Scores:
+def _scan_one(site: Site, asset: str, readings: Readings, published: bool, with_balance: bool) -> Scores:
+    layout = Layout.of(site, asset)
     encoding = Encoding.fit(layout.types, readings.numbers, readings.words)
     values, _ = encoding.encode(readings.numbers, readings.words)
     instances, categorical, ledger = layout.instances, encoding.categorical, blank_ledger(len(values))
@@ -36,7 +38,7 @@ def _scan_one(layout: Layout, readings: Readings, published: bool, with_balance:
         # Only here, because it loads the compiler.
         from monitor.engine.tank_bag import balanced_history
 
-        values, ledger = balanced_history(layout, readings.times, values)
+        values, ledger = balanced_history(Roles.of(site, asset, layout), layout, readings.times, values)
         instances, categorical = layout.scored_instances, np.append(categorical, False)
     result = scan_asset(values, categorical, instances, published=published)
     excess = np.fmax(result.factors - (1 if published else 0), 0)

@@ -47,9 +47,10 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
         raise Incompatible("the snapshot is from another release")
     if stored["version"] == 1 and (detector := stored["asset"].get("detector")):
         old = detector.pop("watches")
-        stock = [{"reported": old["stock"]}] if detector["balance"] else []
+        if detector["balance"]:
+            raise Incompatible("this release has another balance")
         detector["health"] = old["health"]
-        detector["rules"] = {"sensor": [{}], "stock": stock, "outlier": [old["outliers"]]} | {
+        detector["rules"] = {"sensor": [{}], "stock": [], "outlier": [old["outliers"]]} | {
             name: [state for kind, state in old["discrete"] if kind == name]
             for name in ("setting", "state", "valves")
         }

@@ -4,17 +4,15 @@ import numpy as np
 
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Bools, Floats, Ints
-from monitor.inventory.balance import Balance, Balanced, Roles
+from monitor.config.inventory_rules import GAUGES
+from monitor.inventory.balance import Balance, Balanced
+from monitor.inventory.samples import Roles
 from monitor.records import Records
 
 # Far from any temperature, and from any error in standard deviations.
 _IMPOSSIBLE = -500.0
 # In °C. Frequent readings show every turn of the weather or of a heater, and none of it needs a person.
 _HARMLESS_WARMTH = 1.0
-
-
-def roles_of(layout: Layout) -> Roles:
-    return Roles.of(layout.role_columns, layout.role_constants)
 
 
 def usual_spacing(times: Ints) -> int:
@@ -41,7 +39,7 @@ def expected_of(layout: Layout, values: Floats, balanced: Balanced | None, of_ba
 def troubled_cells(layout: Layout, balanced: Balanced) -> Bools:
     """The gauges and the probe, at the readings in which a loss or a fault of theirs shows."""
     cells = np.zeros(balanced.shown.shape, bool)
-    cells[:, layout.columns_of("level", "volume", "mass", "temperature")] = balanced.troubled[:, None]
+    cells[:, layout.columns_of(*GAUGES, "temperature")] = balanced.troubled[:, None]
     return cells
 
 
@@ -53,8 +51,8 @@ def left_to_the_balance(layout: Layout, values: Floats, expected: Floats, balanc
     return cells
 
 
-def balanced_history(layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Records]:
+def balanced_history(roles: Roles, layout: Layout, times: Ints, values: Floats) -> tuple[Floats, Records]:
     """The bags and the ledger of a whole history at once."""
     possible = np.where(layout.out_of_range(values), np.nan, values)
-    _, balanced = Balance.fit(roles_of(layout), usual_spacing(times), times, possible)
+    _, balanced = Balance.fit(roles, usual_spacing(times), times, possible)
     return bag_of(layout, values, balanced), balanced.ledger

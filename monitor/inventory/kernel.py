@@ -1,167 +1,209 @@
-"""The balance, reading by reading."""
+"""The balance, reading by reading. docs/balance.md has the model."""
 
 import math
 
 from monitor.arrays import Floats, Ints
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY
 from monitor.compiled import compiled, step
-from monitor.inventory.booking import book, why_unbooked, write_entry
-from monitor.inventory.expansion import forget_expansion, learn_expansion, note_receipt
-from monitor.inventory.findings import end
-from monitor.inventory.gauges import (
-    do_without_probe,
+from monitor.inventory.booking import book, book_undocumented, write_entry
+from monitor.inventory.causes import SURE, apply_causes, check_bounds
+from monitor.inventory.faults import follow_faults, grow_faults, release
+from monitor.inventory.hypotheses import advance
+from monitor.inventory.instruments import (
+    doubt_temperature,
     gauge_is_dead,
     gauge_is_frozen,
-    probe_at_fault,
-    probe_stands,
+    read_probe,
+    revalue,
 )
-from monitor.inventory.jumps import RETURN_TIME, awaits_confirmation, carry_jump, follow_jump
-from monitor.inventory.movement import learn_pumping, measure, note_valve
-from monitor.inventory.noise import learn_idle_step, note_ticks
-from monitor.inventory.showing import show_gauges, show_the_rest
-from monitor.inventory.state import Tank
-from monitor.inventory.transfers import follow_transfer
-from monitor.inventory.trend import WEEK, follow_trend, gap_variance
-from monitor.inventory.volume import INLET, MASS, OUTLET, read_sample, standard_volume
+from monitor.inventory.kalman import absorb, predicted, predicted_variance, update
+from monitor.inventory.ledger import Unjudged
+from monitor.inventory.meters import read_meter
+from monitor.inventory.movement import (
+    SETTLING,
+    doubt_movement,
+    find_flows,
+    follow_movement,
+    note_valves,
+    plain_net_flow,
+)
+from monitor.inventory.noise import (
+    GATE,
+    SLOSHING,
+    fade_disturbances,
+    learn_disturbances,
+    learn_reading_noise,
+    reading_variance,
+    variance_of,
+)
+from monitor.inventory.state import (
+    DEAD,
+    FROZEN,
+    INLET,
+    NO_LINE,
+    OFFSET,
+    OUTLET,
+    PROBE,
+    STOCK,
+    SUSPECT,
+    UNPROBED,
+    WHITE,
+    Sample,
+    Tank,
+)
+from monitor.inventory.suspect import judge_suspect, let_gain_fade, take_back, take_jump, weigh_hypotheses
 from monitor.records import Records
 
-# A meter that misses this many readings is waited for, so that the gap can be judged when it is back.
-METER_PATIENCE = 6
-# A gauge that spiked is at fault until it has behaved for this long.
-JUMPY_TIME = 12 * HOUR
-# Columns of `results`.
-RESIDUAL, IDLE_ERROR, TROUBLED = range(3)
+# Columns of `results`: the innovation in standard deviations and in m³; whether a fault shows; how far
+# movements have changed the temperature.
+RESIDUAL, INNOVATION, TROUBLED, MIXED = range(4)
 
 
 @step
-def _judge(tank: Tank, scales: Records) -> bool:
-    """Put one step to every test. False when the reading is not believed, and the anchor stays."""
-    this = tank.step
-    probed = not tank.now.unprobed
-    if (
-        gauge_is_dead(tank)
-        or (probed and (probe_stands(tank) or probe_at_fault(tank)))
-        or gauge_is_frozen(tank)
+def _screen(tank: Tank, sample: Sample) -> int:
+    """Why the reading cannot be used, or 0."""
+    if math.isnan(sample.observed + sample.gauge):
+        return Unjudged.NO_GAUGE.value
+    if sample.critical:
+        return Unjudged.ROOF_CRITICAL.value
+    if gauge_is_dead(tank, sample):
+        return Unjudged.GAUGE_FAULT.value
+    # Either the product changed, and the gauge with it, or only its settings did.
+    unexplained = sample.standard - predicted(tank.filter) - plain_net_flow(tank, sample)
+    if abs(sample.revalued) > SURE * tank.step.noise and abs(unexplained - sample.revalued) < abs(
+        unexplained
     ):
-        return False
-    if not tank.transfer.under_way:
-        end(tank, tank.mismatch)
-    if this.moving:
-        follow_transfer(tank)
-        learn_pumping(tank)
-    elif not (this.unknown or tank.sudden.active):
-        settled_offset = 0.0 if tank.slow.active or tank.trend.broken else tank.trend.book - scales[1].fast
-        if awaits_confirmation(tank, settled_offset):
-            return False
-    tank.jump.waited = 0
-    note_receipt(tank)
-    idle = not (this.moving or this.unknown)
-    tank.trend.idle_share += (idle - tank.trend.idle_share) * this.length / (2 * WEEK + this.length)
-    if idle and not tank.sudden.active:
-        follow_trend(tank, scales)
-        if probed:
-            learn_idle_step(tank)
-        if probed and not tank.slow.active:
-            learn_expansion(tank)
-        return True
-    if idle:
-        follow_jump(tank)
+        revalue(tank, sample.revalued)
+    read_probe(tank, sample)
+    return Unjudged.GAUGE_FAULT.value if gauge_is_frozen(tank, sample) else 0
+
+
+@step
+def _innovate(tank: Tank) -> None:
+    this = tank.step
+    this.innovation = this.stock - predicted(tank.filter)
+    this.variance = predicted_variance(tank.filter) + reading_variance(tank)
+    this.jumped = this.innovation**2 > GATE**2 * this.variance
+
+
+@step
+def _infer(tank: Tank) -> None:
+    """The gauge alone says how much moved. What jumped just before was the start of that."""
+    suspect, offset = tank.findings[SUSPECT], tank.filter.mean[OFFSET + SUSPECT]
+    line = tank.lines[INLET if offset > 0 else OUTLET]
+    just_before = suspect.onset >= tank.step.time - SETTLING - (0 if line.valved else 2 * tank.every)
+    if suspect.active and just_before and offset * tank.movement.inferred > 0:
+        book_undocumented(tank, offset, tank.step.unconfirmed)
+        release(tank, SUSPECT)
+    absorb(tank.filter, STOCK, tank.step.stock, SLOSHING * variance_of(tank, WHITE))
+
+
+@step
+def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
+    this, suspect = tank.step, tank.findings[SUSPECT]
+    _innovate(tank)
+    if take_back(tank, sample):
+        _innovate(tank)
+    result[RESIDUAL], result[INNOVATION] = this.innovation / math.sqrt(this.variance), this.innovation
+    if not (suspect.active and suspect.line == NO_LINE and this.jumped):
+        learn_reading_noise(tank)
+    if this.jumped:
+        take_jump(tank, sample)
+        return
+    update(tank.filter, this.innovation, this.variance)
+    if not tank.movement.under_way and this.time - tank.anchor < 2 * tank.every:
+        this.noise = math.sqrt(this.variance)
+    # A fault that is building up must not be learned as noise.
+    if weigh_hypotheses(tank, sample) < (GATE - 1) ** 2 and not suspect.active:
+        learn_disturbances(tank)
+
+
+@step
+def _take(tank: Tank, sample: Sample, result: Floats) -> None:
+    """Predict, measure, judge, book."""
+    this, unprobed = tank.step, tank.filter.mean[UNPROBED]
+    this.days = (this.time - tank.anchor) / DAY
+    tank.steps += 1
+    leaked = grow_faults(tank)
+    net = find_flows(tank, sample)
+    follow_movement(tank, this.stock - predicted(tank.filter) - net)
+    advance(tank)
+    apply_causes(tank, sample, net)
+    fade_disturbances(tank)
+    doubt_movement(tank, sample)
+    doubt_temperature(tank, sample)
+    let_gain_fade(tank)
+
+    if this.inferred:
+        _infer(tank)
     else:
-        carry_jump(tank)
-    tank.trend.broken = True
-    return True
+        _measure(tank, sample, result)
+
+    judge_suspect(tank, sample)
+    follow_faults(tank)
+    if not tank.movement.under_way:
+        check_bounds(tank, sample)
+
+    tank.books.expected += tank.filter.mean[UNPROBED] - unprobed
+    book(tank, net, leaked)
+    if this.inferred or tank.movement.under_way or sample.observed <= 0:
+        tank.instruments.mixed += tank.instruments.temperature - tank.instruments.anchored
+    if tank.movement.under_way and not tank.findings[SUSPECT].active:
+        tank.size = max(tank.size, this.stock)
 
 
 @step
-def _is_usable(tank: Tank) -> bool:
-    anchor, now = tank.anchor, tank.now
-    if not math.isfinite(tank.step.stock) or math.isnan(now.gauge):
-        return False
-    if not tank.anchored:
-        return True
-    lost_meter = math.isnan(now.received) > math.isnan(anchor.received)
-    lost_meter = lost_meter or math.isnan(now.shipped) > math.isnan(anchor.shipped)
-    lost_probe = math.isnan(now.temperature) > math.isnan(anchor.temperature)
-    return not lost_probe and not (lost_meter and now.time - anchor.time <= METER_PATIENCE * tank.every)
+def _open_books(tank: Tank, sample: Sample) -> int:
+    if math.isnan(sample.standard + sample.gauge) or sample.critical or sample.standard > SURE * tank.size:
+        return Unjudged.NO_GAUGE.value
+    tank.filter.mean[STOCK] = sample.observed
+    read_probe(tank, sample)
+    gauge_is_frozen(tank, sample)
+    fade_disturbances(tank)
+    absorb(tank.filter, STOCK, tank.step.stock, reading_variance(tank))
+    for number in (INLET, OUTLET):
+        read_meter(tank.lines[number], sample.totals[number], 0.0, 0.0, 0.0)
+    tank.started, tank.books.expected = tank.step.time, 0.0
+    return 0
 
 
 @step
-def _gauge_at_fault(tank: Tank) -> bool:
-    return tank.frozen.active or tank.dead.active or tank.anchor.time < tank.probe.latest
+def _anchor(tank: Tank, sample: Sample) -> None:
+    tank.anchor, tank.books.stock, tank.step.unseen = tank.step.time, tank.step.stock, 0
+    tank.instruments.anchored = tank.instruments.temperature
+    for number in (INLET, OUTLET):
+        tank.lines[number].opened = abs(sample.valves[number]) > 0
 
 
 @step
-def _expire(tank: Tank) -> None:
-    time = tank.now.time
-    if time - tank.jumpy.latest > min(JUMPY_TIME, 120 * tank.every):
-        end(tank, tank.jumpy)
-    if time - tank.probe.latest > max(tank.adopt_after, DAY):
-        end(tank, tank.probe)
-    if time - tank.sudden.latest > RETURN_TIME and tank.transfer.under_way:
-        end(tank, tank.sudden)
-
-
-@step
-def _take_reading(tank: Tank, scales: Records, result: Floats) -> bool:
-    now, this = tank.now, tank.step
-    _expire(tank)
-    do_without_probe(tank)
-    this.unseen, this.seen_at = max(this.unseen, now.time - this.seen_at), now.time
-    this.stock = standard_volume(now.volume, now.temperature, now.coefficient, tank.linear)
-    if not _is_usable(tank):
-        return False
-    believed = True
-    if tank.anchored:
-        if abs(now.coefficient - tank.anchor.coefficient) > 0.05 * now.coefficient:
-            forget_expansion(tank)
-        note_ticks(tank)
-        measure(tank)
-        this.variance += gap_variance(tank, scales)
-        believed = _judge(tank, scales)
-        unmatched = this.unknown or (this.moving and tank.transfer.out_of_step)
-        if not (unmatched and believed):
-            result[RESIDUAL] = this.error / math.sqrt(this.variance)
-            # The warm-up sizes the noise by these errors, and a faulty gauge would leave the balance blunt.
-            result[IDLE_ERROR] = math.nan if this.moving or _gauge_at_fault(tank) else this.error
-    if not now.unprobed:
-        tank.gauges.last_temperature = now.temperature
-    return believed
+def _why_unjudged(tank: Tank) -> int:
+    if not tank.step.inferred:
+        return 0
+    metered = tank.lines[INLET if tank.movement.inferred > 0 else OUTLET].metered
+    return Unjudged.NO_METER.value if metered else Unjudged.UNDOCUMENTED_MOVEMENT.value
 
 
 @compiled
 def follow_until_change(
-    tanks: Records,
-    scales: Records,
-    columns: Ints,
-    memory: Floats,
-    times: Ints,
-    values: Floats,
-    start: int,
-    results: Floats,
-    shown: Floats,
-    strayed: Floats,
-    ledger: Records,
+    tanks: Records, times: Ints, samples: Records, start: int, results: Floats, ledger: Records
 ) -> int:
     """Follow the readings from `start` until a finding begins or ends. Returns where to go on from."""
-    tank, roles, anchor_roles = tanks[0], memory[0], memory[1]
+    tank = tanks[0]
     tank.changed = False
     for row in range(start, len(times)):
-        read_sample(tank, times[row], values[row], columns, roles)
-        note_valve(tank.inlet, roles[INLET])
-        note_valve(tank.outlet, roles[OUTLET])
-        believed = _take_reading(tank, scales, results[row])
-        if not math.isnan(results[row, RESIDUAL]):
-            show_gauges(tank, columns, roles, anchor_roles, shown[row], strayed[row])
-        if believed:
-            book(tank)
-            write_entry(tank, ledger[row])
-            for role in range(MASS + 1):
-                anchor_roles[role] = roles[role]
-        else:
-            ledger[row].unjudged = why_unbooked(tank)
-        show_the_rest(tank, columns, roles, believed, shown[row])
-        losing = tank.mismatch.active or (tank.sudden.active and tank.sudden.latest == times[row])
-        results[row, TROUBLED] = _gauge_at_fault(tank) or losing or tank.jump.waited > 0 or tank.changed
+        sample, result, findings = samples[row], results[row], tank.findings
+        tank.step.time = times[row]
+        note_valves(tank, sample)
+        ledger[row].unjudged = unusable = _screen(tank, sample) if tank.anchor else _open_books(tank, sample)
+        if not unusable:
+            if tank.anchor:
+                _take(tank, sample, result)
+            _anchor(tank, sample)
+            write_entry(tank, sample, ledger[row])
+            ledger[row].unjudged = _why_unjudged(tank)
+        at_fault = findings[DEAD].active or findings[FROZEN].active or findings[PROBE].active
+        result[TROUBLED] = at_fault or tank.changed or abs(result[RESIDUAL]) > GATE
+        result[MIXED] = tank.instruments.mixed if unusable or sample.observed > 0 else math.nan
         if tank.changed:
             return row + 1
     return len(times)

@@ -1,183 +1,202 @@
-"""Measure a step: how the stock changed, what flowed, and what is left unexplained."""
+"""What moved in a step: counted by a meter, or inferred from the gauge on evidence. And the doubt it brings."""
 
 import math
 
-from monitor.clock import HOUR, MINUTE
+from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
-from monitor.inventory.expansion import thermal_doubt
-from monitor.inventory.noise import cautious, idle_variance, unprobed_variance
-from monitor.inventory.state import Line, Tank
-from monitor.inventory.volume import REFERENCE_TEMPERATURE, standard_volume
+from monitor.inventory.kalman import add, predicted, scale, widen
+from monitor.inventory.meters import plain_flow, read_meter
+from monitor.inventory.noise import GATE, skew_variance
+from monitor.inventory.state import INLET, LAG, LAYERS, OUTLET, SLOW, STOCK, Line, Sample, Tank
 
-# The surface needs this long to come to rest after a transfer.
+# The surface comes to rest in this time, and a meter or a valve may be this far out of step with the gauge.
 SETTLING = 30 * MINUTE
-# No transfer is so short that it could hide between readings closer than the first; most can, in the second.
-SHORTEST_TRANSFER, USUAL_TRANSFER = 15 * MINUTE, 6 * HOUR
-# A step of this part of what the pumps usually move is a transfer, even if no valve was seen open.
-PART_OF_PUMPED = 0.25
-# After this many steps of transfers, the pumps will not move more than this many times their largest.
-KNOWN_PUMPS, PUMP_RESERVE = 3, 3.0
-# A total that leaps by this many times what the tank holds was replaced or garbled.
-WILD_COUNT = 5.0
-# With neither meter nor valve, and no transfer seen yet: the part of the capacity that a slow pump moves.
-SLOWEST_PUMP = 0.0025 / HOUR
-# A density that changes by more is another product or a retyped setting, which revalues the stock.
-DENSITY_CHANGE = 1e-3
+# A valve that is open for longer is left open, and a movement that lasts longer is steady flow.
+STANDING = DAY
+# A meter's repeatability, as a part of the movement.
+REPEATABILITY = 1e-3
+# Pipework fills and drains by a part of the movement, up to a part of the tank's size.
+PIPEWORK, MOST_PIPEWORK = 5e-3, 3e-4
+# A pump moves between these multiples of its usual rate, and of its highest.
+SLOWEST, FASTEST = 0.25, 3.0
+# Before any movement has been seen: the part of the tank's size that a pump moves in a day, and how long.
+USUAL_PUMP, USUAL_MOVEMENT = 0.25, 6 * HOUR
 
 
 @step
-def note_valve(line: Line, valve: float) -> None:
-    is_open = valve != 0 and not math.isnan(valve)
-    line.just_opened = is_open and line.valve == 0
-    line.opened = line.opened or is_open
-    line.valve = valve
+def sign_of(line: int) -> float:
+    return 1.0 if line == INLET else -1.0
 
 
 @step
-def metered(line: Line) -> float:
-    return 0.0 if math.isnan(line.flow) else line.flow
+def note_valves(tank: Tank, sample: Sample) -> None:
+    time = tank.step.time
+    tank.step.unseen, tank.step.seen_at = max(tank.step.unseen, time - tank.step.seen_at), time
+    for number in (INLET, OUTLET):
+        line = tank.lines[number]
+        if abs(sample.valves[number]) > 0:
+            line.open_since = line.open_since or time
+            line.opened, line.open_at = True, time
+        elif sample.valves[number] == 0:
+            line.open_since = 0
 
 
 @step
-def is_blind(line: Line) -> bool:
-    return math.isnan(line.flow) and math.isnan(line.valve)
+def is_lined_up(tank: Tank, line: Line) -> bool:
+    """Its valve was opened for a movement, and not left open."""
+    return line.opened and not 0 < line.open_since < tank.step.time - STANDING
 
 
 @step
-def beyond_pumps(tank: Tank, line: Line, amount: float, length: int) -> bool:
-    """More than any transfer through this line could have moved in this time."""
-    steps = max(1.0, length / tank.every)
-    return line.pumped_weight >= KNOWN_PUMPS and amount > PUMP_RESERVE * line.most_pumped * steps
+def plain_net_flow(tank: Tank, sample: Sample) -> float:
+    received = plain_flow(tank.lines[INLET], sample.totals[INLET], tank.size)
+    return received - plain_flow(tank.lines[OUTLET], sample.totals[OUTLET], tank.size)
 
 
 @step
-def _read_meter(line: Line, before: float, after: float, jitter: float) -> bool:
-    """Set the line's flow. False when the total fell back, or has just come back from such a fall."""
-    line.flow = after - before
-    returned = before < 0.5 * line.total_before_drop <= after - before
-    if line.flow < -jitter or returned:
-        line.total_before_drop = 0.0 if returned else before
-        line.flow, line.resets = math.nan, line.resets or after < before
+def _fits_between_readings(tank: Tank) -> bool:
+    """Movements may be as much shorter than the shortest seen as that was shorter than the longest."""
+    movement = tank.movement
+    if not movement.longest:
+        return tank.step.unseen >= USUAL_MOVEMENT
+    return movement.shortest**2 / movement.longest < 1.5 * tank.step.unseen / DAY
+
+
+@step
+def _is_pump_sized(tank: Tank, number: int, amount: float) -> bool:
+    line, other = tank.lines[number], tank.lines[1 - number]
+    known = line if line.pumpings else other
+    # A tank with nothing but a gauge ships as it has been seen to: its deliveries say nothing of that.
+    if number == OUTLET and not (line.pumpings or line.valved or tank.warming_up):
         return False
-    if line.flow > 0:
-        line.total_before_drop = 0.0
-    return True
+    usual = known.pumped if known.pumpings else USUAL_PUMP * tank.size
+    least = SLOWEST * usual * min(tank.every, USUAL_MOVEMENT) / DAY
+    too_fast = line.pumpings > 0 and amount > FASTEST * line.most_pumped * tank.step.days
+    return amount > least and not (too_fast and number == OUTLET and not tank.warming_up)
 
 
 @step
-def _read_meters(tank: Tank) -> bool:
-    """False when a total cannot be believed in this step."""
-    anchor, now, this, inlet, outlet = tank.anchor, tank.now, tank.step, tank.inlet, tank.outlet
-    # A meter at rest may count a trifle backwards.
-    jitter = math.sqrt(idle_variance(tank))
-    inlet_sound = _read_meter(inlet, anchor.received, now.received, jitter)
-    outlet_sound = _read_meter(outlet, anchor.shipped, now.shipped, jitter)
-    net = abs(metered(inlet) - metered(outlet))
-    wild = 0 < tank.capacity < net / WILD_COUNT and abs(this.change) < net / WILD_COUNT
-    if wild and not tank.frozen.active:
-        inlet.flow = outlet.flow = math.nan
-        return False
-    return inlet_sound and outlet_sound
+def _infer(tank: Tank, number: int, amount: float) -> None:
+    """Decide whether `amount`, which no meter has counted, may have gone through this line."""
+    this, line, movement = tank.step, tank.lines[number], tank.movement
+    if not line.uncounted or (number == OUTLET and tank.static):
+        return
+    jumped = amount > GATE * this.noise
+    if line.opened or (jumped and line.open_at > tank.anchor - SETTLING):
+        this.inferred = True
+    elif jumped and (not line.valved or _fits_between_readings(tank)):
+        goes_on = not line.valved and sign_of(number) * movement.inferred > 0
+        if goes_on or _is_pump_sized(tank, number, amount):
+            this.inferred, this.unconfirmed = True, number == OUTLET
 
 
 @step
-def _reset_unseen(line: Line, before: float, amount: float, noise: float) -> bool:
-    """A total that was reset and has already passed its old value falls short by that value."""
-    return line.resets and line.flow > 0 and amount > max(0.9 * before, 4 * noise) and before > 0
+def find_flows(tank: Tank, sample: Sample) -> float:
+    """Set each line's flow, and whether the step is inferred. Returns the net flow by the meters."""
+    this, net = tank.step, plain_net_flow(tank, sample)
+    change = this.stock - predicted(tank.filter)
+    for number in (INLET, OUTLET):
+        line, sign, total = tank.lines[number], sign_of(number), sample.totals[number]
+        net -= sign * plain_flow(line, total, tank.size)
+        read_meter(line, total, sign * (change - net), this.noise, tank.size)
+        net += sign * line.flow
+        if line.flow > this.noise / GATE:
+            line.counted_at = this.time
+    this.inferred = this.unconfirmed = False
+    for number in (INLET, OUTLET):
+        _infer(tank, number, sign_of(number) * (change - net))
+    tank.movement.inferred = change - net if this.inferred else 0.0
+    return net
 
 
 @step
-def _moved_unmetered(tank: Tank, line: Line, other: Line, amount: float, noise: float) -> bool:
-    if not math.isnan(line.flow):
-        return False
-    if line.opened:
-        return True
-    blind, unseen = math.isnan(line.valve), tank.step.unseen
-    if blind and tank.anchor.time < tank.transfer.moved_at + SETTLING:
-        return amount > 0
-    if not blind and beyond_pumps(tank, line, amount, unseen):
-        return False
-    usual = line.pumped if line.pumped else other.pumped / 2
-    if usual and (blind or unseen >= SHORTEST_TRANSFER):
-        least = PART_OF_PUMPED * usual
-    elif blind or unseen >= USUAL_TRANSFER:
-        least = SLOWEST_PUMP * tank.capacity * min(tank.every, USUAL_TRANSFER)
-    else:
-        return False
-    return amount > max(least, 4 * noise)
+def follow_movement(tank: Tank, unexplained: float) -> None:
+    """Keep the movement from its first step to the reading at which the tank is at rest again."""
+    this, movement, moving = tank.step, tank.movement, False
+    for number in (INLET, OUTLET):
+        line = tank.lines[number]
+        line.recent *= math.exp(-GATE * this.days * DAY / SETTLING)
+        if line.counted_at == this.time:
+            # A step may hold only the first minutes of pumping, and a meter's lag is then still the pump's.
+            rate = max(line.flow / this.days, line.pumped)
+            line.recent = rate * max(SETTLING, min(tank.every, USUAL_MOVEMENT)) / DAY
+        # A meter that stalls, or posts its figure at the end, counts nothing.
+        seen = (this.inferred or is_lined_up(tank, line)) and sign_of(
+            number
+        ) * unexplained > GATE * this.noise
+        if seen or line.counted_at == this.time:
+            if not (moving or movement.under_way):
+                _begin(tank)
+            moving, movement.latest = True, this.time
+            _note_flow(tank, number, line.flow + (abs(unexplained) if this.inferred and seen else 0.0))
+    if movement.under_way and not moving and this.time - movement.latest >= SETTLING:
+        movement.under_way = False
+        if movement.fastest:
+            days = tank.lines[movement.line].moved / movement.fastest
+            movement.shortest, movement.longest = min(movement.shortest, days), max(movement.longest, days)
 
 
 @step
-def beyond_leak(error: float, leaked: float) -> float:
-    """A known leak may have stopped or doubled at any moment, and that is no second event."""
-    return math.copysign(max(abs(error) - abs(leaked), 0.0), error)
+def _begin(tank: Tank) -> None:
+    movement = tank.movement
+    movement.under_way, movement.began = True, tank.anchor
+    movement.warmed = movement.doubt = movement.layers = movement.fastest = 0.0
+    tank.lines[INLET].moved = tank.lines[OUTLET].moved = 0.0
 
 
 @step
-def measure(tank: Tank) -> None:
-    anchor, now, this, inlet, outlet = tank.anchor, tank.now, tank.step, tank.inlet, tank.outlet
-    this.length = now.time - anchor.time
-    # Both ends take today's coefficient, so that retyping it moves no stock.
-    before = standard_volume(anchor.volume, anchor.temperature, now.coefficient, tank.linear)
-    this.exposure = now.volume * (now.temperature - REFERENCE_TEMPERATURE)
-    this.exposure -= anchor.volume * (anchor.temperature - REFERENCE_TEMPERATURE)
-    if math.isnan(this.exposure):
-        this.exposure = 0.0
-    this.change = this.stock - before - tank.expansion.correction * this.exposure
-
-    meters_sound = _read_meters(tank)
-    received, shipped = metered(inlet) * (1 + inlet.bias), metered(outlet) * (1 + outlet.bias)
-    this.leaked = tank.slow.rate * this.length if tank.slow.active else 0.0
-    this.flow = received + shipped
-    this.error = this.change - received + shipped + tank.trend.background * this.length + this.leaked
-    this.variance = idle_variance(tank) + (thermal_doubt(tank) * this.exposure) ** 2
-    this.variance += unprobed_variance(tank, this.length)
-    noise = math.sqrt(this.variance)
-
-    reset = _reset_unseen(inlet, anchor.received, this.error, noise)
-    reset = reset or _reset_unseen(outlet, anchor.shipped, -this.error, noise)
-    revalued = abs(now.density / anchor.density - 1) > DENSITY_CHANGE
-    revalued = revalued or math.isnan(anchor.temperature) != math.isnan(now.temperature)
-    revalued = revalued or anchor.unprobed > now.unprobed
-    this.unknown = _note_movement(tank, noise) or reset or revalued or not meters_sound
-    if this.moving:
-        this.variance += cautious(tank.noise.sloshing) + cautious(tank.noise.flow) * this.flow**2
-    if (this.moving or this.unknown) and _jump_runs_on(tank):
-        this.leaked = tank.sudden.rate * this.length
-        this.error += this.leaked
-    this.excess = beyond_leak(this.error, this.leaked)
+def _note_flow(tank: Tank, number: int, amount: float) -> None:
+    line, movement, rate = tank.lines[number], tank.movement, amount / tank.step.days
+    line.movements += line.moved == 0
+    line.moved += amount
+    if line.moved >= tank.lines[1 - number].moved:
+        movement.line = number
+    if amount > GATE * tank.step.noise and tank.step.time - tank.anchor < 2 * tank.every:
+        movement.fastest, line.most_pumped = max(movement.fastest, rate), max(line.most_pumped, rate)
+        line.pumpings += 1
+        line.pumped = line.pumped * (rate / line.pumped) ** (1 / line.pumpings) if line.pumped else rate
 
 
 @step
-def _jump_runs_on(tank: Tank) -> bool:
-    lasting = tank.jump.marks > 0 and tank.sudden.latest - tank.sudden.onset > USUAL_TRANSFER
-    return tank.sudden.active and not tank.slow.active and lasting and tank.jump.since_mark <= 2
+def recent_flow(tank: Tank) -> float:
+    return tank.lines[INLET].recent + tank.lines[OUTLET].recent
 
 
 @step
-def _note_movement(tank: Tank, noise: float) -> bool:
-    """Set `moving`, and say whether product may have moved unmetered."""
-    this, inlet, outlet = tank.step, tank.inlet, tank.outlet
-    unmetered = _moved_unmetered(tank, inlet, outlet, this.error, noise)
-    unmetered = unmetered or _moved_unmetered(tank, outlet, inlet, -this.error, noise)
-    possible = unmetered or (inlet.opened if this.error > 0 else outlet.opened)
-    flowed = this.flow > noise / 4 or (possible and abs(this.error) > 4 * noise)
-    flowed = flowed or inlet.just_opened or outlet.just_opened
-    this.moving = flowed or unmetered or tank.anchor.time < tank.transfer.moved_at + SETTLING
-    if flowed or (unmetered and (inlet.valve > 0 or outlet.valve > 0)):
-        tank.transfer.moved_at = tank.now.time
-    return unmetered
+def is_endless(tank: Tank) -> bool:
+    return tank.movement.under_way and tank.step.time - tank.movement.began > STANDING
 
 
 @step
-def learn_pumping(tank: Tank) -> None:
-    """Keep the geometric mean of the steps of transfers, in each direction."""
-    this = tank.step
-    line = tank.inlet if this.change > 0 else tank.outlet
-    if this.change**2 > 100 * idle_variance(tank):
-        amount = abs(this.change) * min(tank.every / this.length, PUMP_RESERVE)
-        line.most_pumped = max(line.most_pumped, amount)
-        line.pumped_weight = min(line.pumped_weight + 1, 100.0)
-        line.pumped = (
-            line.pumped * (amount / line.pumped) ** (1 / line.pumped_weight) if line.pumped else amount
-        )
+def doubt_movement(tank: Tank, sample: Sample) -> None:
+    """A movement's errors grow with its whole amount, however many readings it spans."""
+    movement, received = tank.movement, tank.lines[INLET].moved
+    # A meter's lag lasts for as long as the flow.
+    lag = skew_variance(tank) if tank.lines[INLET].flow or tank.lines[OUTLET].flow else 0.0
+    if lag < movement.lag:
+        scale(tank.filter, LAG, math.sqrt(lag / movement.lag))
+    widen(tank.filter, LAG, max(lag - movement.lag, 0.0))
+    movement.lag = lag
+    if not movement.under_way:
+        return
+    moved = received + tank.lines[OUTLET].moved
+    flow = abs(tank.lines[INLET].flow) + abs(tank.lines[OUTLET].flow)
+    # In steady flow, what lasts is the meters' bias, and each day's error is new.
+    counted = moved * min(1.0, STANDING / (tank.step.time - movement.began))
+    pipework = min(PIPEWORK * moved, MOST_PIPEWORK * tank.size) ** 2
+    widen(
+        tank.filter,
+        STOCK,
+        REPEATABILITY**2 * flow * max(2 * counted - flow, flow) + pipework - movement.doubt,
+    )
+    movement.doubt = pipework
+    if received and not tank.step.unprobed:
+        # A receipt lies in layers, so a part of what it does to the probe is not the mean temperature's.
+        kalman, seen = tank.filter, tank.instruments
+        warmed = (seen.anchored - seen.temperature) * sample.expansion * tank.step.stock
+        add(kalman, SLOW, LAYERS, warmed)
+        movement.warmed += warmed
+        # That part differs from one receipt to the next by about its own size.
+        layers = (kalman.mean[LAYERS] * movement.warmed) ** 2
+        widen(kalman, SLOW, max(layers - movement.layers, 0.0))
+        movement.layers = max(movement.layers, layers)

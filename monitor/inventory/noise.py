@@ -1,106 +1,92 @@
-"""How much a healthy balance wavers, learned for each tank as a sum of variance components."""
+"""How noisy the tank's readings are. Each variance is moved until the innovations on its time scale fit."""
 
 import math
 
 from monitor.clock import DAY
 from monitor.compiled import step
-from monitor.inventory.state import Spread, Tank
+from monitor.inventory.kalman import scale, widen
+from monitor.inventory.state import FLOWING, INLET, OUTLET, QUICK, SLOW, WHITE, Noise, Tank
 
-# A squared error counts for at most this many variances, so that a fault teaches little.
-CLIP = 9.0
-MEMORY = 60 * DAY
-LEAST_MEMORY = 40.0
-# Organic liquids expand by about this much per °C.
-USUAL_EXPANSION = 1e-3
-# As fractions of the capacity: no gauge is steadier than the first, and none reads coarser than the second.
-STEADIEST, COARSEST = 3e-5, 4e-3
-COARSEST_TEMPERATURE = 1.0
-# Gauges are commonly read to the millimetre, and some to the centimetre.
-USUAL_TICK_M, COARSE_TICK_M = 0.001, 0.01
-# Unseen by a probe, the temperature is taken for a random walk of this much in a day.
-UNPROBED_WALK_C = 2.0
-
-
-@step
-def learn(spread: Spread, share: float, surprise: float, weight: float, memory: float) -> None:
-    """One stepwise EM update of a component that made `share` of the expected variance.
-
-    `surprise` is the squared error over that variance; `weight` is how much of a fresh observation it is.
-    """
-    spread.weight = min(spread.weight + share * weight, max(memory, LEAST_MEMORY))
-    spread.variance *= 1 + share * weight / spread.weight * (min(surprise, CLIP) - 1)
-    spread.variance = max(spread.variance, 1e-30)
+# In standard deviations. A reading beyond it is a jump, and counts as no more than this towards the noise.
+GATE = 4.0
+# In days: sun on the shell and a deadband; then layers, a roof's drag and rain.
+QUICK_TIME, SLOW_TIME = 0.125, 1.5
+# Standard deviations of those two, as parts of the tank's size: where learning starts, and its floor.
+DISTURBANCE, LEAST_DISTURBANCE = 1e-4, 3e-5
+# A meter read minutes before the gauge lacks a part of the latest flow: the same two for that part.
+SKEW, LEAST_SKEW = 0.1, 1e-3
+# The surface of a tank that is being pumped is three times as rough.
+SLOSHING = 9.0
+# What was learned fades over this many readings, and this many days.
+MEMORY_READINGS, MEMORY_DAYS = 300, 30.0
 
 
 @step
-def cautious(spread: Spread) -> float:
-    """The variance, widened while it rests on few observations."""
-    return spread.variance * (1 + 2 / spread.weight)
+def _least(tank: Tank, noise: int) -> float:
+    if noise >= FLOWING:
+        return LEAST_SKEW**2
+    # Rounding errors are uniform, and last for as long as the level stands still.
+    return max((LEAST_DISTURBANCE * tank.size) ** 2, tank.instruments.tick**2 / 12)
 
 
 @step
-def expansion_per_degree(tank: Tank) -> float:
-    return (tank.now.coefficient + tank.expansion.correction) * tank.step.stock
+def variance_of(tank: Tank, noise: int) -> float:
+    return max(tank.noises[noise].variance, _least(tank, noise))
 
 
 @step
-def unprobed_variance(tank: Tank, length: int) -> float:
-    """What the temperature may do to the stock in this time while the probe has failed."""
-    return (UNPROBED_WALK_C * expansion_per_degree(tank)) ** 2 * length / DAY if tank.now.unprobed else 0.0
+def _skew(tank: Tank, number: int, flow: float) -> float:
+    return variance_of(tank, FLOWING + number) * max(tank.lines[number].recent, flow) ** 2
 
 
 @step
-def _volume_per_metre(tank: Tank) -> float:
-    """0 when the level is not known."""
-    now = tank.now
-    return now.volume / now.gauge if now.gauge > 0 and now.gauge != now.volume else 0.0
+def skew_variance(tank: Tank, net: float = 0.0) -> float:
+    """Of meters that are read at another moment than the gauge."""
+    return _skew(tank, INLET, net) + _skew(tank, OUTLET, -net)
 
 
 @step
-def unknown_tick_variance(tank: Tank) -> float:
-    """A gauge that has never made a small step may be a coarse one, or stored with a deadband."""
-    return 0.0 if tank.noise.volume_tick else (COARSE_TICK_M * _volume_per_metre(tank)) ** 2 / 4
+def reading_variance(tank: Tank) -> float:
+    if not tank.movement.under_way:
+        return variance_of(tank, WHITE)
+    return SLOSHING * variance_of(tank, WHITE) + skew_variance(tank)
 
 
 @step
-def rounding_variance(tank: Tank) -> float:
-    """Readings that repeat for days still move by a whole tick at last."""
-    tick = tank.noise.volume_tick
-    if tick == 0:
-        tick = max(3 * STEADIEST * tank.capacity, USUAL_TICK_M * _volume_per_metre(tank))
-    thermal_tick = tank.noise.temperature_tick * expansion_per_degree(tank)
-    return max((tick**2 + thermal_tick**2) / 4, (STEADIEST * tank.capacity) ** 2, 1e-18)
+def fade_disturbances(tank: Tank) -> None:
+    for state, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
+        left = math.exp(-tank.step.days / lasts)
+        scale(tank.filter, state, left)
+        widen(tank.filter, state, variance_of(tank, state) * (1 - left**2))
 
 
 @step
-def idle_variance(tank: Tank) -> float:
-    """Of the difference between two readings of a tank at rest."""
-    learned = cautious(tank.noise.gauge) + cautious(tank.noise.probe) * tank.step.stock**2
-    return max(learned, rounding_variance(tank))
+def _adjust(tank: Tank, noise: int, squared: float, pace: float) -> None:
+    """`squared` is a z², which averages 1 when the variance is right."""
+    tank.noises[noise].variance = variance_of(tank, noise) * math.exp(pace * (min(squared, GATE**2) - 1))
 
 
 @step
-def learn_idle_step(tank: Tank) -> None:
-    noise, memory = tank.noise, MEMORY / tank.every
-    gauge, probe = noise.gauge.variance, noise.probe.variance * tank.step.stock**2
-    # Below the rounding there is nothing to learn, and a component that reached zero could not grow again.
-    variance = max(gauge + probe, rounding_variance(tank) / 4)
-    surprise = max(tank.step.error**2 / variance, 1.0 if variance > gauge + probe else 0.0)
-    learn(noise.gauge, gauge / (gauge + probe), surprise, 1.0, memory)
-    learn(noise.probe, probe / (gauge + probe), surprise, 1.0, memory)
-    swing = tank.now.temperature - tank.anchor.temperature
-    if not math.isnan(swing):
-        learn(noise.warming, 1.0, (swing**2 + 1e-4) / noise.warming.variance, 1.0, memory)
-    tick = abs(tank.now.volume - tank.anchor.volume)
-    if tank.now.gauge != tank.anchor.gauge and 0 < tick <= COARSEST * tank.capacity:
-        noise.volume_tick = min(noise.volume_tick, tick) if noise.volume_tick else tick
+def learn_reading_noise(tank: Tank) -> None:
+    line = INLET if _skew(tank, INLET, 0.0) > _skew(tank, OUTLET, 0.0) else OUTLET
+    noise = FLOWING + line if tank.movement.under_way else WHITE
+    tank.noises[noise].weight += 1
+    pace = max(2 / (tank.noises[noise].weight + GATE**2), 1 / MEMORY_READINGS)
+    _adjust(tank, noise, tank.step.innovation**2 / tank.step.variance, pace)
 
 
 @step
-def note_ticks(tank: Tank) -> None:
-    noise, tick = tank.noise, abs(tank.now.temperature - tank.anchor.temperature)
-    if 0 < tick <= COARSEST_TEMPERATURE:
-        noise.temperature_tick = min(noise.temperature_tick, tick) if noise.temperature_tick else tick
-    rise = abs(tank.now.gauge - tank.anchor.gauge)
-    if not noise.volume_tick and abs(rise / COARSE_TICK_M - 1) < 0.01:
-        noise.volume_tick = rise * _volume_per_metre(tank)
+def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
+    left = math.exp(-tank.step.days / lasts)
+    noise.total = left * noise.total + tank.step.innovation / tank.step.variance
+    noise.weight = left**2 * noise.weight + 1 / tank.step.variance
+    return noise.total**2 / noise.weight
+
+
+@step
+def learn_disturbances(tank: Tank) -> None:
+    """Innovations that lean one way for hours, or for days, call for more of that disturbance."""
+    known = (tank.step.time - tank.started) / DAY
+    for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
+        pace = min(tank.step.days, lasts) / min(known / 2 + GATE * lasts, MEMORY_DAYS)
+        _adjust(tank, noise, _accumulate(tank.noises[noise], tank, lasts), pace)

@@ -1,228 +1,223 @@
-"""All that the balance remembers of a tank. Volumes are m³ at 20 °C, and rates are per microsecond."""
+"""All that the balance remembers of one tank. Volumes are standard m³, and rates are per day."""
 
+from typing import Annotated
+
+from monitor.arrays import Floats
 from monitor.records import Record
 
-
-class Spread(Record):
-    """One learned component of a variance."""
-
-    variance: float
-    weight: float
+# The filter's states. The gauge shows the sum of those before `OBSERVED`.
+STOCK, QUICK, SLOW, UNPROBED, LAG, OFFSET = range(6)
+# An offset and a rate for the suspect, and for each fault that may be open at once.
+SUSPECT, FAULTS = 0, 5
+OBSERVED = RATE = OFFSET + FAULTS
+DRIFT, EXPANSION, AMBIENT, LAYERS, BIAS = range(RATE + FAULTS, RATE + FAULTS + 5)
+# A bias for each line, then the table's bands.
+INLET, OUTLET, NO_LINE = 0, 1, -1
+TABLE, BANDS = BIAS + 2, 12
+STATES = TABLE + BANDS
+# Findings about instruments follow the faults. There is a `METER` for each line.
+DEAD, FROZEN, JUMPY, PROBE, CHART, METER = range(FAULTS, FAULTS + 6)
+FINDINGS = METER + 2
+# A step and then a ramp for each onset. Ages double with each pair of onsets: 11 days at a reading a minute.
+ONSETS = 26
+# The variances that are learned, with `QUICK` and `SLOW`. There is a `FLOWING` for each line.
+WHITE, FLOWING = 0, 3
 
 
 class Sample(Record):
-    """What one reading says about the stock. NaN is unknown."""
+    """One reading, as the balance needs it. NaN is unknown."""
 
-    time: int
-    gauge: float  # the level, or else the raw figure that the volume comes from
-    volume: float  # at the product's own temperature
+    gauge: float  # as read: a level, an ullage, a volume or a mass
+    per_m3: float  # how far the gauge moves for one m³
+    observed: float  # the volume before the correction for temperature
+    standard: float
+    revalued: float  # what a change of settings at this reading did to `standard`
+    expansion: float
     temperature: float
-    unprobed: bool  # the probe has failed, and the temperature is its last good one
-    coefficient: float  # of expansion, per °C
+    ambient: float
     density: float
-    received: float
-    shipped: float
+    critical: float
+    totals: Annotated[Floats, 2]
+    valves: Annotated[Floats, 2]
+
+
+class Filter(Record):
+    mean: Annotated[Floats, STATES]
+    covariance: Annotated[Floats, STATES, STATES]
+    gain: Annotated[Floats, STATES]
+    # For each hypothesis: the error that a fault of size 1 would by now have left in the mean.
+    signatures: Annotated[Floats, STATES, 2 * ONSETS]
+    shown: Annotated[Floats, 2 * ONSETS]
+    # The size of a hypothesis is evidence / information, and its variance 1 / information.
+    evidence: Annotated[Floats, 2 * ONSETS]
+    information: Annotated[Floats, 2 * ONSETS]
+
+
+class Onset(Record):
+    time: int
+    line: int  # the line that was flowing
+
+
+class Noise(Record):
+    variance: float
+    # The innovations over the time that this noise lasts, weighted, and the variance of that sum.
+    total: float
+    weight: float
 
 
 class Line(Record):
     """The inlet or the outlet."""
 
-    valve: float
-    opened: bool  # at the anchor or since
-    just_opened: bool
-    flow: float  # metered in this step; NaN when unknown
-    total_before_drop: float
+    metered: bool
+    valved: bool
+    opened: bool  # its valve was seen open since the anchor
+    open_since: int
+    open_at: int
+    total: float
+    # While the total is not believed: what it was, and what has been booked since.
+    held: float
+    booked_since: float
     resets: bool
-    bias: float  # of the meter against the gauge, as a fraction
-    bias_variance: float
-    pumped: float  # the usual step of a transfer
-    pumped_weight: float
-    most_pumped: float
-    transfer_flow: float
-    booked: float
-
-
-class Step(Record):
-    """From the anchor, which is the last trusted reading, to this one."""
-
-    length: int
-    unseen: int  # the longest time between two looks at the valves
-    seen_at: int
-    stock: float
-    change: float
-    exposure: float  # change of volume × (temperature − 20)
+    counted_at: int
+    # In this step: counted by the meter, or whether only the gauge can say.
     flow: float
-    error: float  # the change that nothing accounts for; negative is a loss
-    leaked: float  # what an open slow loss accounts for, if it went on
-    excess: float  # the error that is left whether it went on or not
-    variance: float
-    moving: bool
-    unknown: bool  # product may have moved unmeasured, so the error means nothing
+    uncounted: bool
+    recent: float  # what its pump moves in a step, or in the settling time; it fades when the pump stops
+    moved: float  # in this movement
+    movements: int
+    # What its pumps move in a day: the geometric mean, and the most.
+    pumped: float
+    most_pumped: float
+    pumpings: int
+    # Its latest mismatch, as a part of the movement, and which movement that was.
+    mismatch: float
+    mismatched: int
+
+
+class Movement(Record):
+    """From rest to rest."""
+
+    under_way: bool
+    line: int
+    began: int
+    latest: int
+    lag: float
+    inferred: float  # in the latest step
+    fastest: float
+    warmed: float  # what the probe has added to the stock
+    # Variances given to the filter so far.
+    doubt: float
+    layers: float
+    # In days, of all movements so far.
+    shortest: float
+    longest: float
 
 
 class Finding(Record):
-    """What one test has found."""
-
     active: bool
     count: int
     onset: int
+    found: int
     latest: int
-    lost: float
-    rate: float
-    density: float
+    # What the instrument read, and what it should have.
     observed: float
     expected: float
-
-
-class Noise(Record):
-    gauge: Spread
-    probe: Spread  # times the stock squared
-    sloshing: Spread
-    flow: Spread  # times a step's flow squared
-    meter: Spread  # times a transfer's flow squared
-    warming: Spread  # of the temperature's steps
-    volume_tick: float
-    temperature_tick: float
-
-
-class Expansion(Record):
-    """The learned correction to the stated coefficient of expansion."""
-
-    prior_doubt: float
-    correction: float
-    doubt: float
-    unmixed: float  # the part of the stock that came in lately
-    recent_exposure: float
-    recent_error: float
-    precision: float
-    evidence: float
-
-
-class Gauges(Record):
-    owed: float  # the error booked since the gauge last moved
-    moved_at: int
-    last_temperature: float
-    probe_repeats: int
-    probe_stood: bool
-    probed_at: int  # when the probe last gave a value that was not stale
-    probe_jump: float
-    dead_value: float
-    worst_spike: float
-    spiked_at: int
-    open_time: int  # for which the gauge has stood although an unmetered valve was open
-    valves_stand_open: bool  # that has happened with a sound gauge
-
-
-class Mixing(Record):
-    brought: float  # the sum of the changes of temperature during transfers
-    temperature: float
-    known: bool
-    pending: bool
-
-
-class Jump(Record):
-    waited: int
-    first_size: float  # in standard deviations
-    running: float
-    mark: float
+    lost: float
+    error: float
+    rate: float
+    density: float
+    # Of a fault of the stock.
+    running: bool
+    ramp: bool
+    slow: bool
+    line: int
+    flow: float
+    jumps: int
     peak: float
-    marks: int  # further drops after the first
-    since_mark: int
-    quiet_time: int
+    due: int
+    withdrawn: bool
 
 
-class Tally(Record):
-    """Page's cumulative sum: the error in one direction beyond what the meters may be off by."""
+class Instruments(Record):
+    """The gauge and the probe."""
 
-    excess: float
+    tick: float
+    gauge: float
+    gauge_since: int
+    longest_stand: int
+    owed: float  # net flow since the gauge last moved
+    correction_then: float
+    slack: float  # how far the meters may then have been behind
+    implausible: float
+    wildest: float  # of lone readings, in standard deviations
+    probed: bool
+    temperature: float  # the last that was believed, and its correction
+    correction: float
+    anchored: float  # the temperature at the anchor
+    probe: float
+    probe_tick: float
+    probe_error: float
+    probe_stands: bool
+    mixed: float  # how far movements have changed the temperature
+
+
+class Step(Record):
+    """From the anchor, the last reading that was believed, to this one."""
+
+    time: int
+    days: float
+    stock: float
+    unseen: int  # the longest time without a reading
+    seen_at: int
+    noise: float  # standard deviation of the last innovation at rest
+    innovation: float
+    variance: float
+    jumped: bool
+    expected: float
+    inferred: bool
+    unconfirmed: bool
+    unprobed: bool
+
+
+class Books(Record):
+    stock: float
+    flows: Annotated[Floats, 2]
     error: float
-    since: int
-
-
-class Transfer(Record):
-    under_way: bool
-    moved_at: int
-    began: int
-    part_began: int
-    error: float
-    leaked: float
-    first_gap: float  # the error that raised the open mismatch
-    incomplete: bool
-    out_of_step: bool  # meters and gauge have been seen to agree only at the end
-    short: Tally
-    over: Tally
-
-
-class Trend(Record):
-    """The book error over idle steps alone, on a clock that stands still in between."""
-
-    book: float
-    clock: int
-    broken: bool
-    background: float  # evaporation
-    idle_share: float
+    expected: float
+    inferred: float
+    unconfirmed: float
+    judged_days: float
     detectable: float
-    # Of an open slow loss or gain:
-    scale: int
-    sign: float
-    base: float
-    onset_clock: int
-    progress: float
-    slack: float
-    pace_from: float
-    pace_clock: int
-    turn_progress: float
-    turn_clock: int
-    stretch: float  # time passed over time judged
-
-
-class Scale(Record):
-    """The trend at one time scale: a fast moving average against a slow one."""
-
-    fast_time: float
-    slow_time: float
-    fast: float
-    slow: float
-    fast_exposure: float
-    slow_exposure: float
-    gauge: Spread
-    probe: Spread
-    seams: float  # variance from joining idle periods end to end
-    strained: int  # readings in a row near the limit
-    calm_time: int
-    calm_clock: int
-    calm_book: float
 
 
 class Tank(Record):
+    filter: Filter
+    # What does not change.
     every: int
-    strictness: float  # multiplies every threshold
+    static: bool
+    has_probe: bool
+    band: float
+    threshold: float
     adopt_after: int
-    linear: bool  # the coefficient is a density slope over the density
+
+    size: float  # the most that it is known to have held
     warming_up: bool
-    capacity: float  # the largest stock seen
-    changed: bool  # a finding began or ended
-    anchored: bool
-    anchor: Sample
-    now: Sample
+    table_doubt: float
+    started: int
+    anchor: int
+    steps: int
+    changed: bool
+    # Regressors at the anchor.
+    warmth: float
+    exposure: float
+    ambient: float
+    expansion: float
+
+    onsets: Annotated[list[Onset], ONSETS]
+    noises: Annotated[list[Noise], FLOWING + 2]
+    lines: Annotated[list[Line], 2]
+    findings: Annotated[list[Finding], FINDINGS]
+    movement: Movement
+    instruments: Instruments
     step: Step
-    inlet: Line
-    outlet: Line
-    noise: Noise
-    expansion: Expansion
-    gauges: Gauges
-    mixing: Mixing
-    jump: Jump
-    transfer: Transfer
-    trend: Trend
-    booked_stock: float
-    book_error: float
-    expected_error: float
-    judged_time: int
-    sudden: Finding
-    slow: Finding
-    mismatch: Finding
-    frozen: Finding
-    dead: Finding
-    jumpy: Finding
-    probe: Finding
+    books: Books

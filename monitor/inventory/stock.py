@@ -13,6 +13,7 @@ from connectors.errors import UserError
 from connectors.words import printable
 from monitor.arrays import Bools, Floats
 from monitor.config.detection import InventorySettings
+from monitor.config.inventory_rules import GAUGES
 from monitor.config.site import Site
 from monitor.config.units import GRAVITIES, to_metric
 from monitor.gauging import CapacityTable, VolumeCorrection, ctsh, shell_temperature
@@ -20,7 +21,6 @@ from monitor.ingest.capacity_tables import read_capacity_table
 
 RoleValues = Mapping[str, Floats]
 
-GAUGES = ("level", "ullage", "volume", "mass")
 _SIXTY_FAHRENHEIT = to_metric(60.0, "degF")
 # In m. With only water left, its gauge and the level's disagree by about an inch at most.
 _WATER_ABOVE_LEVEL = 0.025

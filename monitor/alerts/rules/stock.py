@@ -1,18 +1,30 @@
 """Incidents from the balance's findings: how much, how fast, since when, and what to check first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from monitor.alerts.analysis import Analysis, Warmup
-from monitor.alerts.incident import Evidence, Incident, Kind, Priority
+from monitor.alerts.incident import Evidence, Incident, Kind
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.subject import Subject, amount, spelled
+from monitor.alerts.subject import Subject
 from monitor.clock import DAY, HOUR, in_words
+from monitor.config.inventory_rules import GAUGES, LINES
 from monitor.config.site import BALANCE
-from monitor.inventory.state import Finding, Tank
+from monitor.inventory.state import (
+    CHART,
+    DEAD,
+    FAULTS,
+    FINDINGS,
+    FROZEN,
+    JUMPY,
+    METER,
+    NO_LINE,
+    PROBE,
+    Finding,
+)
 
 _KINDS = (
     AlertKind("sudden_loss", "Sudden loss", "Product", loss=True),
@@ -20,16 +32,14 @@ _KINDS = (
     AlertKind("gain", "Gain", "Product", lasting=True),
     AlertKind("transfer_mismatch", "Transfer mismatch", "Product or meter", loss=True),
 )
-_LOSSES = {kind.name for kind in _KINDS if kind.loss}
-_STOCK_CAUSES = ("sudden", "slow", "mismatch")
-_GAUGE_FAULTS = {
-    "dead": "{field} jumped from {expected} to {observed}, which no movement of product explains. "
+_INSTRUMENT_FAULTS = {
+    DEAD: "{field} jumped from {expected} to {observed}, which no movement of product explains. "
     "Dip the tank to be sure, then check the gauge.",
-    "frozen": "{field} has stood at {observed} since {since}, though flow or temperature should have "
+    FROZEN: "{field} has stood at {observed} since {since}, though flow or temperature should have "
     "taken it to about {expected}. Check the gauge for a stuck float or a stale signal.",
-    "jumpy": "{field} jumped from {expected} to {observed} and came back. Check the gauge. "
+    JUMPY: "{field} jumped from {expected} to {observed} and came back. Check the gauge. "
     "If it is sound, product was taken out and made up again: test for water.",
-    "probe": "{field} jumped from {expected} to {observed} and the level did not follow, so the product's "
+    PROBE: "{field} jumped from {expected} to {observed} and the level did not follow, so the product's "
     "temperature did not. Check the probe and its wiring.",
 }
 _OPEN_VALVE = (
@@ -42,8 +52,7 @@ _CHECK_FIRST: dict[Kind, str] = {
     "gain": "Check first: a passing inlet valve, water at the bottom, and the heating coil.",
     "transfer_mismatch": "Check first: the line-up for another open path, the meter and the delivery papers.",
 }
-# In a tank that has not rested for this long, a difference is not the fault of any one transfer.
-_ENDLESS_FLOW = 2 * DAY
+_NO_TABLE = "no table"
 
 
 @dataclass
@@ -61,86 +70,112 @@ class StockRule(AssetRule):
 
     def under_way(self, warmup: Warmup) -> Iterator[Signal]:
         assert warmup.balanced
-        return self._begun_and_ended(warmup.balanced.tank, int(warmup.times[-1]))
+        time = int(warmup.times[-1])
+        if problem := warmup.balanced.problem:
+            message = f"The stock is not being judged: {problem}. Mend that, then restart or reload."
+            evidence = (Evidence(BALANCE, "capacity table", None, None),)
+            onset, asset = int(warmup.times[0]), self.subject.asset
+            incident = Incident(asset, SENSOR_FAULT.name, "high", onset, time, message, evidence=evidence)
+            yield Signal("begin", _NO_TABLE, time, incident)
+        yield from self._begun_and_ended(warmup.balanced.findings, time)
 
     def check(self, analysis: Analysis) -> Iterator[Signal]:
         assert analysis.balanced
-        for time, tank in analysis.balanced.changes:
-            yield from self._begun_and_ended(tank, time)
-        yield from self._figures(analysis.balanced.tank, int(analysis.times[-1]))
+        for time, findings in analysis.balanced.changes:
+            yield from self._begun_and_ended(findings, time)
+        time = int(analysis.times[-1])
+        for number, finding in enumerate(analysis.balanced.findings if self.reported else ()):
+            if (cause := f"balance {number}") in self.reported:
+                yield Signal("update", cause, time, self._describe(number, finding, time))
 
-    def _begun_and_ended(self, tank: Tank, time: int) -> Iterator[Signal]:
-        for cause in (*_GAUGE_FAULTS, *_STOCK_CAUSES):
-            finding: Finding = getattr(tank, cause)
-            if cause in self.reported and not (finding.active and finding.count == self.reported[cause][0]):
-                final = (
-                    self._describe(tank, cause, time) if finding.count == self.reported[cause][0] else None
-                )
+    def _begun_and_ended(self, findings: Sequence[Finding], time: int) -> Iterator[Signal]:
+        # The first is only a suspect.
+        for number in range(1, FINDINGS):
+            finding, cause = findings[number], f"balance {number}"
+            same = cause in self.reported and finding.count == self.reported[cause][0]
+            if cause in self.reported and not (finding.active and same):
+                yield Signal("end", cause, time, self._describe(number, finding, time) if same else None)
                 del self.reported[cause]
-                yield Signal("end", cause, time, final)
             if finding.active and cause not in self.reported:
-                self.reported[cause] = (int(finding.count), _kind(tank, cause))
-                yield Signal("begin", cause, time, self._describe(tank, cause, time))
+                self.reported[cause] = (int(finding.count), _kind(number, finding))
+                yield Signal("begin", cause, time, self._describe(number, finding, time))
 
-    def _figures(self, tank: Tank, time: int) -> Iterator[Signal]:
-        for cause in self.reported:
-            if cause in _STOCK_CAUSES:
-                yield Signal("update", cause, time, self._describe(tank, cause, time))
-
-    def _describe(self, tank: Tank, cause: str, time: int) -> Incident:
-        finding: Finding = getattr(tank, cause)
-        kind, subject = self.reported[cause][1], self.subject
-        roles = ("temperature",) if cause == "probe" else ("level", "volume", "mass")
-        evidence = subject.evidence(subject.layout.columns_of(*roles)[0], finding.observed, finding.expected)
-        if cause == "mismatch":
-            evidence = Evidence(
-                BALANCE, "change of stock, m³", float(finding.observed), float(finding.expected)
+    def _describe(self, number: int, finding: Finding, time: int) -> Incident:
+        subject, kind = self.subject, self.reported[f"balance {number}"][1]
+        if number == CHART:
+            evidence = Evidence(BALANCE, "capacity table", None, None)
+        elif number >= METER:
+            evidence = subject.evidence(
+                subject.layout.role_columns[LINES[number - METER][0]], math.nan, math.nan
             )
-        priority: Priority = "high" if kind in _LOSSES and finding.lost >= 0 else "medium"
-        incident = Incident(subject.asset, kind, priority, int(finding.onset), time, "", evidence=(evidence,))
-        if cause in _GAUGE_FAULTS:
-            values = {"observed": spelled(evidence.observed), "expected": spelled(evidence.expected)}
-            template = (
-                _OPEN_VALVE if cause == "frozen" and evidence.expected is None else _GAUGE_FAULTS[cause]
-            )
-            message = template.format(field=evidence.field, since=subject.when(finding.onset), **values)
-            return replace(incident, message=message)
+        else:
+            column = subject.layout.columns_of(*(("temperature",) if number == PROBE else GAUGES))[0]
+            evidence = subject.evidence(column, finding.observed, finding.expected)
+        incident = Incident(subject.asset, kind, "medium", int(finding.onset), time, "", evidence=(evidence,))
+        if kind == SENSOR_FAULT.name:
+            return replace(incident, message=self._instrument(number, finding, evidence))
         lost = round(float(finding.lost), 3)
         tonnes = None if math.isnan(finding.density) else round(lost * float(finding.density), 3)
-        return replace(
-            incident, lost_m3=lost, lost_t=tonnes, message=self._loss(cause, kind, finding, tonnes)
+        message = self._meter(finding, evidence.field) if number >= METER else self._loss(kind, finding)
+        priority = "high" if kind != "gain" and lost >= 0 else incident.priority
+        return replace(incident, priority=priority, lost_m3=lost, lost_t=tonnes, message=message)
+
+    def _instrument(self, number: int, finding: Finding, evidence: Evidence) -> str:
+        subject = self.subject
+        if number == CHART:
+            return (
+                f"Near {subject.units.volume(finding.observed)}, the tank takes {abs(finding.expected):.1%} "
+                f"{'more' if finding.expected > 0 else 'less'} for a change of level than its capacity table "
+                "says. The balance allows for that. Check the table, and the tank for a tilt."
+            )
+        template = (
+            _OPEN_VALVE if number == FROZEN and evidence.expected is None else _INSTRUMENT_FAULTS[number]
+        )
+        observed, expected = (
+            subject.spelled(evidence.field, v) for v in (evidence.observed, evidence.expected)
+        )
+        since = subject.when(finding.onset)
+        return template.format(field=evidence.field, since=since, observed=observed, expected=expected)
+
+    def _size(self, finding: Finding) -> str:
+        units, lost = self.subject.units, abs(finding.lost)
+        return units.volume(lost) + (
+            "" if math.isnan(finding.density) else f" ({units.mass(lost * finding.density)})"
         )
 
-    def _loss(self, cause: str, kind: Kind, finding: Finding, tonnes: float | None) -> str:
-        if finding.lost == 0 and not finding.active:
-            return "The level came back, so no stock is missing. The gauge is the likely cause."
-        size = f"{amount(abs(finding.lost))} m³" + ("" if tonnes is None else f" ({amount(abs(tonnes))} t)")
-        lost, since = finding.lost > 0, self.subject.when(finding.onset)
-        length = max(finding.latest - finding.onset, 1)
-        hourly = f"{amount(abs(finding.lost) / length * HOUR)} m³/h"
-        if cause == "slow":
-            rate = finding.rate if finding.active else finding.lost / length
-            daily = f"{amount(abs(rate) * DAY)} m³ a day"
-            what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
-            what += ", allowing for temperature."
-        elif cause == "sudden":
-            what = f"{size} {'lost' if lost else 'gained'} within {in_words(length)} after {since} ({hourly})"
-            what += ", with no transfer recorded."
-        else:
+    def _meter(self, finding: Finding, meter: str) -> str:
+        return (
+            f"{meter} reads {abs(finding.rate):.1%} {'high' if finding.rate > 0 else 'low'} against the gauge, "
+            f"which is beyond a meter's class. The tank holds {self._size(finding)} "
+            f"{'less' if finding.lost > 0 else 'more'} than it accounts for since "
+            f"{self.subject.when(finding.onset)}. Prove the meter. If it is sound, check the line-up."
+        )
+
+    def _loss(self, kind: Kind, finding: Finding) -> str:
+        if finding.withdrawn:
+            cause = "gauge" if finding.line == NO_LINE else "gauge or a late meter"
+            return f"The difference went away, so no stock is missing. The {cause} is the likely cause."
+        units, size, lost = self.subject.units, self._size(finding), finding.lost > 0
+        since, length = self.subject.when(finding.onset), max(finding.latest - finding.onset, 1)
+        hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
+        if kind == "transfer_mismatch":
             what = f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
-            what += f", in the flow since {since} ({hourly})."
-        return f"{what} {_CHECK_FIRST[kind]}"
+            what += f", in the movement since {since}"
+        elif kind == "slow_loss" or length > DAY:
+            daily = units.daily_rate(abs(finding.rate if finding.running else finding.lost / length * DAY))
+            what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
+            what += ", allowing for temperature"
+        else:
+            what = f"{size} {'lost' if lost else 'gained'} within {in_words(length)} after {since} ({hourly})"
+            what += ", with no transfer recorded"
+        return f"{what}. Standard error {units.volume(finding.error)}. {_CHECK_FIRST[kind]}"
 
 
-def _kind(tank: Tank, cause: str) -> Kind:
-    finding: Finding = getattr(tank, cause)
-    if cause in _GAUGE_FAULTS:
-        return "sensor_fault"
-    if cause == "mismatch" and tank.now.time - tank.transfer.began < _ENDLESS_FLOW:
+def _kind(number: int, finding: Finding) -> Kind:
+    if FAULTS <= number < METER:
+        return SENSOR_FAULT.name
+    if number >= METER or finding.line != NO_LINE:
         return "transfer_mismatch"
-    if (finding.rate if cause == "slow" else finding.lost) < 0:
+    if finding.lost < 0:
         return "gain"
-    one_step = cause == "sudden" or (
-        cause == "mismatch" and finding.onset >= tank.now.time - tank.step.length
-    )
-    return "sudden_loss" if one_step else "slow_loss"
+    return "slow_loss" if finding.slow else "sudden_loss"

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Bools, Floats
 from monitor.config.detection import ModelSettings
-from monitor.config.inventory_rules import possible_range
+from monitor.config.inventory_rules import GAUGES, possible_range
 from monitor.config.site import BALANCE, Site
 
 
@@ -62,7 +62,7 @@ class Layout:
     @cached_property
     def is_balanced(self) -> Bools:
         """By column: the scorer sees it through the balance."""
-        columns = self.columns_of("level", "volume", "mass", "temperature", "received", "shipped")
+        columns = self.columns_of(*GAUGES, "temperature", "received", "shipped")
         return np.isin(np.arange(len(self.fields)), columns)
 
     def out_of_range(self, values: Floats) -> Bools:

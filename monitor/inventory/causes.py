@@ -1,0 +1,156 @@
+"""The ordinary causes of a book error, each learned within a bound: beyond it, it is a finding."""
+
+import math
+
+from monitor.clock import DAY
+from monitor.compiled import step
+from monitor.inventory.findings import begin, end
+from monitor.inventory.kalman import add, error_of, predicted, scale, widen
+from monitor.inventory.movement import sign_of
+from monitor.inventory.noise import QUICK_TIME
+from monitor.inventory.state import (
+    AMBIENT,
+    BANDS,
+    BIAS,
+    CHART,
+    DRIFT,
+    EXPANSION,
+    INLET,
+    METER,
+    OUTLET,
+    STOCK,
+    TABLE,
+    Sample,
+    Tank,
+)
+
+# The widest class of custody meter in OIML R 117. A bias starts with half of it as its standard deviation.
+METER_CLASS = 5e-3
+# A good calibration is out by the first, and a tilted tank by the second. The third is the bound.
+TABLE_ERROR, TILT_ERROR, MOST_TABLE_ERROR = 2e-3, 0.04, 0.01
+# As a part of the tank's size in a day: 3.6% a year, which is a fixed roof over gasoline in a hot climate.
+MOST_EVAPORATION = 1e-4
+# Per °C: how far a stated coefficient is out, and how far steel lifts a gauge.
+EXPANSION_ERROR, STEEL = 1.5e-4, 1.2e-5
+# Of what a receipt does to the probe, this part may be a layer and not the mean.
+LAYERING = 0.3
+# In days: a meter's bias or a tank's evaporation may wander by its bound in this time.
+WANDER = 4 * 365
+# In standard errors: how sure it must be that a cause is beyond its bound.
+SURE = 2.0
+
+
+@step
+def draws_unseen(tank: Tank, number: int) -> bool:
+    """Steady flow through this line would show on the gauge alone."""
+    line = tank.lines[number]
+    return not (line.metered or line.valved or tank.static)
+
+
+@step
+def most_evaporation(tank: Tank) -> float:
+    return MOST_EVAPORATION * tank.size
+
+
+@step
+def usual_draw(tank: Tank) -> float:
+    """The part of the drift that is steady use or supply. Negative is out of the tank."""
+    drift = tank.filter.mean[DRIFT]
+    beyond = math.copysign(max(abs(drift) - most_evaporation(tank), 0.0), drift)
+    return beyond if draws_unseen(tank, INLET if drift > 0 else OUTLET) else 0.0
+
+
+@step
+def _apply(tank: Tank, state: int, regressor: float, bound: float) -> None:
+    """The books put down to a cause no more than its bound."""
+    add(tank.filter, STOCK, state, regressor)
+    tank.step.expected += regressor * min(max(tank.filter.mean[state], -bound), bound)
+
+
+@step
+def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
+    """Move the stock by this step's flows, and by all that is known to go with them."""
+    this, kalman, before = tank.step, tank.filter, predicted(tank.filter)
+    kalman.mean[STOCK] += net
+    this.expected = 0.0
+    for number in (INLET, OUTLET):
+        flow = sign_of(number) * tank.lines[number].flow
+        _apply(tank, BIAS + number, flow, METER_CLASS)
+        widen(kalman, BIAS + number, METER_CLASS**2 * this.days / WANDER)
+        meter = tank.findings[METER + number]
+        if meter.active:
+            meter.lost -= flow * kalman.mean[BIAS + number]
+    if net:
+        for band in range(BANDS):
+            low, high = band * tank.band, math.inf if band == BANDS - 1 else (band + 1) * tank.band
+            through = min(max(before + net, low), high) - min(max(before, low), high)
+            _apply(tank, TABLE + band, -through, MOST_TABLE_ERROR)
+        # One slope for a whole band leaves an error within it, and more so in a tilted tank.
+        widen(kalman, STOCK, (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
+
+    draw = usual_draw(tank)
+    _apply(tank, DRIFT, this.days, most_evaporation(tank))
+    # Use differs from one day to the next by a quarter, and changes with the season.
+    widen(kalman, STOCK, (draw / 4) ** 2 * this.days)
+    widen(kalman, DRIFT, most_evaporation(tank) ** 2 * this.days / WANDER + draw**2 * this.days / 90)
+    _apply_temperatures(tank, sample)
+
+
+@step
+def _apply_temperatures(tank: Tank, sample: Sample) -> None:
+    this, seen = tank.step, tank.instruments
+    if abs(sample.expansion - tank.expansion) > EXPANSION_ERROR / 2 and not this.unprobed:
+        # Another product: what was learned of the old one's coefficient is of no use.
+        scale(tank.filter, EXPANSION, 0.0)
+        widen(tank.filter, EXPANSION, EXPANSION_ERROR**2)
+        tank.expansion = sample.expansion
+    # The regressor lags the probe, whose noise is also in the measurement and would bias the estimate.
+    exposure = tank.books.stock * (tank.warmth - tank.exposure)
+    tank.exposure = tank.warmth
+    if math.isfinite(exposure):
+        _apply(tank, EXPANSION, exposure, math.inf)
+    if seen.probed:
+        left = math.exp(-this.days / QUICK_TIME) if math.isfinite(tank.warmth) else 0.0
+        tank.warmth = seen.temperature + (left * (tank.warmth - seen.temperature) if left else 0.0)
+    if math.isfinite(sample.ambient - tank.ambient):
+        _apply(tank, AMBIENT, tank.size * (sample.ambient - tank.ambient), math.inf)
+    tank.ambient = sample.ambient
+
+
+@step
+def is_beyond(tank: Tank, state: int, bound: float) -> bool:
+    return abs(tank.filter.mean[state]) - SURE * error_of(tank.filter, state) > bound
+
+
+@step
+def check_bounds(tank: Tank, sample: Sample) -> None:
+    """Name a meter or the table that is beyond its bound."""
+    kalman, since = tank.filter, tank.movement.began or tank.step.time - DAY
+    for number in (INLET, OUTLET):
+        meter, bias = tank.findings[METER + number], kalman.mean[BIAS + number]
+        if is_beyond(tank, BIAS + number, METER_CLASS) and not meter.active:
+            begin(tank, meter, since, 0.0, 0.0)
+            meter.lost = -sign_of(number) * tank.lines[number].moved * bias
+        if abs(bias) < METER_CLASS:
+            end(tank, meter)
+        elif meter.active:
+            meter.density = sample.density
+            meter.rate, meter.error = -bias, error_of(kalman, BIAS + number)
+    worst = 0.0
+    for band in range(BANDS):
+        error = kalman.mean[TABLE + band]
+        worst = max(worst, abs(error))
+        if is_beyond(tank, TABLE + band, MOST_TABLE_ERROR):
+            begin(tank, tank.findings[CHART], since, (band + 0.5) * tank.band, error)
+    if worst < MOST_TABLE_ERROR:
+        end(tank, tank.findings[CHART])
+
+
+@step
+def doubt_table(tank: Tank, error: float) -> None:
+    """A tilt bends the whole table, so neighbouring bands are out alike."""
+    tank.table_doubt = error
+    for band in range(BANDS):
+        for other in range(BANDS):
+            alike = math.exp(-abs(band - other) / 2) if error > TABLE_ERROR else 1.0 * (band == other)
+            tank.filter.covariance[TABLE + band, TABLE + other] += error**2 * alike

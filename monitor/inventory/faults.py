@@ -1,0 +1,203 @@
+"""Confirmed faults. Each is an offset and a rate in the filter, which goes on watching behind it."""
+
+import math
+
+from monitor.clock import DAY
+from monitor.compiled import step
+from monitor.inventory.causes import METER_CLASS, SURE, TABLE_ERROR, TILT_ERROR, doubt_table
+from monitor.inventory.findings import begin, end
+from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
+from monitor.inventory.movement import sign_of
+from monitor.inventory.noise import GATE
+from monitor.inventory.state import BIAS, FAULTS, JUMPY, METER, NO_LINE, OFFSET, RATE, STOCK, SUSPECT, Tank
+
+# A fault stays open this long after it stops: it may resume, or the level may come back.
+HOLD = 3 * DAY
+# A leak whose rate grows to this multiple is a new event.
+WORSE = 3.0
+# A loss is sudden from this part of the tank's size in a day: 2 mm an hour in ten metres.
+SUDDEN = 0.005
+
+
+@step
+def drop(tank: Tank, fault: int) -> None:
+    """It was the gauge's error, and the stock is where it was."""
+    scale(tank.filter, OFFSET + fault, 0.0)
+    scale(tank.filter, RATE + fault, 0.0)
+    if fault == SUSPECT:
+        tank.findings[SUSPECT].active = False
+    end(tank, tank.findings[fault])
+
+
+@step
+def release(tank: Tank, fault: int) -> None:
+    """The stock goes on from where the fault left it. Its amount stays in the book error."""
+    add(tank.filter, STOCK, OFFSET + fault, 1.0)
+    drop(tank, fault)
+
+
+@step
+def let_run(tank: Tank, fault: int, since: int, expected: float) -> None:
+    """The fault may go on as the suspect has since then. Expect this part of that rate, and doubt all of it."""
+    kalman, rate = tank.filter, tank.filter.mean[OFFSET + SUSPECT] * DAY / (tank.step.time - since)
+    scale(kalman, RATE + fault, 0.0)
+    kalman.mean[RATE + fault] = expected * rate
+    widen(kalman, RATE + fault, rate**2)
+    tank.findings[fault].running = True
+
+
+@step
+def gauge_returned(tank: Tank, onset: int, observed: float, expected: float) -> None:
+    begin(tank, tank.findings[JUMPY], onset, observed, expected)
+
+
+@step
+def _is_part_of(tank: Tank, number: int) -> bool:
+    """Whether the suspect is a turn in the course of this fault, and no event of its own."""
+    suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
+    offset, rate = mean[OFFSET + SUSPECT], mean[RATE + SUSPECT]
+    its_offset, its_rate = mean[OFFSET + number], mean[RATE + number]
+    if offset * its_offset < 0 and abs(offset + its_offset) < abs(its_offset) / GATE:
+        return True  # The level came back.
+    if fault.line != NO_LINE:
+        # The same movement, or a meter that has not counted since.
+        again = suspect.line == fault.line and tank.lines[fault.line].counted_at <= fault.onset
+        return again or (fault.found > tank.movement.began >= suspect.onset - DAY and suspect.line != NO_LINE)
+    if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
+        return True  # It goes on.
+    days = (tank.step.time - suspect.onset + tank.every) / DAY
+    if (fault.running or fault.ramp) and offset * its_offset < 0:
+        # It slows, or has stopped sooner than was thought.
+        return (suspect.running and fault.running) or abs(offset) < SURE * abs(fault.rate) * days
+    if not suspect.running or rate * its_offset < 0:
+        return False
+    if fault.running:
+        young = suspect.onset - fault.found < fault.found - fault.onset
+        return young or abs(rate) < (WORSE - 1) * abs(its_rate)
+    # A leak resumes, or its first day was taken for a step.
+    return fault.ramp or abs(its_offset) < abs(rate) * HOLD / DAY
+
+
+@step
+def explains(tank: Tank) -> int:
+    """The open fault that the suspect is a part of, or else `SUSPECT`."""
+    for fault in range(SUSPECT + 1, FAULTS):
+        if tank.findings[fault].active and _is_part_of(tank, fault):
+            return fault
+    return SUSPECT
+
+
+@step
+def _merge(tank: Tank, number: int) -> None:
+    suspect, fault, kalman = tank.findings[SUSPECT], tank.findings[number], tank.filter
+    before = kalman.mean[OFFSET + number]
+    goes_on = suspect.onset <= fault.latest and kalman.mean[OFFSET + SUSPECT] * before > 0
+    if goes_on and not (fault.running or suspect.running) and fault.line == NO_LINE:
+        let_run(tank, number, suspect.onset, 1.0)
+    elif fault.running and not suspect.running:
+        widen(kalman, RATE + number, kalman.mean[RATE + number] ** 2)
+    move(kalman, OFFSET + number, OFFSET + SUSPECT)
+    move(kalman, RATE + number, RATE + SUSPECT)
+    suspect.active = False
+    fault.running, fault.ramp = fault.running or suspect.running, fault.ramp or suspect.running
+    fault.latest = suspect.onset if fault.running and not goes_on else tank.step.time
+    fault.due = tank.step.time
+    if abs(kalman.mean[OFFSET + number]) < abs(before) / GATE:
+        _withdraw(tank, number)
+        if fault.line == NO_LINE:
+            gauge_returned(tank, fault.onset, fault.observed, fault.expected)
+
+
+@step
+def _withdraw(tank: Tank, number: int) -> None:
+    fault = tank.findings[number]
+    fault.withdrawn, fault.lost = True, 0.0
+    release(tank, number)
+
+
+@step
+def _is_instruments(tank: Tank) -> bool:
+    """A mismatch that recurs is the meter's, and one on both lines alike is the table's. Learn it as that."""
+    suspect, kalman, number = tank.findings[SUSPECT], tank.filter, tank.findings[SUSPECT].line
+    if number == NO_LINE or not tank.lines[number].moved or tank.lines[number].counted_at <= suspect.onset:
+        return False
+    line, other, bias = tank.lines[number], tank.lines[1 - number], kalman.mean[BIAS + number]
+    share = sign_of(number) * kalman.mean[OFFSET + SUSPECT] / line.moved
+    recurs = 0 < line.movements - line.mismatched <= SURE and 1 / WORSE < share / line.mismatch < WORSE
+    mended = tank.findings[METER + number].active and abs(bias + share) < abs(bias) / SURE
+    bent = other.movements - other.mismatched <= SURE and 1 / WORSE < share / other.mismatch < WORSE
+    line.mismatch, line.mismatched = share, line.movements
+    if mended or (recurs and abs(bias + share) > METER_CLASS and not bent):
+        add(kalman, BIAS + number, OFFSET + SUSPECT, sign_of(number) / line.moved)
+        line.mismatch = 0.0
+    elif bent and tank.table_doubt == TABLE_ERROR:
+        doubt_table(tank, TILT_ERROR)
+        return False
+    else:
+        return False
+    release(tank, SUSPECT)
+    return True
+
+
+@step
+def confirm(tank: Tank) -> None:
+    """The suspect is real: a part of an open fault, an instrument's, or a new fault."""
+    suspect, oldest = tank.findings[SUSPECT], SUSPECT + 1
+    number = explains(tank)
+    if number != SUSPECT:
+        _merge(tank, number)
+        return
+    if _is_instruments(tank):
+        return
+    for number in range(SUSPECT + 1, FAULTS):
+        fault = tank.findings[number]
+        if not fault.active:
+            begin(tank, fault, suspect.onset, suspect.observed, suspect.expected)
+            fault.running, fault.ramp, fault.line = suspect.running, suspect.running, suspect.line
+            fault.slow = fault.running and abs(tank.filter.mean[RATE + SUSPECT]) < SUDDEN * tank.size
+            fault.density, fault.latest, fault.due = suspect.density, suspect.latest, tank.step.time
+            move(tank.filter, OFFSET + number, OFFSET + SUSPECT)
+            move(tank.filter, RATE + number, RATE + SUSPECT)
+            suspect.active = False
+            return
+        if (fault.running, fault.latest) < (tank.findings[oldest].running, tank.findings[oldest].latest):
+            oldest = number
+    # The suspect takes this place at the next reading, when the end of the old fault has been told.
+    release(tank, oldest)
+
+
+@step
+def grow_faults(tank: Tank) -> float:
+    """Returns what they add to the stock in this step."""
+    grown = 0.0
+    for fault in range(FAULTS):
+        if tank.findings[fault].active and tank.findings[fault].running:
+            add(tank.filter, OFFSET + fault, RATE + fault, tank.step.days)
+            grown += tank.filter.mean[RATE + fault] * tank.step.days
+    return grown
+
+
+@step
+def follow_faults(tank: Tank) -> None:
+    """Bring their figures up to date, and end those that have stopped."""
+    kalman, time = tank.filter, tank.step.time
+    for number in range(SUSPECT + 1, FAULTS):
+        fault, offset, rate = tank.findings[number], OFFSET + number, RATE + number
+        if not fault.active:
+            continue
+        fault.lost, fault.error = -kalman.mean[offset], error_of(kalman, offset)
+        if fault.running and time > fault.due:
+            if significance(kalman, rate) < SURE or kalman.mean[rate] * kalman.mean[offset] < 0:
+                scale(kalman, rate, 0.0)
+                fault.running = False
+            else:
+                fault.latest = time
+        fault.rate = -kalman.mean[rate] if fault.running else fault.rate
+        stalled = fault.line != NO_LINE and tank.lines[fault.line].counted_at <= fault.onset
+        if not fault.running and significance(kalman, offset) < SURE:
+            _withdraw(tank, number)
+        elif not (fault.running or stalled) and time - fault.latest > HOLD:
+            release(tank, number)
+    if time - tank.findings[JUMPY].latest > HOLD:
+        end(tank, tank.findings[JUMPY])
+    tank.instruments.wildest *= math.exp(-tank.step.days / 90)

@@ -1,0 +1,121 @@
+"""A Kalman filter whose measurement is a sum of states.
+
+Every change of state is built from `add` and `scale`, which also carry the signatures of the fault
+hypotheses. So those stay exact whatever the rest of the balance does to the filter.
+"""
+
+import math
+
+from monitor.compiled import step
+from monitor.inventory.state import OBSERVED, ONSETS, STATES, Filter
+
+
+@step
+def add(kalman: Filter, to: int, source: int, factor: float) -> None:
+    """State `to` grows by `factor` times state `source`."""
+    if factor == 0:
+        return
+    covariance, signatures = kalman.covariance, kalman.signatures
+    kalman.mean[to] += factor * kalman.mean[source]
+    for other in range(STATES):
+        covariance[to, other] += factor * covariance[source, other]
+    for other in range(STATES):
+        covariance[other, to] += factor * covariance[other, source]
+    for hypothesis in range(2 * ONSETS):
+        signatures[to, hypothesis] += factor * signatures[source, hypothesis]
+
+
+@step
+def scale(kalman: Filter, state: int, factor: float) -> None:
+    covariance, signatures = kalman.covariance, kalman.signatures
+    kalman.mean[state] *= factor
+    for other in range(STATES):
+        covariance[state, other] *= factor
+        covariance[other, state] *= factor
+    for hypothesis in range(2 * ONSETS):
+        signatures[state, hypothesis] *= factor
+
+
+@step
+def move(kalman: Filter, to: int, source: int) -> None:
+    add(kalman, to, source, 1.0)
+    scale(kalman, source, 0.0)
+
+
+@step
+def widen(kalman: Filter, state: int, variance: float) -> None:
+    kalman.covariance[state, state] += variance
+
+
+@step
+def error_of(kalman: Filter, state: int) -> float:
+    return math.sqrt(max(kalman.covariance[state, state], 0.0))
+
+
+@step
+def significance(kalman: Filter, state: int) -> float:
+    """How many standard errors a state is from zero."""
+    return abs(kalman.mean[state]) / error_of(kalman, state) if kalman.mean[state] else 0.0
+
+
+@step
+def predicted(kalman: Filter) -> float:
+    total = 0.0
+    for state in range(OBSERVED):
+        total += kalman.mean[state]
+    return total
+
+
+@step
+def predicted_variance(kalman: Filter) -> float:
+    total = 0.0
+    for state in range(OBSERVED):
+        for other in range(OBSERVED):
+            total += kalman.covariance[state, other]
+    return max(total, 0.0)
+
+
+@step
+def update(kalman: Filter, innovation: float, variance: float) -> None:
+    covariance, signatures, gain, shown = kalman.covariance, kalman.signatures, kalman.gain, kalman.shown
+    gain[:], shown[:] = 0.0, 0.0
+    for state in range(OBSERVED):
+        for other in range(STATES):
+            gain[other] += covariance[state, other] / variance
+        for hypothesis in range(2 * ONSETS):
+            shown[hypothesis] += signatures[state, hypothesis]
+    for hypothesis in range(2 * ONSETS):
+        kalman.evidence[hypothesis] += shown[hypothesis] * innovation / variance
+        kalman.information[hypothesis] += shown[hypothesis] ** 2 / variance
+    for state in range(STATES):
+        own = gain[state]
+        if own:
+            kalman.mean[state] += own * innovation
+            for other in range(STATES):
+                covariance[state, other] -= own * gain[other] * variance
+            for hypothesis in range(2 * ONSETS):
+                signatures[state, hypothesis] -= own * shown[hypothesis]
+
+
+@step
+def absorb(kalman: Filter, state: int, measurement: float, variance: float) -> None:
+    """The update when nothing is known of one state: it takes all of the innovation, and no other learns."""
+    scale(kalman, state, 0.0)
+    for other in range(OBSERVED):
+        if other != state:
+            add(kalman, state, other, -1.0)
+    kalman.mean[state] += measurement
+    widen(kalman, state, variance)
+
+
+@step
+def settle(kalman: Filter, state: int) -> None:
+    """Take it as known that this state is zero."""
+    variance = kalman.covariance[state, state]
+    if variance > 0:
+        for other in range(STATES):
+            kalman.gain[other] = kalman.covariance[other, state] / variance
+        for other in range(STATES):
+            if other != state:
+                add(kalman, other, state, -kalman.gain[other])
+    scale(kalman, state, 0.0)

@@ -1,0 +1,39 @@
+"""From a meter's total to the flow in a step. Totals go missing, blink to zero, reset, roll over and leap."""
+
+import math
+
+from monitor.compiled import step
+from monitor.inventory.state import Line
+
+# A total that leaps by this many times the tank's size was replaced or garbled.
+LEAP = 5.0
+
+
+@step
+def plain_flow(line: Line, total: float, size: float) -> float:
+    """The flow if the total has counted on as it should, or else zero."""
+    return total - line.total if 0 < total - line.total < LEAP * size else 0.0
+
+
+@step
+def read_meter(line: Line, total: float, gauged: float, noise: float, size: float) -> None:
+    """Of the flows that the total may stand for, take the nearest to `gauged`, which the gauge shows.
+
+    When it stands for none, the flow is `uncounted`. Once the total is back it settles all that was
+    booked meanwhile, so the books close across the trouble.
+    """
+    counted, returned = total - line.total, total - line.held - line.booked_since
+    # A meter at rest may count a trifle backwards.
+    sound = -noise <= counted and (counted < LEAP * size or abs(counted - gauged) < size)
+    sound = sound and not (total == 0 and line.held > 0)
+    flow = counted if sound else math.nan
+    restarted = total if total > 0 and (line.resets or counted < -noise) else math.nan
+    for other in (restarted, returned if line.held - noise <= total else math.nan):
+        if abs(other - gauged) < (abs(flow - gauged) if sound else size):
+            flow, sound = other, True
+    line.resets = line.resets or (flow == total and line.total > 0)
+    if flow == returned:
+        line.held = math.nan
+    elif not sound and math.isfinite(line.total) and counted != 0:
+        line.held, line.booked_since = line.total, 0.0
+    line.flow, line.uncounted, line.total = flow if sound else 0.0, not sound, total

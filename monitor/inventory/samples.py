@@ -1,0 +1,89 @@
+"""From a tank's readings to the samples that the balance follows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from connectors.errors import UserError
+from monitor.anomaly.bags.layout import Layout
+from monitor.arrays import Floats
+from monitor.config.inventory_rules import GAUGES, LINES
+from monitor.config.site import Site
+from monitor.inventory.state import Sample
+from monitor.inventory.stock import Gauging
+from monitor.records import Records, new_records
+
+# Each of these holds until it is sent anew. A new value of one of the first revalues the stock.
+_SETTINGS = ("area", "density", "expansion", "density_slope", "buoyancy")
+_CARRIED = (*_SETTINGS, "water", "ambient")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Where each role of a tank comes from: a column of its readings, or a constant."""
+
+    columns: Mapping[str, int]
+    constants: Mapping[str, float]
+    gauging: Gauging
+    # Why the tank cannot be gauged. Its stock is then unknown at every reading.
+    problem: str = ""
+
+    @classmethod
+    def of(cls, site: Site, asset: str | None, layout: Layout) -> Self:
+        try:
+            return cls(layout.role_columns, layout.role_constants, Gauging.of(site, asset))
+        except UserError as error:
+            ungauged = Gauging(site.tank_of(asset), None, by_gravity=False)
+            return cls(layout.role_columns, layout.role_constants | {"area": np.nan}, ungauged, str(error))
+
+    @cached_property
+    def carried(self) -> list[str]:
+        return [role for role in _CARRIED if role in self.columns]
+
+    @cached_property
+    def gauge(self) -> str:
+        """The role nearest to the instrument: a volume is worked out from a level."""
+        return next(role for role in GAUGES if role in self.columns)
+
+    def samples(self, values: Floats, latest: Floats) -> Records:
+        """`latest` has the last value of each `carried` role before these readings, and is brought up to date."""
+        unknown = np.full(len(values), np.nan)
+        roles = {role: np.full(len(values), value) for role, value in self.constants.items()}
+        roles |= {role: values[:, column] for role, column in self.columns.items()}
+        before = {}
+        for index, role in enumerate(self.carried):
+            filled = _filled(np.append(latest[index], roles[role]))
+            roles[role], latest[index] = filled[1:], filled[-1]
+            before[role] = (
+                filled[:-1] if role in _SETTINGS else np.where(np.isnan(filled[:-1]), np.nan, filled[1:])
+            )
+        stock, samples = self.gauging.measure(roles), new_records(Sample, len(values))
+        if any(not np.array_equal(old, roles[role], equal_nan=True) for role, old in before.items()):
+            samples["revalued"] = np.nan_to_num(
+                stock.standard - self.gauging.measure(roles | before).standard
+            )
+        samples["standard"], samples["expansion"] = stock.standard, stock.expansion
+        # A mass does not change with the temperature, so a faulty probe does it no harm.
+        samples["observed"] = stock.standard if self.gauge == "mass" else stock.observed
+        gauge = roles[self.gauge]
+        samples["gauge"] = np.where(np.isnan(gauge), stock.observed, gauge)
+        with np.errstate(all="ignore"):
+            depth = -stock.level if self.gauge == "ullage" else samples["gauge"]
+            samples["per_m3"] = np.where(stock.standard > 0, depth / stock.standard, np.nan)
+        samples["density"], samples["critical"] = stock.density, stock.critical
+        samples["temperature"] = roles["temperature"] if "temperature" in self.columns else unknown
+        samples["ambient"] = roles.get("ambient", unknown)
+        for line, (meter, valve) in enumerate(LINES):
+            samples["totals"][:, line], samples["valves"][:, line] = (
+                roles.get(meter, unknown),
+                roles.get(valve, unknown),
+            )
+        return samples
+
+
+def _filled(values: Floats) -> Floats:
+    """Each NaN takes the value before it."""
+    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]

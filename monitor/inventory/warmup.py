@@ -1,0 +1,166 @@
+"""Start a tank's model from its warm-up."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.clock import DAY
+from monitor.config.inventory_rules import LINES
+from monitor.inventory.causes import (
+    EXPANSION_ERROR,
+    LAYERING,
+    METER_CLASS,
+    STEEL,
+    TABLE_ERROR,
+    doubt_table,
+    draws_unseen,
+    most_evaporation,
+)
+from monitor.inventory.faults import HOLD, release
+from monitor.inventory.findings import end
+from monitor.inventory.instruments import DEGREE, USUAL_EXPANSION
+from monitor.inventory.kalman import move, widen
+from monitor.inventory.movement import SETTLING
+from monitor.inventory.noise import DISTURBANCE, GATE, SKEW
+from monitor.inventory.samples import Roles
+from monitor.inventory.state import (
+    AMBIENT,
+    BANDS,
+    BIAS,
+    DRIFT,
+    EXPANSION,
+    FAULTS,
+    FLOWING,
+    INLET,
+    JUMPY,
+    LAYERS,
+    NO_LINE,
+    OFFSET,
+    OUTLET,
+    QUICK,
+    RATE,
+    SLOW,
+    STOCK,
+    SUSPECT,
+    WHITE,
+    Tank,
+)
+from monitor.records import Records, new_records
+
+# As a part of the size: the tick of a gauge that has hardly moved, which is a centimetre in ten metres.
+_COARSE_TICK = 1e-3
+# The median size of the difference of two normal errors, in standard deviations of one.
+_MEDIAN_DIFFERENCE = 0.954
+
+
+def _size(stocks: Floats) -> float:
+    """The most that the tank held by a live gauge. A code for a fault comes by a leap, and then stands."""
+    stocks = stocks[np.isfinite(stocks)]
+    if not len(stocks):
+        return 1.0
+    smaller, change = np.minimum(stocks[1:], stocks[:-1]), abs(np.diff(stocks))
+    live = stocks[1:][(change > 0) & (change < smaller / GATE)]
+    return float(live.max() if len(live) else np.median(stocks)) or 1.0
+
+
+def _tick(samples: Records, size: float) -> float:
+    """The gauge's smallest step, if it takes that often enough to be sure."""
+    steps = abs(np.diff(samples["gauge"]) / samples["per_m3"][1:])
+    steps = np.sort(steps[steps > 0])
+    recurs = len(steps) > 2 and steps[2] < 1.5 * steps[0]
+    return float(steps[0] if recurs else min([*steps[:1], _COARSE_TICK * size]))
+
+
+def _skews(samples: Records, every: int) -> Iterator[float]:
+    """For each line: the part of the latest flow by which meter and gauge disagree, in all but a few steps."""
+    flows = np.nan_to_num(np.maximum(np.diff(samples["totals"], axis=0), 0))
+    errors = abs(np.diff(samples["standard"]) - flows @ [1, -1])[1:]
+    for flow in flows.T:
+        latest = np.maximum(flow[1:], flow[:-1]) * max(SETTLING / every, 1)
+        moving = (latest > GATE * np.nanmedian([0, *errors])) & np.isfinite(errors)
+        yield (
+            min(np.quantile(errors[moving] / latest[moving], 0.9), SKEW)
+            if moving.sum() > GATE
+            else SKEW / GATE
+        )
+
+
+def new_tank(roles: Roles, every: int, samples: Records) -> Records:
+    """What is assumed before the first reading."""
+    tanks = new_records(Tank)
+    tank, capacity = cast(Tank, tanks[0]), roles.gauging.capacity
+    tank.every, tank.static, tank.has_probe = every, roles.gauging.static, "temperature" in roles.columns
+    tank.size, tank.warming_up = _size(samples["standard"]), True
+    tank.band = (capacity if np.isfinite(capacity) else 2 * tank.size) / BANDS
+    tank.warmth = tank.exposure = tank.ambient = np.nan
+    tank.movement.shortest, tank.step.days = np.inf, np.inf
+    for line, (meter, valve) in zip(tank.lines, LINES, strict=True):
+        line.metered, line.valved, line.total, line.held = (
+            meter in roles.columns,
+            valve in roles.columns,
+            np.nan,
+            np.nan,
+        )
+
+    seen = tank.instruments
+    seen.tick, seen.probe_tick, seen.correction = _tick(samples, tank.size), DEGREE, 1.0
+    seen.gauge = seen.probe = np.nan
+    steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
+    steps = steps[np.isfinite(steps)]
+    white = np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE if len(steps) else 0.0
+    tank.noises[WHITE].variance = white**2
+    for number, skew in enumerate(_skews(samples, every)):
+        tank.noises[FLOWING + number].variance = skew**2
+    tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2
+    tank.step.noise = 2 * max(white, seen.tick, DISTURBANCE * tank.size)
+    _assume_causes(tank, samples, abs(np.median(steps)) * DAY / every if len(steps) else 0.0)
+    return tanks
+
+
+def _assume_causes(tank: Tank, samples: Records, usual_daily: float) -> None:
+    kalman, stated = tank.filter, samples["expansion"][samples["expansion"] > 0]
+    for line in (INLET, OUTLET):
+        widen(kalman, BIAS + line, (METER_CLASS / 2) ** 2)
+    unseen = draws_unseen(tank, INLET) or draws_unseen(tank, OUTLET)
+    widen(kalman, DRIFT, (most_evaporation(tank) / 3) ** 2 + (unseen * 2 * usual_daily) ** 2)
+    widen(kalman, AMBIENT, STEEL**2)
+    widen(kalman, LAYERS, LAYERING**2)
+    tank.expansion = stated[0] if len(stated) else 0.0
+    kalman.mean[EXPANSION] = 0.0 if len(stated) else USUAL_EXPANSION
+    widen(kalman, EXPANSION, (EXPANSION_ERROR if len(stated) else USUAL_EXPANSION / 2) ** 2)
+    doubt_table(tank, TABLE_ERROR)
+
+
+def learn_from(tank: Tank, earlier: Tank) -> None:
+    """For another pass over the warm-up: what an earlier pass found of the noise, the pumps and the table."""
+    for noise in range(len(tank.noises)):
+        tank.noises[noise].variance = earlier.noises[noise].variance
+    for line, old in zip(tank.lines, earlier.lines, strict=True):
+        line.pumped, line.most_pumped, line.pumpings = old.pumped, old.most_pumped, old.pumpings
+    tank.movement.shortest, tank.movement.longest = earlier.movement.shortest, earlier.movement.longest
+    tank.instruments.probe_tick, tank.step.noise = earlier.instruments.probe_tick, earlier.step.noise
+    tank.instruments.longest_stand = earlier.instruments.longest_stand
+    if earlier.table_doubt > TABLE_ERROR:
+        doubt_table(tank, earlier.table_doubt)
+
+
+def finish(tank: Tank, times: Ints) -> None:
+    """What happened in the warm-up is past. A leak that still runs is a suspect, which must go on to count."""
+    kalman, suspect = tank.filter, tank.findings[SUSPECT]
+    leaking = [fault for fault in range(FAULTS) if tank.findings[fault].active and tank.findings[fault].ramp]
+    leaking = [fault for fault in leaking if tank.findings[fault].running]
+    for fault in range(SUSPECT + 1, FAULTS):
+        if fault in leaking:
+            move(kalman, RATE + SUSPECT, RATE + fault)
+        release(tank, fault)
+    if leaking:
+        move(kalman, STOCK, OFFSET + SUSPECT)
+        suspect.active = suspect.running = suspect.ramp = True
+        suspect.onset = suspect.found = suspect.latest = int(times[-1])
+        suspect.line, suspect.jumps, suspect.due = NO_LINE, 0, int(times[-1]) + HOLD // 2
+    elif suspect.line == NO_LINE or not tank.movement.under_way:
+        release(tank, SUSPECT)
+    end(tank, tank.findings[JUMPY])
+    kalman.evidence[:], tank.warming_up = 0.0, False
