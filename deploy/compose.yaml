@@ -22,12 +22,14 @@ services:
     volumes:
       - ./site.yaml:/etc/tankwatch/site.yaml:ro
       - tankwatch:/var/lib/tankwatch
+      - feed:/var/lib/feed:ro
     ports: ["127.0.0.1:8080:8080"]
     stop_grace_period: 90s
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
       start_period: 2m
     depends_on:
+      feed: {condition: service_healthy}
       kafka: {condition: service_healthy}
       influxdb: {condition: service_healthy}
 
@@ -36,6 +38,10 @@ services:
     entrypoint: [python, -m, monitor.simulator.feed]
     command: ["kafka:9092", readings, /var/lib/tankwatch/feed.json]
     volumes: ["feed:/var/lib/tankwatch"]
+    healthcheck:
+      # It writes this file after the capacity tables.
+      test: [CMD, test, -f, /var/lib/tankwatch/feed.json]
+      start_period: 1m
     depends_on:
       kafka: {condition: service_healthy}
 

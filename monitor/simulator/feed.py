@@ -1,6 +1,8 @@
 """Play the demo's terminal into Kafka: its history at once, then each reading when its time comes.
 
 python -m monitor.simulator.feed SERVERS TOPIC STATE_FILE
+
+The capacity tables are written beside the state file, and before it.
 """
 
 import json
@@ -23,9 +25,13 @@ def send_due(servers: str, topic: str, state_file: Path, now: datetime) -> int:
     state = {"story_ends": latest_reading_time(now).isoformat(), "sent": "1970-01-01T00:00:00+00:00"}
     if state_file.exists():
         state = json.loads(state_file.read_text(encoding="utf-8"))
-    _save(state, state_file)
-    table = demo_terminal(datetime.fromisoformat(state["story_ends"]), days_after=_DAYS_AHEAD).table
-    due = table.filter(pl.col("time").is_between(datetime.fromisoformat(state["sent"]), now, closed="right"))
+    terminal = demo_terminal(datetime.fromisoformat(state["story_ends"]), days_after=_DAYS_AHEAD)
+    if not state_file.exists():
+        terminal.write_tables(state_file.parent)
+        _save(state, state_file)
+    due = terminal.table.filter(
+        pl.col("time").is_between(datetime.fromisoformat(state["sent"]), now, closed="right")
+    )
     if len(due):
         producer = KafkaProducer(bootstrap_servers=servers)
         try:

@@ -7,12 +7,15 @@ from connectors.words import counted
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import how_much
 from monitor.clock import DAY, in_words
-from monitor.simulator.terminal import PlannedFault, Terminal, simulate
+from monitor.simulator.realistic.design import DESIGNS, JET, TankDesign
+from monitor.simulator.realistic.terminal import RealisticTerminal, simulate_realistic
+from monitor.simulator.terminal import PlannedFault, Terminal
 
 # Long enough for a whole calendar month after the warm-up.
 DAYS = 78
 EVERY = timedelta(hours=2)
-_TANKS = 12
+# The crossover runs between two tanks of jet fuel.
+_TANKS = (*DESIGNS, *DESIGNS[:3], TankDesign(JET, 15, 14), *DESIGNS[4:])
 _FAULTS = (
     PlannedFault("crossover", tank=8, day=DAYS - 19.3),
     PlannedFault("dead_gauge", tank=0, day=DAYS - 15.2),
@@ -20,15 +23,15 @@ _FAULTS = (
     PlannedFault("silence", tank=10, day=DAYS - 9.4),
     PlannedFault("short_delivery", tank=4, day=DAYS - 6.3),
     PlannedFault("theft", tank=6, day=DAYS - 3.1),
-    PlannedFault("setting_change", tank=7, day=DAYS - 2.2),
+    PlannedFault("gauge_error", tank=7, day=DAYS - 2.6),
     PlannedFault("frozen_gauge", tank=5, day=DAYS - 1.5),
 )
 
 
-def demo_terminal(last: datetime, *, days_after: int = 0) -> Terminal:
+def demo_terminal(last: datetime, *, days_after: int = 0) -> RealisticTerminal:
     """The story ends with the reading at `last`, and the terminal may go on beyond it."""
     start = last - timedelta(days=DAYS) + EVERY
-    return simulate(_TANKS, DAYS + days_after, EVERY, faults=_FAULTS, start=start)
+    return simulate_realistic(_TANKS, DAYS + days_after, EVERY, faults=_FAULTS, start=start)
 
 
 def latest_reading_time(now: datetime) -> datetime:

@@ -65,7 +65,7 @@ def test_a_terminal_simulated_days_ago_says_why_it_is_overdue(tmp_path):
     assert "simulated earlier" in tankwatch("demo", "--no-serve", "-o", tmp_path)
 
 
-@pytest.mark.parametrize("name", ["site.yaml", "readings.csv", "scores.csv", "demo.db"])
+@pytest.mark.parametrize("name", ["site.yaml", "readings.csv", "tables", "scores.csv", "demo.db"])
 def test_it_overwrites_no_file_of_the_users(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(UserError, match=f"would overwrite .*{name}"):

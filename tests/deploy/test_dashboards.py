@@ -31,7 +31,7 @@ def as_grafana_sends_it(query, dashboard):
         "$timeFilter": f"time >= now() - {dashboard['time']['from'].removeprefix('now-')}",
         "$__interval": "100ms",
         "${asset:regex}": "T103",
-        "${field:regex}": "level_m",
+        "${field:regex}": "level_mm",
     }
     for name, value in variables.items():
         query = query.replace(name, value)
@@ -51,6 +51,7 @@ def stack_config(folder, kafka, topic, influxdb):
         "database": influxdb.database,
         "password": "unused",
     }
+    config["inventory"]["table"]["path"] = "tables/{asset}.csv"
     del config["store"], config["reports"], config["console"]
     (folder / "site.yaml").write_text(yaml.safe_dump(config))
     return folder / "site.yaml"
@@ -60,7 +61,9 @@ def test_every_query_returns_data(tmp_path, kafka, influxdb):
     topic, now, state = kafka.new_topic(4), datetime.now(UTC), tmp_path / "feed.json"
     config = stack_config(tmp_path, kafka, topic, influxdb)
     # A rate takes two heartbeats, so the daemon first runs on one reading.
-    first = demo_terminal(latest_reading_time(now)).table.head(1).write_ndjson()
+    terminal = demo_terminal(latest_reading_time(now))
+    terminal.write_tables(tmp_path)
+    first = terminal.table.head(1).write_ndjson()
     kafka.produce(topic, [first], partition=0)
     assert not run_once(config)
     assert send_due(kafka.servers, topic, state, now) > 10_000
@@ -77,9 +80,8 @@ def test_every_query_returns_data(tmp_path, kafka, influxdb):
     (field,) = (one for one in values_of("regex", DASHBOARDS) if one.startswith("/"))
     keys = [row["fieldKey"] for row in influxdb.query("SHOW FIELD KEYS FROM tankwatch_score")]
     assert {key for key in keys if re.match(field.strip("/"), key)} == {
-        "level_m",
+        "level_mm",
         "temperature_c",
-        "volume_m3",
     }
 
 
@@ -87,6 +89,7 @@ def test_the_feed_goes_on_where_it_stopped(tmp_path, kafka):
     topic, now, state = kafka.new_topic(4), datetime.now(UTC), tmp_path / "feed.json"
     sent = [send_due(kafka.servers, topic, state, time) for time in (now, now, now + EVERY)]
     assert sent[1:] == [0, 12]
+    assert len(list(tmp_path.glob("tables/*.csv"))) == 12
 
 
 def test_the_dashboards_use_the_provisioned_data_source():

@@ -6,12 +6,14 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from monitor.config.loader import load_site
-from monitor.simulator.terminal import simulate
+from monitor.config.site import Site
+from monitor.simulator.story import demo_terminal
 from tests.servers.missing import missing
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -69,9 +71,12 @@ def test_no_password_has_a_default(services):
 def test_the_stacks_config_loads_in_its_container_and_fits_the_feed(services, monkeypatch):
     for name, value in services["tankwatch"]["environment"].items():
         monkeypatch.setenv(name, value)
-    site, simulated = load_site(DEPLOY / "site.yaml"), simulate(1, 1).site()
+    (feed,) = (volume["target"] for volume in services["tankwatch"]["volumes"] if volume["source"] == "feed")
+    site = load_site(DEPLOY / "site.yaml")
+    simulated = Site.model_validate(demo_terminal(datetime.now(UTC)).config, context={"folder": Path(feed)})
     assert all(
-        getattr(site, key) == getattr(simulated, key) for key in ("readings", "instances", "inventory")
+        getattr(site, key) == getattr(simulated, key)
+        for key in ("readings", "instances", "fields", "inventory", "assets")
     )
     assert [*site.sources[0].servers, site.sources[0].topic] == services["feed"]["command"][:2]
     influxdb, server = site.outputs.influxdb, services["influxdb"]["environment"]

@@ -6,22 +6,25 @@ from tempfile import TemporaryDirectory
 
 from connectors.errors import UserError
 from monitor.reporting.results.folder import ALERTS, REPORT, SCORES
+from monitor.simulator.realistic.terminal import TABLES
 from monitor.simulator.story import demo_terminal, latest_reading_time
 from monitor.simulator.terminal import READINGS, SITE, Terminal
 
 STORE, REPORTS = "demo.db", "reconciliation"
 # Holds the time of the last reading, from which the same terminal is simulated again.
 _MARK = ".tankwatch-demo"
-_OURS = (READINGS, SITE, SCORES, ALERTS, REPORT, STORE, REPORTS)
+_OURS = (READINGS, SITE, TABLES, SCORES, ALERTS, REPORT, STORE, REPORTS)
 
 
 def simulate_into(folder: Path) -> Terminal:
-    """The readings and the config are written only where missing, since the user may have edited them."""
+    """Each file is written only where it is missing, since the user may have edited it."""
     terminal = demo_terminal(_last_reading(folder))
     with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
-        for draft in terminal.write(Path(drafts), store=f"sqlite:///{STORE}", reports={"folder": REPORTS}):
-            if not (folder / draft.name).exists():
-                draft.replace(folder / draft.name)
+        terminal.write(Path(drafts), store=f"sqlite:///{STORE}", reports={"folder": REPORTS})
+        for draft in list(Path(drafts).rglob("*.*")):
+            if not (file := folder / draft.relative_to(drafts)).exists():
+                file.parent.mkdir(exist_ok=True)
+                draft.replace(file)
     return terminal
 
 
