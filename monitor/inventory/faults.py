@@ -37,13 +37,12 @@ def release(tank: Tank, fault: int) -> None:
 
 
 @step
-def let_run(tank: Tank, fault: int, since: int, expected: float) -> None:
-    """The fault may go on as the suspect has since then. Expect this part of that rate, and doubt all of it."""
-    kalman, rate = tank.filter, tank.filter.mean[OFFSET + SUSPECT] * DAY / (tank.step.time - since)
-    scale(kalman, RATE + fault, 0.0)
-    kalman.mean[RATE + fault] = expected * rate
-    widen(kalman, RATE + fault, rate**2)
-    tank.findings[fault].running = True
+def _let_run(tank: Tank, number: int) -> None:
+    """The fault may go on as the suspect has. Expect that rate, and doubt all of it."""
+    kalman, days = tank.filter, (tank.step.time - tank.findings[SUSPECT].onset) / DAY
+    kalman.mean[RATE + number] = kalman.mean[OFFSET + SUSPECT] / days
+    widen(kalman, RATE + number, kalman.mean[RATE + number] ** 2)
+    tank.findings[number].running = True
 
 
 @step
@@ -57,18 +56,18 @@ def _is_part_of(tank: Tank, number: int) -> bool:
     suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
     offset, rate = mean[OFFSET + SUSPECT], mean[RATE + SUSPECT]
     its_offset, its_rate = mean[OFFSET + number], mean[RATE + number]
-    if offset * its_offset < 0 and abs(offset + its_offset) < abs(its_offset) / GATE:
+    if not suspect.running and abs(offset + its_offset) < abs(its_offset) / GATE:
         return True  # The level came back.
     if fault.line != NO_LINE:
         # The same movement, or a meter that has not counted since.
         again = suspect.line == fault.line and tank.lines[fault.line].counted_at <= fault.onset
-        return again or (fault.found > tank.movement.began >= suspect.onset - DAY and suspect.line != NO_LINE)
+        return again or (suspect.line != NO_LINE and suspect.onset <= fault.found)
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
     days = (tank.step.time - suspect.onset + tank.every) / DAY
     if (fault.running or fault.ramp) and offset * its_offset < 0:
         # It slows, or has stopped sooner than was thought.
-        return (suspect.running and fault.running) or abs(offset) < SURE * abs(fault.rate) * days
+        return (fault.running and not suspect.jumps) or abs(offset) < SURE * abs(fault.rate) * days
     if not suspect.running or rate * its_offset < 0:
         return False
     if fault.running:
@@ -92,8 +91,8 @@ def _merge(tank: Tank, number: int) -> None:
     suspect, fault, kalman = tank.findings[SUSPECT], tank.findings[number], tank.filter
     before = kalman.mean[OFFSET + number]
     goes_on = suspect.onset <= fault.latest and kalman.mean[OFFSET + SUSPECT] * before > 0
-    if goes_on and not (fault.running or suspect.running) and fault.line == NO_LINE:
-        let_run(tank, number, suspect.onset, 1.0)
+    if goes_on and suspect.jumps and not fault.running and fault.line == NO_LINE:
+        _let_run(tank, number)
     elif fault.running and not suspect.running:
         widen(kalman, RATE + number, kalman.mean[RATE + number] ** 2)
     move(kalman, OFFSET + number, OFFSET + SUSPECT)
@@ -102,9 +101,9 @@ def _merge(tank: Tank, number: int) -> None:
     fault.running, fault.ramp = fault.running or suspect.running, fault.ramp or suspect.running
     fault.latest = suspect.onset if fault.running and not goes_on else tank.step.time
     fault.due = tank.step.time
-    if abs(kalman.mean[OFFSET + number]) < abs(before) / GATE:
+    if not suspect.running and abs(kalman.mean[OFFSET + number]) < fault.peak / GATE:
         _withdraw(tank, number)
-        if fault.line == NO_LINE:
+        if fault.line == NO_LINE and suspect.jumps:
             gauge_returned(tank, fault.onset, fault.observed, fault.expected)
 
 
@@ -156,6 +155,7 @@ def confirm(tank: Tank) -> None:
             fault.running, fault.ramp, fault.line = suspect.running, suspect.running, suspect.line
             fault.slow = fault.running and abs(tank.filter.mean[RATE + SUSPECT]) < SUDDEN * tank.size
             fault.density, fault.latest, fault.due = suspect.density, suspect.latest, tank.step.time
+            fault.peak = abs(tank.filter.mean[OFFSET + SUSPECT])
             move(tank.filter, OFFSET + number, OFFSET + SUSPECT)
             move(tank.filter, RATE + number, RATE + SUSPECT)
             suspect.active = False
@@ -194,7 +194,7 @@ def follow_faults(tank: Tank) -> None:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
         stalled = fault.line != NO_LINE and tank.lines[fault.line].counted_at <= fault.onset
-        if not fault.running and significance(kalman, offset) < SURE:
+        if not fault.running and abs(fault.lost) < fault.peak / GATE:
             _withdraw(tank, number)
         elif not (fault.running or stalled) and time - fault.latest > HOLD:
             release(tank, number)

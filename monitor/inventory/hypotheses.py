@@ -1,4 +1,4 @@
-"""The generalised likelihood ratio of a step or a ramp in the stock, over a bounded set of onsets.
+"""The generalised likelihood ratio of each way in which a fault may run, over a bounded set of onsets.
 
 Willsky and Jones (1976), IEEE Transactions on Automatic Control 21(1).
 """
@@ -7,7 +7,24 @@ import math
 
 from monitor.clock import DAY
 from monitor.compiled import step
-from monitor.inventory.state import NO_LINE, OFFSET, ONSETS, RATE, STATES, STOCK, SUSPECT, Filter, Tank
+from monitor.inventory.state import (
+    HYPOTHESES,
+    INLET,
+    OFFSET,
+    ONSETS,
+    OUTLET,
+    QUICK,
+    RAMP,
+    RATE,
+    SHARE,
+    STATES,
+    STEP,
+    STOCK,
+    SUSPECT,
+    TRANSIENT,
+    Filter,
+    Tank,
+)
 
 WEEK = 7 * DAY
 # At first a ramp looks like a step, and small steps are rare. So a step must fit better by this much in z².
@@ -17,24 +34,56 @@ POWER = 1.645
 
 
 @step
-def advance(tank: Tank) -> None:
-    """Let a fault begin in this step, in place of an older onset, and let the ramps grow.
+def shape_of(hypothesis: int) -> int:
+    return hypothesis // ONSETS * ONSETS
+
+
+@step
+def _restart(tank: Tank, number: int, line: int) -> None:
+    kalman, hypothesis = tank.filter, tank.hypotheses[number]
+    hypothesis.onset, hypothesis.line, hypothesis.grown = tank.anchor, line, 0.0
+    # No fault is larger than the tank, or than its movement. This keeps one that cannot show from fitting.
+    kalman.evidence[number], kalman.information[number] = 0.0, 1.0 if number >= SHARE else tank.size**-2
+    for state in range(STATES):
+        kalman.signatures[state, number] = 0.0
+
+
+@step
+def _grow(tank: Tank, number: int, amount: float) -> None:
+    tank.filter.signatures[STOCK, number] += amount
+    tank.hypotheses[number].grown += amount
+
+
+@step
+def open_onset(tank: Tank, line: int) -> None:
+    """Let a fault begin in this step, in place of an older onset.
 
     Onsets are replaced as the digits of a binary counter turn, so they thin out with their age.
     """
-    kalman, count, level = tank.filter, tank.steps, 0
+    tank.steps += 1
+    count, level = tank.steps, 0
     while count % 2 == 0 and level < ONSETS // 2 - 1:
         count, level = count // 2, level + 1
     onset = 2 * level + (count // 2 if level < ONSETS // 2 - 1 else count) % 2
-    tank.onsets[onset].time = tank.anchor
-    tank.onsets[onset].line = tank.movement.line if tank.movement.under_way else NO_LINE
-    for hypothesis in (onset, onset + ONSETS):
-        kalman.evidence[hypothesis] = kalman.information[hypothesis] = 0.0
-        for state in range(STATES):
-            kalman.signatures[state, hypothesis] = 0.0
-    kalman.signatures[STOCK, onset] = 1.0
-    for ramp in range(ONSETS):
-        kalman.signatures[STOCK, ONSETS + ramp] += tank.step.days if tank.onsets[ramp].time else 0.0
+    if tank.likeliest < SHARE and onset == tank.likeliest % ONSETS:
+        onset ^= 1
+    for shape in (STEP, RAMP, TRANSIENT):
+        _restart(tank, shape + onset, line)
+    _grow(tank, STEP + onset, 1.0)
+    tank.filter.signatures[QUICK, TRANSIENT + onset] = 1.0
+
+
+@step
+def grow_hypotheses(tank: Tank) -> None:
+    """A ramp grows with the time, and a share with its line's movement."""
+    for ramp in range(RAMP, RAMP + ONSETS):
+        _grow(tank, ramp, tank.step.days if tank.hypotheses[ramp].onset else 0.0)
+    for number in (INLET, OUTLET):
+        line = tank.lines[number]
+        if line.counted_at == tank.step.time:
+            if line.moved == line.flow and not (tank.suspected and tank.likeliest == SHARE + number):
+                _restart(tank, SHARE + number, number)
+            _grow(tank, SHARE + number, line.flow)
 
 
 @step
@@ -47,8 +96,9 @@ def strength(kalman: Filter, hypothesis: int) -> float:
 @step
 def likeliest(kalman: Filter) -> int:
     best, most = 0, -math.inf
-    for hypothesis in range(2 * ONSETS):
-        fit = strength(kalman, hypothesis) - (STEP_HANDICAP if hypothesis < ONSETS else 0.0)
+    for hypothesis in range(HYPOTHESES):
+        abrupt = shape_of(hypothesis) == STEP or shape_of(hypothesis) == TRANSIENT
+        fit = strength(kalman, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
         if fit > most:
             best, most = hypothesis, fit
     return best
@@ -58,27 +108,31 @@ def likeliest(kalman: Filter) -> int:
 def adopt(tank: Tank, hypothesis: int) -> None:
     """Make the filter what it would be had it known of this fault, which becomes the suspect's."""
     kalman, effect = tank.filter, tank.filter.gain
-    ramp, information = hypothesis >= ONSETS, kalman.information[hypothesis]
-    grown = (tank.step.time - tank.onsets[hypothesis % ONSETS].time) / DAY if ramp else 1.0
+    grown, information = tank.hypotheses[hypothesis].grown, kalman.information[hypothesis]
     for state in range(STATES):
         effect[state] = kalman.signatures[state, hypothesis]
     effect[STOCK] -= grown
     effect[OFFSET + SUSPECT] += grown
-    effect[RATE + SUSPECT] += ramp
+    effect[RATE + SUSPECT] += shape_of(hypothesis) == RAMP
     for state in range(STATES):
         kalman.mean[state] += effect[state] * kalman.evidence[hypothesis] / information
         for other in range(STATES):
             kalman.covariance[state, other] += effect[state] * effect[other] / information
-    kalman.evidence[:] = 0.0
+    forget_evidence(tank)
+
+
+@step
+def forget_evidence(tank: Tank) -> None:
+    tank.filter.evidence[:], tank.suspected = 0.0, 0
 
 
 @step
 def detectable_rate(tank: Tank) -> float:
     """The leak that a week's readings would show, from the best-informed ramp that is younger."""
     most, age = 0.0, 0
-    for onset in range(ONSETS):
-        since = tank.step.time - tank.onsets[onset].time
-        if since <= WEEK and tank.filter.information[ONSETS + onset] > most:
-            most, age = tank.filter.information[ONSETS + onset], since
+    for ramp in range(RAMP, RAMP + ONSETS):
+        since = tank.step.time - tank.hypotheses[ramp].onset
+        if since <= WEEK and tank.filter.information[ramp] > most:
+            most, age = tank.filter.information[ramp], since
     # Against disturbances that fade, the standard error of a rate falls in proportion to the time.
-    return (tank.threshold + POWER) / math.sqrt(most) * age / WEEK if most else math.nan
+    return (tank.threshold + POWER) / math.sqrt(most) * age / WEEK if most > tank.size**-2 else math.nan

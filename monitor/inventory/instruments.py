@@ -5,7 +5,9 @@ import math
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import SURE
+from monitor.inventory.faults import drop
 from monitor.inventory.findings import begin, end
+from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.kalman import predicted, scale, widen
 from monitor.inventory.movement import SETTLING, is_lined_up, plain_net_flow, recent_flow
 from monitor.inventory.noise import GATE, SKEW, skew_variance, variance_of
@@ -14,6 +16,7 @@ from monitor.inventory.state import (
     FAULTS,
     FROZEN,
     INLET,
+    NO_LINE,
     OFFSET,
     OUTLET,
     PROBE,
@@ -147,14 +150,16 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         seen.correction_then = this.stock - sample.observed
         # A meter may still count, or post at the end, what the gauge has shown already.
         recent = recent_flow(tank) * math.exp(-(this.time - tank.anchor) / SETTLING) + abs(flow)
-        seen.slack = GATE * SKEW * recent + abs(_unexplained(tank, sample, this.stock))
-        seen.slack += abs(tank.filter.mean[OFFSET + SUSPECT])
+        seen.slack, seen.ahead = GATE * SKEW * recent, _unexplained(tank, sample, this.stock)
+        for fault in range(FAULTS):
+            if fault == SUSPECT or tank.findings[fault].line != NO_LINE:
+                seen.ahead += tank.filter.mean[OFFSET + fault]
         end(tank, finding)
         return False
     warmed = seen.correction_then - (this.stock - sample.observed)
     # A deadband holds the gauge still for a tick either way, and layers move the probe but not the level.
     tolerance = GATE * this.noise + 2 * seen.tick
-    stuck = abs(seen.owed + flow) > tolerance + seen.slack
+    stuck = abs(seen.ahead - seen.owed - flow) > abs(seen.ahead) + tolerance + seen.slack
     stuck = stuck or (
         abs(warmed) > tolerance and this.time - seen.gauge_since > 2 * seen.longest_stand + tank.every
     )
@@ -167,7 +172,9 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         expected = sample.gauge + (seen.owed + flow + warmed) * sample.per_m3 if stuck else math.nan
         begin(tank, finding, seen.gauge_since, sample.gauge, expected)
         # What the standing gauge has said so far is no evidence of a loss.
-        tank.filter.evidence[:] = 0.0
+        forget_evidence(tank)
+        if tank.findings[SUSPECT].line != NO_LINE:
+            drop(tank, SUSPECT)
     else:
         seen.owed += flow
     return finding.active

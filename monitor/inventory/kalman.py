@@ -7,7 +7,7 @@ hypotheses. So those stay exact whatever the rest of the balance does to the fil
 import math
 
 from monitor.compiled import step
-from monitor.inventory.state import OBSERVED, ONSETS, STATES, Filter
+from monitor.inventory.state import HYPOTHESES, OBSERVED, STATES, Filter
 
 
 @step
@@ -21,7 +21,7 @@ def add(kalman: Filter, to: int, source: int, factor: float) -> None:
         covariance[to, other] += factor * covariance[source, other]
     for other in range(STATES):
         covariance[other, to] += factor * covariance[other, source]
-    for hypothesis in range(2 * ONSETS):
+    for hypothesis in range(HYPOTHESES):
         signatures[to, hypothesis] += factor * signatures[source, hypothesis]
 
 
@@ -32,7 +32,7 @@ def scale(kalman: Filter, state: int, factor: float) -> None:
     for other in range(STATES):
         covariance[state, other] *= factor
         covariance[other, state] *= factor
-    for hypothesis in range(2 * ONSETS):
+    for hypothesis in range(HYPOTHESES):
         signatures[state, hypothesis] *= factor
 
 
@@ -82,9 +82,9 @@ def update(kalman: Filter, innovation: float, variance: float) -> None:
     for state in range(OBSERVED):
         for other in range(STATES):
             gain[other] += covariance[state, other] / variance
-        for hypothesis in range(2 * ONSETS):
+        for hypothesis in range(HYPOTHESES):
             shown[hypothesis] += signatures[state, hypothesis]
-    for hypothesis in range(2 * ONSETS):
+    for hypothesis in range(HYPOTHESES):
         kalman.evidence[hypothesis] += shown[hypothesis] * innovation / variance
         kalman.information[hypothesis] += shown[hypothesis] ** 2 / variance
     for state in range(STATES):
@@ -93,7 +93,7 @@ def update(kalman: Filter, innovation: float, variance: float) -> None:
             kalman.mean[state] += own * innovation
             for other in range(STATES):
                 covariance[state, other] -= own * gain[other] * variance
-            for hypothesis in range(2 * ONSETS):
+            for hypothesis in range(HYPOTHESES):
                 signatures[state, hypothesis] -= own * shown[hypothesis]
 
 
@@ -106,16 +106,3 @@ def absorb(kalman: Filter, state: int, measurement: float, variance: float) -> N
             add(kalman, state, other, -1.0)
     kalman.mean[state] += measurement
     widen(kalman, state, variance)
-
-
-@step
-def settle(kalman: Filter, state: int) -> None:
-    """Take it as known that this state is zero."""
-    variance = kalman.covariance[state, state]
-    if variance > 0:
-        for other in range(STATES):
-            kalman.gain[other] = kalman.covariance[other, state] / variance
-        for other in range(STATES):
-            if other != state:
-                add(kalman, other, state, -kalman.gain[other])
-    scale(kalman, state, 0.0)

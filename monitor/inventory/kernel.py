@@ -7,8 +7,8 @@ from monitor.clock import DAY
 from monitor.compiled import compiled, step
 from monitor.inventory.booking import book, book_undocumented, write_entry
 from monitor.inventory.causes import SURE, apply_causes, check_bounds
-from monitor.inventory.faults import follow_faults, grow_faults, release
-from monitor.inventory.hypotheses import advance
+from monitor.inventory.faults import drop, follow_faults, grow_faults, release
+from monitor.inventory.hypotheses import grow_hypotheses, open_onset
 from monitor.inventory.instruments import (
     doubt_temperature,
     gauge_is_dead,
@@ -23,6 +23,7 @@ from monitor.inventory.movement import (
     SETTLING,
     doubt_movement,
     find_flows,
+    flowing_line,
     follow_movement,
     note_valves,
     plain_net_flow,
@@ -51,7 +52,14 @@ from monitor.inventory.state import (
     Sample,
     Tank,
 )
-from monitor.inventory.suspect import judge_suspect, let_gain_fade, take_back, take_jump, weigh_hypotheses
+from monitor.inventory.suspect import (
+    is_small_jump,
+    judge_suspect,
+    let_gain_fade,
+    set_aside,
+    take_back,
+    weigh_hypotheses,
+)
 from monitor.records import Records
 
 # Columns of `results`: the innovation in standard deviations and in m³; whether a fault shows; how far
@@ -102,15 +110,24 @@ def _infer(tank: Tank) -> None:
 def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     this, suspect = tank.step, tank.findings[SUSPECT]
     _innovate(tank)
-    if take_back(tank, sample):
+    taken_back = take_back(tank, sample)
+    # A small jump that stays is for the hypotheses to weigh. So is one that grows by steps that are no jumps.
+    stays = is_small_jump(tank) and not this.jumped
+    if stays:
+        drop(tank, SUSPECT)
+    if stays or taken_back:
         _innovate(tank)
     result[RESIDUAL], result[INNOVATION] = this.innovation / math.sqrt(this.variance), this.innovation
-    if not (suspect.active and suspect.line == NO_LINE and this.jumped):
-        learn_reading_noise(tank)
-    if this.jumped:
-        take_jump(tank, sample)
+    if this.jumped and not stays and (this.innovation - this.leaning) ** 2 > GATE**2 * this.variance:
+        if not (suspect.active and suspect.line == NO_LINE):
+            learn_reading_noise(tank)
+        set_aside(tank, sample)
+        this.leaning = 0.0
         return
+    if not (stays or tank.suspected):
+        learn_reading_noise(tank)
     update(tank.filter, this.innovation, this.variance)
+    this.leaning = this.innovation
     if not tank.movement.under_way and this.time - tank.anchor < 2 * tank.every:
         this.noise = math.sqrt(this.variance)
     # A fault that is building up must not be learned as noise.
@@ -123,11 +140,12 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     """Predict, measure, judge, book."""
     this, unprobed = tank.step, tank.filter.mean[UNPROBED]
     this.days = (this.time - tank.anchor) / DAY
-    tank.steps += 1
     leaked = grow_faults(tank)
     net = find_flows(tank, sample)
     follow_movement(tank, this.stock - predicted(tank.filter) - net)
-    advance(tank)
+    if not (tank.findings[SUSPECT].active and tank.findings[SUSPECT].jumps):
+        open_onset(tank, flowing_line(tank))
+    grow_hypotheses(tank)
     apply_causes(tank, sample, net)
     fade_disturbances(tank)
     doubt_movement(tank, sample)
@@ -141,7 +159,7 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
 
     judge_suspect(tank, sample)
     follow_faults(tank)
-    if not tank.movement.under_way:
+    if not (tank.movement.under_way or tank.suspected):
         check_bounds(tank, sample)
 
     tank.books.expected += tank.filter.mean[UNPROBED] - unprobed

@@ -7,7 +7,7 @@ from monitor.compiled import step
 from monitor.inventory.kalman import add, predicted, scale, widen
 from monitor.inventory.meters import plain_flow, read_meter
 from monitor.inventory.noise import GATE, skew_variance
-from monitor.inventory.state import INLET, LAG, LAYERS, OUTLET, SLOW, STOCK, Line, Sample, Tank
+from monitor.inventory.state import INLET, LAG, LAYERS, NO_LINE, OUTLET, SLOW, STOCK, Line, Sample, Tank
 
 # The surface comes to rest in this time, and a meter or a valve may be this far out of step with the gauge.
 SETTLING = 30 * MINUTE
@@ -130,7 +130,7 @@ def follow_movement(tank: Tank, unexplained: float) -> None:
             moving, movement.latest = True, this.time
             _note_flow(tank, number, line.flow + (abs(unexplained) if this.inferred and seen else 0.0))
     if movement.under_way and not moving and this.time - movement.latest >= SETTLING:
-        movement.under_way = False
+        movement.under_way, movement.ended = False, this.time
         if movement.fastest:
             days = tank.lines[movement.line].moved / movement.fastest
             movement.shortest, movement.longest = min(movement.shortest, days), max(movement.longest, days)
@@ -163,8 +163,15 @@ def recent_flow(tank: Tank) -> float:
 
 
 @step
-def is_endless(tank: Tank) -> bool:
-    return tank.movement.under_way and tank.step.time - tank.movement.began > STANDING
+def is_transfer(tank: Tank) -> bool:
+    """A movement is under way that can be expected to end."""
+    return tank.movement.under_way and tank.step.time - tank.movement.began <= STANDING
+
+
+@step
+def flowing_line(tank: Tank) -> int:
+    """The line to which a difference in this step belongs. It shows in full only when the flow has stopped."""
+    return tank.movement.line if is_transfer(tank) or tank.movement.ended == tank.step.time else NO_LINE
 
 
 @step

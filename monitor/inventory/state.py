@@ -18,8 +18,11 @@ STATES = TABLE + BANDS
 # Findings about instruments follow the faults. There is a `METER` for each line.
 DEAD, FROZEN, JUMPY, PROBE, CHART, METER = range(FAULTS, FAULTS + 6)
 FINDINGS = METER + 2
-# A step and then a ramp for each onset. Ages double with each pair of onsets: 11 days at a reading a minute.
+# Ages double with each pair of onsets: 11 days at a reading a minute.
 ONSETS = 26
+# The shapes of a fault: three with a hypothesis for each onset, and a share of each line's last movement.
+STEP, RAMP, TRANSIENT, SHARE = range(0, 4 * ONSETS, ONSETS)
+HYPOTHESES = SHARE + 2
 # The variances that are learned, with `QUICK` and `SLOW`. There is a `FLOWING` for each line.
 WHITE, FLOWING = 0, 3
 
@@ -46,16 +49,17 @@ class Filter(Record):
     covariance: Annotated[Floats, STATES, STATES]
     gain: Annotated[Floats, STATES]
     # For each hypothesis: the error that a fault of size 1 would by now have left in the mean.
-    signatures: Annotated[Floats, STATES, 2 * ONSETS]
-    shown: Annotated[Floats, 2 * ONSETS]
+    signatures: Annotated[Floats, STATES, HYPOTHESES]
+    shown: Annotated[Floats, HYPOTHESES]
     # The size of a hypothesis is evidence / information, and its variance 1 / information.
-    evidence: Annotated[Floats, 2 * ONSETS]
-    information: Annotated[Floats, 2 * ONSETS]
+    evidence: Annotated[Floats, HYPOTHESES]
+    information: Annotated[Floats, HYPOTHESES]
 
 
-class Onset(Record):
-    time: int
+class Hypothesis(Record):
+    onset: int
     line: int  # the line that was flowing
+    grown: float  # what a fault of size 1 has added to the stock
 
 
 class Noise(Record):
@@ -101,6 +105,7 @@ class Movement(Record):
     line: int
     began: int
     latest: int
+    ended: int
     lag: float
     inferred: float  # in the latest step
     fastest: float
@@ -147,7 +152,8 @@ class Instruments(Record):
     longest_stand: int
     owed: float  # net flow since the gauge last moved
     correction_then: float
-    slack: float  # how far the meters may then have been behind
+    ahead: float  # how far the gauge was then ahead of the meters
+    slack: float  # and how far more it may have been
     implausible: float
     wildest: float  # of lone readings, in standard deviations
     probed: bool
@@ -173,6 +179,7 @@ class Step(Record):
     innovation: float
     variance: float
     jumped: bool
+    leaning: float  # the last innovation that was learned from
     expected: float
     inferred: bool
     unconfirmed: bool
@@ -213,7 +220,9 @@ class Tank(Record):
     ambient: float
     expansion: float
 
-    onsets: Annotated[list[Onset], ONSETS]
+    hypotheses: Annotated[list[Hypothesis], HYPOTHESES]
+    likeliest: int
+    suspected: int  # since when the likeliest has passed the threshold, or 0
     noises: Annotated[list[Noise], FLOWING + 2]
     lines: Annotated[list[Line], 2]
     findings: Annotated[list[Finding], FINDINGS]

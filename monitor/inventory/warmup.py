@@ -20,6 +20,7 @@ from monitor.inventory.causes import (
 )
 from monitor.inventory.faults import HOLD, release
 from monitor.inventory.findings import end
+from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.instruments import DEGREE, USUAL_EXPANSION
 from monitor.inventory.kalman import move, widen
 from monitor.inventory.movement import SETTLING
@@ -157,10 +158,11 @@ def finish(tank: Tank, times: Ints) -> None:
         release(tank, fault)
     if leaking:
         move(kalman, STOCK, OFFSET + SUSPECT)
-        suspect.active = suspect.running = suspect.ramp = True
+        suspect.active = suspect.running = True
         suspect.onset = suspect.found = suspect.latest = int(times[-1])
         suspect.line, suspect.jumps, suspect.due = NO_LINE, 0, int(times[-1]) + HOLD // 2
     elif suspect.line == NO_LINE or not tank.movement.under_way:
         release(tank, SUSPECT)
     end(tank, tank.findings[JUMPY])
-    kalman.evidence[:], tank.warming_up = 0.0, False
+    forget_evidence(tank)
+    tank.warming_up = False
