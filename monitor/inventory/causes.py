@@ -2,7 +2,6 @@
 
 import math
 
-from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, predicted, scale, widen
@@ -125,11 +124,11 @@ def is_beyond(tank: Tank, state: int, bound: float) -> bool:
 @step
 def check_bounds(tank: Tank, sample: Sample) -> None:
     """Name a meter or the table that is beyond its bound."""
-    kalman, since = tank.filter, tank.movement.began or tank.step.time - DAY
+    kalman = tank.filter
     for number in (INLET, OUTLET):
         meter, bias = tank.findings[METER + number], kalman.mean[BIAS + number]
         if is_beyond(tank, BIAS + number, METER_CLASS) and not meter.active:
-            begin(tank, meter, since, 0.0, 0.0)
+            begin(tank, meter, tank.lines[number].began, 0.0, 0.0)
             meter.lost = -sign_of(number) * tank.lines[number].moved * bias
         if abs(bias) < METER_CLASS:
             end(tank, meter)
@@ -141,7 +140,7 @@ def check_bounds(tank: Tank, sample: Sample) -> None:
         error = kalman.mean[TABLE + band]
         worst = max(worst, abs(error))
         if is_beyond(tank, TABLE + band, MOST_TABLE_ERROR):
-            begin(tank, tank.findings[CHART], since, (band + 0.5) * tank.band, error)
+            begin(tank, tank.findings[CHART], tank.anchor, (band + 0.5) * tank.band, error)
     if worst < MOST_TABLE_ERROR:
         end(tank, tank.findings[CHART])
 

@@ -7,6 +7,7 @@ import math
 
 from monitor.clock import DAY
 from monitor.compiled import step
+from monitor.inventory.noise import MEMORY_DAYS
 from monitor.inventory.state import (
     HYPOTHESES,
     INLET,
@@ -65,7 +66,7 @@ def open_onset(tank: Tank, line: int) -> None:
     while count % 2 == 0 and level < ONSETS // 2 - 1:
         count, level = count // 2, level + 1
     onset = 2 * level + (count // 2 if level < ONSETS // 2 - 1 else count) % 2
-    if tank.likeliest < SHARE and onset == tank.likeliest % ONSETS:
+    if tank.suspected and tank.likeliest < SHARE and onset == tank.likeliest % ONSETS:
         onset ^= 1
     for shape in (STEP, RAMP, TRANSIENT):
         _restart(tank, shape + onset, line)
@@ -81,7 +82,7 @@ def grow_hypotheses(tank: Tank) -> None:
     for number in (INLET, OUTLET):
         line = tank.lines[number]
         if line.counted_at == tank.step.time:
-            if line.moved == line.flow and not (tank.suspected and tank.likeliest == SHARE + number):
+            if line.began == tank.anchor and not (tank.suspected and tank.likeliest == SHARE + number):
                 _restart(tank, SHARE + number, number)
             _grow(tank, SHARE + number, line.flow)
 
@@ -94,12 +95,12 @@ def strength(kalman: Filter, hypothesis: int) -> float:
 
 
 @step
-def likeliest(kalman: Filter) -> int:
+def likeliest(tank: Tank) -> int:
     best, most = 0, -math.inf
     for hypothesis in range(HYPOTHESES):
         abrupt = shape_of(hypothesis) == STEP or shape_of(hypothesis) == TRANSIENT
-        fit = strength(kalman, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
-        if fit > most:
+        fit = strength(tank.filter, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
+        if fit > most and tank.step.time - tank.hypotheses[hypothesis].onset < MEMORY_DAYS * DAY:
             best, most = hypothesis, fit
     return best
 

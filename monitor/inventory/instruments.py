@@ -9,8 +9,8 @@ from monitor.inventory.faults import drop
 from monitor.inventory.findings import begin, end
 from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.kalman import predicted, scale, widen
-from monitor.inventory.movement import SETTLING, is_lined_up, plain_net_flow, recent_flow
-from monitor.inventory.noise import GATE, SKEW, skew_variance, variance_of
+from monitor.inventory.movement import is_lined_up, plain_net_flow
+from monitor.inventory.noise import GATE, skew_variance, variance_of
 from monitor.inventory.state import (
     DEAD,
     FAULTS,
@@ -52,7 +52,7 @@ def _unexplained(tank: Tank, sample: Sample, stock: float) -> float:
 def gauge_is_dead(tank: Tank, sample: Sample) -> bool:
     """It jumped to nothing, or by more than the tank holds, and has not moved since."""
     seen, jump = tank.instruments, _unexplained(tank, sample, sample.observed * tank.instruments.correction)
-    draining = tank.movement.under_way and tank.movement.line == OUTLET
+    draining = tank.lines[OUTLET].latest == tank.anchor
     for fault in range(FAULTS):
         draining = draining or (tank.findings[fault].active and tank.findings[fault].latest == tank.anchor)
     emptied = sample.observed <= 0 and not draining and jump < -tank.size / GATE
@@ -149,8 +149,8 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         seen.gauge, seen.gauge_since, seen.owed = sample.gauge, this.time, 0.0
         seen.correction_then = this.stock - sample.observed
         # A meter may still count, or post at the end, what the gauge has shown already.
-        recent = recent_flow(tank) * math.exp(-(this.time - tank.anchor) / SETTLING) + abs(flow)
-        seen.slack, seen.ahead = GATE * SKEW * recent, _unexplained(tank, sample, this.stock)
+        seen.slack = GATE * math.sqrt(skew_variance(tank, flow))
+        seen.ahead = _unexplained(tank, sample, this.stock)
         for fault in range(FAULTS):
             if fault == SUSPECT or tank.findings[fault].line != NO_LINE:
                 seen.ahead += tank.filter.mean[OFFSET + fault]

@@ -131,7 +131,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     if not tank.movement.under_way and this.time - tank.anchor < 2 * tank.every:
         this.noise = math.sqrt(this.variance)
     # A fault that is building up must not be learned as noise.
-    if weigh_hypotheses(tank, sample) < (GATE - 1) ** 2 and not suspect.active:
+    if weigh_hypotheses(tank, sample) < GATE - 1 and not suspect.active:
         learn_disturbances(tank)
 
 

@@ -111,8 +111,9 @@ def find_flows(tank: Tank, sample: Sample) -> float:
 
 @step
 def follow_movement(tank: Tank, unexplained: float) -> None:
-    """Keep the movement from its first step to the reading at which the tank is at rest again."""
-    this, movement, moving = tank.step, tank.movement, False
+    """Keep each line's movement from its first step to the reading at which it is at rest again."""
+    this, movement = tank.step, tank.movement
+    movement.under_way = False
     for number in (INLET, OUTLET):
         line = tank.lines[number]
         line.recent *= math.exp(-GATE * this.days * DAY / SETTLING)
@@ -121,38 +122,33 @@ def follow_movement(tank: Tank, unexplained: float) -> None:
             rate = max(line.flow / this.days, line.pumped)
             line.recent = rate * max(SETTLING, min(tank.every, USUAL_MOVEMENT)) / DAY
         # A meter that stalls, or posts its figure at the end, counts nothing.
-        seen = (this.inferred or is_lined_up(tank, line)) and sign_of(
-            number
-        ) * unexplained > GATE * this.noise
+        seen = sign_of(number) * unexplained > GATE * this.noise
+        seen = seen and (this.inferred or is_lined_up(tank, line))
         if seen or line.counted_at == this.time:
-            if not (moving or movement.under_way):
-                _begin(tank)
-            moving, movement.latest = True, this.time
             _note_flow(tank, number, line.flow + (abs(unexplained) if this.inferred and seen else 0.0))
-    if movement.under_way and not moving and this.time - movement.latest >= SETTLING:
-        movement.under_way, movement.ended = False, this.time
-        if movement.fastest:
-            days = tank.lines[movement.line].moved / movement.fastest
+        if _flowed_at(line, this.time):
+            movement.under_way = True
+        elif _flowed_at(line, tank.anchor) and line.fastest:
+            days = line.moved / line.fastest
             movement.shortest, movement.longest = min(movement.shortest, days), max(movement.longest, days)
 
 
 @step
-def _begin(tank: Tank) -> None:
-    movement = tank.movement
-    movement.under_way, movement.began = True, tank.anchor
-    movement.warmed = movement.doubt = movement.layers = movement.fastest = 0.0
-    tank.lines[INLET].moved = tank.lines[OUTLET].moved = 0.0
+def _flowed_at(line: Line, time: int) -> bool:
+    return time - line.latest < SETTLING
 
 
 @step
 def _note_flow(tank: Tank, number: int, amount: float) -> None:
-    line, movement, rate = tank.lines[number], tank.movement, amount / tank.step.days
-    line.movements += line.moved == 0
-    line.moved += amount
-    if line.moved >= tank.lines[1 - number].moved:
-        movement.line = number
+    line, rate = tank.lines[number], amount / tank.step.days
+    if not _flowed_at(line, tank.anchor):
+        line.began, line.moved, line.fastest, line.doubt = tank.anchor, 0.0, 0.0, 0.0
+        line.movements += 1
+        if number == INLET:
+            tank.movement.warmed = tank.movement.layers = 0.0
+    line.latest, line.moved = tank.step.time, line.moved + amount
     if amount > GATE * tank.step.noise and tank.step.time - tank.anchor < 2 * tank.every:
-        movement.fastest, line.most_pumped = max(movement.fastest, rate), max(line.most_pumped, rate)
+        line.fastest, line.most_pumped = max(line.fastest, rate), max(line.most_pumped, rate)
         line.pumpings += 1
         line.pumped = line.pumped * (rate / line.pumped) ** (1 / line.pumpings) if line.pumped else rate
 
@@ -163,41 +159,47 @@ def recent_flow(tank: Tank) -> float:
 
 
 @step
-def is_transfer(tank: Tank) -> bool:
-    """A movement is under way that can be expected to end."""
-    return tank.movement.under_way and tank.step.time - tank.movement.began <= STANDING
+def _is_transfer(line: Line, time: int) -> bool:
+    return _flowed_at(line, time) and line.latest - line.began <= STANDING
+
+
+@step
+def is_transferring(tank: Tank, number: int) -> bool:
+    """This line, or either for `NO_LINE`, has a movement under way that can be expected to end."""
+    inlet = number != OUTLET and _is_transfer(tank.lines[INLET], tank.step.time)
+    return inlet or (number != INLET and _is_transfer(tank.lines[OUTLET], tank.step.time))
 
 
 @step
 def flowing_line(tank: Tank) -> int:
     """The line to which a difference in this step belongs. It shows in full only when the flow has stopped."""
-    return tank.movement.line if is_transfer(tank) or tank.movement.ended == tank.step.time else NO_LINE
+    flowing, most = NO_LINE, -1.0
+    for number in (INLET, OUTLET):
+        if _is_transfer(tank.lines[number], tank.anchor) and tank.lines[number].moved > most:
+            flowing, most = number, tank.lines[number].moved
+    return flowing
 
 
 @step
 def doubt_movement(tank: Tank, sample: Sample) -> None:
     """A movement's errors grow with its whole amount, however many readings it spans."""
-    movement, received = tank.movement, tank.lines[INLET].moved
+    movement = tank.movement
     # A meter's lag lasts for as long as the flow.
     lag = skew_variance(tank) if tank.lines[INLET].flow or tank.lines[OUTLET].flow else 0.0
     if lag < movement.lag:
         scale(tank.filter, LAG, math.sqrt(lag / movement.lag))
     widen(tank.filter, LAG, max(lag - movement.lag, 0.0))
     movement.lag = lag
-    if not movement.under_way:
-        return
-    moved = received + tank.lines[OUTLET].moved
-    flow = abs(tank.lines[INLET].flow) + abs(tank.lines[OUTLET].flow)
-    # In steady flow, what lasts is the meters' bias, and each day's error is new.
-    counted = moved * min(1.0, STANDING / (tank.step.time - movement.began))
-    pipework = min(PIPEWORK * moved, MOST_PIPEWORK * tank.size) ** 2
-    widen(
-        tank.filter,
-        STOCK,
-        REPEATABILITY**2 * flow * max(2 * counted - flow, flow) + pipework - movement.doubt,
-    )
-    movement.doubt = pipework
-    if received and not tank.step.unprobed:
+    for number in (INLET, OUTLET):
+        line, flow = tank.lines[number], abs(tank.lines[number].flow)
+        if line.latest == tank.step.time:
+            # In steady flow, what lasts is the meters' bias, and each day's error is new.
+            counted = line.moved * min(1.0, STANDING / (tank.step.time - line.began))
+            doubt = REPEATABILITY**2 * flow * max(2 * counted - flow, flow)
+            doubt += _pipework(tank, line.moved) - _pipework(tank, max(line.moved - flow, 0.0))
+            widen(tank.filter, STOCK, doubt)
+            line.doubt += doubt
+    if _flowed_at(tank.lines[INLET], tank.anchor) and not tank.step.unprobed:
         # A receipt lies in layers, so a part of what it does to the probe is not the mean temperature's.
         kalman, seen = tank.filter, tank.instruments
         warmed = (seen.anchored - seen.temperature) * sample.expansion * tank.step.stock
@@ -207,3 +209,8 @@ def doubt_movement(tank: Tank, sample: Sample) -> None:
         layers = (kalman.mean[LAYERS] * movement.warmed) ** 2
         widen(kalman, SLOW, max(layers - movement.layers, 0.0))
         movement.layers = max(movement.layers, layers)
+
+
+@step
+def _pipework(tank: Tank, moved: float) -> float:
+    return min(PIPEWORK * moved, MOST_PIPEWORK * tank.size) ** 2

@@ -87,7 +87,12 @@ class Line(Record):
     flow: float
     uncounted: bool
     recent: float  # what its pump moves in a step, or in the settling time; it fades when the pump stops
-    moved: float  # in this movement
+    # Of its latest movement. `doubt` is the variance that this has added to the books.
+    began: int
+    latest: int
+    moved: float
+    fastest: float
+    doubt: float
     movements: int
     # What its pumps move in a day: the geometric mean, and the most.
     pumped: float
@@ -99,20 +104,13 @@ class Line(Record):
 
 
 class Movement(Record):
-    """From rest to rest."""
+    """Of both lines."""
 
     under_way: bool
-    line: int
-    began: int
-    latest: int
-    ended: int
-    lag: float
+    lag: float  # the variance of the meters' lag
     inferred: float  # in the latest step
-    fastest: float
-    warmed: float  # what the probe has added to the stock
-    # Variances given to the filter so far.
-    doubt: float
-    layers: float
+    warmed: float  # what the probe has added to the stock in this receipt
+    layers: float  # the variance of that, so far
     # In days, of all movements so far.
     shortest: float
     longest: float

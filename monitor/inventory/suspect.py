@@ -1,20 +1,25 @@
 """When to believe in a fault. A jump is set aside as the suspect; all else is weighed by the hypotheses."""
 
+import math
+
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import SURE, is_beyond, most_evaporation, usual_draw
 from monitor.inventory.faults import confirm, drop, explains, gauge_returned
 from monitor.inventory.hypotheses import adopt, likeliest, shape_of, strength
 from monitor.inventory.kalman import absorb, move, significance, widen
-from monitor.inventory.movement import flowing_line, is_transfer, recent_flow
-from monitor.inventory.noise import GATE, reading_variance
+from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
+from monitor.inventory.noise import GATE, reading_variance, variance_of
 from monitor.inventory.state import (
     DRIFT,
+    INLET,
     NO_LINE,
     OFFSET,
     OUTLET,
+    QUICK,
     RAMP,
     RATE,
+    SLOW,
     SUSPECT,
     TRANSIENT,
     Sample,
@@ -38,6 +43,22 @@ def _suspect(tank: Tank, sample: Sample, onset: int, line: int, running: bool) -
         suspect.onset, suspect.found, suspect.due, suspect.line = onset, tank.step.time, 0, line
         suspect.density, suspect.peak = sample.density, 0.0
     suspect.observed, suspect.latest = sample.gauge, tank.step.time
+
+
+@step
+def _in_doubts(tank: Tank, amount: float, line: int) -> float:
+    """Disturbances and a movement's errors may come at a stroke, so frequent readings tell no more of them."""
+    doubt = variance_of(tank, QUICK) + variance_of(tank, SLOW)
+    if line != NO_LINE:
+        doubt += tank.lines[line].doubt + (tank.movement.layers if line == INLET else 0.0)
+    return abs(amount) / math.sqrt(doubt)
+
+
+@step
+def _size(tank: Tank) -> float:
+    """Of the suspect, in standard deviations."""
+    offset, line = tank.filter.mean[OFFSET + SUSPECT], tank.findings[SUSPECT].line
+    return min(significance(tank.filter, OFFSET + SUSPECT), _in_doubts(tank, offset, line))
 
 
 @step
@@ -66,7 +87,7 @@ def take_back(tank: Tank, sample: Sample) -> bool:
         return False
     if suspect.latest != tank.anchor and not this.jumped:
         return False
-    size = significance(tank.filter, OFFSET + SUSPECT)
+    size = _size(tank)
     if suspect.line == NO_LINE:
         tank.instruments.wildest = max(tank.instruments.wildest, size)
     beyond_lag = suspect.line == NO_LINE or (suspect.jumps == 1 and abs(offset) > SURE * suspect.flow)
@@ -79,27 +100,36 @@ def take_back(tank: Tank, sample: Sample) -> bool:
 @step
 def is_small_jump(tank: Tank) -> bool:
     suspect = tank.findings[SUSPECT]
-    small = suspect.active and suspect.jumps > 0 and significance(tank.filter, OFFSET + SUSPECT) < PLAIN
-    return small and not (suspect.running or is_transfer(tank))
+    small = suspect.active and suspect.jumps > 0 and _size(tank) < PLAIN
+    return small and not (
+        suspect.running or (suspect.line != NO_LINE and is_transferring(tank, suspect.line))
+    )
 
 
 @step
 def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
-    """Adopt the likeliest once it has passed the threshold for long enough. Returns its z²."""
+    """Adopt the likeliest once it has passed the threshold for long enough. Returns its size."""
     kalman, time = tank.filter, tank.step.time
-    tank.likeliest = best = likeliest(kalman)
-    fit, hypothesis, shape = strength(kalman, best), tank.hypotheses[best], shape_of(best)
-    tank.suspected = (tank.suspected or time) if fit > tank.threshold**2 else 0
+    tank.likeliest = best = likeliest(tank)
+    hypothesis, shape = tank.hypotheses[best], shape_of(best)
+    line = NO_LINE if shape == RAMP else hypothesis.line
+    amount = (hypothesis.grown or 1.0) * kalman.evidence[best] / kalman.information[best]
+    fit = min(math.sqrt(strength(kalman, best)), _in_doubts(tank, amount, line))
+    tank.suspected = (tank.suspected or time) if fit > tank.threshold else 0
     # While the gauge stands, it may be stuck.
-    if is_transfer(tank) or tank.findings[SUSPECT].active or tank.instruments.gauge_since < time:
+    if (
+        is_transferring(tank, line)
+        or tank.findings[SUSPECT].active
+        or tank.instruments.gauge_since < tank.suspected
+    ):
         return fit
     if tank.suspected:
         waited = min(time - tank.suspected, 2 * (time - hypothesis.onset - tank.every))
-        plain = fit > PLAIN**2 and shape != TRANSIENT and (shape == RAMP or kalman.evidence[best] < 0)
-        if waited >= PROBATION or (plain and waited > 0):
+        plain = fit > PLAIN and shape != TRANSIENT and (shape == RAMP or amount < 0)
+        settled = flowing_line(tank) == NO_LINE or (line != NO_LINE and flowing_line(tank) != line)
+        if settled and (waited >= (PROBATION if line == NO_LINE else SELDOM) or (plain and waited > 0)):
             adopt(tank, best)
             if shape != TRANSIENT:
-                line = NO_LINE if shape == RAMP else hypothesis.line
                 _suspect(tank, sample, hypothesis.onset, line, shape == RAMP)
                 _confirm(tank, sample)
     elif not usual_draw(tank) and is_beyond(tank, DRIFT, most_evaporation(tank)):
@@ -129,7 +159,7 @@ def _is_due(tank: Tank, size: float) -> bool:
         # A meter may lag the gauge, or post its figure at the end. So only a gross difference cannot wait.
         moving = tank.lines[suspect.line].counted_at == tank.instruments.gauge_since == time
         gross = moving and suspect.jumps > 1 and abs(offset) > suspect.flow
-        return gross or not (is_transfer(tank) or suspect.latest == time)
+        return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
     if offset > 0 or size < GATE * tank.instruments.wildest:
         return waited >= PROBATION or (waited > 0 and explains(tank) != SUSPECT)
     # With no valve to tell, the next reading may show that a movement began.
@@ -141,7 +171,7 @@ def judge_suspect(tank: Tank, sample: Sample) -> None:
     suspect, kalman = tank.findings[SUSPECT], tank.filter
     if not suspect.active:
         return
-    size = max(significance(kalman, OFFSET + SUSPECT), significance(kalman, RATE + SUSPECT))
+    size = max(_size(tank), significance(kalman, RATE + SUSPECT))
     if _is_due(tank, size):
         _confirm(tank, sample)
     elif not suspect.jumps and tank.step.time - max(suspect.found, suspect.due) > DAY:
