@@ -10,12 +10,6 @@ from monitor.config.display import DisplayUnit, UnitSettings
 from monitor.config.site import Site
 
 
-def amount(value: float) -> str:
-    """Three significant digits, without an exponent."""
-    size = abs(value)
-    return f"{value:,.{0 if size >= 99.5 else 1 if size >= 9.95 else 2 if size >= 0.0995 else 3}f}"
-
-
 def spelled(value: float | str | None) -> str:
     return "nothing" if value is None else value if isinstance(value, str) else f"{value:.6g}"
 
