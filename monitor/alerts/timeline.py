@@ -14,7 +14,7 @@ OPEN = 2**63 - 1
 # An asset that reports less often than `readings.every` shows it in this many readings.
 PACE_READINGS = 16
 # One or two lost readings are everyday noise on a plant network.
-_MISSED_READINGS = 3
+MISSED_READINGS = 3
 _LEAST_PATIENCE = 5 * MINUTE
 
 # The times of an asset's last `PACE_READINGS` readings before a time, oldest first.
@@ -23,7 +23,7 @@ Recall = Callable[[str, int], Ints]
 
 def patience(spacing: int) -> int:
     """A gap longer than this is silence."""
-    return max((2 * _MISSED_READINGS + 1) * spacing // 2, _LEAST_PATIENCE)
+    return max((2 * MISSED_READINGS + 1) * spacing // 2, _LEAST_PATIENCE)
 
 
 def shortest_lull(every: int) -> int:
@@ -40,6 +40,8 @@ class Gap:
     end: int
     # The median over the readings before it, and at least `readings.every`.
     spacing: int
+    # No readings come before an asset's first gap, so the gap after it stands in, once there is one.
+    first: bool = False
 
     @property
     def patience(self) -> int:
@@ -54,7 +56,7 @@ class Timeline:
     """Each asset's readings must come in time order. The assets may come in any."""
 
     def __init__(self, every: int, recall: Recall = lambda *_: np.empty(0, np.int64)) -> None:
-        self._every, self._recall = every, recall
+        self.every, self._recall = every, recall
         # Those that ended, and lasted beyond their patience.
         self.gaps: list[Gap] = []
         # By asset, its first reading among those added.
@@ -74,6 +76,10 @@ class Timeline:
         if latest is not None:
             self._add_spells(np.array([[-OPEN, latest]]))
 
+    def reopen(self, asset: str, times: Ints) -> None:
+        """Of an asset that was resumed: its only two readings, whose gap is still to be judged."""
+        self._recent[asset] = times
+
     def add(self, times: Ints, rows_by_asset: Iterable[tuple[str, Ints]]) -> None:
         for asset, rows in rows_by_asset:
             self._add_asset(asset, times[rows])
@@ -85,13 +91,15 @@ class Timeline:
         known = self._recent.get(asset, new[:0])
         times = np.concatenate([known, new])
         self._recent[asset] = times[-PACE_READINGS:].copy()
-        long = np.flatnonzero(np.diff(times) > patience(self._every))
-        if not len(long := long[long >= len(known) - 1]):
+        long = np.flatnonzero(np.diff(times) > patience(self.every))
+        # The first gap is judged together with the second.
+        unjudged = len(known) - 1 if len(known) > 2 else 0
+        if not len(long := long[long >= unjudged]):
             return
         for row, spacing in zip(long.tolist(), self._spacings(asset, times, long), strict=True):
-            # An asset's first gap shows its pace, as nothing has yet.
-            if spacing is not None:
-                gap = Gap(asset, int(times[row]), int(times[row + 1]), spacing)
+            if spacing is not None or len(times) > 2:
+                usual = spacing or max(int(times[2] - times[1]), self.every)
+                gap = Gap(asset, int(times[row]), int(times[row + 1]), usual, first=spacing is None)
                 self.gaps += [gap] if gap.due < gap.end else []
 
     def _spacings(self, asset: str, times: Ints, rows: Ints) -> list[int | None]:
@@ -101,7 +109,7 @@ class Timeline:
         lengths = np.concatenate([np.full(width, OPEN), np.diff(np.concatenate([earlier, times]))])
         windows = np.sort(sliding_window_view(lengths, width)[rows], axis=1)
         medians = windows[np.arange(len(rows)), (np.minimum(rows, width) - 1) // 2]
-        return [None if median == OPEN else max(median, self._every) for median in medians.tolist()]
+        return [None if median == OPEN else max(median, self.every) for median in medians.tolist()]
 
     def _add_spells(self, new: Ints) -> None:
         if not len(new):
@@ -109,7 +117,7 @@ class Timeline:
         spells = np.concatenate([self._spells, new])
         starts, ends = spells[np.argsort(spells[:, 0], kind="stable")].T
         ends = np.maximum.accumulate(ends)
-        breaks = np.flatnonzero(starts[1:] > ends[:-1] + shortest_lull(self._every))
+        breaks = np.flatnonzero(starts[1:] > ends[:-1] + shortest_lull(self.every))
         self._spells = np.column_stack([starts[np.r_[0, breaks + 1]], ends[np.r_[breaks, -1]]])
 
     @property
@@ -128,12 +136,12 @@ class Timeline:
     def overdue(self, by: int) -> list[tuple[str, int]]:
         """The assets whose open gap may have fallen due before then, with its start; the latest first."""
         starts = ((asset, int(times[-1])) for asset, times in self._recent.items())
-        limit = by - patience(self._every)
+        limit = by - patience(self.every)
         return sorted((pair for pair in starts if pair[1] < limit), key=lambda pair: (-pair[1], pair[0]))
 
     def open_gap(self, asset: str) -> Gap:
         if asset not in self._open:
             times = self._recent[asset]
             (spacing,) = self._spacings(asset, times, np.array([len(times) - 1]))
-            self._open[asset] = Gap(asset, int(times[-1]), OPEN, spacing or self._every)
+            self._open[asset] = Gap(asset, int(times[-1]), OPEN, spacing or self.every, first=spacing is None)
         return self._open[asset]

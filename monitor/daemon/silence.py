@@ -1,6 +1,6 @@
 """Put the rule on silence to what the store holds. Nothing is kept in memory, so any worker can take over."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.store import silences
 from monitor.store.assets import AssetRecord
+from monitor.store.database import Connection
 from monitor.store.silences import LastHeard
 from monitor.store.store import Store
 
@@ -28,20 +29,40 @@ def in_batch(
     last_times = {asset: known[asset].last_time for asset in assets if asset in known}
     with store.reading() as connection:
         silent = [incident for incident in silences.of_assets(connection) if incident.asset in assets]
-        if not assets or (not silent and _is_unbroken(readings.times, assets, last_times, every)):
+        first_gaps = dict(_first_gaps(connection, (known[asset] for asset in last_times), every))
+        if not assets or (
+            not silent and not first_gaps and _is_unbroken(readings.times, assets, last_times, every)
+        ):
             return [], []
         heard = silences.last_heard(connection, source)
         resting = {item.asset for item in heard if item.out_of_service}
         timeline = Timeline(every, partial(silences.times_before, connection, count=PACE_READINGS))
         _resume(timeline, heard, {asset: time for asset, time in last_times.items() if asset not in resting})
+        since = min([int(readings.times.min()), *last_times.values()])
+        for asset, times in first_gaps.items():
+            if asset not in resting:
+                timeline.reopen(asset, times)
+                since = min(since, int(times[0]))
         timeline.add(readings.times, assets.items())
-        outages = silences.outages(connection, source, min([int(readings.times.min()), *last_times.values()]))
+        outages = silences.outages(connection, source, since)
         changes = SilenceRule(source, outages=outages, silent=silent).changes(timeline)
     was_open = {incident.id for incident in silent}
     return (
         [change for change in changes if change.incident.id in was_open],
         [change for change in changes if change.incident.id not in was_open],
     )
+
+
+def _first_gaps(
+    connection: Connection, records: Iterable[AssetRecord], every: int
+) -> Iterator[tuple[str, Ints]]:
+    """The long ones that wait for the asset's third reading, unless the wall clock has shown them."""
+    for record in records:
+        if record.readings == 2:
+            times = silences.times_before(connection, record.name, record.last_time + 1, 2)
+            is_long = len(times) == 2 and times[1] - times[0] > patience(every)
+            if is_long and not silences.is_recorded(connection, record.name, int(times[0])):
+                yield record.name, times
 
 
 def _is_unbroken(times: Ints, assets: Mapping[str, Ints], last_times: Mapping[str, int], every: int) -> bool:

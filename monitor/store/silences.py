@@ -43,6 +43,12 @@ def of_assets(connection: Connection) -> list[Incident]:
     return incidents.find(connection, _IS_SILENCE, ~_IS_OUTAGE, incidents.IS_OPEN)
 
 
+def is_recorded(connection: Connection, asset: str, onset: int) -> bool:
+    """The asset's gap from then on is an incident already, open or not."""
+    same = (_INCIDENT.asset == asset) & (_INCIDENT.onset == onset)
+    return bool(incidents.find(connection, _IS_SILENCE, ~_IS_OUTAGE, same))
+
+
 def outages(connection: Connection, source: str, since: int) -> list[Incident]:
     """Those that lasted beyond that time."""
     lasted = incidents.IS_OPEN | (_INCIDENT.cleared > since)

@@ -56,3 +56,41 @@ def test_assets_that_report_in_turn_and_are_all_just_overdue_are_one_outage():
 def test_the_pace_is_that_of_the_latest_readings():
     slower = [*reporting((0, 100)), *range(124, 1000, 24)]
     assert [cleared for _, _, cleared in silences({"A": slower})] == [*range(124, 124 + 8 * 24, 24)]
+
+
+DAILY = [*range(1, 400, 24)]
+
+
+def test_a_tank_that_stops_beside_a_daily_asset_is_named_itself():
+    hours = {"tank": reporting((0, 100), (150, 300)), "daily": DAILY}
+    assert silences(hours) == [("tank", 107, 150), ("tank", 307, None)]
+
+
+def test_an_asset_that_stopped_long_before_is_no_sign_of_an_outage():
+    hours = {"gone": reporting((0, 20)), "tank": reporting((0, 100), (150, 400)), "daily": DAILY}
+    assert silences(hours) == [("tank", 107, 150), ("gone", 27, None)]
+
+
+def test_the_last_asset_to_stop_makes_an_outage():
+    hours = {"gone": reporting((0, 20)), "tank": reporting((0, 100), (150, 400))}
+    assert silences(hours) == [("plant.csv", 107, 150), ("gone", 27, None)]
+
+
+def test_a_tank_and_a_daily_asset_are_an_outage_if_both_are_overdue():
+    hours = {"tank": reporting((0, 100), (250, 400)), "daily": [h for h in DAILY if not 100 < h < 250]}
+    assert silences(hours) == [("plant.csv", 107, 250)]
+
+
+@pytest.mark.parametrize("back_for", [0, 4])
+def test_repeated_outages_do_not_hide_an_asset_that_never_returns(back_for):
+    returns = [(start, start + back_for) for start in range(120, 240, 20)]
+    hours = dict.fromkeys("AB", reporting((0, 100), *returns)) | {"dead": reporting((0, 100))}
+    *outages, dead = silences(hours)
+    assert [outage[0] for outage in outages] == ["plant.csv"] * len(returns)
+    assert dead == ("dead", 167, None)
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 1000])
+def test_the_first_gap_is_judged_by_the_spacing_that_follows_it(chunk):
+    hours = {"A": reporting((0, 400)), "B": [0, *reporting((30, 400))], "daily": DAILY}
+    assert silences(hours, chunk) == [("B", 7, 30)]

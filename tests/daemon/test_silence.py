@@ -105,6 +105,91 @@ def test_an_asset_that_does_not_return_with_its_source_gets_its_own_alert(store)
     assert silences(store) == [("plant", 20, 50), ("T103", 20, None)]
 
 
+def live(store, readings, hours):
+    for hour in hours:
+        feed(store, readings[readings.times == ZERO + hour * HOUR])
+        watch(store, hour)
+
+
+def tank_and_daily_asset(tank_until, daily_until):
+    tank = (EARLY.assets == "T101") & (tank_until >= HOURS)
+    return EARLY[tank | ((EARLY.assets == "T106") & (HOURS % 24 == 0) & (daily_until >= HOURS))]
+
+
+def test_a_tank_that_stops_beside_a_daily_asset_is_named_without_waiting_for_it(store):
+    feed(store, tank_and_daily_asset(50, 48))
+    watch(store, 56)
+    assert silences(store) == []
+    watch(store, 58)
+    assert silences(store) == [("T101", 50, None)]
+    live(store, tank_and_daily_asset(50, 200), range(60, 200, 12))
+    assert [(event["asset"], event["state"]) for event in paged(store)] == [("T101", "raised")]
+
+
+def test_the_source_is_silent_too_once_the_daily_asset_is_overdue(store):
+    feed(store, tank_and_daily_asset(50, 48))
+    for hour in (58, 131):
+        watch(store, hour)
+        assert silences(store) == [("T101", 50, None)]
+    watch(store, 133)
+    assert silences(store) == [("T101", 50, None), ("plant", 50, None)]
+
+
+def test_a_source_that_fails_is_silent_as_soon_as_one_asset_is_overdue(store_url):
+    with store_at(store_url, sources=[sql_source(name="plant")]) as store:
+        feed(store, tank_and_daily_asset(50, 48))
+        with store.transaction() as connection:
+            quality.note_source(connection, "plant", error="connection refused")
+        watch(store, 58)
+        assert silences(store) == [("plant", 50, None)]
+
+
+def test_assets_of_a_similar_pace_that_stop_together_are_one_alert(store):
+    slower = (EARLY.assets == "T102") & (HOURS % 4 == 0)
+    feed(store, EARLY[((EARLY.assets == "T101") | slower) & (HOURS <= 50)])
+    for hour in range(50, 70):
+        watch(store, hour)
+    assert silences(store) == [("plant", 50, None)]
+
+
+def test_repeated_outages_do_not_hide_an_asset_that_never_returns(store):
+    feed(store, EARLY[HOURS <= 20])
+    live(store, EARLY[(EARLY.assets != "T103") & (HOURS % 16 <= 4)], range(22, 86, 2))
+    assert [item for item in silences(store) if item[0] != "plant"] == [("T103", 20, None)]
+    assert [event["asset"] for event in paged(store) if event["state"] == "raised"] == [
+        *["plant"] * 4,
+        "T103",
+    ]
+
+
+@pytest.mark.parametrize("size", [1, 7, 900])
+@pytest.mark.parametrize("away", [["T102"], ["T101", "T102"]])
+def test_the_first_gap_in_a_backlog_is_recorded_however_it_is_cut(store, size, away):
+    kept = np.isin(EARLY.assets, ["T101", "T102"]) & (HOURS <= 20)
+    readings = EARLY[kept & ~(np.isin(EARLY.assets, away) & (HOURS > 0) & (HOURS < 12))]
+    pipeline, replay = Pipeline(store), Replay(store.site, "plant")
+    for start in range(0, len(readings), size):
+        feed(store, readings[start : start + size], pipeline)
+    list(replay.run([readings]))
+    assert silences(store) == [(asset, 0, 12) for asset in away]
+    assert store.incidents() == replay.incidents()
+    assert paged(store) == []
+
+
+@pytest.mark.parametrize("named", ["T102", "plant"])
+def test_a_first_gap_that_was_told_is_not_recorded_again(store, named):
+    away = ((EARLY.assets == named) | (named == "plant")) & (HOURS > 0) & (HOURS < 12)
+    live(store, EARLY[~away], range(0, 10, 2))
+    if named == "T102":
+        Operator(store, "shift", "cli").accept(store.incidents()[0].id)
+        Pipeline(store).take_acceptances()
+    live(store, EARLY[~away], [12])
+    (told,) = store.incidents()
+    live(store, EARLY[~away], [14, 16])
+    assert store.incidents() == [told]
+    assert [event["state"] for event in paged(store)] == ["raised", "cleared"]
+
+
 def test_old_readings_that_trickle_in_do_not_make_the_alert_flap(store):
     for start in range(0, 300, 60):
         feed(store, EARLY[start : start + 60])

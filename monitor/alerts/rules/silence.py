@@ -1,17 +1,17 @@
 """An asset, or a whole source, that has stopped reporting.
 
-An asset is silent when its gap outlasts its patience while others report. When none does, the source is
-silent in their place: an outage. Each asset's wait starts anew when the outage ends.
+An asset is silent when its gap outlasts its patience. When a lull makes two assets overdue, or the last of
+them, the source is silent in their place: an outage. Each asset's wait starts anew when the outage ends.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from monitor.alerts.incident import Change, Incident, Kind, Priority
 from monitor.alerts.rule import AlertKind, Rule, Signal
-from monitor.alerts.timeline import OPEN, Gap, Timeline
+from monitor.alerts.timeline import MISSED_READINGS, OPEN, Gap, Timeline, patience
 from monitor.alerts.tracker import Tracker
 from monitor.clock import in_words
 
@@ -54,7 +54,7 @@ class SilenceRule(Rule[Timeline]):
     # With several workers: the assets whose open gaps are this one's to judge, and whether the source's is.
     own: Container[str] | None = None
     leads: bool = True
-    # A source that fails tells nothing of its assets, so its only one cannot be named in its place.
+    # A source that fails tells nothing of its assets, so none of them can be named in its place.
     failing: bool = False
 
     def changes(self, timeline: Timeline) -> list[Change]:
@@ -94,29 +94,33 @@ class SilenceRule(Rule[Timeline]):
                 yield Signal("end", outage.id, max(self.now, outage.raised))
 
     def _past_outages(self, timeline: Timeline) -> Iterator[Incident]:
-        gaps = sorted(timeline.gaps, key=lambda gap: gap.due)
-        dues = [gap.due for gap in gaps]
-        for start, end in timeline.lulls():
+        for start, end, overdue in _overdue_in_lulls(timeline):
             if any(known.onset < end and _end(known) > start for known in self.outages):
                 continue
-            ended = gaps[bisect_left(dues, start) : bisect_left(dues, end)]
-            # Assets that report in turn leave a lull up to one spacing shorter than their own gaps.
-            waits = (
-                gap.patience
-                for gap in chain(ended, _falling_due(timeline, start, end))
-                if end - start > gap.patience - gap.spacing
-            )
-            if (wait := next(waits, None)) and (assets := timeline.assets_at(start)) > 1:
-                yield replace(source_silence(self.source, assets, start, min(start + wait, end)), cleared=end)
+            if witnesses := _witnesses(timeline, start, end, overdue):
+                raised = min(start + witnesses[0].patience, end)
+                outage = source_silence(self.source, timeline.assets_at(start), start, raised)
+                yield replace(outage, cleared=end)
 
     def _present_outage(self, timeline: Timeline, latest: int) -> Iterator[Incident]:
         if self.now is None or not self.leads or any(known.cleared is None for known in self.outages):
             return
-        if self._is_a_whole(timeline, latest) and _is_silent(timeline, latest, self.now):
+        if self._is_outage(timeline, latest, self.now):
             yield source_silence(self.source, timeline.assets_at(latest), latest, self.now)
 
-    def _is_a_whole(self, timeline: Timeline, latest: int) -> bool:
-        return timeline.assets_at(latest) + self.failing > 1
+    def _is_outage(self, timeline: Timeline, latest: int, by: int) -> bool:
+        """If no reading comes until then."""
+        return _is_silent(timeline, latest, by) and (
+            self.failing or bool(_witnesses(timeline, latest, by, _overdue(timeline, by)))
+        )
+
+    def _clock(self, timeline: Timeline, latest: int, now: int) -> int:
+        """Up to when open gaps are the assets' own: not into a lull that is, or will soon be, an outage."""
+        if now <= latest or any(known.cleared is None for known in self.outages):
+            return min(latest, now)
+        # Assets that stop together fall due one by one, so the first waits as long again for a second.
+        wait = next((gap.patience for gap in _falling_due(timeline, latest, now)), patience(timeline.every))
+        return latest if self._is_outage(timeline, latest, max(now, latest + 2 * wait)) else now
 
     def _of_assets(self, timeline: Timeline, latest: int, outages: Sequence[Incident]) -> Iterator[Incident]:
         outages, raised = sorted(outages, key=_end), {(item.asset, item.onset) for item in self.silent}
@@ -125,7 +129,7 @@ class SilenceRule(Rule[Timeline]):
                 yield replace(asset_silence(gap.asset, gap.start, due), cleared=gap.end)
         if self.now is None:
             return
-        clock = min(latest, self.now) if self._is_a_whole(timeline, latest) else self.now
+        clock = self._clock(timeline, latest, self.now)
         for asset, start in timeline.overdue(clock):
             if (asset, start) in raised or not (self.own is None or asset in self.own):
                 continue
@@ -140,17 +144,53 @@ def _end(outage: Incident) -> int:
 def _due(gap: Gap, outages: Sequence[Incident]) -> int:
     """When the asset is silent on its own account. The outages are in the order of their ends."""
     due = gap.due
-    for outage in outages[bisect_right(outages, gap.start, key=_end) :]:
+    # To miss a return of the source is to miss a reading, so only that many outages excuse an asset.
+    for outage in outages[bisect_right(outages, gap.start, key=_end) :][:MISSED_READINGS]:
         if outage.onset > due:
             break
         due = _end(outage) + gap.patience
     return due
 
 
+def _overdue(timeline: Timeline, by: int) -> Iterator[Gap]:
+    """The open gaps that fall due before then. One at a time, as each may cost a query."""
+    gaps = (timeline.open_gap(asset) for asset, _ in timeline.overdue(by))
+    return (gap for gap in gaps if gap.due < by)
+
+
 def _falling_due(timeline: Timeline, start: int, end: int) -> Iterator[Gap]:
-    """The open gaps that fall due within a lull. One at a time, as each may cost a query."""
-    gaps = (timeline.open_gap(asset) for asset, _ in timeline.overdue(end))
-    yield from (gap for gap in gaps if start <= gap.due < end)
+    return (gap for gap in _overdue(timeline, end) if gap.due >= start)
+
+
+def _overdue_in_lulls(timeline: Timeline) -> Iterator[tuple[int, int, list[Gap]]]:
+    """Each lull's start and end, with the gaps that are overdue when it ends, in the order they fell due.
+
+    First gaps are left out: whether they can be judged yet depends on how the readings were cut.
+    """
+    gaps, passed = sorted(timeline.gaps, key=_by_due), 0
+    ended: list[Gap] = []
+    for start, end in timeline.lulls():
+        reached = bisect_left(gaps, end, key=lambda gap: gap.due)
+        ended, passed = [gap for gap in (*ended, *gaps[passed:reached]) if gap.end >= end], reached
+        overdue = (gap for gap in chain(ended, _overdue(timeline, end)) if not gap.first)
+        yield start, end, sorted(overdue, key=_by_due)
+
+
+def _by_due(gap: Gap) -> tuple[int, str]:
+    return gap.due, gap.asset
+
+
+def _witnesses(timeline: Timeline, start: int, end: int, overdue: Iterable[Gap]) -> list[Gap]:
+    """What shows a lull to be an outage: two gaps that it made overdue, or one if all the others are too."""
+    witnesses, count = [], 0
+    for gap in overdue:
+        count += 1
+        # Assets that report in turn leave a lull up to one spacing shorter than their own gaps.
+        if gap.due >= start and end - start > gap.patience - gap.spacing:
+            witnesses.append(gap)
+            if len(witnesses) == 2:
+                return witnesses
+    return witnesses if count > 1 and count == timeline.assets_at(start) else []
 
 
 def _is_silent(timeline: Timeline, latest: int, now: int) -> bool:
