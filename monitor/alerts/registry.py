@@ -1,4 +1,4 @@
-"""Every rule, and the kinds of alert that they raise. A new rule is its file and one entry here."""
+"""Every rule, and the kinds of alert they raise. A new rule on one asset is its file and one entry here."""
 
 from typing import TYPE_CHECKING, Literal
 
