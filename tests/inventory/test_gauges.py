@@ -51,7 +51,8 @@ def test_a_good_gauge_on_a_tank_at_constant_temperature_may_repeat_for_weeks():
 def test_a_spike_is_the_gauges():
     tank = IdleTank()
     tank.gauge_error[300] = -0.4
-    only_fault(tank.run(), "level")
+    # Until the next reading it cannot be told from a theft, so it may be raised as one and withdrawn.
+    only_fault([item for item in tank.run() if item.lost_m3 != 0 or not item.cleared], "level")
 
 
 @pytest.mark.parametrize("jump", [-5, 5])
@@ -150,7 +151,7 @@ def test_a_meter_that_trembles_at_rest_costs_no_judged_time():
     tank = IdleTank()
     tank.fields["shipped"][:] = 5000 + 0.01 * (np.arange(480) % 2)
     assert tank.run() == []
-    assert tank.ledger("judged_hours")[-1] == 2 * 479
+    assert tank.ledger("judged_hours")[-1] == pytest.approx(2 * 479)
 
 
 @pytest.mark.parametrize(("rows", "reads"), [(slice(20, 90), 0), (slice(0, 3), 3.4e38)])

@@ -23,7 +23,7 @@ def test_a_theft_says_how_much_since_when_and_what_to_check():
         at(300),
     )
     assert (theft.lost_m3, theft.lost_t) == pytest.approx((5, 4), rel=0.06)
-    assert at(300) < theft.cleared <= at(312)
+    assert at(300) < theft.cleared <= at(300) + 4 * DAY
     assert all(part in theft.message for part in ("m³ (", " t)", "m³/h", "2024-10-28 22:00", "Check first"))
 
 

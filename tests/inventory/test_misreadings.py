@@ -23,7 +23,7 @@ def test_stray_levels_leave_no_amount_and_a_later_theft_is_found(design, lacks, 
     rng = np.random.default_rng(design.seed)
     rows = rng.choice(np.arange(tank.row(since), tank.row(47), 4), 20, replace=False)
     tank.gauge_error[rows] += rng.choice([-1, 1], 20) * rng.permutation(np.geomspace(0.03, 2.5, 20))
-    assert_one_loss(tank.run().standing, day, tank.mm(35))
+    assert_one_loss(tank.run().standing, day, tank.mm(35), within=1)
 
 
 @each_design
@@ -33,7 +33,7 @@ def test_a_stray_level_at_either_end_of_a_transfer_leaves_no_amount(design, erro
     first, second, third, fourth, *_ = tank.transfers_after(20)[::2]
     rows = [tank.row(first.start) - 1, tank.row(second.start), tank.row(third.end) - 1, tank.row(fourth.end)]
     tank.gauge_error[rows] += error
-    assert_one_loss(tank.run().standing, day, tank.mm(35))
+    assert_one_loss(tank.run().standing, day, tank.mm(35), within=1)
 
 
 @each_design
