@@ -169,6 +169,7 @@ class Watched:
         self.fleet = Fleet(site)
         outcome = self.fleet.process(readings)
         self.incidents, self.ledger = incidents_of(outcome), outcome.scores.ledger
+        self.as_raised = [change.incident for change in outcome.changes if change.state == "raised"]
         self.losses, self.faults = self.of(*LOSSES), self.of("sensor_fault")
         # All that speak of product, and those of them that were not withdrawn.
         self.claims = self.of(*LOSSES, "gain")
@@ -177,8 +178,8 @@ class Watched:
     def of(self, *kinds):
         return [item for item in self.incidents if item.kind in kinds]
 
-    def learned(self):
-        return self.fleet.learned("A")
+    def learned(self, asset="A"):
+        return self.fleet.learned(asset)
 
 
 def day_of(time):
