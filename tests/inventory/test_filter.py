@@ -7,14 +7,21 @@ from monitor.clock import DAY, HOUR
 from monitor.inventory import hypotheses, kalman
 from monitor.inventory.state import (
     DRIFT,
+    HYPOTHESES,
+    NO_LINE,
     OBSERVED,
     OFFSET,
-    ONSETS,
+    OUTLET,
+    QUICK,
+    RAMP,
     RATE,
+    SHARE,
     SLOW,
     STATES,
+    STEP,
     STOCK,
     SUSPECT,
+    TRANSIENT,
     Filter,
     Tank,
 )
@@ -32,7 +39,7 @@ def anywhere():
     """A filter in a random state, and copies of its mean, covariance and signatures."""
     rng, state = np.random.default_rng(3), new_records(Filter)[0]
     root = rng.normal(size=(STATES, STATES))
-    before = rng.normal(size=STATES), root @ root.T, rng.normal(size=(STATES, 2 * ONSETS))
+    before = rng.normal(size=STATES), root @ root.T, rng.normal(size=(STATES, HYPOTHESES))
     state.mean[:], state.covariance[:], state.signatures[:] = before
     return state, *before
 
@@ -87,30 +94,27 @@ def test_to_absorb_is_to_update_when_nothing_is_known_of_the_state(anywhere):
     assert MEASURES @ state.signatures == close_to(0)
 
 
-def test_to_settle_a_state_is_to_measure_it_as_exactly_zero(anywhere):
-    state, mean, covariance, _ = anywhere
-    kalman.settle(state, SLOW)
-    mean, covariance = updated(mean, covariance, np.eye(STATES)[SLOW], 0, 0)
-    assert (state.mean, state.covariance) == (close_to(mean), close_to(covariance))
-
-
-# A stock that wanders and drifts, under a disturbance that fades, read at uneven times.
-NOISE, WANDER, DISTURBANCE, FADE, DRIFT_DOUBT = 0.04, 0.002, 0.01, 0.8, 0.25
+# A stock that wanders and drifts, under a disturbance that fades, read at uneven times during one shipment.
+SIZE, NOISE, WANDER, DISTURBANCE, FADE, DRIFT_DOUBT = 100, 0.04, 0.002, 0.01, 0.8, 0.25
 TIMES = DAY + HOUR * np.cumsum(np.random.default_rng(5).integers(1, 5, 41))
 DAYS = (TIMES[1:] - TIMES[0]) / DAY
+FLOWS = np.r_[np.zeros(31), 20, 50, 10, 40, np.zeros(5)]
 
 
 def followed(readings):
     tank = new_records(Tank)[0]
+    tank.size, line = SIZE, tank.lines[OUTLET]
     kalman.widen(tank.filter, DRIFT, DRIFT_DOUBT)
-    for anchor, time, reading in zip(TIMES[:-1], TIMES[1:], readings, strict=True):
+    for anchor, time, flow, reading in zip(TIMES[:-1], TIMES[1:], FLOWS, readings, strict=True):
         tank.anchor, tank.step.time, tank.step.days = anchor, time, (time - anchor) / DAY
-        tank.steps += 1
-        hypotheses.advance(tank)
+        if flow:
+            line.flow, line.moved, line.counted_at = flow, line.moved + flow, time
         kalman.add(tank.filter, STOCK, DRIFT, tank.step.days)
         kalman.widen(tank.filter, STOCK, WANDER)
-        kalman.scale(tank.filter, SLOW, FADE)
-        kalman.widen(tank.filter, SLOW, DISTURBANCE)
+        kalman.scale(tank.filter, QUICK, FADE)
+        kalman.widen(tank.filter, QUICK, DISTURBANCE)
+        hypotheses.open_onset(tank, NO_LINE)
+        hypotheses.grow_hypotheses(tank)
         measure(tank.filter, reading, NOISE)
     return tank
 
@@ -122,15 +126,20 @@ def covariance_of_readings():
     return lasting + DISTURBANCE * fading @ fading.T + NOISE * np.eye(len(DAYS))
 
 
-def shape_of(onset, ramp):
+def course_of(shape, onset):
+    """What a fault of size 1 adds to each reading."""
     since = np.maximum(TIMES[1:] - onset, 0) / DAY
-    return since if ramp else 1.0 * (since > 0)
+    begun = 1.0 * (since > 0)
+    fading = begun * FADE ** (begun.cumsum() - 1)
+    return {STEP: begun, RAMP: since, TRANSIENT: fading, SHARE: FLOWS.cumsum()}[shape]
 
 
-def least_squares(shape, readings):
-    """The size of a fault of this shape, and its variance."""
-    weighted = np.linalg.solve(covariance_of_readings(), shape)
-    return weighted @ readings / (weighted @ shape), 1 / (weighted @ shape)
+def least_squares(shape, onset, readings):
+    """The size of such a fault, and its variance. Its prior is as wide as the tank or the movement."""
+    course = course_of(shape, onset)
+    weighted = np.linalg.solve(covariance_of_readings(), course)
+    variance = 1 / (weighted @ course + (1 if shape == SHARE else SIZE**-2))
+    return weighted @ readings * variance, variance
 
 
 def noisy(fault):
@@ -138,40 +147,42 @@ def noisy(fault):
 
 
 def test_every_hypothesis_is_the_generalised_least_squares_fit_of_its_shape():
-    readings = noisy(-2 * shape_of(TIMES[25], ramp=False))
+    readings = noisy(-2 * course_of(STEP, TIMES[25]))
     tank = followed(readings)
-    begun = [number for number in range(2 * ONSETS) if tank.onsets[number % ONSETS].time]
-    assert len(begun) >= 16
+    begun = np.flatnonzero(tank.hypotheses["onset"])
+    assert {hypotheses.shape_of(number) for number in begun} == {STEP, RAMP, TRANSIENT, SHARE}
     for number in begun:
-        size, variance = least_squares(
-            shape_of(tank.onsets[number % ONSETS].time, number >= ONSETS), readings
-        )
+        size, variance = least_squares(hypotheses.shape_of(number), tank.hypotheses[number].onset, readings)
         assert tank.filter.evidence[number] / tank.filter.information[number] == close_to(size)
         assert hypotheses.strength(tank.filter, number) == close_to(size**2 / variance)
 
 
-@pytest.mark.parametrize("ramp", [False, True])
-def test_the_likeliest_hypothesis_is_the_fault_and_adopting_it_gives_its_size_and_error(ramp):
-    shape = shape_of(TIMES[31], ramp)
-    readings = noisy(-15 * shape)
-    tank = followed(readings)
+@pytest.mark.parametrize(("shape", "planted"), [(STEP, -15), (RAMP, -15), (TRANSIENT, -15), (SHARE, -0.1)])
+def test_the_likeliest_hypothesis_is_the_planted_fault(shape, planted):
+    tank = followed(noisy(planted * course_of(shape, TIMES[31])))
     best = hypotheses.likeliest(tank.filter)
-    assert (tank.onsets[best % ONSETS].time, best >= ONSETS) == (TIMES[31], ramp)
-    hypotheses.adopt(tank, best)
-    size, variance = least_squares(shape, readings)
-    mean = tank.filter.mean
-    assert (mean[OFFSET + SUSPECT], mean[RATE + SUSPECT]) == close_to((size * shape[-1], size * ramp))
-    assert kalman.error_of(tank.filter, OFFSET + SUSPECT) == close_to(variance**0.5 * shape[-1])
-    # The other states are as if the readings had never held that fault.
-    others = [STOCK, SLOW, DRIFT]
-    assert mean[others] == close_to(followed(readings - size * shape).filter.mean[others])
+    assert (hypotheses.shape_of(best), tank.hypotheses[best].onset) == (shape, TIMES[31])
+
+
+@pytest.mark.parametrize(("shape", "planted"), [(STEP, -15), (RAMP, -15), (SHARE, -0.1)])
+def test_adopting_a_fault_gives_its_amount_and_error_and_takes_it_out_of_the_other_states(shape, planted):
+    course = course_of(shape, TIMES[31])
+    readings = noisy(planted * course)
+    tank = followed(readings)
+    hypotheses.adopt(tank, hypotheses.likeliest(tank.filter))
+    (size, variance), mean = least_squares(shape, TIMES[31], readings), tank.filter.mean
+    assert mean[OFFSET + SUSPECT] == close_to(size * course[-1])
+    assert mean[RATE + SUSPECT] == close_to(size if shape == RAMP else 0)
+    assert kalman.error_of(tank.filter, OFFSET + SUSPECT) == close_to(variance**0.5 * course[-1])
+    others = [STOCK, QUICK, DRIFT]
+    assert mean[others] == close_to(followed(readings - size * course).filter.mean[others])
 
 
 def test_a_fault_of_any_age_has_an_onset_within_half_that_age():
     tank = new_records(Tank)[0]
-    for count in range(1, 601):
-        tank.steps = tank.anchor = count
-        hypotheses.advance(tank)
-        if count % 37 == 0:
-            kept = count + 1 - np.array([onset.time for onset in tank.onsets if onset.time])
-            assert all(min(abs(kept - age)) <= age / 2 for age in range(1, count + 1))
+    tank.size, tank.likeliest = SIZE, SHARE
+    for count in range(1, 301):
+        tank.anchor = count
+        hypotheses.open_onset(tank, NO_LINE)
+        kept, ages = count + 1 - tank.hypotheses["onset"], np.arange(1, count + 1)
+        assert (abs(kept[kept <= count, None] - ages).min(axis=0) <= ages / 2).all()

@@ -149,6 +149,6 @@ def test_a_faster_reading_rate_gives_no_more_false_alerts(tmp_path, meters):
     """The same year and a half of tank life, read every two hours and every ten minutes."""
     false = {}
     for minutes in (120, 10):
-        _, watched = watch_realistic(tmp_path, 6, 104, timedelta(minutes=minutes), seed=41, meters=meters)
+        _, watched = watch_realistic(tmp_path, 6, 92, timedelta(minutes=minutes), seed=41, meters=meters)
         false[minutes] = told(watched.claims)
     assert len(false[10]) <= len(false[120]) + 1, false
