@@ -6,7 +6,7 @@ from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, predicted, scale, widen
 from monitor.inventory.movement import sign_of
-from monitor.inventory.noise import QUICK_TIME
+from monitor.inventory.noise import QUICK_TIME, variance_of
 from monitor.inventory.state import (
     AMBIENT,
     BANDS,
@@ -16,6 +16,7 @@ from monitor.inventory.state import (
     EXPANSION,
     INLET,
     METER,
+    MOVING,
     OUTLET,
     STOCK,
     TABLE,
@@ -85,7 +86,7 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
             through = min(max(before + net, low), high) - min(max(before, low), high)
             _apply(tank, TABLE + band, -through, MOST_TABLE_ERROR)
         # One slope for a whole band leaves an error within it, and more so in a tilted tank.
-        widen(kalman, STOCK, (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
+        widen(kalman, STOCK, variance_of(tank, MOVING) * (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
 
     draw = usual_draw(tank)
     _apply(tank, DRIFT, this.days, most_evaporation(tank))

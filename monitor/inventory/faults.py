@@ -51,23 +51,42 @@ def gauge_returned(tank: Tank, onset: int, observed: float, expected: float) -> 
 
 
 @step
+def _undoes(tank: Tank, number: int) -> bool:
+    """The level came back from this fault, or the fault has stopped sooner than was thought."""
+    suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
+    offset, its_offset = mean[OFFSET + SUSPECT], mean[OFFSET + number]
+    if not fault.active or offset * its_offset >= 0:
+        return False
+    days = (tank.step.time - suspect.onset + tank.every) / DAY
+    came_back = not suspect.running and abs(offset + its_offset) < abs(its_offset) / GATE
+    return came_back or ((fault.running or fault.ramp) and abs(offset) < SURE * abs(fault.rate) * days)
+
+
+@step
+def undoes(tank: Tank) -> bool:
+    for fault in range(SUSPECT + 1, FAULTS):  # noqa: SIM110 (numba has no generator expressions)
+        if _undoes(tank, fault):
+            return True
+    return False
+
+
+@step
 def _is_part_of(tank: Tank, number: int) -> bool:
     """Whether the suspect is a turn in the course of this fault, and no event of its own."""
     suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
     offset, rate = mean[OFFSET + SUSPECT], mean[RATE + SUSPECT]
     its_offset, its_rate = mean[OFFSET + number], mean[RATE + number]
-    if not suspect.running and abs(offset + its_offset) < abs(its_offset) / GATE:
-        return True  # The level came back.
-    if fault.line != NO_LINE:
-        # The same movement, or a meter that has not counted since.
-        again = suspect.line == fault.line and tank.lines[fault.line].counted_at <= fault.onset
-        return again or (suspect.line != NO_LINE and suspect.onset <= fault.found)
+    if _undoes(tank, number):
+        return True
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
-    days = (tank.step.time - suspect.onset + tank.every) / DAY
-    if (fault.running or fault.ramp) and offset * its_offset < 0:
-        # It slows, or has stopped sooner than was thought.
-        return (fault.running and not suspect.jumps) or abs(offset) < SURE * abs(fault.rate) * days
+    if fault.line != NO_LINE:
+        # The same movement, or a meter that has not counted since.
+        return suspect.line != NO_LINE and (
+            suspect.onset <= fault.found or (fault.stalled and suspect.line == fault.line)
+        )
+    if offset * its_offset < 0:
+        return fault.running and not suspect.jumps  # It slows.
     if not suspect.running or rate * its_offset < 0:
         return False
     if fault.running:
@@ -78,7 +97,7 @@ def _is_part_of(tank: Tank, number: int) -> bool:
 
 
 @step
-def explains(tank: Tank) -> int:
+def _explains(tank: Tank) -> int:
     """The open fault that the suspect is a part of, or else `SUSPECT`."""
     for fault in range(SUSPECT + 1, FAULTS):
         if tank.findings[fault].active and _is_part_of(tank, fault):
@@ -91,7 +110,7 @@ def _merge(tank: Tank, number: int) -> None:
     suspect, fault, kalman = tank.findings[SUSPECT], tank.findings[number], tank.filter
     before = kalman.mean[OFFSET + number]
     goes_on = suspect.onset <= fault.latest and kalman.mean[OFFSET + SUSPECT] * before > 0
-    if goes_on and suspect.jumps and not fault.running and fault.line == NO_LINE:
+    if goes_on and suspect.jumps and not fault.running and suspect.line == NO_LINE:
         _let_run(tank, number)
     elif fault.running and not suspect.running:
         widen(kalman, RATE + number, kalman.mean[RATE + number] ** 2)
@@ -103,7 +122,7 @@ def _merge(tank: Tank, number: int) -> None:
     fault.due = tank.step.time
     if not suspect.running and abs(kalman.mean[OFFSET + number]) < fault.peak / GATE:
         _withdraw(tank, number)
-        if fault.line == NO_LINE and suspect.jumps:
+        if suspect.jumps and not fault.stalled:
             gauge_returned(tank, fault.onset, fault.observed, fault.expected)
 
 
@@ -142,7 +161,7 @@ def _is_instruments(tank: Tank) -> bool:
 def confirm(tank: Tank) -> None:
     """The suspect is real: a part of an open fault, an instrument's, or a new fault."""
     suspect, oldest = tank.findings[SUSPECT], SUSPECT + 1
-    number = explains(tank)
+    number = _explains(tank)
     if number != SUSPECT:
         _merge(tank, number)
         return
@@ -193,10 +212,10 @@ def follow_faults(tank: Tank) -> None:
             else:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
-        stalled = fault.line != NO_LINE and tank.lines[fault.line].counted_at <= fault.onset
+        fault.stalled = fault.line != NO_LINE and tank.lines[fault.line].counted_at <= fault.onset
         if not fault.running and abs(fault.lost) < fault.peak / GATE:
             _withdraw(tank, number)
-        elif not (fault.running or stalled) and time - fault.latest > HOLD:
+        elif not (fault.running or fault.stalled) and time - fault.latest > HOLD:
             release(tank, number)
     if time - tank.findings[JUMPY].latest > HOLD:
         end(tank, tank.findings[JUMPY])

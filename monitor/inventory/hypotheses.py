@@ -11,6 +11,7 @@ from monitor.inventory.noise import MEMORY_DAYS
 from monitor.inventory.state import (
     HYPOTHESES,
     INLET,
+    OBSERVED,
     OFFSET,
     ONSETS,
     OUTLET,
@@ -95,6 +96,22 @@ def strength(kalman: Filter, hypothesis: int) -> float:
 
 
 @step
+def size_of(kalman: Filter, hypothesis: int) -> float:
+    return (
+        kalman.evidence[hypothesis] / kalman.information[hypothesis] if kalman.evidence[hypothesis] else 0.0
+    )
+
+
+@step
+def expected_innovation(tank: Tank) -> float:
+    """If the likeliest hypothesis is true."""
+    shown = 0.0
+    for state in range(OBSERVED):
+        shown += tank.filter.signatures[state, tank.likeliest]
+    return shown * size_of(tank.filter, tank.likeliest)
+
+
+@step
 def likeliest(tank: Tank) -> int:
     best, most = 0, -math.inf
     for hypothesis in range(HYPOTHESES):
@@ -116,7 +133,7 @@ def adopt(tank: Tank, hypothesis: int) -> None:
     effect[OFFSET + SUSPECT] += grown
     effect[RATE + SUSPECT] += shape_of(hypothesis) == RAMP
     for state in range(STATES):
-        kalman.mean[state] += effect[state] * kalman.evidence[hypothesis] / information
+        kalman.mean[state] += effect[state] * size_of(kalman, hypothesis)
         for other in range(STATES):
             kalman.covariance[state, other] += effect[state] * effect[other] / information
     forget_evidence(tank)

@@ -173,6 +173,8 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         begin(tank, finding, seen.gauge_since, sample.gauge, expected)
         # What the standing gauge has said so far is no evidence of a loss.
         forget_evidence(tank)
+        for line in (INLET, OUTLET):
+            tank.lines[line].opened |= tank.lines[line].open_at >= seen.gauge_since
         if tank.findings[SUSPECT].line != NO_LINE:
             drop(tank, SUSPECT)
     else:

@@ -8,7 +8,7 @@ from monitor.compiled import compiled, step
 from monitor.inventory.booking import book, book_undocumented, write_entry
 from monitor.inventory.causes import SURE, apply_causes, check_bounds
 from monitor.inventory.faults import drop, follow_faults, grow_faults, release
-from monitor.inventory.hypotheses import grow_hypotheses, open_onset
+from monitor.inventory.hypotheses import expected_innovation, grow_hypotheses, open_onset
 from monitor.inventory.instruments import (
     doubt_temperature,
     gauge_is_dead,
@@ -55,7 +55,6 @@ from monitor.inventory.state import (
 from monitor.inventory.suspect import (
     is_small_jump,
     judge_suspect,
-    let_gain_fade,
     set_aside,
     take_back,
     weigh_hypotheses,
@@ -76,11 +75,10 @@ def _screen(tank: Tank, sample: Sample) -> int:
         return Unjudged.ROOF_CRITICAL.value
     if gauge_is_dead(tank, sample):
         return Unjudged.GAUGE_FAULT.value
-    # Either the product changed, and the gauge with it, or only its settings did.
+    # New settings value the same product anew, unless the gauge has plainly changed with them.
     unexplained = sample.standard - predicted(tank.filter) - plain_net_flow(tank, sample)
-    if abs(sample.revalued) > SURE * tank.step.noise and abs(unexplained - sample.revalued) < abs(
-        unexplained
-    ):
+    with_gauge = abs(unexplained) < min(abs(unexplained - sample.revalued), GATE * tank.step.noise)
+    if abs(sample.revalued) > SURE * tank.step.noise and not with_gauge:
         revalue(tank, sample.revalued)
     read_probe(tank, sample)
     return Unjudged.GAUGE_FAULT.value if gauge_is_frozen(tank, sample) else 0
@@ -91,7 +89,8 @@ def _innovate(tank: Tank) -> None:
     this = tank.step
     this.innovation = this.stock - predicted(tank.filter)
     this.variance = predicted_variance(tank.filter) + reading_variance(tank)
-    this.jumped = this.innovation**2 > GATE**2 * this.variance
+    surprise = min(abs(this.innovation), abs(this.innovation - expected_innovation(tank)))
+    this.jumped = surprise**2 > GATE**2 * this.variance
 
 
 @step
@@ -111,23 +110,21 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     this, suspect = tank.step, tank.findings[SUSPECT]
     _innovate(tank)
     taken_back = take_back(tank, sample)
-    # A small jump that stays is for the hypotheses to weigh. So is one that grows by steps that are no jumps.
+    # A small jump that stays is for the hypotheses to weigh.
     stays = is_small_jump(tank) and not this.jumped
     if stays:
         drop(tank, SUSPECT)
     if stays or taken_back:
         _innovate(tank)
     result[RESIDUAL], result[INNOVATION] = this.innovation / math.sqrt(this.variance), this.innovation
-    if this.jumped and not stays and (this.innovation - this.leaning) ** 2 > GATE**2 * this.variance:
+    if this.jumped and not stays:
         if not (suspect.active and suspect.line == NO_LINE):
             learn_reading_noise(tank)
         set_aside(tank, sample)
-        this.leaning = 0.0
         return
     if not (stays or tank.suspected):
         learn_reading_noise(tank)
     update(tank.filter, this.innovation, this.variance)
-    this.leaning = this.innovation
     if not tank.movement.under_way and this.time - tank.anchor < 2 * tank.every:
         this.noise = math.sqrt(this.variance)
     # A fault that is building up must not be learned as noise.
@@ -150,7 +147,6 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     fade_disturbances(tank)
     doubt_movement(tank, sample)
     doubt_temperature(tank, sample)
-    let_gain_fade(tank)
 
     if this.inferred:
         _infer(tank)

@@ -3,6 +3,7 @@
 import math
 
 from monitor.compiled import step
+from monitor.inventory.noise import GATE
 from monitor.inventory.state import Line
 
 # A total that leaps by this many times the tank's size was replaced or garbled.
@@ -27,12 +28,15 @@ def read_meter(line: Line, total: float, gauged: float, noise: float, size: floa
     sound = -noise <= counted and (counted < LEAP * size or abs(counted - gauged) < size)
     sound = sound and not (total == 0 and line.held > 0)
     flow = counted if sound else math.nan
-    restarted = total if total > 0 and (line.resets or counted < -noise) else math.nan
-    for other in (restarted, returned if line.held - noise <= total else math.nan):
-        if abs(other - gauged) < (abs(flow - gauged) if sound else size):
-            flow, sound = other, True
-    line.resets = line.resets or (flow == total and line.total > 0)
-    if flow == returned:
+    if line.held - noise <= total and abs(returned - gauged) < (abs(flow - gauged) if sound else size):
+        flow, sound = returned, True
+    elif total > 0 and (counted < -noise or (line.resets and abs(total - gauged) < abs(counted - gauged))):
+        # What was counted before a reset is lost, so only the gauge can say whether that was anything.
+        rolled = counted + 10 ** math.ceil(math.log10(line.total))
+        flow = rolled if abs(rolled - gauged) < abs(total - gauged) else total
+        sound = abs(flow - gauged) < GATE * noise + flow / GATE**4
+        line.resets = line.resets or (flow == total and total < size)
+    if sound and (flow == returned or flow > noise):
         line.held = math.nan
     elif not sound and math.isfinite(line.total) and counted != 0:
         line.held, line.booked_since = line.total, 0.0

@@ -4,10 +4,24 @@ import math
 
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
+from monitor.inventory.hypotheses import strength
 from monitor.inventory.kalman import add, predicted, scale, widen
 from monitor.inventory.meters import plain_flow, read_meter
-from monitor.inventory.noise import GATE, skew_variance
-from monitor.inventory.state import INLET, LAG, LAYERS, NO_LINE, OUTLET, SLOW, STOCK, Line, Sample, Tank
+from monitor.inventory.noise import GATE, learn_movement_noise, skew_variance, variance_of
+from monitor.inventory.state import (
+    INLET,
+    LAG,
+    LAYERS,
+    MOVING,
+    NO_LINE,
+    OUTLET,
+    SHARE,
+    SLOW,
+    STOCK,
+    Line,
+    Sample,
+    Tank,
+)
 
 # The surface comes to rest in this time, and a meter or a valve may be this far out of step with the gauge.
 SETTLING = 30 * MINUTE
@@ -21,6 +35,8 @@ PIPEWORK, MOST_PIPEWORK = 5e-3, 3e-4
 SLOWEST, FASTEST = 0.25, 3.0
 # Before any movement has been seen: the part of the tank's size that a pump moves in a day, and how long.
 USUAL_PUMP, USUAL_MOVEMENT = 0.25, 6 * HOUR
+# After this many movements, the next is shorter than all of them less than once in ten times.
+MANY = 10
 
 
 @step
@@ -55,11 +71,12 @@ def plain_net_flow(tank: Tank, sample: Sample) -> float:
 
 @step
 def _fits_between_readings(tank: Tank) -> bool:
-    """Movements may be as much shorter than the shortest seen as that was shorter than the longest."""
+    """Until many are known, movements may be shorter than the shortest by as much as the longest is longer."""
     movement = tank.movement
     if not movement.longest:
         return tank.step.unseen >= USUAL_MOVEMENT
-    return movement.shortest**2 / movement.longest < 1.5 * tank.step.unseen / DAY
+    shorter = movement.shortest / movement.longest if movement.ended < MANY else 1.0
+    return movement.shortest * shorter < 1.5 * tank.step.unseen / tank.every
 
 
 @step
@@ -97,9 +114,11 @@ def find_flows(tank: Tank, sample: Sample) -> float:
     change = this.stock - predicted(tank.filter)
     for number in (INLET, OUTLET):
         line, sign, total = tank.lines[number], sign_of(number), sample.totals[number]
-        net -= sign * plain_flow(line, total, tank.size)
+        net, before = net - sign * plain_flow(line, total, tank.size), line.total
         read_meter(line, total, sign * (change - net), this.noise, tank.size)
         net += sign * line.flow
+        # A meter that has begun anew and counts already says that the line is in use.
+        line.opened = line.opened or (line.uncounted and 0 < total < before)
         if line.flow > this.noise / GATE:
             line.counted_at = this.time
     this.inferred = this.unconfirmed = False
@@ -128,9 +147,12 @@ def follow_movement(tank: Tank, unexplained: float) -> None:
             _note_flow(tank, number, line.flow + (abs(unexplained) if this.inferred and seen else 0.0))
         if _flowed_at(line, this.time):
             movement.under_way = True
-        elif _flowed_at(line, tank.anchor) and line.fastest:
-            days = line.moved / line.fastest
-            movement.shortest, movement.longest = min(movement.shortest, days), max(movement.longest, days)
+        elif _flowed_at(line, tank.anchor) and line.steps:
+            movement.shortest, movement.longest = (
+                min(movement.shortest, line.steps),
+                max(movement.longest, line.steps),
+            )
+            movement.ended += 1
 
 
 @step
@@ -142,13 +164,16 @@ def _flowed_at(line: Line, time: int) -> bool:
 def _note_flow(tank: Tank, number: int, amount: float) -> None:
     line, rate = tank.lines[number], amount / tank.step.days
     if not _flowed_at(line, tank.anchor):
-        line.began, line.moved, line.fastest, line.doubt = tank.anchor, 0.0, 0.0, 0.0
+        if line.counted_at == tank.step.time and line.movements:
+            learn_movement_noise(tank, strength(tank.filter, SHARE + number))
+        line.began, line.moved, line.steps, line.doubt = tank.anchor, 0.0, 0.0, 0.0
         line.movements += 1
         if number == INLET:
             tank.movement.warmed = tank.movement.layers = 0.0
     line.latest, line.moved = tank.step.time, line.moved + amount
+    line.steps += (amount > GATE * tank.step.noise) * tank.step.days * DAY / tank.every
     if amount > GATE * tank.step.noise and tank.step.time - tank.anchor < 2 * tank.every:
-        line.fastest, line.most_pumped = max(line.fastest, rate), max(line.most_pumped, rate)
+        line.most_pumped = max(line.most_pumped, rate)
         line.pumpings += 1
         line.pumped = line.pumped * (rate / line.pumped) ** (1 / line.pumpings) if line.pumped else rate
 
@@ -197,8 +222,8 @@ def doubt_movement(tank: Tank, sample: Sample) -> None:
             counted = line.moved * min(1.0, STANDING / (tank.step.time - line.began))
             doubt = REPEATABILITY**2 * flow * max(2 * counted - flow, flow)
             doubt += _pipework(tank, line.moved) - _pipework(tank, max(line.moved - flow, 0.0))
-            widen(tank.filter, STOCK, doubt)
-            line.doubt += doubt
+            widen(tank.filter, STOCK, variance_of(tank, MOVING) * doubt)
+            line.doubt += variance_of(tank, MOVING) * doubt
     if _flowed_at(tank.lines[INLET], tank.anchor) and not tank.step.unprobed:
         # A receipt lies in layers, so a part of what it does to the probe is not the mean temperature's.
         kalman, seen = tank.filter, tank.instruments

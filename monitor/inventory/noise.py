@@ -5,7 +5,7 @@ import math
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.kalman import scale, widen
-from monitor.inventory.state import FLOWING, INLET, OUTLET, QUICK, SLOW, WHITE, Noise, Tank
+from monitor.inventory.state import FLOWING, INLET, MOVING, OUTLET, QUICK, SLOW, WHITE, Noise, Tank
 
 # In standard deviations. A reading beyond it is a jump, and counts as no more than this towards the noise.
 GATE = 4.0
@@ -15,6 +15,8 @@ QUICK_TIME, SLOW_TIME = 0.125, 1.5
 DISTURBANCE, LEAST_DISTURBANCE = 1e-4, 3e-5
 # A meter read minutes before the gauge lacks a part of the latest flow: the same two for that part.
 SKEW, LEAST_SKEW = 0.1, 1e-3
+# A tank's movements may prove to have as little as this part of the variance that is usual.
+LEAST_MOVING = 0.2
 # The surface of a tank that is being pumped is three times as rough.
 SLOSHING = 9.0
 # What was learned fades over this many readings, and this many days.
@@ -23,8 +25,8 @@ MEMORY_READINGS, MEMORY_DAYS = 300, 30.0
 
 @step
 def _least(tank: Tank, noise: int) -> float:
-    if noise >= FLOWING:
-        return LEAST_SKEW**2
+    if noise >= MOVING:
+        return LEAST_MOVING if noise == MOVING else LEAST_SKEW**2
     # Rounding errors are uniform, and last for as long as the level stands still.
     return max((LEAST_DISTURBANCE * tank.size) ** 2, tank.instruments.tick**2 / 12)
 
@@ -73,6 +75,14 @@ def learn_reading_noise(tank: Tank) -> None:
     tank.noises[noise].weight += 1
     pace = max(2 / (tank.noises[noise].weight + GATE**2), 1 / MEMORY_READINGS)
     _adjust(tank, noise, tank.step.innovation**2 / tank.step.variance, pace)
+
+
+@step
+def learn_movement_noise(tank: Tank, squared: float) -> None:
+    """From the z² of one movement's difference. Movements are few, so the usual counts as four of them."""
+    noise = tank.noises[MOVING]
+    noise.weight = min(noise.weight + 1, MEMORY_DAYS)
+    noise.variance = variance_of(tank, MOVING) * (1 + (min(squared, GATE**2) - 1) / (noise.weight + GATE))
 
 
 @step

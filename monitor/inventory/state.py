@@ -24,7 +24,7 @@ ONSETS = 26
 STEP, RAMP, TRANSIENT, SHARE = range(0, 4 * ONSETS, ONSETS)
 HYPOTHESES = SHARE + 2
 # The variances that are learned, with `QUICK` and `SLOW`. There is a `FLOWING` for each line.
-WHITE, FLOWING = 0, 3
+WHITE, MOVING, FLOWING = 0, 3, 4
 
 
 class Sample(Record):
@@ -91,7 +91,7 @@ class Line(Record):
     began: int
     latest: int
     moved: float
-    fastest: float
+    steps: float
     doubt: float
     movements: int
     # What its pumps move in a day: the geometric mean, and the most.
@@ -111,9 +111,10 @@ class Movement(Record):
     inferred: float  # in the latest step
     warmed: float  # what the probe has added to the stock in this receipt
     layers: float  # the variance of that, so far
-    # In days, of all movements so far.
+    # In readings, of all movements so far.
     shortest: float
     longest: float
+    ended: int
 
 
 class Finding(Record):
@@ -133,6 +134,7 @@ class Finding(Record):
     running: bool
     ramp: bool
     slow: bool
+    stalled: bool  # its line's meter has counted nothing since
     line: int
     flow: float
     jumps: int
@@ -177,7 +179,6 @@ class Step(Record):
     innovation: float
     variance: float
     jumped: bool
-    leaning: float  # the last innovation that was learned from
     expected: float
     inferred: bool
     unconfirmed: bool

@@ -5,8 +5,8 @@ import math
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import SURE, is_beyond, most_evaporation, usual_draw
-from monitor.inventory.faults import confirm, drop, explains, gauge_returned
-from monitor.inventory.hypotheses import adopt, likeliest, shape_of, strength
+from monitor.inventory.faults import confirm, drop, gauge_returned, undoes
+from monitor.inventory.hypotheses import adopt, expected_innovation, likeliest, shape_of, size_of, strength
 from monitor.inventory.kalman import absorb, move, significance, widen
 from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
 from monitor.inventory.noise import GATE, reading_variance, variance_of
@@ -20,6 +20,7 @@ from monitor.inventory.state import (
     RAMP,
     RATE,
     SLOW,
+    STEP,
     SUSPECT,
     TRANSIENT,
     Sample,
@@ -32,6 +33,8 @@ PLAIN = 12.0
 PROBATION = 12 * HOUR
 # Readings this far apart are too few to wait for the next.
 SELDOM = HOUR
+# A tank has far fewer movements than onsets, so this part of the threshold gives as few false alerts.
+FEWER = 0.8
 
 
 @step
@@ -72,21 +75,22 @@ def set_aside(tank: Tank, sample: Sample) -> None:
 
 
 @step
-def let_gain_fade(tank: Tank) -> None:
-    """Rain on a floating roof lifts the level at once, and drains away in hours."""
-    suspect, offset = tank.findings[SUSPECT], tank.filter.mean[OFFSET + SUSPECT]
-    if suspect.active and offset > 0 and suspect.line == NO_LINE:
-        widen(tank.filter, OFFSET + SUSPECT, offset**2 * tank.step.days * DAY / (GATE * PROBATION))
-
-
-@step
 def take_back(tank: Tank, sample: Sample) -> bool:
-    """When the gauge is nearer its old track than its jump, forget the jump. True if so."""
-    suspect, this, offset = tank.findings[SUSPECT], tank.step, tank.filter.mean[OFFSET + SUSPECT]
-    if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
-        return False
-    if suspect.latest != tank.anchor and not this.jumped:
-        return False
+    """When the gauge is nearer its old track than its step, forget the step. True if so."""
+    suspect, this, kalman = tank.findings[SUSPECT], tank.step, tank.filter
+    if tank.suspected and not suspect.active and shape_of(tank.likeliest) == STEP:
+        jump, offset = this.innovation - expected_innovation(tank), size_of(kalman, tank.likeliest)
+        if jump**2 < GATE**2 * this.variance or abs(jump + offset) > abs(offset) / SURE:
+            return False
+        _suspect(
+            tank, sample, tank.hypotheses[tank.likeliest].onset, tank.hypotheses[tank.likeliest].line, False
+        )
+        adopt(tank, tank.likeliest)
+        suspect.observed, suspect.flow = sample.gauge + offset * sample.per_m3, recent_flow(tank)
+    else:
+        offset = kalman.mean[OFFSET + SUSPECT]
+        if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
+            return False
     size = _size(tank)
     if suspect.line == NO_LINE:
         tank.instruments.wildest = max(tank.instruments.wildest, size)
@@ -98,12 +102,18 @@ def take_back(tank: Tank, sample: Sample) -> bool:
 
 
 @step
+def _plain(amount: float, line: int) -> float:
+    """Rain on a floating roof lifts the level at a stroke, so a gain must be larger."""
+    return PLAIN * (GATE if amount > 0 and line == NO_LINE else 1.0)
+
+
+@step
 def is_small_jump(tank: Tank) -> bool:
-    suspect = tank.findings[SUSPECT]
-    small = suspect.active and suspect.jumps > 0 and _size(tank) < PLAIN
-    return small and not (
-        suspect.running or (suspect.line != NO_LINE and is_transferring(tank, suspect.line))
-    )
+    suspect, offset = tank.findings[SUSPECT], tank.filter.mean[OFFSET + SUSPECT]
+    if not (suspect.active and suspect.jumps) or suspect.running:
+        return False
+    flowing = suspect.line != NO_LINE and is_transferring(tank, suspect.line)
+    return _size(tank) < _plain(offset, suspect.line) and not flowing
 
 
 @step
@@ -113,9 +123,11 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     tank.likeliest = best = likeliest(tank)
     hypothesis, shape = tank.hypotheses[best], shape_of(best)
     line = NO_LINE if shape == RAMP else hypothesis.line
-    amount = (hypothesis.grown or 1.0) * kalman.evidence[best] / kalman.information[best]
+    amount = (hypothesis.grown or 1.0) * size_of(kalman, best)
     fit = min(math.sqrt(strength(kalman, best)), _in_doubts(tank, amount, line))
-    tank.suspected = (tank.suspected or time) if fit > tank.threshold else 0
+    tank.suspected = (
+        (tank.suspected or time) if fit > tank.threshold * (1.0 if line == NO_LINE else FEWER) else 0
+    )
     # While the gauge stands, it may be stuck.
     if (
         is_transferring(tank, line)
@@ -125,7 +137,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
         return fit
     if tank.suspected:
         waited = min(time - tank.suspected, 2 * (time - hypothesis.onset - tank.every))
-        plain = fit > PLAIN and shape != TRANSIENT and (shape == RAMP or amount < 0)
+        plain = shape != TRANSIENT and fit > (PLAIN if shape == RAMP else _plain(amount, line))
         settled = flowing_line(tank) == NO_LINE or (line != NO_LINE and flowing_line(tank) != line)
         if settled and (waited >= (PROBATION if line == NO_LINE else SELDOM) or (plain and waited > 0)):
             adopt(tank, best)
@@ -153,7 +165,9 @@ def _is_due(tank: Tank, size: float) -> bool:
     waited, outlet = time - suspect.found, tank.lines[OUTLET]
     if not suspect.jumps or suspect.running:
         return size >= tank.threshold and time >= suspect.due
-    if size < PLAIN:
+    if size > GATE and undoes(tank):
+        return True
+    if size < _plain(offset, suspect.line):
         return False
     if suspect.line != NO_LINE:
         # A meter may lag the gauge, or post its figure at the end. So only a gross difference cannot wait.
@@ -161,7 +175,7 @@ def _is_due(tank: Tank, size: float) -> bool:
         gross = moving and suspect.jumps > 1 and abs(offset) > suspect.flow
         return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
     if offset > 0 or size < GATE * tank.instruments.wildest:
-        return waited >= PROBATION or (waited > 0 and explains(tank) != SUSPECT)
+        return waited > (tank.every if size < GATE * tank.instruments.wildest else 0)
     # With no valve to tell, the next reading may show that a movement began.
     return waited > 0 or (tank.every >= SELDOM and (outlet.metered or outlet.valved or tank.static))
 

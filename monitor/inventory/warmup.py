@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Ints
 from monitor.clock import DAY
 from monitor.config.inventory_rules import LINES
 from monitor.inventory.causes import (
@@ -37,6 +37,7 @@ from monitor.inventory.state import (
     INLET,
     JUMPY,
     LAYERS,
+    MOVING,
     NO_LINE,
     OFFSET,
     OUTLET,
@@ -50,20 +51,21 @@ from monitor.inventory.state import (
 )
 from monitor.records import Records, new_records
 
-# As a part of the size: the tick of a gauge that has hardly moved, which is a centimetre in ten metres.
-_COARSE_TICK = 1e-3
+# As a part of the size: the tick of a gauge that has hardly moved, which is two centimetres in ten metres.
+_COARSE_TICK = 2e-3
 # The median size of the difference of two normal errors, in standard deviations of one.
 _MEDIAN_DIFFERENCE = 0.954
 
 
-def _size(stocks: Floats) -> float:
+def _size(samples: Records) -> float:
     """The most that the tank held by a live gauge. A code for a fault comes by a leap, and then stands."""
-    stocks = stocks[np.isfinite(stocks)]
-    if not len(stocks):
+    samples = samples[np.isfinite(samples["standard"])]
+    if not len(samples):
         return 1.0
-    smaller, change = np.minimum(stocks[1:], stocks[:-1]), abs(np.diff(stocks))
-    live = stocks[1:][(change > 0) & (change < smaller / GATE)]
-    return float(live.max() if len(live) else np.median(stocks)) or 1.0
+    held = samples["observed"]
+    smaller, change = np.minimum(held[1:], held[:-1]), abs(np.diff(held))
+    live = held[1:][(change > 0) & (change < smaller / GATE) & (np.diff(samples["gauge"]) != 0)]
+    return float(live.max() if len(live) else np.median(held)) or 1.0
 
 
 def _tick(samples: Records, size: float) -> float:
@@ -71,7 +73,9 @@ def _tick(samples: Records, size: float) -> float:
     steps = abs(np.diff(samples["gauge"]) / samples["per_m3"][1:])
     steps = np.sort(steps[steps > 0])
     recurs = len(steps) > 2 and steps[2] < 1.5 * steps[0]
-    return float(steps[0] if recurs else min([*steps[:1], _COARSE_TICK * size]))
+    return float(
+        steps[0] if recurs else min(steps[0], _COARSE_TICK * size) if len(steps) else DISTURBANCE * size
+    )
 
 
 def _skews(samples: Records, every: int) -> Iterator[float]:
@@ -93,7 +97,7 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     tanks = new_records(Tank)
     tank, capacity = cast(Tank, tanks[0]), roles.gauging.capacity
     tank.every, tank.static, tank.has_probe = every, roles.gauging.static, "temperature" in roles.columns
-    tank.size, tank.warming_up = _size(samples["standard"]), True
+    tank.size, tank.warming_up = _size(samples), True
     tank.band = (capacity if np.isfinite(capacity) else 2 * tank.size) / BANDS
     tank.warmth = tank.exposure = tank.ambient = np.nan
     tank.movement.shortest, tank.step.days = np.inf, np.inf
@@ -111,7 +115,7 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
     steps = steps[np.isfinite(steps)]
     white = np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE if len(steps) else 0.0
-    tank.noises[WHITE].variance = white**2
+    tank.noises[WHITE].variance, tank.noises[MOVING].variance = white**2, 1.0
     for number, skew in enumerate(_skews(samples, every)):
         tank.noises[FLOWING + number].variance = skew**2
     tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2

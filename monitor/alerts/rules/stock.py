@@ -158,7 +158,11 @@ class StockRule(AssetRule):
         units, size, lost = self.subject.units, self._size(finding), finding.lost > 0
         since, length = self.subject.when(finding.onset), max(finding.latest - finding.onset, 1)
         hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
-        if kind == "transfer_mismatch":
+        if finding.stalled:
+            meter = self.subject.layout.fields[self.subject.layout.role_columns[LINES[finding.line][0]]]
+            what = f"{meter} has counted nothing since {since}, though product moved behind its open valve. "
+            what += f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
+        elif kind == "transfer_mismatch":
             what = f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
             what += f", in the movement since {since}"
         elif kind == "slow_loss" or length > DAY:
