@@ -86,7 +86,8 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
             through = min(max(before + net, low), high) - min(max(before, low), high)
             _apply(tank, TABLE + band, -through, MOST_TABLE_ERROR)
         # One slope for a whole band leaves an error within it, and more so in a tilted tank.
-        widen(kalman, STOCK, variance_of(tank, MOVING) * (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
+        moving = variance_of(tank, MOVING + (INLET if net > 0 else OUTLET))
+        widen(kalman, STOCK, moving * (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
 
     draw = usual_draw(tank)
     _apply(tank, DRIFT, this.days, most_evaporation(tank))

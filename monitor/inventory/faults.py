@@ -8,7 +8,7 @@ from monitor.inventory.causes import METER_CLASS, SURE, TABLE_ERROR, TILT_ERROR,
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
 from monitor.inventory.movement import sign_of
-from monitor.inventory.noise import GATE
+from monitor.inventory.noise import GATE, PLAIN
 from monitor.inventory.state import BIAS, FAULTS, JUMPY, METER, NO_LINE, OFFSET, RATE, STOCK, SUSPECT, Tank
 
 # A fault stays open this long after it stops: it may resume, or the level may come back.
@@ -122,7 +122,8 @@ def _merge(tank: Tank, number: int) -> None:
     fault.due = tank.step.time
     if not suspect.running and abs(kalman.mean[OFFSET + number]) < fault.peak / GATE:
         _withdraw(tank, number)
-        if suspect.jumps and not fault.stalled:
+        if suspect.jumps and not fault.stalled and fault.peak > PLAIN * tank.step.noise:
+            tank.instruments.wildest = max(tank.instruments.wildest, fault.peak / tank.step.noise)
             gauge_returned(tank, fault.onset, fault.observed, fault.expected)
 
 
@@ -212,7 +213,8 @@ def follow_faults(tank: Tank) -> None:
             else:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
-        fault.stalled = fault.line != NO_LINE and tank.lines[fault.line].counted_at <= fault.onset
+        line = tank.lines[max(fault.line, 0)]
+        fault.stalled = fault.line != NO_LINE and line.metered and line.counted_at <= fault.onset
         if not fault.running and abs(fault.lost) < fault.peak / GATE:
             _withdraw(tank, number)
         elif not (fault.running or fault.stalled) and time - fault.latest > HOLD:

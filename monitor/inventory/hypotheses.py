@@ -103,6 +103,19 @@ def size_of(kalman: Filter, hypothesis: int) -> float:
 
 
 @step
+def amount_of(tank: Tank, hypothesis: int) -> float:
+    """What it has added to the stock, or for a transient to the gauge at first."""
+    return (tank.hypotheses[hypothesis].grown or 1.0) * size_of(tank.filter, hypothesis)
+
+
+@step
+def movement_variance(tank: Tank, line: int) -> float:
+    """Of the difference between gauge and meter over the line's latest movement."""
+    grown = tank.hypotheses[SHARE + line].grown
+    return grown**2 / tank.filter.information[SHARE + line] if grown else 0.0
+
+
+@step
 def expected_innovation(tank: Tank) -> float:
     """If the likeliest hypothesis is true."""
     shown = 0.0

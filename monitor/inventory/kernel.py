@@ -110,8 +110,10 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     this, suspect = tank.step, tank.findings[SUSPECT]
     _innovate(tank)
     taken_back = take_back(tank, sample)
-    # A small jump that stays is for the hypotheses to weigh.
-    stays = is_small_jump(tank) and not this.jumped
+    # A small jump that stays, or goes on, is for the hypotheses to weigh.
+    stays = is_small_jump(tank) and (
+        not this.jumped or 0 < this.innovation / tank.filter.mean[OFFSET + SUSPECT] < SURE
+    )
     if stays:
         drop(tank, SUSPECT)
     if stays or taken_back:
@@ -138,7 +140,7 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     this, unprobed = tank.step, tank.filter.mean[UNPROBED]
     this.days = (this.time - tank.anchor) / DAY
     leaked = grow_faults(tank)
-    net = find_flows(tank, sample)
+    net = find_flows(tank, sample, leaked)
     follow_movement(tank, this.stock - predicted(tank.filter) - net)
     if not (tank.findings[SUSPECT].active and tank.findings[SUSPECT].jumps):
         open_onset(tank, flowing_line(tank))

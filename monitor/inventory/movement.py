@@ -4,7 +4,7 @@ import math
 
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
-from monitor.inventory.hypotheses import strength
+from monitor.inventory.hypotheses import amount_of, movement_variance
 from monitor.inventory.kalman import add, predicted, scale, widen
 from monitor.inventory.meters import plain_flow, read_meter
 from monitor.inventory.noise import GATE, learn_movement_noise, skew_variance, variance_of
@@ -35,8 +35,8 @@ PIPEWORK, MOST_PIPEWORK = 5e-3, 3e-4
 SLOWEST, FASTEST = 0.25, 3.0
 # Before any movement has been seen: the part of the tank's size that a pump moves in a day, and how long.
 USUAL_PUMP, USUAL_MOVEMENT = 0.25, 6 * HOUR
-# After this many movements, the next is shorter than all of them less than once in ten times.
-MANY = 10
+# This many movements show whether their lengths differ.
+MANY = 5
 
 
 @step
@@ -71,12 +71,13 @@ def plain_net_flow(tank: Tank, sample: Sample) -> float:
 
 @step
 def _fits_between_readings(tank: Tank) -> bool:
-    """Until many are known, movements may be shorter than the shortest by as much as the longest is longer."""
+    """Movements may be shorter than the shortest seen by as much as the longest is longer."""
     movement = tank.movement
     if not movement.longest:
         return tank.step.unseen >= USUAL_MOVEMENT
-    shorter = movement.shortest / movement.longest if movement.ended < MANY else 1.0
-    return movement.shortest * shorter < 1.5 * tank.step.unseen / tank.every
+    # Movements of one length differ by a reading, as they happen to fall.
+    longest = max(movement.longest - (movement.ended >= MANY), movement.shortest)
+    return movement.shortest**2 / longest <= 1.5 * tank.step.unseen / tank.every
 
 
 @step
@@ -108,7 +109,7 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
 
 
 @step
-def find_flows(tank: Tank, sample: Sample) -> float:
+def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
     """Set each line's flow, and whether the step is inferred. Returns the net flow by the meters."""
     this, net = tank.step, plain_net_flow(tank, sample)
     change = this.stock - predicted(tank.filter)
@@ -122,8 +123,10 @@ def find_flows(tank: Tank, sample: Sample) -> float:
         if line.flow > this.noise / GATE:
             line.counted_at = this.time
     this.inferred = this.unconfirmed = False
+    # A running fault that stops is no movement.
+    moved = change - net + min(max(net - change, min(leaked, 0.0)), max(leaked, 0.0))
     for number in (INLET, OUTLET):
-        _infer(tank, number, sign_of(number) * (change - net))
+        _infer(tank, number, sign_of(number) * moved)
     tank.movement.inferred = change - net if this.inferred else 0.0
     return net
 
@@ -164,8 +167,10 @@ def _flowed_at(line: Line, time: int) -> bool:
 def _note_flow(tank: Tank, number: int, amount: float) -> None:
     line, rate = tank.lines[number], amount / tank.step.days
     if not _flowed_at(line, tank.anchor):
-        if line.counted_at == tank.step.time and line.movements:
-            learn_movement_noise(tank, strength(tank.filter, SHARE + number))
+        if movement_variance(tank, number):
+            learn_movement_noise(
+                tank, number, amount_of(tank, SHARE + number), movement_variance(tank, number)
+            )
         line.began, line.moved, line.steps, line.doubt = tank.anchor, 0.0, 0.0, 0.0
         line.movements += 1
         if number == INLET:
@@ -222,8 +227,9 @@ def doubt_movement(tank: Tank, sample: Sample) -> None:
             counted = line.moved * min(1.0, STANDING / (tank.step.time - line.began))
             doubt = REPEATABILITY**2 * flow * max(2 * counted - flow, flow)
             doubt += _pipework(tank, line.moved) - _pipework(tank, max(line.moved - flow, 0.0))
-            widen(tank.filter, STOCK, variance_of(tank, MOVING) * doubt)
-            line.doubt += variance_of(tank, MOVING) * doubt
+            doubt *= variance_of(tank, MOVING + number)
+            widen(tank.filter, STOCK, doubt)
+            line.doubt += doubt
     if _flowed_at(tank.lines[INLET], tank.anchor) and not tank.step.unprobed:
         # A receipt lies in layers, so a part of what it does to the probe is not the mean temperature's.
         kalman, seen = tank.filter, tank.instruments

@@ -9,6 +9,8 @@ from monitor.inventory.state import FLOWING, INLET, MOVING, OUTLET, QUICK, SLOW,
 
 # In standard deviations. A reading beyond it is a jump, and counts as no more than this towards the noise.
 GATE = 4.0
+# In standard deviations. A loss of this size needs no time to prove itself.
+PLAIN = 12.0
 # In days: sun on the shell and a deadband; then layers, a roof's drag and rain.
 QUICK_TIME, SLOW_TIME = 0.125, 1.5
 # Standard deviations of those two, as parts of the tank's size: where learning starts, and its floor.
@@ -26,7 +28,7 @@ MEMORY_READINGS, MEMORY_DAYS = 300, 30.0
 @step
 def _least(tank: Tank, noise: int) -> float:
     if noise >= MOVING:
-        return LEAST_MOVING if noise == MOVING else LEAST_SKEW**2
+        return LEAST_MOVING if noise < FLOWING else LEAST_SKEW**2
     # Rounding errors are uniform, and last for as long as the level stands still.
     return max((LEAST_DISTURBANCE * tank.size) ** 2, tank.instruments.tick**2 / 12)
 
@@ -78,11 +80,12 @@ def learn_reading_noise(tank: Tank) -> None:
 
 
 @step
-def learn_movement_noise(tank: Tank, squared: float) -> None:
-    """From the z² of one movement's difference. Movements are few, so the usual counts as four of them."""
-    noise = tank.noises[MOVING]
-    noise.weight = min(noise.weight + 1, MEMORY_DAYS)
-    noise.variance = variance_of(tank, MOVING) * (1 + (min(squared, GATE**2) - 1) / (noise.weight + GATE))
+def learn_movement_noise(tank: Tank, line: int, difference: float, variance: float) -> None:
+    """From one movement's difference. Movements are few, so the usual counts as four of them."""
+    noise, part = tank.noises[MOVING + line], min(tank.lines[line].doubt / variance, 1.0)
+    noise.weight = min(noise.weight + part, MEMORY_DAYS)
+    change = part * (min(difference**2 / variance, GATE**2) - 1) / (noise.weight + GATE)
+    noise.variance = variance_of(tank, MOVING + line) * (1 + change)
 
 
 @step

@@ -23,8 +23,8 @@ ONSETS = 26
 # The shapes of a fault: three with a hypothesis for each onset, and a share of each line's last movement.
 STEP, RAMP, TRANSIENT, SHARE = range(0, 4 * ONSETS, ONSETS)
 HYPOTHESES = SHARE + 2
-# The variances that are learned, with `QUICK` and `SLOW`. There is a `FLOWING` for each line.
-WHITE, MOVING, FLOWING = 0, 3, 4
+# The variances that are learned, with `QUICK` and `SLOW`. Each line has a `MOVING` and a `FLOWING`.
+WHITE, MOVING, FLOWING = 0, 3, 5
 
 
 class Sample(Record):

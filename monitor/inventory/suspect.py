@@ -6,10 +6,19 @@ from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import SURE, is_beyond, most_evaporation, usual_draw
 from monitor.inventory.faults import confirm, drop, gauge_returned, undoes
-from monitor.inventory.hypotheses import adopt, expected_innovation, likeliest, shape_of, size_of, strength
+from monitor.inventory.hypotheses import (
+    adopt,
+    amount_of,
+    expected_innovation,
+    likeliest,
+    movement_variance,
+    shape_of,
+    size_of,
+    strength,
+)
 from monitor.inventory.kalman import absorb, move, significance, widen
 from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
-from monitor.inventory.noise import GATE, reading_variance, variance_of
+from monitor.inventory.noise import GATE, PLAIN, reading_variance, variance_of
 from monitor.inventory.state import (
     DRIFT,
     INLET,
@@ -27,8 +36,6 @@ from monitor.inventory.state import (
     Tank,
 )
 
-# In standard deviations. A loss of this size needs no time to prove itself.
-PLAIN = 12.0
 # A smaller fault, or a sudden gain, must last this long: disturbances fade, and a leak tells itself from a step.
 PROBATION = 12 * HOUR
 # Readings this far apart are too few to wait for the next.
@@ -53,7 +60,7 @@ def _in_doubts(tank: Tank, amount: float, line: int) -> float:
     """Disturbances and a movement's errors may come at a stroke, so frequent readings tell no more of them."""
     doubt = variance_of(tank, QUICK) + variance_of(tank, SLOW)
     if line != NO_LINE:
-        doubt += tank.lines[line].doubt + (tank.movement.layers if line == INLET else 0.0)
+        doubt = max(doubt, movement_variance(tank, line))
     return abs(amount) / math.sqrt(doubt)
 
 
@@ -123,7 +130,12 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     tank.likeliest = best = likeliest(tank)
     hypothesis, shape = tank.hypotheses[best], shape_of(best)
     line = NO_LINE if shape == RAMP else hypothesis.line
-    amount = (hypothesis.grown or 1.0) * size_of(kalman, best)
+    amount = amount_of(tank, best)
+    if amount > 0 and shape == STEP and line != INLET:
+        # Of a sudden gain, only what is still there counts.
+        for state in (QUICK, SLOW):
+            amount += min(kalman.mean[state] + kalman.signatures[state, best] * size_of(kalman, best), 0.0)
+        amount = max(amount, 0.0)
     fit = min(math.sqrt(strength(kalman, best)), _in_doubts(tank, amount, line))
     tank.suspected = (
         (tank.suspected or time) if fit > tank.threshold * (1.0 if line == NO_LINE else FEWER) else 0
@@ -136,10 +148,11 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     ):
         return fit
     if tank.suspected:
-        waited = min(time - tank.suspected, 2 * (time - hypothesis.onset - tank.every))
+        waited, age = time - tank.suspected, time - hypothesis.onset - tank.every
+        lasted = waited >= (PROBATION if line == NO_LINE else SELDOM) and age >= PROBATION / 2
         plain = shape != TRANSIENT and fit > (PLAIN if shape == RAMP else _plain(amount, line))
         settled = flowing_line(tank) == NO_LINE or (line != NO_LINE and flowing_line(tank) != line)
-        if settled and (waited >= (PROBATION if line == NO_LINE else SELDOM) or (plain and waited > 0)):
+        if settled and (lasted or (plain and waited > 0)):
             adopt(tank, best)
             if shape != TRANSIENT:
                 _suspect(tank, sample, hypothesis.onset, line, shape == RAMP)
@@ -174,8 +187,9 @@ def _is_due(tank: Tank, size: float) -> bool:
         moving = tank.lines[suspect.line].counted_at == tank.instruments.gauge_since == time
         gross = moving and suspect.jumps > 1 and abs(offset) > suspect.flow
         return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
-    if offset > 0 or size < GATE * tank.instruments.wildest:
-        return waited > (tank.every if size < GATE * tank.instruments.wildest else 0)
+    # A gauge that has given wild readings must repeat itself.
+    if offset > 0 or size < PLAIN * tank.instruments.wildest:
+        return waited > 0 and (suspect.latest < time or suspect.jumps > 2)
     # With no valve to tell, the next reading may show that a movement began.
     return waited > 0 or (tank.every >= SELDOM and (outlet.metered or outlet.valved or tank.static))
 

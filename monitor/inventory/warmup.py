@@ -115,9 +115,9 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
     steps = steps[np.isfinite(steps)]
     white = np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE if len(steps) else 0.0
-    tank.noises[WHITE].variance, tank.noises[MOVING].variance = white**2, 1.0
+    tank.noises[WHITE].variance = white**2
     for number, skew in enumerate(_skews(samples, every)):
-        tank.noises[FLOWING + number].variance = skew**2
+        tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, skew**2
     tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2
     tank.step.noise = 2 * max(white, seen.tick, DISTURBANCE * tank.size)
     _assume_causes(tank, samples, abs(np.median(steps)) * DAY / every if len(steps) else 0.0)
