@@ -34,6 +34,8 @@ MOST_EVAPORATION = 1e-4
 EXPANSION_ERROR, STEEL = 1.5e-4, 1.2e-5
 # Of what a receipt does to the probe, this part may be a layer and not the mean.
 LAYERING = 0.3
+# The part of a cargo that may be suspended water.
+WET = 1.5e-3
 # In days: a meter's bias or a tank's evaporation may wander by its bound in this time.
 WANDER = 4 * 365
 # In standard errors: how sure it must be that a cause is beyond its bound.

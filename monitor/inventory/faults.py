@@ -2,17 +2,31 @@
 
 import math
 
-from monitor.clock import DAY
+from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import METER_CLASS, SURE, TABLE_ERROR, TILT_ERROR, doubt_table
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
 from monitor.inventory.movement import sign_of
 from monitor.inventory.noise import GATE, PLAIN
-from monitor.inventory.state import BIAS, FAULTS, JUMPY, METER, NO_LINE, OFFSET, RATE, STOCK, SUSPECT, Tank
+from monitor.inventory.state import (
+    BIAS,
+    FAULTS,
+    JUMPY,
+    METER,
+    NO_LINE,
+    OFFSET,
+    RATE,
+    STOCK,
+    SUSPECT,
+    Finding,
+    Tank,
+)
 
 # A fault stays open this long after it stops: it may resume, or the level may come back.
 HOLD = 3 * DAY
+# Readings this far apart are too few to wait for the next.
+SELDOM = HOUR
 # A leak whose rate grows to this multiple is a new event.
 WORSE = 3.0
 # A loss is sudden from this part of the tank's size in a day: 2 mm an hour in ten metres.
@@ -46,8 +60,14 @@ def _let_run(tank: Tank, number: int) -> None:
 
 
 @step
-def gauge_returned(tank: Tank, onset: int, observed: float, expected: float) -> None:
-    begin(tank, tank.findings[JUMPY], onset, observed, expected)
+def gauge_returned(tank: Tank, error: Finding, expected: float, size: float, raised: bool) -> None:
+    """Name the gauge for an error that lasted. A lone wild reading must be the worst of late, and gross."""
+    seen, lasted = tank.instruments, tank.step.time - error.onset - 2 * tank.every
+    gross = PLAIN * (SURE if tank.every >= SELDOM else PLAIN)
+    if raised or size > (PLAIN if lasted >= SELDOM else max(gross, SURE * seen.wildest)):
+        begin(tank, tank.findings[JUMPY], error.onset, error.observed, expected)
+    if lasted < SELDOM:
+        seen.wildest = max(seen.wildest, size)
 
 
 @step
@@ -122,9 +142,8 @@ def _merge(tank: Tank, number: int) -> None:
     fault.due = tank.step.time
     if not suspect.running and abs(kalman.mean[OFFSET + number]) < fault.peak / GATE:
         _withdraw(tank, number)
-        if suspect.jumps and not fault.stalled and fault.peak > PLAIN * tank.step.noise:
-            tank.instruments.wildest = max(tank.instruments.wildest, fault.peak / tank.step.noise)
-            gauge_returned(tank, fault.onset, fault.observed, fault.expected)
+        if not fault.stalled and fault.peak > PLAIN * tank.step.noise:
+            gauge_returned(tank, fault, fault.expected, fault.peak / tank.step.noise, True)
 
 
 @step

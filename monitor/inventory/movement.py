@@ -18,6 +18,7 @@ from monitor.inventory.state import (
     SHARE,
     SLOW,
     STOCK,
+    WETNESS,
     Line,
     Sample,
     Tank,
@@ -100,7 +101,7 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
     if not line.uncounted or (number == OUTLET and tank.static):
         return
     jumped = amount > GATE * this.noise
-    if line.opened or (jumped and line.open_at > tank.anchor - SETTLING):
+    if line.opened or line.open_at > tank.anchor - SETTLING:
         this.inferred = True
     elif jumped and (not line.valved or _fits_between_readings(tank)):
         goes_on = not line.valved and sign_of(number) * movement.inferred > 0
@@ -174,7 +175,7 @@ def _note_flow(tank: Tank, number: int, amount: float) -> None:
         line.began, line.moved, line.steps, line.doubt = tank.anchor, 0.0, 0.0, 0.0
         line.movements += 1
         if number == INLET:
-            tank.movement.warmed = tank.movement.layers = 0.0
+            tank.movement.warmed = tank.movement.settling = 0.0
     line.latest, line.moved = tank.step.time, line.moved + amount
     line.steps += (amount > GATE * tank.step.noise) * tank.step.days * DAY / tank.every
     if amount > GATE * tank.step.noise and tank.step.time - tank.anchor < 2 * tank.every:
@@ -202,11 +203,12 @@ def is_transferring(tank: Tank, number: int) -> bool:
 
 @step
 def flowing_line(tank: Tank) -> int:
-    """The line to which a difference in this step belongs. It shows in full only when the flow has stopped."""
+    """The metered line to which a difference in this step belongs. It shows in full only when the flow has stopped."""
     flowing, most = NO_LINE, -1.0
     for number in (INLET, OUTLET):
-        if _is_transfer(tank.lines[number], tank.anchor) and tank.lines[number].moved > most:
-            flowing, most = number, tank.lines[number].moved
+        line = tank.lines[number]
+        if line.metered and _is_transfer(line, tank.anchor) and line.moved > most:
+            flowing, most = number, line.moved
     return flowing
 
 
@@ -230,16 +232,24 @@ def doubt_movement(tank: Tank, sample: Sample) -> None:
             doubt *= variance_of(tank, MOVING + number)
             widen(tank.filter, STOCK, doubt)
             line.doubt += doubt
-    if _flowed_at(tank.lines[INLET], tank.anchor) and not tank.step.unprobed:
-        # A receipt lies in layers, so a part of what it does to the probe is not the mean temperature's.
-        kalman, seen = tank.filter, tank.instruments
-        warmed = (seen.anchored - seen.temperature) * sample.expansion * tank.step.stock
-        add(kalman, SLOW, LAYERS, warmed)
-        movement.warmed += warmed
-        # That part differs from one receipt to the next by about its own size.
-        layers = (kalman.mean[LAYERS] * movement.warmed) ** 2
-        widen(kalman, SLOW, max(layers - movement.layers, 0.0))
-        movement.layers = max(movement.layers, layers)
+    if _flowed_at(tank.lines[INLET], tank.anchor):
+        _doubt_receipt(tank, sample)
+
+
+@step
+def _doubt_receipt(tank: Tank, sample: Sample) -> None:
+    """A cargo lies in layers, so the probe misses the mean temperature, and it holds water that will settle."""
+    kalman, seen, movement, line = tank.filter, tank.instruments, tank.movement, tank.lines[INLET]
+    warmed = (
+        0.0 if tank.step.unprobed else (seen.anchored - seen.temperature) * sample.expansion * tank.step.stock
+    )
+    add(kalman, SLOW, LAYERS, warmed)
+    add(kalman, SLOW, WETNESS, line.flow + max(movement.inferred, 0.0))
+    movement.warmed += warmed
+    # Both differ from one cargo to the next by about their own size.
+    settling = (kalman.mean[LAYERS] * movement.warmed) ** 2 + (kalman.mean[WETNESS] * line.moved) ** 2
+    widen(kalman, SLOW, max(settling - movement.settling, 0.0))
+    movement.settling = max(movement.settling, settling)
 
 
 @step

@@ -10,7 +10,7 @@ STOCK, QUICK, SLOW, UNPROBED, LAG, OFFSET = range(6)
 # An offset and a rate for the suspect, and for each fault that may be open at once.
 SUSPECT, FAULTS = 0, 5
 OBSERVED = RATE = OFFSET + FAULTS
-DRIFT, EXPANSION, AMBIENT, LAYERS, BIAS = range(RATE + FAULTS, RATE + FAULTS + 5)
+DRIFT, EXPANSION, AMBIENT, LAYERS, WETNESS, BIAS = range(RATE + FAULTS, RATE + FAULTS + 6)
 # A bias for each line, then the table's bands.
 INLET, OUTLET, NO_LINE = 0, 1, -1
 TABLE, BANDS = BIAS + 2, 12
@@ -110,7 +110,7 @@ class Movement(Record):
     lag: float  # the variance of the meters' lag
     inferred: float  # in the latest step
     warmed: float  # what the probe has added to the stock in this receipt
-    layers: float  # the variance of that, so far
+    settling: float  # the variance of what is yet to settle from it
     # In readings, of all movements so far.
     shortest: float
     longest: float

@@ -5,7 +5,7 @@ import math
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import SURE, is_beyond, most_evaporation, usual_draw
-from monitor.inventory.faults import confirm, drop, gauge_returned, undoes
+from monitor.inventory.faults import SELDOM, confirm, drop, gauge_returned, undoes
 from monitor.inventory.hypotheses import (
     adopt,
     amount_of,
@@ -38,8 +38,6 @@ from monitor.inventory.state import (
 
 # A smaller fault, or a sudden gain, must last this long: disturbances fade, and a leak tells itself from a step.
 PROBATION = 12 * HOUR
-# Readings this far apart are too few to wait for the next.
-SELDOM = HOUR
 # A tank has far fewer movements than onsets, so this part of the threshold gives as few false alerts.
 FEWER = 0.8
 
@@ -98,12 +96,9 @@ def take_back(tank: Tank, sample: Sample) -> bool:
         offset = kalman.mean[OFFSET + SUSPECT]
         if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
             return False
-    size = _size(tank)
-    if suspect.line == NO_LINE:
-        tank.instruments.wildest = max(tank.instruments.wildest, size)
-    beyond_lag = suspect.line == NO_LINE or (suspect.jumps == 1 and abs(offset) > SURE * suspect.flow)
-    if size > SURE * PLAIN and beyond_lag:
-        gauge_returned(tank, suspect.onset, suspect.observed, suspect.observed - offset * sample.per_m3)
+    if suspect.line == NO_LINE or (suspect.jumps == 1 and abs(offset) > SURE * suspect.flow):
+        expected = suspect.observed - offset * sample.per_m3
+        gauge_returned(tank, suspect, expected, _size(tank), False)
     drop(tank, SUSPECT)
     return True
 
@@ -188,7 +183,7 @@ def _is_due(tank: Tank, size: float) -> bool:
         gross = moving and suspect.jumps > 1 and abs(offset) > suspect.flow
         return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
     # A gauge that has given wild readings must repeat itself.
-    if offset > 0 or size < PLAIN * tank.instruments.wildest:
+    if offset > 0 or size < PLAIN * min(tank.instruments.wildest, PLAIN):
         return waited > 0 and (suspect.latest < time or suspect.jumps > 2)
     # With no valve to tell, the next reading may show that a movement began.
     return waited > 0 or (tank.every >= SELDOM and (outlet.metered or outlet.valved or tank.static))

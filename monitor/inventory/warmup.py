@@ -14,6 +14,7 @@ from monitor.inventory.causes import (
     METER_CLASS,
     STEEL,
     TABLE_ERROR,
+    WET,
     doubt_table,
     draws_unseen,
     most_evaporation,
@@ -46,6 +47,7 @@ from monitor.inventory.state import (
     SLOW,
     STOCK,
     SUSPECT,
+    WETNESS,
     WHITE,
     Tank,
 )
@@ -111,7 +113,8 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
 
     seen = tank.instruments
     seen.tick, seen.probe_tick, seen.correction = _tick(samples, tank.size), DEGREE, 1.0
-    seen.gauge = seen.probe = np.nan
+    # A warm-up is too short to show that a gauge never strays.
+    seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
     steps = steps[np.isfinite(steps)]
     white = np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE if len(steps) else 0.0
@@ -132,6 +135,7 @@ def _assume_causes(tank: Tank, samples: Records, usual_daily: float) -> None:
     widen(kalman, DRIFT, (most_evaporation(tank) / 3) ** 2 + (unseen * 2 * usual_daily) ** 2)
     widen(kalman, AMBIENT, STEEL**2)
     widen(kalman, LAYERS, LAYERING**2)
+    widen(kalman, WETNESS, WET**2)
     tank.expansion = stated[0] if len(stated) else 0.0
     kalman.mean[EXPANSION] = 0.0 if len(stated) else USUAL_EXPANSION
     widen(kalman, EXPANSION, (EXPANSION_ERROR if len(stated) else USUAL_EXPANSION / 2) ** 2)
