@@ -100,6 +100,8 @@ def _is_part_of(tank: Tank, number: int) -> bool:
         return True
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
+    if suspect.onset <= fault.found and -SURE < offset / its_offset < 0:
+        return True  # It fades.
     if fault.line != NO_LINE:
         # The same movement, or a meter that has not counted since.
         return suspect.line != NO_LINE and (

@@ -99,7 +99,8 @@ def _infer(tank: Tank) -> None:
     suspect, offset = tank.findings[SUSPECT], tank.filter.mean[OFFSET + SUSPECT]
     line = tank.lines[INLET if offset > 0 else OUTLET]
     just_before = suspect.onset >= tank.step.time - SETTLING - (0 if line.valved else 2 * tank.every)
-    if suspect.active and just_before and offset * tank.movement.inferred > 0:
+    in_use = line.opened or (not line.valved and offset * tank.movement.inferred > 0)
+    if suspect.active and just_before and in_use and line.uncounted:
         book_undocumented(tank, offset, tank.step.unconfirmed)
         release(tank, SUSPECT)
     absorb(tank.filter, STOCK, tank.step.stock, SLOSHING * variance_of(tank, WHITE))

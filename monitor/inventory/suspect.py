@@ -38,7 +38,7 @@ from monitor.inventory.state import (
 
 # A smaller fault, or a sudden gain, must last this long: disturbances fade, and a leak tells itself from a step.
 PROBATION = 12 * HOUR
-# A tank has far fewer movements than onsets, so this part of the threshold gives as few false alerts.
+# With under one movement a day there are far fewer of them than onsets, so this part of the threshold gives as few false alerts.
 FEWER = 0.8
 
 
@@ -104,9 +104,9 @@ def take_back(tank: Tank, sample: Sample) -> bool:
 
 
 @step
-def _plain(amount: float, line: int) -> float:
+def _plain(amount: float) -> float:
     """Rain on a floating roof lifts the level at a stroke, so a gain must be larger."""
-    return PLAIN * (GATE if amount > 0 and line == NO_LINE else 1.0)
+    return PLAIN * (GATE if amount > 0 else 1.0)
 
 
 @step
@@ -115,7 +115,7 @@ def is_small_jump(tank: Tank) -> bool:
     if not (suspect.active and suspect.jumps) or suspect.running:
         return False
     flowing = suspect.line != NO_LINE and is_transferring(tank, suspect.line)
-    return _size(tank) < _plain(offset, suspect.line) and not flowing
+    return _size(tank) < _plain(offset) and not flowing
 
 
 @step
@@ -132,9 +132,8 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
             amount += min(kalman.mean[state] + kalman.signatures[state, best] * size_of(kalman, best), 0.0)
         amount = max(amount, 0.0)
     fit = min(math.sqrt(strength(kalman, best)), _in_doubts(tank, amount, line))
-    tank.suspected = (
-        (tank.suspected or time) if fit > tank.threshold * (1.0 if line == NO_LINE else FEWER) else 0
-    )
+    rare = line != NO_LINE and tank.lines[line].movements < GATE + (time - tank.started) / DAY
+    tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0
     # While the gauge stands, it may be stuck.
     if (
         is_transferring(tank, line)
@@ -144,8 +143,8 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
         return fit
     if tank.suspected:
         waited, age = time - tank.suspected, time - hypothesis.onset - tank.every
-        lasted = waited >= (PROBATION if line == NO_LINE else SELDOM) and age >= PROBATION / 2
-        plain = shape != TRANSIENT and fit > (PLAIN if shape == RAMP else _plain(amount, line))
+        lasted = waited >= (SELDOM if rare else PROBATION) and age >= PROBATION / 2
+        plain = shape != TRANSIENT and fit > (PLAIN if shape == RAMP else _plain(amount))
         settled = flowing_line(tank) == NO_LINE or (line != NO_LINE and flowing_line(tank) != line)
         if settled and (lasted or (plain and waited > 0)):
             adopt(tank, best)
@@ -175,7 +174,7 @@ def _is_due(tank: Tank, size: float) -> bool:
         return size >= tank.threshold and time >= suspect.due
     if size > GATE and undoes(tank):
         return True
-    if size < _plain(offset, suspect.line):
+    if size < _plain(offset):
         return False
     if suspect.line != NO_LINE:
         # A meter may lag the gauge, or post its figure at the end. So only a gross difference cannot wait.
