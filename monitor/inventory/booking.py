@@ -7,8 +7,8 @@ from monitor.compiled import step
 from monitor.inventory.causes import usual_draw
 from monitor.inventory.hypotheses import WEEK, detectable_rate
 from monitor.inventory.ledger import Entry
-from monitor.inventory.noise import reading_variance, variance_of
-from monitor.inventory.state import INLET, OUTLET, QUICK, SLOW, Sample, Tank
+from monitor.inventory.noise import disturbance_variance, reading_variance
+from monitor.inventory.state import INLET, OUTLET, Sample, Tank
 
 
 @step
@@ -52,9 +52,7 @@ def write_entry(tank: Tank, sample: Sample, entry: Entry) -> None:
     entry.received_m3, entry.shipped_m3 = books.flows[INLET], books.flows[OUTLET]
     entry.inferred_m3, entry.unconfirmed_m3 = books.inferred, books.unconfirmed
     entry.expected_error_m3, entry.judged_hours = books.expected, books.judged_days * DAY / HOUR
-    entry.book_noise_m3 = math.sqrt(
-        reading_variance(tank) + variance_of(tank, QUICK) + variance_of(tank, SLOW)
-    )
+    entry.book_noise_m3 = math.sqrt(reading_variance(tank) + disturbance_variance(tank))
     entry.detectable_m3_per_day = (
         books.detectable if books.detectable and not tank.step.inferred else math.nan
     )

@@ -8,7 +8,7 @@ from monitor.inventory.causes import METER_CLASS, SURE, TABLE_ERROR, TILT_ERROR,
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
 from monitor.inventory.movement import sign_of
-from monitor.inventory.noise import GATE, PLAIN
+from monitor.inventory.noise import GATE, PLAIN, disturbance_variance
 from monitor.inventory.state import (
     BIAS,
     FAULTS,
@@ -226,7 +226,8 @@ def follow_faults(tank: Tank) -> None:
         fault, offset, rate = tank.findings[number], OFFSET + number, RATE + number
         if not fault.active:
             continue
-        fault.lost, fault.error = -kalman.mean[offset], error_of(kalman, offset)
+        fault.lost = -kalman.mean[offset]
+        fault.error = math.sqrt(error_of(kalman, offset) ** 2 + disturbance_variance(tank))
         if fault.running and time > fault.due:
             if significance(kalman, rate) < SURE or kalman.mean[rate] * kalman.mean[offset] < 0:
                 scale(kalman, rate, 0.0)

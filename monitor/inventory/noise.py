@@ -39,6 +39,11 @@ def variance_of(tank: Tank, noise: int) -> float:
 
 
 @step
+def disturbance_variance(tank: Tank) -> float:
+    return variance_of(tank, QUICK) + variance_of(tank, SLOW)
+
+
+@step
 def _skew(tank: Tank, number: int, flow: float) -> float:
     return variance_of(tank, FLOWING + number) * max(tank.lines[number].recent, flow) ** 2
 

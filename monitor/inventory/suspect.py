@@ -18,7 +18,7 @@ from monitor.inventory.hypotheses import (
 )
 from monitor.inventory.kalman import absorb, move, significance, widen
 from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
-from monitor.inventory.noise import GATE, PLAIN, reading_variance, variance_of
+from monitor.inventory.noise import GATE, PLAIN, disturbance_variance, reading_variance
 from monitor.inventory.state import (
     DRIFT,
     INLET,
@@ -56,7 +56,7 @@ def _suspect(tank: Tank, sample: Sample, onset: int, line: int, running: bool) -
 @step
 def _in_doubts(tank: Tank, amount: float, line: int) -> float:
     """Disturbances and a movement's errors may come at a stroke, so frequent readings tell no more of them."""
-    doubt = variance_of(tank, QUICK) + variance_of(tank, SLOW)
+    doubt = disturbance_variance(tank)
     if line != NO_LINE:
         doubt = max(doubt, movement_variance(tank, line))
     return abs(amount) / math.sqrt(doubt)
@@ -142,11 +142,14 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     ):
         return fit
     if tank.suspected:
+        # The stronger the evidence, the shorter the wait.
+        plain = math.inf if shape == TRANSIENT else PLAIN if shape == RAMP else _plain(amount)
+        left = 1 - max(fit - tank.threshold, 0.0) / max(plain - tank.threshold, 1.0)
         waited, age = time - tank.suspected, time - hypothesis.onset - tank.every
-        lasted = waited >= (SELDOM if rare else PROBATION) and age >= PROBATION / 2
-        plain = shape != TRANSIENT and fit > (PLAIN if shape == RAMP else _plain(amount))
-        settled = flowing_line(tank) == NO_LINE or (line != NO_LINE and flowing_line(tank) != line)
-        if settled and (lasted or (plain and waited > 0)):
+        lasted = (
+            waited > 0 and waited >= left * (SELDOM if rare else PROBATION) and age >= left * PROBATION / 2
+        )
+        if lasted and (flowing_line(tank) == NO_LINE or line not in (NO_LINE, flowing_line(tank))):
             adopt(tank, best)
             if shape != TRANSIENT:
                 _suspect(tank, sample, hypothesis.onset, line, shape == RAMP)
@@ -183,7 +186,7 @@ def _is_due(tank: Tank, size: float) -> bool:
         return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
     # A gauge that has given wild readings must repeat itself.
     if offset > 0 or size < PLAIN * min(tank.instruments.wildest, PLAIN):
-        return waited > 0 and (suspect.latest < time or suspect.jumps > 2)
+        return waited > 0
     # With no valve to tell, the next reading may show that a movement began.
     return waited > 0 or (tank.every >= SELDOM and (outlet.metered or outlet.valved or tank.static))
 

@@ -108,7 +108,7 @@ def followed(readings):
     for anchor, time, flow, reading in zip(TIMES[:-1], TIMES[1:], FLOWS, readings, strict=True):
         tank.anchor, tank.step.time, tank.step.days = anchor, time, (time - anchor) / DAY
         if flow:
-            line.flow, line.moved, line.counted_at = flow, line.moved + flow, time
+            line.flow, line.began, line.counted_at = flow, TIMES[31], time
         kalman.add(tank.filter, STOCK, DRIFT, tank.step.days)
         kalman.widen(tank.filter, STOCK, WANDER)
         kalman.scale(tank.filter, QUICK, FADE)
@@ -160,7 +160,7 @@ def test_every_hypothesis_is_the_generalised_least_squares_fit_of_its_shape():
 @pytest.mark.parametrize(("shape", "planted"), [(STEP, -15), (RAMP, -15), (TRANSIENT, -15), (SHARE, -0.1)])
 def test_the_likeliest_hypothesis_is_the_planted_fault(shape, planted):
     tank = followed(noisy(planted * course_of(shape, TIMES[31])))
-    best = hypotheses.likeliest(tank.filter)
+    best = hypotheses.likeliest(tank)
     assert (hypotheses.shape_of(best), tank.hypotheses[best].onset) == (shape, TIMES[31])
 
 
@@ -169,7 +169,7 @@ def test_adopting_a_fault_gives_its_amount_and_error_and_takes_it_out_of_the_oth
     course = course_of(shape, TIMES[31])
     readings = noisy(planted * course)
     tank = followed(readings)
-    hypotheses.adopt(tank, hypotheses.likeliest(tank.filter))
+    hypotheses.adopt(tank, hypotheses.likeliest(tank))
     (size, variance), mean = least_squares(shape, TIMES[31], readings), tank.filter.mean
     assert mean[OFFSET + SUSPECT] == close_to(size * course[-1])
     assert mean[RATE + SUSPECT] == close_to(size if shape == RAMP else 0)
