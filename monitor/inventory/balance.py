@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.inventory.causes import METER_CLASS, MOST_TABLE_ERROR, most_evaporation, usual_draw
+from monitor.inventory.causes import MOST_TABLE_ERROR, most_bias, most_evaporation, usual_draw
 from monitor.inventory.kalman import error_of
 from monitor.inventory.kernel import MIXED, RESIDUAL, TROUBLED, follow_until_change
 from monitor.inventory.learned import Estimate, Learned, TableBand
@@ -97,7 +97,9 @@ class Balance:
         edges = [float(band * tank.band) for band in range(BANDS + 1)]
         lines = zip(("received", "shipped"), tank.lines, strict=True)
         meters = {
-            role: estimate(BIAS + n, -1, METER_CLASS) for n, (role, line) in enumerate(lines) if line.metered
+            role: estimate(BIAS + n, -1, most_bias(tank))
+            for n, (role, line) in enumerate(lines)
+            if line.metered
         }
         bands = [
             TableBand(low, high, level(low), level(high), estimate(TABLE + band, 1, MOST_TABLE_ERROR))

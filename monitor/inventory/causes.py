@@ -36,10 +36,22 @@ EXPANSION_ERROR, STEEL = 1.5e-4, 1.2e-5
 LAYERING = 0.3
 # The part of a cargo that may be suspended water.
 WET = 1.5e-3
+# Without a probe: the part by which the seasons swell the product, over this many days.
+SEASON, SEASON_DAYS = 0.015, 60
 # In days: a meter's bias or a tank's evaporation may wander by its bound in this time.
 WANDER = 4 * 365
 # In standard errors: how sure it must be that a cause is beyond its bound.
 SURE = 2.0
+
+
+@step
+def most_bias(tank: Tank) -> float:
+    return METER_CLASS + (0.0 if tank.has_probe else SEASON)
+
+
+@step
+def most_drift(tank: Tank) -> float:
+    return most_evaporation(tank) + (0.0 if tank.has_probe else SEASON * tank.size / SEASON_DAYS)
 
 
 @step
@@ -77,8 +89,8 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
     this.expected = 0.0
     for number in (INLET, OUTLET):
         flow = sign_of(number) * tank.lines[number].flow
-        _apply(tank, BIAS + number, flow, METER_CLASS)
-        widen(kalman, BIAS + number, METER_CLASS**2 * this.days / WANDER)
+        _apply(tank, BIAS + number, flow, most_bias(tank))
+        widen(kalman, BIAS + number, most_bias(tank) ** 2 * this.days / WANDER)
         meter = tank.findings[METER + number]
         if meter.active:
             meter.lost -= flow * kalman.mean[BIAS + number]
@@ -131,10 +143,10 @@ def check_bounds(tank: Tank, sample: Sample) -> None:
     kalman = tank.filter
     for number in (INLET, OUTLET):
         meter, bias = tank.findings[METER + number], kalman.mean[BIAS + number]
-        if is_beyond(tank, BIAS + number, METER_CLASS) and not meter.active:
+        if is_beyond(tank, BIAS + number, most_bias(tank)) and not meter.active:
             begin(tank, meter, tank.lines[number].began, 0.0, 0.0)
             meter.lost = -sign_of(number) * tank.lines[number].moved * bias
-        if abs(bias) < METER_CLASS:
+        if abs(bias) < most_bias(tank):
             end(tank, meter)
         elif meter.active:
             meter.density = sample.density

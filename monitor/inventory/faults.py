@@ -4,7 +4,7 @@ import math
 
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
-from monitor.inventory.causes import METER_CLASS, SURE, TABLE_ERROR, TILT_ERROR, doubt_table
+from monitor.inventory.causes import SURE, TABLE_ERROR, TILT_ERROR, doubt_table, most_bias
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
 from monitor.inventory.movement import sign_of
@@ -167,7 +167,7 @@ def _is_instruments(tank: Tank) -> bool:
     mended = tank.findings[METER + number].active and abs(bias + share) < abs(bias) / SURE
     bent = other.movements - other.mismatched <= SURE and 1 / WORSE < share / other.mismatch < WORSE
     line.mismatch, line.mismatched = share, line.movements
-    if mended or (recurs and abs(bias + share) > METER_CLASS and not bent):
+    if mended or (recurs and abs(bias + share) > most_bias(tank) and not bent):
         add(kalman, BIAS + number, OFFSET + SUSPECT, sign_of(number) / line.moved)
         line.mismatch = 0.0
     elif bent and tank.table_doubt == TABLE_ERROR:
@@ -236,7 +236,9 @@ def follow_faults(tank: Tank) -> None:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
         line = tank.lines[max(fault.line, 0)]
-        fault.stalled = fault.line != NO_LINE and line.metered and line.counted_at <= fault.onset
+        fault.stalled = (
+            fault.line != NO_LINE and line.metered and line.counted_at <= fault.onset < line.latest
+        )
         if not fault.running and abs(fault.lost) < fault.peak / GATE:
             _withdraw(tank, number)
         elif not (fault.running or fault.stalled) and time - fault.latest > HOLD:

@@ -30,6 +30,7 @@ from monitor.inventory.movement import (
 )
 from monitor.inventory.noise import (
     GATE,
+    PLAIN,
     SLOSHING,
     fade_disturbances,
     learn_disturbances,
@@ -41,7 +42,6 @@ from monitor.inventory.state import (
     DEAD,
     FROZEN,
     INLET,
-    NO_LINE,
     OFFSET,
     OUTLET,
     PROBE,
@@ -121,7 +121,8 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
         _innovate(tank)
     result[RESIDUAL], result[INNOVATION] = this.innovation / math.sqrt(this.variance), this.innovation
     if this.jumped and not stays:
-        if not (suspect.active and suspect.line == NO_LINE):
+        # A lone wild reading is no part of the noise. One after another, to and fro, they are.
+        if taken_back or (abs(result[RESIDUAL]) < PLAIN and not suspect.active):
             learn_reading_noise(tank)
         set_aside(tank, sample)
         return

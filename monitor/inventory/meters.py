@@ -36,6 +36,7 @@ def read_meter(line: Line, total: float, gauged: float, noise: float, size: floa
         flow = rolled if abs(rolled - gauged) < abs(total - gauged) else total
         sound = abs(flow - gauged) < GATE * noise + flow / GATE**4
         line.resets = line.resets or (flow == total and total < size)
+    line.resets = line.resets or (line.total == 0 < line.held and flow == total > noise)
     if sound and (flow == returned or flow > noise):
         line.held = math.nan
     elif not sound and math.isfinite(line.total) and counted != 0:

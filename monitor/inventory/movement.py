@@ -103,6 +103,9 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
     jumped = amount > GATE * this.noise
     if line.opened or line.open_at > tank.anchor - SETTLING:
         this.inferred = True
+    elif jumped and abs(sign_of(number) * amount + movement.inferred) < abs(movement.inferred) / GATE:
+        # The last step is undone, so it ended on a wild reading.
+        this.inferred, this.unconfirmed = True, number == OUTLET
     elif jumped and (not line.valved or _fits_between_readings(tank)):
         goes_on = not line.valved and sign_of(number) * movement.inferred > 0
         if goes_on or _is_pump_sized(tank, number, amount):
@@ -151,7 +154,7 @@ def follow_movement(tank: Tank, unexplained: float) -> None:
             _note_flow(tank, number, line.flow + (abs(unexplained) if this.inferred and seen else 0.0))
         if _flowed_at(line, this.time):
             movement.under_way = True
-        elif _flowed_at(line, tank.anchor) and line.steps:
+        elif _flowed_at(line, tank.anchor) and line.steps and line.open_at >= line.began:
             movement.shortest, movement.longest = (
                 min(movement.shortest, line.steps),
                 max(movement.longest, line.steps),

@@ -95,10 +95,14 @@ def learn_movement_noise(tank: Tank, line: int, difference: float, variance: flo
 
 @step
 def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
+    """The z² of the recent innovations' sum. A lean that goes on is a leak, and does not count."""
     left = math.exp(-tank.step.days / lasts)
     noise.total = left * noise.total + tank.step.innovation / tank.step.variance
     noise.weight = left**2 * noise.weight + 1 / tank.step.variance
-    return noise.total**2 / noise.weight
+    lean = noise.total / math.sqrt(noise.weight)
+    noise.trend += (lean - noise.trend) * (1 - left ** (1 / GATE))
+    # The trend takes this part of the variance with it.
+    return (lean - noise.trend) ** 2 * (1 + 1 / GATE)
 
 
 @step

@@ -67,6 +67,7 @@ class Noise(Record):
     # The innovations over the time that this noise lasts, weighted, and the variance of that sum.
     total: float
     weight: float
+    trend: float  # the recent mean of that sum, in standard deviations
 
 
 class Line(Record):
@@ -136,7 +137,6 @@ class Finding(Record):
     slow: bool
     stalled: bool  # its line's meter has counted nothing since
     line: int
-    flow: float
     jumps: int
     peak: float
     due: int

@@ -4,7 +4,7 @@ import math
 
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
-from monitor.inventory.causes import SURE, is_beyond, most_evaporation, usual_draw
+from monitor.inventory.causes import SURE, is_beyond, most_drift, most_evaporation, usual_draw
 from monitor.inventory.faults import SELDOM, confirm, drop, gauge_returned, undoes
 from monitor.inventory.hypotheses import (
     adopt,
@@ -49,24 +49,24 @@ def _suspect(tank: Tank, sample: Sample, onset: int, line: int, running: bool) -
     if not suspect.active:
         suspect.active, suspect.running, suspect.jumps = True, running, 0
         suspect.onset, suspect.found, suspect.due, suspect.line = onset, tank.step.time, 0, line
-        suspect.density, suspect.peak = sample.density, 0.0
+        suspect.density = sample.density
     suspect.observed, suspect.latest = sample.gauge, tank.step.time
 
 
 @step
-def _in_doubts(tank: Tank, amount: float, line: int) -> float:
+def _in_doubts(tank: Tank, amount: float, of_movement: float) -> float:
     """Disturbances and a movement's errors may come at a stroke, so frequent readings tell no more of them."""
-    doubt = disturbance_variance(tank)
-    if line != NO_LINE:
-        doubt = max(doubt, movement_variance(tank, line))
-    return abs(amount) / math.sqrt(doubt)
+    return abs(amount) / math.sqrt(max(disturbance_variance(tank), of_movement))
 
 
 @step
 def _size(tank: Tank) -> float:
     """Of the suspect, in standard deviations."""
     offset, line = tank.filter.mean[OFFSET + SUSPECT], tank.findings[SUSPECT].line
-    return min(significance(tank.filter, OFFSET + SUSPECT), _in_doubts(tank, offset, line))
+    return min(
+        significance(tank.filter, OFFSET + SUSPECT),
+        _in_doubts(tank, offset, 0.0 if line == NO_LINE else tank.lines[line].doubt),
+    )
 
 
 @step
@@ -75,7 +75,6 @@ def set_aside(tank: Tank, sample: Sample) -> None:
     suspect = tank.findings[SUSPECT]
     _suspect(tank, sample, tank.anchor, flowing_line(tank), False)
     suspect.jumps += 1
-    suspect.flow = recent_flow(tank)
     absorb(tank.filter, OFFSET + SUSPECT, tank.step.stock, reading_variance(tank))
 
 
@@ -91,12 +90,14 @@ def take_back(tank: Tank, sample: Sample) -> bool:
             tank, sample, tank.hypotheses[tank.likeliest].onset, tank.hypotheses[tank.likeliest].line, False
         )
         adopt(tank, tank.likeliest)
-        suspect.observed, suspect.flow = sample.gauge + offset * sample.per_m3, recent_flow(tank)
+        suspect.observed = sample.gauge + offset * sample.per_m3
     else:
         offset = kalman.mean[OFFSET + SUSPECT]
         if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
             return False
-    if suspect.line == NO_LINE or (suspect.jumps == 1 and abs(offset) > SURE * suspect.flow):
+    # A meter that catches up closes the gap too.
+    counted = suspect.line != NO_LINE and tank.lines[suspect.line].counted_at == this.time
+    if not counted or abs(offset) > SURE * recent_flow(tank):
         expected = suspect.observed - offset * sample.per_m3
         gauge_returned(tank, suspect, expected, _size(tank), False)
     drop(tank, SUSPECT)
@@ -131,7 +132,10 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
         for state in (QUICK, SLOW):
             amount += min(kalman.mean[state] + kalman.signatures[state, best] * size_of(kalman, best), 0.0)
         amount = max(amount, 0.0)
-    fit = min(math.sqrt(strength(kalman, best)), _in_doubts(tank, amount, line))
+    fit = min(
+        math.sqrt(strength(kalman, best)),
+        _in_doubts(tank, amount, 0.0 if line == NO_LINE else movement_variance(tank, line)),
+    )
     rare = line != NO_LINE and tank.lines[line].movements < GATE + (time - tank.started) / DAY
     tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0
     # While the gauge stands, it may be stuck.
@@ -154,7 +158,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
             if shape != TRANSIENT:
                 _suspect(tank, sample, hypothesis.onset, line, shape == RAMP)
                 _confirm(tank, sample)
-    elif not usual_draw(tank) and is_beyond(tank, DRIFT, most_evaporation(tank)):
+    elif not usual_draw(tank) and is_beyond(tank, DRIFT, most_drift(tank)):
         # A leak too slow for any one onset has been learned as evaporation.
         _suspect(tank, sample, tank.anchor, NO_LINE, True)
         move(kalman, RATE + SUSPECT, DRIFT)
@@ -182,7 +186,7 @@ def _is_due(tank: Tank, size: float) -> bool:
     if suspect.line != NO_LINE:
         # A meter may lag the gauge, or post its figure at the end. So only a gross difference cannot wait.
         moving = tank.lines[suspect.line].counted_at == tank.instruments.gauge_since == time
-        gross = moving and suspect.jumps > 1 and abs(offset) > suspect.flow
+        gross = moving and suspect.jumps > 1 and abs(offset) > recent_flow(tank)
         return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
     # A gauge that has given wild readings must repeat itself.
     if offset > 0 or size < PLAIN * min(tank.instruments.wildest, PLAIN):

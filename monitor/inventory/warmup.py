@@ -11,18 +11,18 @@ from monitor.config.inventory_rules import LINES
 from monitor.inventory.causes import (
     EXPANSION_ERROR,
     LAYERING,
-    METER_CLASS,
     STEEL,
     TABLE_ERROR,
     WET,
     doubt_table,
     draws_unseen,
-    most_evaporation,
+    most_bias,
+    most_drift,
 )
 from monitor.inventory.faults import HOLD, release
 from monitor.inventory.findings import end
 from monitor.inventory.hypotheses import forget_evidence
-from monitor.inventory.instruments import DEGREE, USUAL_EXPANSION
+from monitor.inventory.instruments import USUAL_EXPANSION
 from monitor.inventory.kalman import move, widen
 from monitor.inventory.movement import SETTLING
 from monitor.inventory.noise import DISTURBANCE, GATE, SKEW
@@ -112,7 +112,7 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
         )
 
     seen = tank.instruments
-    seen.tick, seen.probe_tick, seen.correction = _tick(samples, tank.size), DEGREE, 1.0
+    seen.tick, seen.probe_tick, seen.correction = _tick(samples, tank.size), np.inf, 1.0
     # A warm-up is too short to show that a gauge never strays.
     seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
@@ -130,9 +130,9 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
 def _assume_causes(tank: Tank, samples: Records, usual_daily: float) -> None:
     kalman, stated = tank.filter, samples["expansion"][samples["expansion"] > 0]
     for line in (INLET, OUTLET):
-        widen(kalman, BIAS + line, (METER_CLASS / 2) ** 2)
+        widen(kalman, BIAS + line, (most_bias(tank) / 2) ** 2)
     unseen = draws_unseen(tank, INLET) or draws_unseen(tank, OUTLET)
-    widen(kalman, DRIFT, (most_evaporation(tank) / 3) ** 2 + (unseen * 2 * usual_daily) ** 2)
+    widen(kalman, DRIFT, (most_drift(tank) / 3) ** 2 + (unseen * 2 * usual_daily) ** 2)
     widen(kalman, AMBIENT, STEEL**2)
     widen(kalman, LAYERS, LAYERING**2)
     widen(kalman, WETNESS, WET**2)
