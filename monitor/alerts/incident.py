@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 # The name of an `AlertKind`.
 Kind = str
@@ -30,7 +30,7 @@ class Incident:
     raised: int
     message: str
     cleared: int | None = None
-    # At 20 °C, over the whole incident; negative for a gain.
+    # At the tank's reference temperature, over the whole incident; negative for a gain.
     lost_m3: float | None = None
     lost_t: float | None = None
     evidence: tuple[Evidence, ...] = ()
@@ -38,6 +38,11 @@ class Incident:
     @property
     def id(self) -> str:
         return hashlib.sha256(f"{self.asset}\n{self.kind}\n{self.raised}".encode()).hexdigest()[:16]
+
+    @classmethod
+    def restore(cls, fields: dict[str, Any]) -> Self:
+        """The inverse of `asdict`."""
+        return cls(**fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])})
 
 
 @dataclass(frozen=True)

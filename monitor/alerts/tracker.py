@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from monitor.alerts.incident import Change, Evidence, Incident
+from monitor.alerts.incident import Change, Incident
 from monitor.alerts.rule import Signal
 
 
@@ -24,6 +24,15 @@ class Tracker:
     def of(cls, incident: Incident | None) -> Self:
         """Of one cause, which is named by the id of its incident, if that is open already."""
         return cls({incident.id: incident}, {incident.id: [incident.id]}) if incident else cls()
+
+    def put(self, incident: Incident, causes: list[str]) -> None:
+        """Follow an incident that has been raised already."""
+        self.open[incident.id], self.causes[incident.id] = incident, causes
+
+    def remove(self, incident_id: str) -> list[str]:
+        """Stop following it. Gives its causes."""
+        del self.open[incident_id]
+        return self.causes.pop(incident_id)
 
     def apply(self, signals: Iterable[Signal]) -> list[Change]:
         changes = []
@@ -56,7 +65,7 @@ class Tracker:
         self.causes[key].remove(signal.cause)
         if self.causes[key]:
             return None
-        del self.causes[key], self.open[key]
+        self.remove(key)
         return Change("cleared", signal.time, replace(incident, cleared=signal.time))
 
     def state(self) -> list[Any]:
@@ -66,8 +75,5 @@ class Tracker:
     def restore(cls, state: list[Any]) -> Self:
         tracker = cls()
         for causes, fields in state:
-            incident = Incident(
-                **fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])}
-            )
-            tracker.open[incident.id], tracker.causes[incident.id] = incident, causes
+            tracker.put(Incident.restore(fields), causes)
         return tracker

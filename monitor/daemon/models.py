@@ -2,12 +2,12 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from monitor.alerts.incident import Change
 from monitor.arrays import Bools
 from monitor.clock import DAY
-from monitor.daemon.recovery import Continuity, Recovery, recover
+from monitor.daemon.recovery import Recovery, recover
 from monitor.engine.fleet import Fleet
 from monitor.engine.lapses import LastDay, reasons_of
 from monitor.engine.outcome import Outcome
@@ -30,7 +30,8 @@ class _LoadedModel:
     record: AssetRecord | None
     # The readings that its stored snapshot has seen.
     saved: int = 0
-    continuity: Continuity = field(default_factory=Continuity)
+    # Added to its ledger's totals.
+    carried: dict[str, float] = field(default_factory=dict)
     last_day: LastDay = field(default_factory=LastDay)
     # The time of the reading at which its lesson was last stored; None when a new one is due.
     taught: int | None = None
@@ -63,17 +64,15 @@ class Models:
         elif held is None or held.revision != stored.revision:
             recovery = recover(self._store, self._fleet, stored)
             saved = self._fleet.status(asset).readings - recovery.replayed
-            self._loaded[asset] = _LoadedModel(stored, saved, recovery.continuity, stored.last_day)
+            self._loaded[asset] = _LoadedModel(stored, saved, recovery.carried, stored.last_day)
             return recovery
         return None
 
     def process(self, readings: Readings, late: Bools) -> Outcome:
         outcome = self._fleet.process(readings)
-        outcome.changes = self._as_stored(outcome.changes)
-        figures = (self._loaded[item.asset].continuity.as_stored(item) for item in outcome.open)
-        outcome.open = [incident for incident in figures if incident and incident.lost_m3 is not None]
-        if any(self._loaded[asset].continuity.carried for asset in set(readings.assets.tolist())):
-            carried = [self._loaded[asset].continuity.carried for asset in readings.assets.tolist()]
+        outcome.open = [incident for incident in outcome.open if incident.lost_m3 is not None]
+        if any(self._loaded[asset].carried for asset in set(readings.assets.tolist())):
+            carried = [self._loaded[asset].carried for asset in readings.assets.tolist()]
             for name in set().union(*carried):
                 outcome.scores.ledger[name] += [totals.get(name, 0.0) for totals in carried]
         if self._store.site.inventory_fields:
@@ -91,17 +90,7 @@ class Models:
                 loaded.last_day = loaded.last_day.after(since, times, reasons)
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:
-        aliases = self._loaded[asset].continuity.aliases
-        own_id = next(
-            (key for key, stored in aliases.items() if stored and stored.id == incident_id), incident_id
-        )
-        return self._as_stored(self._fleet.accept(asset, own_id))
-
-    def _as_stored(self, changes: list[Change]) -> list[Change]:
-        stored = (
-            self._loaded[change.incident.asset].continuity.as_stored(change.incident) for change in changes
-        )
-        return [replace(change, incident=item) for change, item in zip(changes, stored, strict=True) if item]
+        return self._fleet.accept(asset, incident_id)
 
     def next_record(self, asset: str, source: str, partition: str) -> AssetRecord:
         """The asset's next revision. If that is not committed, the model must be forgotten."""
@@ -122,7 +111,7 @@ class Models:
     def snapshot(self, asset: str) -> Snapshot:
         loaded, status = self._loaded[asset], self._fleet.status(asset)
         loaded.saved, loaded.taught = status.readings, None
-        return Snapshot(asset, status.last_time, loaded.continuity.carried, self._fleet.snapshot(asset))
+        return Snapshot(asset, status.last_time, loaded.carried, self._fleet.snapshot(asset))
 
     def unsaved(self, record: AssetRecord) -> int:
         """Readings that a restart would replay. Those of a warm-up in progress cost nothing to replay."""

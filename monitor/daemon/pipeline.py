@@ -110,7 +110,7 @@ class Pipeline:
     def _load(self, names: Collection[str], known: Mapping[str, AssetRecord]) -> None:
         for name in names:
             recovery = self._models.ready(name, known.get(name))
-            if recovery and (recovery.rebuilt or recovery.changes):
+            if recovery and (recovery.rebuilt or recovery.differed):
                 work = self._saving([known[name]])
                 work.incidents = IncidentUpdates(live=recovery.changes)
                 if recovery.rebuilt:

@@ -1,49 +1,36 @@
 """Bring an asset's model back: its snapshot, then the stored readings that came after it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
 from monitor.daemon.sifting import NEVER
 from monitor.engine.fleet import Fleet
 from monitor.engine.snapshot import Incompatible
 from monitor.inventory.ledger import TOTALS
 from monitor.records import Records
-from monitor.store import incidents, models, readings
+from monitor.store import models, readings
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import origins
 from monitor.store.models import Acceptance
 from monitor.store.store import Store
 
 _READINGS_AT_ONCE = 20_000
-_NO_LONGER_SEEN = "Closed when the model was rebuilt, which no longer shows it."
-
-
-@dataclass
-class Continuity:
-    """What makes a rebuilt model's results follow on from those already stored."""
-
-    # Added to the ledger's totals.
-    carried: dict[str, float] = field(default_factory=dict)
-    # By the model's id for an open incident: the stored incident that it is, or None if that has been closed.
-    aliases: dict[str, Incident | None] = field(default_factory=dict)
-
-    def as_stored(self, incident: Incident) -> Incident | None:
-        if incident.id not in self.aliases:
-            return incident
-        stored = self.aliases[incident.id]
-        return stored and replace(
-            incident, onset=stored.onset, raised=stored.raised, priority=stored.priority
-        )
 
 
 @dataclass
 class Recovery:
-    continuity: Continuity = field(default_factory=Continuity)
+    # Added to the ledger's totals, so that a rebuilt model's follow on from those already stored.
+    carried: dict[str, float] = field(default_factory=dict)
     replayed: int = 0
     # Why the snapshot was of no use, if there was one.
     rebuilt: str | None = None
+    # The incidents that the model saw clear during the replay.
+    ended: list[Incident] = field(default_factory=list)
+    # The model and the store differed on what is open, so the outcome has to be stored.
+    differed: bool = False
     # What it takes for the stored incidents to agree with the model.
     changes: list[Change] = field(default_factory=list)
 
@@ -56,12 +43,12 @@ def recover(store: Store, fleet: Fleet, asset: AssetRecord) -> Recovery:
     if snapshot:
         try:
             fleet.restore(asset.name, snapshot.snapshot)
-            since, recovery.continuity.carried = snapshot.time, snapshot.carried
+            since, recovery.carried = snapshot.time, snapshot.carried
         except Incompatible as reason:
             recovery.rebuilt = str(reason)
     if since < asset.last_time:
         _replay(store, fleet, asset, since, recovery)
-    _reconcile(store, fleet.status(asset.name).open, asset, recovery)
+    _reconcile(store, fleet, asset, recovery)
     return recovery
 
 
@@ -85,12 +72,14 @@ def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery
                 )
             if not series:
                 break
-            replayed |= _last_totals(fleet.process(series.readings).scores.ledger)
+            outcome = fleet.process(series.readings)
+            recovery.ended += [change.incident for change in outcome.changes if change.state == "cleared"]
+            replayed |= _last_totals(outcome.scores.ledger)
             stored |= _last_totals(series.scores.ledger)
             since, recovery.replayed = int(series.readings.times[-1]), recovery.replayed + len(series)
         if acceptance and asset.name in fleet:
             _accept_again(fleet, acceptance)
-    carried = recovery.continuity.carried
+    carried = recovery.carried
     for name in stored.keys() & replayed.keys():
         if replayed[name] + carried.get(name, 0.0) != stored[name]:
             carried[name] = stored[name] - replayed[name]
@@ -110,19 +99,12 @@ def _accept_again(fleet: Fleet, acceptance: Acceptance) -> None:
         fleet.accept(acceptance.asset, acceptance.incident if acceptance.incident in alike else alike[0])
 
 
-def _reconcile(store: Store, modelled: tuple[Incident, ...], asset: AssetRecord, recovery: Recovery) -> None:
+def _reconcile(store: Store, fleet: Fleet, asset: AssetRecord, recovery: Recovery) -> None:
     """After a plain restart the two agree already. After a rebuild, one cause must still be one incident."""
+    modelled = fleet.status(asset.name).open
     with store.reading() as connection:
-        stored = {item.id: item for item in origins.open_detected(connection, asset.name)}
-        unknown = [incident for incident in modelled if stored.pop(incident.id, None) is None]
-        closed = incidents.existing(connection, [incident.id for incident in unknown])
-    for incident in unknown:
-        if same := next((item for item in stored.values() if item.kind == incident.kind), None):
-            recovery.continuity.aliases[incident.id] = stored.pop(same.id)
-        elif incident.id in closed:
-            recovery.continuity.aliases[incident.id] = None
-        else:
-            recovery.changes.append(Change("raised", incident.raised, incident))
-    for incident in stored.values():
-        ended = replace(incident, cleared=asset.last_time, message=f"{incident.message} {_NO_LONGER_SEEN}")
-        recovery.changes.append(Change("cleared", asset.last_time, ended))
+        stored = origins.open_detected(connection, asset.name)
+        recovery.differed = {item.id for item in stored} != {item.id for item in modelled}
+        if recovery.differed:
+            known = Known(stored, origins.closed_during(connection, asset.name, [*modelled, *recovery.ended]))
+            recovery.changes = fleet.take_over(asset.name, known, recovery.ended)

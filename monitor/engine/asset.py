@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from monitor.alerts.incident import Change
+from monitor.alerts.handover import Handover, Known
+from monitor.alerts.incident import Change, Incident
 from monitor.alerts.registry import ADOPTABLE
 from monitor.alerts.subject import Subject
 from monitor.alerts.tracker import Tracker
@@ -27,7 +28,7 @@ class AssetMonitor:
         self._seen, self._last_time = 0, _NEVER
         self._warmup: list[Readings] = []
         self._detector: Detector | None = None
-        self._tracker = Tracker()
+        self._tracker, self._handover = Tracker(), Handover()
 
     def take(self, readings: Readings, rows: Ints, scores: Scores) -> Outcome:
         """Take the asset's `rows` of a batch, and fill in those rows of `scores`."""
@@ -43,9 +44,9 @@ class AssetMonitor:
             judged = self._detector.judge(readings.times[rows], values)
             self._seen += len(rows)
             outcome.scores.place(rows, judged.scores)
-            outcome.changes += self._tracker.apply(judged.signals)
+            outcome.changes += self._handover.apply(self._tracker, judged.signals, readings.times[rows])
             outcome.refits += judged.refits
-        outcome.open += self._tracker.open.values()
+        outcome.open += self._open()
         return outcome
 
     def _without_late(self, times: Ints, rows: Ints) -> Ints:
@@ -62,7 +63,7 @@ class AssetMonitor:
         encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
         values = self._encode(encoding, warmup.numbers, warmup.words, outcome)
         self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values)
-        outcome.changes += self._tracker.apply(signals)
+        outcome.changes += self._handover.apply(self._tracker, signals, warmup.times[-1:])
 
     def _encode(self, encoding: Encoding, numbers: Floats, words: Any, outcome: Outcome) -> Floats:
         values, bad = encoding.encode(numbers, words)
@@ -81,10 +82,15 @@ class AssetMonitor:
             [detector.accept(c, self._last_time) for c in self._tracker.causes[incident_id]]
         )
 
+    def take_over(self, known: Known, ended: Sequence[Incident]) -> list[Change]:
+        has_balance = bool(self.layout.role_columns)
+        return self._handover.take_over(self._tracker, ended, known, self._last_time, has_balance=has_balance)
+
+    def _open(self) -> tuple[Incident, ...]:
+        return (*self._tracker.open.values(), *self._handover.awaited)
+
     def status(self) -> Status:
-        return Status(
-            self._seen, self.layout.model.warmup, self._last_time, tuple(self._tracker.open.values())
-        )
+        return Status(self._seen, self.layout.model.warmup, self._last_time, self._open())
 
     def learned(self) -> Learned | None:
         return self._detector.balance.learned() if self._detector and self._detector.balance else None
@@ -95,6 +101,8 @@ class AssetMonitor:
             "last_time": self._last_time,
             "incidents": self._tracker.state(),
         }
+        if handover := self._handover.state():
+            state["handover"] = handover
         if self._detector:
             encoding = self._detector.subject.encoding
             state |= {"categorical": encoding.categorical, "words": list(encoding.words.items())}
@@ -108,6 +116,7 @@ class AssetMonitor:
     def restore(self, state: dict[str, Any]) -> None:
         self._seen, self._last_time = state["seen"], state["last_time"]
         self._tracker = Tracker.restore(state["incidents"])
+        self._handover = Handover.restore(state.get("handover"))
         if "detector" in state:
             subject = self._subject(Encoding(state["categorical"], dict(state["words"])))
             self._detector = Detector.restore(subject, state["detector"])

@@ -1,11 +1,12 @@
 """Every asset of a site, each judged from its own readings."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from connectors.errors import UserError
-from monitor.alerts.incident import Change
+from monitor.alerts.handover import Known
+from monitor.alerts.incident import Change, Incident
 from monitor.anomaly.bags.layout import Layout
 from monitor.config.site import MAX_ASSETS, Site
 from monitor.engine.asset import AssetMonitor
@@ -64,6 +65,10 @@ class Fleet:
     def accept(self, asset: str, incident_id: str) -> list[Change]:
         """An operator's "new normal". Nothing comes of it for a loss, or for an incident that has cleared."""
         return list(self._assets[asset].accept(incident_id)) if asset in self._assets else []
+
+    def take_over(self, asset: str, known: Known, ended: Sequence[Incident]) -> list[Change]:
+        """Go on with the stored incidents. `ended` are those that the model saw clear while it caught up."""
+        return self._assets[asset].take_over(known, ended)
 
     def status(self, asset: str) -> Status:
         return self._assets[asset].status()

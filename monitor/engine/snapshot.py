@@ -43,15 +43,21 @@ def unpack(data: bytes) -> dict[str, Any]:
 
 def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
     """An unpacked snapshot, as this release would have written it."""
-    if stored["version"] not in (1, SNAPSHOT_VERSION):
+    if stored["version"] == 1:
+        stored = _from_1_to_2(stored)
+    if stored["version"] != SNAPSHOT_VERSION:
         raise Incompatible("the snapshot is from another release")
-    if stored["version"] == 1 and (detector := stored["asset"].get("detector")):
-        old = detector.pop("watches")
+    return stored
+
+
+def _from_1_to_2(stored: dict[str, Any]) -> dict[str, Any]:
+    if detector := stored["asset"].get("detector"):
         if detector["balance"]:
             raise Incompatible("this release has another balance")
+        old = detector.pop("watches")
         detector["health"] = old["health"]
         detector["rules"] = {"sensor": [{}], "stock": [], "outlier": [old["outliers"]]} | {
             name: [state for kind, state in old["discrete"] if kind == name]
             for name in ("setting", "state", "valves")
         }
-    return stored | {"version": SNAPSHOT_VERSION}
+    return stored | {"version": 2}

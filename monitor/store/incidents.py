@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
-from monitor.alerts.incident import Evidence, Incident
+from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
 from monitor.clock import DAY
 from monitor.config.site import Site
@@ -21,8 +21,7 @@ _LINK_WINDOW = 3 * DAY
 
 def _incident_of(row: Row[Any]) -> Incident:
     values = {field.name: getattr(row, field.name) for field in fields(Incident)}
-    values["evidence"] = tuple(Evidence(**item) for item in row.evidence)
-    return Incident(**values)
+    return Incident.restore(values)
 
 
 def find(
@@ -36,11 +35,6 @@ def find(
 
 def by_id(connection: Connection, incident_id: str) -> Incident | None:
     return next(iter(find(connection, _TABLE.c.id == storable(incident_id))), None)
-
-
-def existing(connection: Connection, ids: Sequence[str]) -> set[str]:
-    query = select(_TABLE.c.id)
-    return {key for part in in_parts(ids) for key in connection.scalars(query.where(_TABLE.c.id.in_(part)))}
 
 
 def locked(connection: Connection, ids: Sequence[str]) -> list[Incident]:

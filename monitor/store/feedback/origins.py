@@ -35,6 +35,15 @@ def open_detected(connection: Connection, asset: str) -> list[Incident]:
     return incidents.find(connection, _INCIDENT.asset == asset, incidents.IS_OPEN, IS_DETECTED)
 
 
+def closed_during(connection: Connection, asset: str, found: Sequence[Incident]) -> list[Incident]:
+    """Those that a model raised and that cleared after one of these began, or have the id of one."""
+    if not found:
+        return []
+    recent = IS_DETECTED & (_INCIDENT.cleared >= min(incident.onset for incident in found))
+    same = _INCIDENT.id.in_([incident.id for incident in found if incident.cleared is None])
+    return incidents.find(connection, _INCIDENT.asset == asset, ~incidents.IS_OPEN, recent | same)
+
+
 def detected_under(connection: Connection, verdict: Verdict, newest: int) -> list[Incident]:
     """The detector's incidents that a verdict is about: its own, or those that began in its window."""
     began = (_INCIDENT.raised >= verdict.start) & (_INCIDENT.onset <= verdict.end)

@@ -1,0 +1,139 @@
+"""A rebuilt model takes over the incidents that people know of, so that one cause stays one incident."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from monitor.alerts.incident import Change, Incident
+from monitor.alerts.pairing import pairs
+from monitor.alerts.rule import Signal
+from monitor.alerts.tracker import Tracker
+from monitor.arrays import Ints
+from monitor.clock import DAY
+
+# The time in which the balance undertakes to find its smallest detectable leak.
+GRACE = 7 * DAY
+# A loss that people saw end is news again when it has grown to this multiple.
+_GROWN = 1.25
+_AWAITED = "The model was rebuilt and does not show this yet, so these figures stand still. Dip the tank."
+_NEVER_SEEN = (
+    "Closed because the rebuilt model has not shown it within a week. "
+    "That does not prove that it has ended: dip the tank."
+)
+_NO_LONGER_SEEN = "Closed when the model was rebuilt, which no longer shows it."
+
+
+@dataclass(frozen=True)
+class Known:
+    """An asset's stored incidents."""
+
+    open: Sequence[Incident]
+    closed: Sequence[Incident]
+
+
+@dataclass
+class Handover:
+    """It stands between the rules and the tracker, and holds nothing once `GRACE` has passed."""
+
+    # The time of the last reading before the rebuild.
+    since: int = 0
+    # Open losses and gains that the model has not found. It may need more readings than the old one did.
+    awaited: list[Incident] = field(default_factory=list)
+    # By cause: what the model holds open though people saw it end, and the amount at which it is news again.
+    muted: dict[str, tuple[Incident, float | None]] = field(default_factory=dict)
+
+    def take_over(
+        self, tracker: Tracker, ended: Sequence[Incident], known: Known, time: int, *, has_balance: bool
+    ) -> list[Change]:
+        """Make the tracker agree with the store. Gives what the store must change for its part."""
+        stored = {old.id for old in known.open}
+        found = [*(new for new in tracker.open.values() if new.id not in stored), *ended]
+        waiting = {item.id for item in self.awaited}
+        left = {old.id: old for old in known.open if old.id not in tracker.open}
+        paired, changes = pairs([*left.values(), *known.closed], found, time), []
+        for new in found:
+            old = paired.get(new.id)
+            if old and left.pop(old.id, None):
+                if new.cleared is None:
+                    tracker.put(_under_name_of(old, new), tracker.remove(new.id))
+                else:
+                    changes.append(_cleared(_under_name_of(old, new), time))
+            elif new.cleared is None:
+                if old:
+                    self._mute(tracker, new, old, time)
+                else:
+                    changes.append(Change("raised", new.raised, new))
+        self.awaited = []
+        for old in left.values():
+            if has_balance and old.lost_m3 is not None:
+                self.since = self.since if old.id in waiting else time
+                self.awaited.append(replace(old, message=_noted(old, _AWAITED)))
+            else:
+                changes.append(_cleared(replace(old, message=_noted(old, _NO_LONGER_SEEN)), time))
+        return changes
+
+    def _mute(self, tracker: Tracker, new: Incident, old: Incident, time: int) -> None:
+        limit = None if new.lost_m3 is None else _GROWN * max(abs(new.lost_m3), abs(old.lost_m3 or 0))
+        self.muted |= dict.fromkeys(tracker.remove(new.id), (new, limit))
+        self.since = time
+
+    def apply(self, tracker: Tracker, signals: Iterable[Signal], times: Ints) -> list[Change]:
+        """`Tracker.apply`, for the signals of the readings at these times."""
+        if not (self.awaited or self.muted):
+            return tracker.apply(signals)
+        signals = sorted(signals, key=lambda signal: signal.time)
+        last = int(times[min(np.searchsorted(times, self.since + GRACE), len(times) - 1)])
+        changes = [c for signal in signals if signal.time <= last for c in self._pass_on(tracker, signal)]
+        if last >= self.since + GRACE:
+            changes += self._finish(tracker, last)
+        return changes + tracker.apply(signal for signal in signals if signal.time > last)
+
+    def _pass_on(self, tracker: Tracker, signal: Signal) -> Iterator[Change]:
+        new = signal.incident
+        if signal.cause in self.muted:
+            earlier, limit = self.muted.pop(signal.cause)
+            if new and limit is not None and abs(new.lost_m3 or 0) > limit:
+                yield from tracker.apply([_raising(signal.cause, new, signal.time)])
+            elif signal.action == "update":
+                self.muted[signal.cause] = (new or earlier, limit)
+        elif signal.action == "begin" and new and (old := pairs(self.awaited, [new], self.since).get(new.id)):
+            self.awaited.remove(old)
+            tracker.put(_under_name_of(old, new), [signal.cause])
+            return
+        yield from tracker.apply([signal])
+
+    def _finish(self, tracker: Tracker, time: int) -> list[Change]:
+        """What is still awaited is given up, and what is still muted has evidently not ended."""
+        given_up = [_cleared(replace(item, message=_noted(item, _NEVER_SEEN)), time) for item in self.awaited]
+        raised = tracker.apply([_raising(cause, item, time) for cause, (item, _) in self.muted.items()])
+        self.awaited, self.muted = [], {}
+        return given_up + raised
+
+    def state(self) -> dict[str, Any] | None:
+        return asdict(self) if self.awaited or self.muted else None
+
+    @classmethod
+    def restore(cls, state: dict[str, Any] | None) -> Self:
+        if state is None:
+            return cls()
+        muted = {cause: (Incident.restore(item), limit) for cause, (item, limit) in state["muted"].items()}
+        return cls(state["since"], [Incident.restore(item) for item in state["awaited"]], muted)
+
+
+def _under_name_of(old: Incident, new: Incident) -> Incident:
+    """The kind and the time of raising make the id, to which all that operators have done is tied."""
+    return replace(new, kind=old.kind, priority=old.priority, onset=old.onset, raised=old.raised)
+
+
+def _noted(incident: Incident, note: str) -> str:
+    return f"{incident.message.removesuffix(_AWAITED).rstrip()} {note}"
+
+
+def _cleared(incident: Incident, time: int) -> Change:
+    return Change("cleared", time, replace(incident, cleared=time))
+
+
+def _raising(cause: str, incident: Incident, time: int) -> Signal:
+    return Signal("begin", cause, time, replace(incident, raised=time))
