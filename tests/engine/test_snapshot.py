@@ -1,8 +1,10 @@
 import hashlib
 
 import numpy as np
+import pytest
 
-from monitor.engine.snapshot import SNAPSHOT_VERSION, pack, unpack
+from monitor.engine import snapshot
+from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
 from tests.engine.running import IdleTank
 
 SHAPES = {1: "6e9d10c722e8", 2: "0ea603f7bdda"}
@@ -22,6 +24,14 @@ def test_a_snapshot_of_another_shape_needs_another_version():
     tank.run()
     shape = repr(shape_of(unpack(tank.fleet.snapshot("A"))))
     assert hashlib.sha256(shape.encode()).hexdigest()[:12] == SHAPES[SNAPSHOT_VERSION]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_later_version_relabels_no_older_snapshot(monkeypatch, version):
+    assert upgraded({"version": version, "asset": {}})["version"] == 2
+    monkeypatch.setattr(snapshot, "SNAPSHOT_VERSION", 3)
+    with pytest.raises(Incompatible, match="another release"):
+        upgraded({"version": version, "asset": {}})
 
 
 def test_arrays_and_odd_numbers_come_back_as_they_were():

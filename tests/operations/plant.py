@@ -25,7 +25,7 @@ _DAYS = 24
 @cache
 def terminal():
     faults = [
-        PlannedFault("slow_leak", 0, 19, size=4),
+        PlannedFault("slow_leak", 0, 19, size=2),
         PlannedFault("theft", 1, 20),
         PlannedFault("setting_change", 2, 22),
     ]

@@ -20,6 +20,8 @@ def collect(checkout, pin, folder):
 
         # All but the last readings, and so late that the shelving has run out and is told.
         site.advance_to(story.END - 0.25, clock=story.SHELVED_UNTIL)
+        # As the release left them, one latest reading lacks its probe, and so is sure to have an explanation.
+        facts.update(of_value("show assets", product.show(site, "assets")))
         product.run(site, "run", "--once")
         facts.update(_of_points(site), _of_webhook(site), _of_files(product, site), _of_show(product, site))
 

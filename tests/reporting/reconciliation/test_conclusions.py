@@ -62,7 +62,9 @@ def test_no_period_passes_with_a_leak_above_its_smallest_detectable_one(monitore
 def test_a_sudden_loss_fails_its_own_day_and_month_by_its_true_size(monitored, kind):
     terminal = simulate(2, 62, faults=[PlannedFault(kind, 0, 40.1)])
     store = monitored(terminal)
-    assert conclusions(store, [39, 40, 42]) == ["pass", "fail", "pass"]
+    assert conclusions(store, [39, 40, 45]) == ["pass", "fail", "pass"]
+    # The alert stays open for some days, in case the loss resumes or the level comes back.
+    assert "fail" not in conclusions(store, range(41, 45))
     for planted in terminal.planted:
         (tank,) = (tank for tank in reconcile(store, day(40)).tanks if tank.asset == planted.asset)
         assert tank.account.unexplained == pytest.approx(-planted.lost_m3, rel=0.1)
