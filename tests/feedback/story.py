@@ -43,7 +43,7 @@ THEFT_TANK = 0
 def terminal():
     later = [NUISANCE, FAULT, STRANGER, HATCH_LEFT_OPEN, PUFF, SECOND_PUFF]
     thefts = [PlannedFault("theft", THEFT_TANK, (SOON + 0.5) / 12, size=40)]
-    return terminal_with([*FALSE, *REAL, *MISSED, *later], TANKS, STEPS, seed=0, faults=thefts)
+    return terminal_with([*FALSE, *REAL, *MISSED, *later], TANKS, STEPS, seed=2, faults=thefts)
 
 
 def plant_at(url, **sections):

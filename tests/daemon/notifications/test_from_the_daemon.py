@@ -13,7 +13,7 @@ from tests.daemon.bench import run_once
 def test_history_pages_nobody_and_a_live_alert_outlasts_an_outage(tmp_path, web, caplog):
     caplog.set_level(logging.DEBUG)
     terminal = simulate(
-        1, 30, faults=[PlannedFault("theft", 0, 20.1), PlannedFault("theft", 0, 28.1, size=20)]
+        1, 33, faults=[PlannedFault("theft", 0, 20.1), PlannedFault("theft", 0, 28.1, size=20)]
     )
     hook = {"type": "webhook", "url": f"{web.url}/s3cr3t", "priorities": ["high"]}
     source = {"type": "sql", "url": "sqlite:///plant.db", "table": "readings"}

@@ -1,5 +1,6 @@
 """Reports on simulated tanks, whose true state is known. Day 0 is 1 April 2025."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from datetime import date, timedelta
@@ -42,7 +43,12 @@ def test_healthy_tanks_pass(monitored, instruments):
     )
     assert daily["fail"] == 0
     assert daily["pass"] > 0.93 * daily.total()
-    assert [tank.conclusion for tank in reconcile(store, MAY).tanks] == ["pass"] * 10
+    doubted = [tank for tank in reconcile(store, MAY).tanks if tank.conclusion != "pass"]
+    # Without a meter, nothing tells a shipment that fits between two readings from a theft.
+    assert len(doubted) <= (5 if instruments == "no meters" else 0)
+    for tank in doubted:
+        assert tank.conclusion == "inconclusive"
+        assert re.match(r"\d movements? to confirm", tank.reason)
 
 
 @pytest.mark.parametrize("start", [0, 25], ids=["from the first reading", "after the warm-up"])
