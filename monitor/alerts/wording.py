@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
-from monitor.alerts.incident import Incident, Priority
+from monitor.alerts.incident import Incident, Kind, Priority
 from monitor.alerts.registry import KINDS, LOSSES
 from monitor.clock import to_datetime
 from monitor.config.display import DisplayUnit, UnitSettings
@@ -12,7 +12,6 @@ from monitor.config.site import Site
 
 PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
 KIND_NAMES = {name: kind.title for name, kind in KINDS.items()}
-SUSPECTS = {name: kind.suspect for name, kind in KINDS.items()}
 UNKNOWN = "–"
 _IN_M3 = ", m³"
 
@@ -22,6 +21,11 @@ def severity(incident: Incident) -> tuple[int, bool, bool, float, int]:
     size = abs(incident.lost_m3 or 0)
     rank = PRIORITIES.index(incident.priority)
     return rank, incident.kind not in LOSSES, incident.cleared is not None, -size, -incident.raised
+
+
+def suspect_of(kind: Kind, lost_m3: float | None) -> str:
+    """The answer to "is it the product or the gauge?" A difference that went away was not the product."""
+    return "Gauge or meter" if lost_m3 == 0 else KINDS[kind].suspect
 
 
 def number(value: float | str | None, digits: int = 3) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.words import printable
-from monitor.alerts.wording import KIND_NAMES, SUSPECTS, UNKNOWN, evidence_unit, how_much, measured, number
+from monitor.alerts.wording import KIND_NAMES, UNKNOWN, evidence_unit, how_much, measured, number, suspect_of
 from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
@@ -77,7 +77,7 @@ def incident(found: IncidentView, site: Site) -> Iterator[str]:
     facts = {
         "State": state_in_words(found),
         "Priority": found.priority,
-        "Product or gauge": SUSPECTS[found.kind],
+        "Product or gauge": suspect_of(found.kind, found.lost_m3),
         **{name: shown(time, site) for name, time in times.items() if time is not None},
         "Outlook": outlook(found),
         "Similar": assessed and ", ".join(f"{s.incident} ({_real(s.real)})" for s in assessed.similar),

@@ -46,7 +46,7 @@ def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> E
         how_much=partial(wording.how_much, units=units),
         estimate_rows=partial(estimate_rows, units=units),
         kind_names=wording.KIND_NAMES,
-        suspects=wording.SUSPECTS,
+        suspect_of=wording.suspect_of,
     )
     pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")
     return pages

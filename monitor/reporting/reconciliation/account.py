@@ -55,7 +55,7 @@ class Account:
     # Of those two: known from the gauge alone, with evidence and without. NaN in a store's older entries.
     inferred: float
     unconfirmed: float
-    # Evaporation, meter bias and expansion, as the balance had learned them.
+    # Evaporation, meter bias, table error and temperature, as the balance had learned them.
     expected: float
     # Negative when product is missing.
     unexplained: float
