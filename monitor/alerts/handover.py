@@ -84,7 +84,7 @@ class Handover:
         if not (self.awaited or self.muted):
             return tracker.apply(signals)
         signals = sorted(signals, key=lambda signal: signal.time)
-        last = int(times[min(np.searchsorted(times, self.since + GRACE), len(times) - 1)])
+        last = int(times[min(int(np.searchsorted(times, self.since + GRACE)), len(times) - 1)])
         changes = [c for signal in signals if signal.time <= last for c in self._pass_on(tracker, signal)]
         if last >= self.since + GRACE:
             changes += self._finish(tracker, last)

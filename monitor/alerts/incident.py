@@ -42,7 +42,8 @@ class Incident:
     @classmethod
     def restore(cls, fields: dict[str, Any]) -> Self:
         """The inverse of `asdict`."""
-        return cls(**fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])})
+        fields = fields | {"evidence": tuple(Evidence(**item) for item in fields["evidence"])}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

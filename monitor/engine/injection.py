@@ -13,12 +13,13 @@ from monitor.alerts.registry import LOSSES
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import DAY, in_words, iso
+from monitor.config.inventory_rules import GAUGES
 from monitor.config.site import Site
 from monitor.config.units import to_metric
 from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import Outcome
 from monitor.ingest.readings import Readings
-from monitor.inventory.stock import GAUGES, Gauging
+from monitor.inventory.stock import Gauging
 
 Fault = Literal["leak", "theft"]
 LEAK_TIME = 14 * DAY
