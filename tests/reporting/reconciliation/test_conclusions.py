@@ -8,6 +8,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 import pytest
 
 from monitor.clock import DAY, HOUR
@@ -33,17 +34,33 @@ def conclusions(store, days, asset="T101"):
     return [tank.conclusion for report in reports for tank in report.tanks if tank.asset == asset]
 
 
+def with_meters_in_class(terminal, exact):
+    """The names of those tanks. A meter beyond its class is a fault, which the balance is to name."""
+    read, true = (
+        one.table.group_by("tank").agg(pl.col("received_m3", "shipped_m3").last()).sort("tank")
+        for one in (terminal, exact)
+    )
+    errors = np.abs(read.drop("tank").to_numpy() / true.drop("tank").to_numpy() - 1)
+    return set(read["tank"].filter(errors.max(axis=1) < 0.005))
+
+
 @pytest.mark.parametrize("instruments", ["good", "poor", "no meters"])
 def test_healthy_tanks_pass(monitored, instruments):
-    store = monitored(
-        simulate(10, 62, meters=instruments != "no meters", poor_instruments=instruments == "poor", seed=3)
+    terminal = simulate(
+        10, 62, meters=instruments != "no meters", poor_instruments=instruments == "poor", seed=3
     )
-    daily = Counter(
-        tank.conclusion for number in range(15, 61) for tank in reconcile(store, day(number)).tanks
-    )
+    store, healthy = monitored(terminal), set(terminal.table["tank"])
+    if instruments == "poor":
+        healthy = with_meters_in_class(terminal, simulate(10, 62, seed=3))
+        assert len(healthy) >= 4
+
+    def reports(period):
+        return [tank for tank in reconcile(store, period).tanks if tank.asset in healthy]
+
+    daily = Counter(tank.conclusion for number in range(15, 61) for tank in reports(day(number)))
     assert daily["fail"] == 0
     assert daily["pass"] > 0.93 * daily.total()
-    doubted = [tank for tank in reconcile(store, MAY).tanks if tank.conclusion != "pass"]
+    doubted = [tank for tank in reports(MAY) if tank.conclusion != "pass"]
     # Without a meter, nothing tells a shipment that fits between two readings from a theft.
     assert len(doubted) <= (5 if instruments == "no meters" else 0)
     for tank in doubted:
