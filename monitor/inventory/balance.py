@@ -1,13 +1,20 @@
 """One tank's balance: fitted on the warm-up, then followed batch by batch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.inventory.causes import MOST_TABLE_ERROR, most_bias, most_evaporation, usual_draw
+from monitor.inventory.causes import (
+    MOST_TABLE_ERROR,
+    doubt_meters,
+    doubt_tilt,
+    most_bias,
+    most_evaporation,
+    usual_draw,
+)
 from monitor.inventory.kalman import error_of
 from monitor.inventory.kernel import MIXED, RESIDUAL, TROUBLED, follow_until_change
 from monitor.inventory.learned import Estimate, Learned, TableBand
@@ -15,12 +22,11 @@ from monitor.inventory.ledger import Unjudged, blank_ledger
 from monitor.inventory.samples import Roles
 from monitor.inventory.showing import show
 from monitor.inventory.state import BANDS, BIAS, DRIFT, TABLE, Finding, Tank
-from monitor.inventory.warmup import finish, learn_from, new_tank
+from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank
 from monitor.records import Records, records_from
 
 # In standard errors: the evidence that a fault needs at sensitivity 1.
 THRESHOLD = 5.0
-# Each pass over the warm-up starts from the noise that the one before ended with.
 _PASSES = 3
 
 
@@ -51,15 +57,28 @@ class Balance:
 
     @classmethod
     def fit(cls, roles: Roles, every: int, times: Ints, values: Floats) -> tuple[Self, Balanced]:
-        latest, earlier = np.full(len(roles.carried), np.nan), None
+        latest = np.full(len(roles.carried), np.nan)
         samples = roles.samples(values, latest)
         fresh = new_tank(roles, every, samples)
-        for _ in range(_PASSES):
-            balance = cls(roles, fresh.copy(), latest)
-            balance.tune(1.0, 0)
-            if earlier:
-                learn_from(balance.tank, earlier.tank)
-            earlier, balanced = balance, balance._follow(times, values, samples)
+
+        def warmed_up(doubt: Callable[[Tank], None] | None) -> tuple[Self, Balanced]:
+            """Each pass starts from the noise that the one before ended with."""
+            earlier = None
+            for _ in range(_PASSES):
+                balance = cls(roles, fresh.copy(), latest)
+                balance.tune(1.0, 0)
+                if doubt:
+                    doubt(balance.tank)
+                    balance.tank.misfit = THRESHOLD**2
+                if earlier:
+                    learn_from(balance.tank, earlier.tank)
+                earlier, balanced = balance, balance._follow(times, values, samples)
+            return balance, balanced
+
+        fits = [warmed_up(None)]
+        if is_mismatched(fits[0][0].tank):
+            fits += [warmed_up(doubt_meters), warmed_up(doubt_tilt)]
+        balance, balanced = min(fits, key=lambda fit: fit[0].tank.misfit)
         finish(balance.tank, times)
         return balance, balanced
 

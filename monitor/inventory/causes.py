@@ -18,6 +18,7 @@ from monitor.inventory.state import (
     METER,
     MOVING,
     OUTLET,
+    RIPPLE,
     STOCK,
     TABLE,
     Sample,
@@ -99,15 +100,21 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
             low, high = band * tank.band, math.inf if band == BANDS - 1 else (band + 1) * tank.band
             through = min(max(before + net, low), high) - min(max(before, low), high)
             _apply(tank, TABLE + band, -through, MOST_TABLE_ERROR)
-        # One slope for a whole band leaves an error within it, and more so in a tilted tank.
+        # One slope for a whole band leaves a ripple within it, and more so in a tilted tank.
         moving = variance_of(tank, MOVING + (INLET if net > 0 else OUTLET))
-        widen(kalman, STOCK, moving * (tank.table_doubt / 4) ** 2 * abs(net) * tank.band)
+        left = math.exp(-abs(net) / tank.band)
+        scale(kalman, RIPPLE, left)
+        widen(kalman, RIPPLE, moving * (tank.table_doubt * tank.band / 2) ** 2 * (1 - left**2))
 
-    draw = usual_draw(tank)
+    draw, seasonal = usual_draw(tank), most_drift(tank) - most_evaporation(tank)
     _apply(tank, DRIFT, this.days, most_evaporation(tank))
     # Use differs from one day to the next by a quarter, and changes with the season.
     widen(kalman, STOCK, (draw / 4) ** 2 * this.days)
-    widen(kalman, DRIFT, most_evaporation(tank) ** 2 * this.days / WANDER + draw**2 * this.days / 90)
+    widen(
+        kalman,
+        DRIFT,
+        (most_evaporation(tank) ** 2 / WANDER + (draw**2 + seasonal**2) / SEASON_DAYS) * this.days,
+    )
     _apply_temperatures(tank, sample)
 
 
@@ -159,6 +166,15 @@ def check_bounds(tank: Tank, sample: Sample) -> None:
             begin(tank, tank.findings[CHART], tank.anchor, (band + 0.5) * tank.band, error)
     if worst < MOST_TABLE_ERROR:
         end(tank, tank.findings[CHART])
+
+
+def doubt_meters(tank: Tank) -> None:
+    for line in (INLET, OUTLET):
+        widen(tank.filter, BIAS + line, TILT_ERROR**2)
+
+
+def doubt_tilt(tank: Tank) -> None:
+    doubt_table(tank, TILT_ERROR)
 
 
 @step

@@ -7,15 +7,17 @@ from monitor.compiled import step
 from monitor.inventory.causes import SURE, TABLE_ERROR, TILT_ERROR, doubt_table, most_bias
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
-from monitor.inventory.movement import sign_of
+from monitor.inventory.movement import SLOWEST, sign_of
 from monitor.inventory.noise import GATE, PLAIN, disturbance_variance
 from monitor.inventory.state import (
     BIAS,
     FAULTS,
+    INLET,
     JUMPY,
     METER,
     NO_LINE,
     OFFSET,
+    OUTLET,
     RATE,
     STOCK,
     SUSPECT,
@@ -91,22 +93,49 @@ def undoes(tank: Tank) -> bool:
 
 
 @step
+def _is_pumped(tank: Tank, number: int, rate: float) -> bool:
+    """With no valve to tell, this rate is all that shows a movement past a meter which has stopped."""
+    line = tank.lines[number]
+    return (
+        line.metered
+        and not line.valved
+        and 0 < SLOWEST * line.pumped < abs(rate) < (1 + SLOWEST) * line.most_pumped
+    )
+
+
+@step
+def _is_stalled(tank: Tank, fault: Finding) -> bool:
+    """Product went through a line whose meter has counted nothing since."""
+    number = INLET if fault.lost < 0 else OUTLET
+    line = tank.lines[number]
+    if (
+        fault.line == NO_LINE
+        and fault.running
+        and _is_pumped(tank, number, fault.rate)
+        and line.counted_at <= fault.found
+    ):
+        fault.line, fault.stalled = number, True
+    seen = fault.stalled or max(fault.onset, line.counted_at) < line.latest
+    return fault.line == number and seen and line.counted_at <= fault.found
+
+
+@step
 def _is_part_of(tank: Tank, number: int) -> bool:
     """Whether the suspect is a turn in the course of this fault, and no event of its own."""
     suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
     offset, rate = mean[OFFSET + SUSPECT], mean[RATE + SUSPECT]
-    its_offset, its_rate = mean[OFFSET + number], mean[RATE + number]
+    # As it was before the suspect, which may have taken a part of it over.
+    its_offset, its_rate = -fault.lost, mean[RATE + number]
     if _undoes(tank, number):
         return True
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
     if suspect.onset <= fault.found and -SURE < offset / its_offset < 0:
         return True  # It fades.
+    if fault.stalled and offset * its_offset > 0:
+        return suspect.line == fault.line or _is_pumped(tank, fault.line, offset * DAY / tank.every)
     if fault.line != NO_LINE:
-        # The same movement, or a meter that has not counted since.
-        return suspect.line != NO_LINE and (
-            suspect.onset <= fault.found or (fault.stalled and suspect.line == fault.line)
-        )
+        return suspect.line != NO_LINE and suspect.onset <= fault.found  # The same movement.
     if offset * its_offset < 0:
         return fault.running and not suspect.jumps  # It slows.
     if not suspect.running or rate * its_offset < 0:
@@ -159,7 +188,11 @@ def _withdraw(tank: Tank, number: int) -> None:
 def _is_instruments(tank: Tank) -> bool:
     """A mismatch that recurs is the meter's, and one on both lines alike is the table's. Learn it as that."""
     suspect, kalman, number = tank.findings[SUSPECT], tank.filter, tank.findings[SUSPECT].line
-    if number == NO_LINE or not tank.lines[number].moved or tank.lines[number].counted_at <= suspect.onset:
+    if (
+        number == NO_LINE
+        or not tank.lines[number].moved
+        or tank.lines[number].counted_at <= tank.lines[number].began
+    ):
         return False
     line, other, bias = tank.lines[number], tank.lines[1 - number], kalman.mean[BIAS + number]
     share = sign_of(number) * kalman.mean[OFFSET + SUSPECT] / line.moved
@@ -196,7 +229,7 @@ def confirm(tank: Tank) -> None:
             fault.running, fault.ramp, fault.line = suspect.running, suspect.running, suspect.line
             fault.slow = fault.running and abs(tank.filter.mean[RATE + SUSPECT]) < SUDDEN * tank.size
             fault.density, fault.latest, fault.due = suspect.density, suspect.latest, tank.step.time
-            fault.peak = abs(tank.filter.mean[OFFSET + SUSPECT])
+            fault.stalled, fault.peak = False, abs(tank.filter.mean[OFFSET + SUSPECT])
             move(tank.filter, OFFSET + number, OFFSET + SUSPECT)
             move(tank.filter, RATE + number, RATE + SUSPECT)
             suspect.active = False
@@ -235,10 +268,7 @@ def follow_faults(tank: Tank) -> None:
             else:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
-        line = tank.lines[max(fault.line, 0)]
-        fault.stalled = (
-            fault.line != NO_LINE and line.metered and line.counted_at <= fault.onset < line.latest
-        )
+        fault.stalled = _is_stalled(tank, fault)
         if not fault.running and abs(fault.lost) < fault.peak / GATE:
             _withdraw(tank, number)
         elif not (fault.running or fault.stalled) and time - fault.latest > HOLD:

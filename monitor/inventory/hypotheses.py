@@ -7,7 +7,7 @@ import math
 
 from monitor.clock import DAY
 from monitor.compiled import step
-from monitor.inventory.noise import MEMORY_DAYS
+from monitor.inventory.noise import GATE, MEMORY_DAYS
 from monitor.inventory.state import (
     HYPOTHESES,
     INLET,
@@ -117,7 +117,9 @@ def movement_variance(tank: Tank, line: int) -> float:
 
 @step
 def expected_innovation(tank: Tank) -> float:
-    """If the likeliest hypothesis is true."""
+    """If the likeliest hypothesis is true, and if there is evidence that it is."""
+    if strength(tank.filter, tank.likeliest) < GATE**2:
+        return 0.0
     shown = 0.0
     for state in range(OBSERVED):
         shown += tank.filter.signatures[state, tank.likeliest]

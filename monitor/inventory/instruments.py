@@ -130,11 +130,9 @@ def doubt_temperature(tank: Tank, sample: Sample) -> None:
         widen(kalman, UNPROBED, (min(tank.instruments.probe_tick, DEGREE) * per_degree) ** 2 / 12)
         return
     # Of a tank that never had a live probe, the weather's pace is learned with the slow disturbance.
-    daily = (
-        (DEGREE * per_degree) ** 2
-        if math.isfinite(tank.instruments.probe_tick)
-        else GATE * variance_of(tank, SLOW)
-    )
+    daily = (DEGREE * per_degree) ** 2
+    if not math.isfinite(tank.instruments.probe_tick):
+        daily = GATE * variance_of(tank, SLOW)
     received, flow = tank.lines[INLET].moved, max(tank.lines[INLET].flow, 0.0)
     mixed = (CARGO_WARMTH * expansion_of(sample)) ** 2 * flow * max(2 * received - flow, flow)
     widen(kalman, UNPROBED, daily * this.days + (mixed if this.unprobed else 0.0))

@@ -120,6 +120,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     if stays or taken_back:
         _innovate(tank)
     result[RESIDUAL], result[INNOVATION] = this.innovation / math.sqrt(this.variance), this.innovation
+    tank.misfit += min(result[RESIDUAL] ** 2, PLAIN**2) + math.log(this.variance)
     if this.jumped and not stays:
         # A lone wild reading is no part of the noise. One after another, to and fro, they are.
         if taken_back or (abs(result[RESIDUAL]) < PLAIN and not suspect.active):

@@ -9,11 +9,13 @@ from monitor.inventory.kalman import add, predicted, scale, widen
 from monitor.inventory.meters import plain_flow, read_meter
 from monitor.inventory.noise import GATE, learn_movement_noise, skew_variance, variance_of
 from monitor.inventory.state import (
+    FAULTS,
     INLET,
     LAG,
     LAYERS,
     MOVING,
     NO_LINE,
+    OFFSET,
     OUTLET,
     SHARE,
     SLOW,
@@ -113,6 +115,15 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
 
 
 @step
+def _beyond_faults(tank: Tank, change: float, leaked: float) -> float:
+    """A running fault that stops is no movement, nor is a gauge that comes back."""
+    for fault in range(FAULTS):
+        if abs(change + tank.filter.mean[OFFSET + fault]) < abs(change) / GATE:
+            return 0.0
+    return change + min(max(-change, min(leaked, 0.0)), max(leaked, 0.0))
+
+
+@step
 def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
     """Set each line's flow, and whether the step is inferred. Returns the net flow by the meters."""
     this, net = tank.step, plain_net_flow(tank, sample)
@@ -127,8 +138,7 @@ def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
         if line.flow > this.noise / GATE:
             line.counted_at = this.time
     this.inferred = this.unconfirmed = False
-    # A running fault that stops is no movement.
-    moved = change - net + min(max(net - change, min(leaked, 0.0)), max(leaked, 0.0))
+    moved = _beyond_faults(tank, change - net, leaked)
     for number in (INLET, OUTLET):
         _infer(tank, number, sign_of(number) * moved)
     tank.movement.inferred = change - net if this.inferred else 0.0
@@ -210,6 +220,8 @@ def flowing_line(tank: Tank) -> int:
     flowing, most = NO_LINE, -1.0
     for number in (INLET, OUTLET):
         line = tank.lines[number]
+        if line.metered and line.counted_at < line.latest == tank.step.time:
+            return number
         if line.metered and _is_transfer(line, tank.anchor) and line.moved > most:
             flowing, most = number, line.moved
     return flowing

@@ -30,7 +30,7 @@ def _least(tank: Tank, noise: int) -> float:
     if noise >= MOVING:
         return LEAST_MOVING if noise < FLOWING else LEAST_SKEW**2
     # Rounding errors are uniform, and last for as long as the level stands still.
-    return max((LEAST_DISTURBANCE * tank.size) ** 2, tank.instruments.tick**2 / 12)
+    return max((LEAST_DISTURBANCE * tank.size) ** 2, tank.instruments.ticked * tank.instruments.tick**2 / 12)
 
 
 @step
@@ -100,7 +100,9 @@ def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
     noise.total = left * noise.total + tank.step.innovation / tank.step.variance
     noise.weight = left**2 * noise.weight + 1 / tank.step.variance
     lean = noise.total / math.sqrt(noise.weight)
-    noise.trend += (lean - noise.trend) * (1 - left ** (1 / GATE))
+    noise.trend += (lean - noise.trend) * max(
+        1 - left ** (1 / GATE), tank.step.days * DAY / (tank.step.time - tank.started)
+    )
     # The trend takes this part of the variance with it.
     return (lean - noise.trend) ** 2 * (1 + 1 / GATE)
 
@@ -111,4 +113,5 @@ def learn_disturbances(tank: Tank) -> None:
     known = (tank.step.time - tank.started) / DAY
     for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
         pace = min(tank.step.days, lasts) / min(known / 2 + GATE * lasts, MEMORY_DAYS)
-        _adjust(tank, noise, _accumulate(tank.noises[noise], tank, lasts), pace)
+        # Noise must grow more slowly than the evidence of a leak.
+        _adjust(tank, noise, min(_accumulate(tank.noises[noise], tank, lasts), GATE + 1), pace)

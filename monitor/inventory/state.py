@@ -6,7 +6,7 @@ from monitor.arrays import Floats
 from monitor.records import Record
 
 # The filter's states. The gauge shows the sum of those before `OBSERVED`.
-STOCK, QUICK, SLOW, UNPROBED, LAG, OFFSET = range(6)
+STOCK, QUICK, SLOW, UNPROBED, LAG, RIPPLE, OFFSET = range(7)
 # An offset and a rate for the suspect, and for each fault that may be open at once.
 SUSPECT, FAULTS = 0, 5
 OBSERVED = RATE = OFFSET + FAULTS
@@ -147,6 +147,7 @@ class Instruments(Record):
     """The gauge and the probe."""
 
     tick: float
+    ticked: bool  # the tick was seen, and is no guess
     gauge: float
     gauge_since: int
     longest_stand: int
@@ -209,6 +210,7 @@ class Tank(Record):
     size: float  # the most that it is known to have held
     warming_up: bool
     table_doubt: float
+    misfit: float  # of all readings: twice the negative logarithm of their likelihood
     started: int
     anchor: int
     steps: int

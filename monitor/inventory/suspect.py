@@ -28,6 +28,7 @@ from monitor.inventory.state import (
     QUICK,
     RAMP,
     RATE,
+    SHARE,
     SLOW,
     STEP,
     SUSPECT,
@@ -74,6 +75,11 @@ def set_aside(tank: Tank, sample: Sample) -> None:
     """The suspect takes all of this reading's jump, so that nothing is learned from it."""
     suspect = tank.findings[SUSPECT]
     _suspect(tank, sample, tank.anchor, flowing_line(tank), False)
+    if (
+        flowing_line(tank) == NO_LINE
+        and 1 / SURE < tank.step.innovation * suspect.jumps / tank.filter.mean[OFFSET + SUSPECT] < SURE
+    ):
+        suspect.line = NO_LINE  # It goes on as before, though the flow has stopped.
     suspect.jumps += 1
     absorb(tank.filter, OFFSET + SUSPECT, tank.step.stock, reading_variance(tank))
 
@@ -138,12 +144,8 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     )
     rare = line != NO_LINE and tank.lines[line].movements < GATE + (time - tank.started) / DAY
     tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0
-    # While the gauge stands, it may be stuck.
-    if (
-        is_transferring(tank, line)
-        or tank.findings[SUSPECT].active
-        or tank.instruments.gauge_since < tank.suspected
-    ):
+    may_be_stuck = line == NO_LINE and tank.instruments.gauge_since < tank.suspected
+    if may_be_stuck or is_transferring(tank, line) or tank.findings[SUSPECT].active:
         return fit
     if tank.suspected:
         # The stronger the evidence, the shorter the wait.
@@ -187,7 +189,10 @@ def _is_due(tank: Tank, size: float) -> bool:
         # A meter may lag the gauge, or post its figure at the end. So only a gross difference cannot wait.
         moving = tank.lines[suspect.line].counted_at == tank.instruments.gauge_since == time
         gross = moving and suspect.jumps > 1 and abs(offset) > recent_flow(tank)
-        return gross or not (is_transferring(tank, suspect.line) or suspect.latest == time)
+        return gross or not (
+            is_transferring(tank, suspect.line)
+            or (suspect.latest == time and flowing_line(tank) == suspect.line)
+        )
     # A gauge that has given wild readings must repeat itself.
     if offset > 0 or size < PLAIN * min(tank.instruments.wildest, PLAIN):
         return waited > 0
@@ -202,6 +207,9 @@ def judge_suspect(tank: Tank, sample: Sample) -> None:
         return
     size = max(_size(tank), significance(kalman, RATE + SUSPECT))
     if _is_due(tank, size):
+        # Of a mismatch, the steps that were no jumps are with the hypotheses.
+        if tank.suspected and suspect.line != NO_LINE and tank.likeliest == SHARE + suspect.line:
+            adopt(tank, tank.likeliest)
         _confirm(tank, sample)
     elif not suspect.jumps and tank.step.time - max(suspect.found, suspect.due) > DAY:
         # If it is a loss after all, the hypotheses will find it.

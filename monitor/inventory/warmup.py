@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.config.inventory_rules import LINES
 from monitor.inventory.causes import (
@@ -70,14 +70,10 @@ def _size(samples: Records) -> float:
     return float(live.max() if len(live) else np.median(held)) or 1.0
 
 
-def _tick(samples: Records, size: float) -> float:
-    """The gauge's smallest step, if it takes that often enough to be sure."""
+def _ticks(samples: Records) -> Floats:
+    """The gauge's steps, the smallest first."""
     steps = abs(np.diff(samples["gauge"]) / samples["per_m3"][1:])
-    steps = np.sort(steps[steps > 0])
-    recurs = len(steps) > 2 and steps[2] < 1.5 * steps[0]
-    return float(
-        steps[0] if recurs else min(steps[0], _COARSE_TICK * size) if len(steps) else DISTURBANCE * size
-    )
+    return np.sort(steps[steps > 0])
 
 
 def _skews(samples: Records, every: int) -> Iterator[float]:
@@ -112,7 +108,10 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
         )
 
     seen = tank.instruments
-    seen.tick, seen.probe_tick, seen.correction = _tick(samples, tank.size), np.inf, 1.0
+    ticks = _ticks(samples)
+    recurs = len(ticks) > 2 and ticks[2] < 1.5 * ticks[0]
+    seen.tick = ticks[0] if recurs else min([*ticks[:1], _COARSE_TICK * tank.size])
+    seen.ticked, seen.probe_tick, seen.correction = len(ticks) > 0, np.inf, 1.0
     # A warm-up is too short to show that a gauge never strays.
     seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
@@ -122,7 +121,7 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     for number, skew in enumerate(_skews(samples, every)):
         tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, skew**2
     tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2
-    tank.step.noise = 2 * max(white, seen.tick, DISTURBANCE * tank.size)
+    tank.step.noise = 2 * max(white, seen.ticked * seen.tick, DISTURBANCE * tank.size)
     _assume_causes(tank, samples, abs(np.median(steps)) * DAY / every if len(steps) else 0.0)
     return tanks
 
@@ -143,7 +142,7 @@ def _assume_causes(tank: Tank, samples: Records, usual_daily: float) -> None:
 
 
 def learn_from(tank: Tank, earlier: Tank) -> None:
-    """For another pass over the warm-up: what an earlier pass found of the noise, the pumps and the table."""
+    """For another pass over the warm-up: what an earlier pass found of the noise and the pumps."""
     for noise in range(len(tank.noises)):
         tank.noises[noise].variance = earlier.noises[noise].variance
     for line, old in zip(tank.lines, earlier.lines, strict=True):
@@ -151,8 +150,12 @@ def learn_from(tank: Tank, earlier: Tank) -> None:
     tank.movement.shortest, tank.movement.longest = earlier.movement.shortest, earlier.movement.longest
     tank.instruments.probe_tick, tank.step.noise = earlier.instruments.probe_tick, earlier.step.noise
     tank.instruments.longest_stand = earlier.instruments.longest_stand
-    if earlier.table_doubt > TABLE_ERROR:
-        doubt_table(tank, earlier.table_doubt)
+
+
+def is_mismatched(tank: Tank) -> bool:
+    """Its meters and its table disagreed."""
+    mismatched = any(line.mismatched for line in tank.lines)
+    return mismatched or any(tank.noises[MOVING + line].variance > 1 for line in (INLET, OUTLET))
 
 
 def finish(tank: Tank, times: Ints) -> None:

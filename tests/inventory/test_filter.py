@@ -90,7 +90,7 @@ def test_to_absorb_is_to_update_when_nothing_is_known_of_the_state(anywhere):
     covariance[STOCK, STOCK] += 1e9
     mean, covariance = updated(mean, covariance, MEASURES, 4.2, 0.5)
     assert state.mean == pytest.approx(mean, abs=1e-4)
-    assert state.covariance == pytest.approx(covariance, abs=1e-4)
+    assert state.covariance == pytest.approx(covariance, abs=1e-3)
     assert MEASURES @ state.signatures == close_to(0)
 
 

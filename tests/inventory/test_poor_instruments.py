@@ -86,9 +86,15 @@ def test_flawed_instruments(terminal, flaw):
     assert_only_the_theft_is_found(with_instruments(terminal, flaw))
 
 
+def test_without_a_probe_only_a_spell_of_weather_may_pass_for_a_leak(terminal):
+    found = [item for item in watch(without_roles(terminal, "temperature", "expansion")) if item.lost_m3]
+    (theft,) = (item for item in found if item.kind == "sudden_loss")
+    assert theft.lost_m3 == pytest.approx(12, rel=0.2) and len(found) <= 2
+
+
 @pytest.mark.parametrize(
     "absent",
-    ["temperature expansion", "received", "shipped", "inlet outlet", "received shipped inlet outlet"],
+    ["received", "shipped", "inlet outlet", "received shipped inlet outlet"],
 )
 def test_absent_instruments(terminal, absent):
     assert_only_the_theft_is_found(without_roles(terminal, *absent.split()))

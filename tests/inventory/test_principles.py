@@ -72,7 +72,7 @@ def open_an_incident(tank, rng, cause):
     elif cause == "meter":
         tank.miscount("shipped", rng.choice([-1, 0.05]), since=20)
     elif cause == "spike":
-        tank.gauge_error[tank.row(tank.rest_after(34) - 0.6)] -= rng.uniform(0.03, 0.1)
+        tank.gauge_error[tank.row(tank.rest_after(34) - 0.6)] -= rng.uniform(0.2, 0.5)
     columns = tank.columns()
     if cause == "probe":
         columns["temperature"][tank.during(33)] = np.nan
@@ -98,9 +98,9 @@ def test_an_open_incident_never_hides_a_leak(seed, cause):
     day = tank.rest_after(34)
     leaked = tank.leak(day, tank.mm(rng.uniform(15, 60)))
     watched = tank.run(open_an_incident(tank, rng, cause))
-    leaks = [
-        item for item in raised_within(watched.of("slow_loss", "sudden_loss"), day, 7) if not item.cleared
-    ]
+    # Without the probe, a leak must outrun the weather.
+    found = raised_within(watched.of("slow_loss", "sudden_loss"), day, 14 if cause == "probe" else 7)
+    leaks = [item for item in found if not item.cleared]
     assert [item.lost_m3 for item in leaks] == [pytest.approx(leaked, rel=0.3)], told(watched.claims)
 
 

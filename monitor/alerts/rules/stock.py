@@ -138,7 +138,7 @@ class StockRule(AssetRule):
         return template.format(field=evidence.field, since=since, observed=observed, expected=expected)
 
     def _size(self, finding: Finding) -> str:
-        units, lost = self.subject.units, abs(finding.lost)
+        units, lost = self.subject.units, abs(round(finding.lost, 3))
         return units.volume(lost) + (
             "" if math.isnan(finding.density) else f" ({units.mass(lost * finding.density)})"
         )
@@ -160,7 +160,7 @@ class StockRule(AssetRule):
         hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
         if finding.stalled:
             meter = self.subject.layout.fields[self.subject.layout.role_columns[LINES[finding.line][0]]]
-            what = f"{meter} has counted nothing since {since}, though product moved behind its open valve. "
+            what = f"{meter} has counted nothing since {since}, though the level moved as in a transfer. "
             what += f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
         elif kind == "transfer_mismatch":
             what = f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
