@@ -100,9 +100,7 @@ def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
     noise.total = left * noise.total + tank.step.innovation / tank.step.variance
     noise.weight = left**2 * noise.weight + 1 / tank.step.variance
     lean = noise.total / math.sqrt(noise.weight)
-    noise.trend += (lean - noise.trend) * max(
-        1 - left ** (1 / GATE), tank.step.days * DAY / (tank.step.time - tank.started)
-    )
+    noise.trend += (lean - noise.trend) * (1 - left ** (1 / GATE))
     # The trend takes this part of the variance with it.
     return (lean - noise.trend) ** 2 * (1 + 1 / GATE)
 
@@ -113,5 +111,6 @@ def learn_disturbances(tank: Tank) -> None:
     known = (tank.step.time - tank.started) / DAY
     for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
         pace = min(tank.step.days, lasts) / min(known / 2 + GATE * lasts, MEMORY_DAYS)
-        # Noise must grow more slowly than the evidence of a leak.
-        _adjust(tank, noise, min(_accumulate(tank.noises[noise], tank, lasts), GATE + 1), pace)
+        squared = _accumulate(tank.noises[noise], tank, lasts)
+        # Noise must grow more slowly than the evidence of a loss.
+        _adjust(tank, noise, min(squared, GATE) if tank.noises[noise].total < 0 else squared, pace)

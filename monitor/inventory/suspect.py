@@ -140,7 +140,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
         amount = max(amount, 0.0)
     fit = min(
         math.sqrt(strength(kalman, best)),
-        _in_doubts(tank, amount, 0.0 if line == NO_LINE else movement_variance(tank, line)),
+        _in_doubts(tank, amount, 0.0 if line == NO_LINE else movement_variance(tank, line) / 2),
     )
     rare = line != NO_LINE and tank.lines[line].movements < GATE + (time - tank.started) / DAY
     tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0
