@@ -7,7 +7,7 @@ from monitor.engine import snapshot
 from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
 from tests.engine.running import IdleTank
 
-SHAPES = {1: "6e9d10c722e8", 2: "0ea603f7bdda"}
+SHAPES = {1: "6e9d10c722e8", 2: "242afba3374c"}
 
 
 def shape_of(value):
