@@ -145,19 +145,24 @@ def is_beyond(tank: Tank, state: int, bound: float) -> bool:
 
 
 @step
-def check_bounds(tank: Tank, sample: Sample) -> None:
+def name_meter(tank: Tank, number: int) -> None:
+    meter, line, bias = tank.findings[METER + number], tank.lines[number], tank.filter.mean[BIAS + number]
+    if not meter.active:
+        begin(tank, meter, line.began, 0.0, 0.0)
+        meter.lost = -sign_of(number) * line.moved * bias
+    meter.density, meter.rate = tank.books.density, -bias
+
+
+@step
+def check_bounds(tank: Tank) -> None:
     """Name a meter or the table that is beyond its bound."""
     kalman = tank.filter
     for number in (INLET, OUTLET):
         meter, bias = tank.findings[METER + number], kalman.mean[BIAS + number]
-        if is_beyond(tank, BIAS + number, most_bias(tank)) and not meter.active:
-            begin(tank, meter, tank.lines[number].began, 0.0, 0.0)
-            meter.lost = -sign_of(number) * tank.lines[number].moved * bias
+        if meter.active or is_beyond(tank, BIAS + number, most_bias(tank)):
+            name_meter(tank, number)
         if abs(bias) < most_bias(tank):
             end(tank, meter)
-        elif meter.active:
-            meter.density = sample.density
-            meter.rate, meter.error = -bias, error_of(kalman, BIAS + number)
     worst = 0.0
     for band in range(BANDS):
         error = kalman.mean[TABLE + band]

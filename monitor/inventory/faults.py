@@ -4,7 +4,7 @@ import math
 
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
-from monitor.inventory.causes import SURE, TABLE_ERROR, TILT_ERROR, doubt_table, most_bias
+from monitor.inventory.causes import SURE, TABLE_ERROR, TILT_ERROR, doubt_table, most_bias, name_meter
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, move, scale, significance, widen
 from monitor.inventory.movement import SLOWEST, sign_of
@@ -203,6 +203,8 @@ def _is_instruments(tank: Tank) -> bool:
     if mended or (recurs and abs(bias + share) > most_bias(tank) and not bent):
         add(kalman, BIAS + number, OFFSET + SUSPECT, sign_of(number) / line.moved)
         line.mismatch = 0.0
+        if not mended:
+            name_meter(tank, number)
     elif bent and tank.table_doubt == TABLE_ERROR:
         doubt_table(tank, TILT_ERROR)
         return False

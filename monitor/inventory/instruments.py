@@ -90,7 +90,7 @@ def read_probe(tank: Tank, sample: Sample) -> None:
     back = abs(seen.probe_error) < abs(finding.observed - finding.expected) / 2
     if overdue or back or abs(wrong) < SURE * this.noise:
         end(tank, finding)
-    seen.probe_stands = jump == 0
+    seen.probe_since = seen.probe_since if jump == 0 else this.time
     if math.isfinite(sample.temperature):
         seen.probe = sample.temperature
         seen.probe_tick = min(seen.probe_tick, abs(jump)) if abs(jump) > 0 else seen.probe_tick
@@ -123,16 +123,17 @@ def revalue(tank: Tank, change: float) -> None:
 
 @step
 def doubt_temperature(tank: Tank, sample: Sample) -> None:
-    """While the probe is dead or stands still, the stock is off by an unseen change of temperature."""
+    """A probe that is dead, or has long stood still, hides a change of temperature."""
     this, kalman, per_degree = tank.step, tank.filter, expansion_of(sample) * tank.step.stock
-    if not (this.unprobed or tank.instruments.probe_stands):
+    stood = 1.0 if this.unprobed else min((this.time - tank.instruments.probe_since) / DAY, 1.0)
+    if not stood:
         scale(kalman, UNPROBED, 0.0)
         widen(kalman, UNPROBED, (min(tank.instruments.probe_tick, DEGREE) * per_degree) ** 2 / 12)
         return
     # Of a tank that never had a live probe, the weather's pace is learned with the slow disturbance.
-    daily = (DEGREE * per_degree) ** 2
+    daily = (stood * DEGREE * per_degree) ** 2
     if not math.isfinite(tank.instruments.probe_tick):
-        daily = GATE * variance_of(tank, SLOW)
+        daily = GATE**2 * variance_of(tank, SLOW)
     received, flow = tank.lines[INLET].moved, max(tank.lines[INLET].flow, 0.0)
     mixed = (CARGO_WARMTH * expansion_of(sample)) ** 2 * flow * max(2 * received - flow, flow)
     widen(kalman, UNPROBED, daily * this.days + (mixed if this.unprobed else 0.0))

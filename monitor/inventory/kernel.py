@@ -141,7 +141,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
 def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     """Predict, measure, judge, book."""
     this, unprobed = tank.step, tank.filter.mean[UNPROBED]
-    this.days = (this.time - tank.anchor) / DAY
+    this.days, tank.books.density = (this.time - tank.anchor) / DAY, sample.density
     leaked = grow_faults(tank)
     net = find_flows(tank, sample, leaked)
     follow_movement(tank, this.stock - predicted(tank.filter) - net)
@@ -161,7 +161,7 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     judge_suspect(tank, sample)
     follow_faults(tank)
     if not (tank.movement.under_way or tank.suspected):
-        check_bounds(tank, sample)
+        check_bounds(tank)
 
     tank.books.expected += tank.filter.mean[UNPROBED] - unprobed
     book(tank, net, leaked)

@@ -164,7 +164,7 @@ class Instruments(Record):
     probe: float
     probe_tick: float
     probe_error: float
-    probe_stands: bool
+    probe_since: int
     mixed: float  # how far movements have changed the temperature
 
 
@@ -188,6 +188,7 @@ class Step(Record):
 
 class Books(Record):
     stock: float
+    density: float
     flows: Annotated[Floats, 2]
     error: float
     expected: float

@@ -50,7 +50,7 @@ def _suspect(tank: Tank, sample: Sample, onset: int, line: int, running: bool) -
     if not suspect.active:
         suspect.active, suspect.running, suspect.jumps = True, running, 0
         suspect.onset, suspect.found, suspect.due, suspect.line = onset, tank.step.time, 0, line
-        suspect.density = sample.density
+        suspect.density = tank.books.density
     suspect.observed, suspect.latest = sample.gauge, tank.step.time
 
 
@@ -138,9 +138,11 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
         for state in (QUICK, SLOW):
             amount += min(kalman.mean[state] + kalman.signatures[state, best] * size_of(kalman, best), 0.0)
         amount = max(amount, 0.0)
+    # Between readings that are seldom, a step spans half of a movement on average.
+    of_movement = 0.0 if line == NO_LINE else movement_variance(tank, line) / (1 + (tank.every >= SELDOM))
     fit = min(
         math.sqrt(strength(kalman, best)),
-        _in_doubts(tank, amount, 0.0 if line == NO_LINE else movement_variance(tank, line) / 2),
+        _in_doubts(tank, amount, of_movement),
     )
     rare = line != NO_LINE and tank.lines[line].movements < GATE + (time - tank.started) / DAY
     tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0

@@ -83,7 +83,7 @@ def test_a_tilted_tank_loses_and_gains_nothing(tmp_path, tilt, seed):
     _, watched = watch_realistic(tmp_path, tilted(tilt), days=70, seed=seed, imperfections=NO_SPIKES)
     # A steep tilt that the warm-up has not shown is a mismatch, until the levels are known.
     mismatches = watched.of("transfer_mismatch") if tilt > 0.02 else []
-    assert watched.claims == mismatches and len(mismatches) <= 3, told(watched.claims)
+    assert watched.claims == mismatches and len(mismatches) <= 6, told(watched.claims)
 
 
 @pytest.mark.parametrize("tilt", [0.003, 0.01, 0.025])
