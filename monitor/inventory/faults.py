@@ -150,10 +150,13 @@ def _is_part_of(tank: Tank, number: int) -> bool:
 @step
 def _explains(tank: Tank) -> int:
     """The open fault that the suspect is a part of, or else `SUSPECT`."""
+    found = SUSPECT
     for fault in range(SUSPECT + 1, FAULTS):
-        if tank.findings[fault].active and _is_part_of(tank, fault):
-            return fault
-    return SUSPECT
+        # One that runs comes first, or two could run against each other.
+        first = found == SUSPECT or (tank.findings[fault].running and not tank.findings[found].running)
+        if first and tank.findings[fault].active and _is_part_of(tank, fault):
+            found = fault
+    return found
 
 
 @step

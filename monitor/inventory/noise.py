@@ -21,6 +21,8 @@ SKEW, LEAST_SKEW = 0.1, 1e-3
 LEAST_MOVING = 0.2
 # The surface of a tank that is being pumped is three times as rough.
 SLOSHING = 9.0
+# A disturbance is known from few independent days, so it is taken to be larger than it seems.
+MARGIN = 1.5
 # What was learned fades over this many readings, and this many days.
 MEMORY_READINGS, MEMORY_DAYS = 300, 30.0
 
@@ -111,6 +113,6 @@ def learn_disturbances(tank: Tank) -> None:
     known = (tank.step.time - tank.started) / DAY
     for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
         pace = min(tank.step.days, lasts) / min(known / 2 + GATE * lasts, MEMORY_DAYS)
-        squared = _accumulate(tank.noises[noise], tank, lasts)
+        squared = MARGIN * _accumulate(tank.noises[noise], tank, lasts)
         # Noise must grow more slowly than the evidence of a loss.
         _adjust(tank, noise, min(squared, GATE) if tank.noises[noise].total < 0 else squared, pace)
