@@ -27,7 +27,8 @@ class _FieldsFirst(np.record):  # type: ignore[misc]  # the stubs call its base 
 @cache
 def _dtype(layout: Any) -> np.dtype[Any]:
     if layout in (int, float, bool):
-        return np.dtype(layout)
+        scalar: np.dtype[Any] = np.dtype(layout)
+        return scalar
     if get_origin(layout) is Annotated:
         array, *shape = get_args(layout)
         return np.dtype((_dtype(get_args(array)[0] if get_origin(array) is list else float), tuple(shape)))

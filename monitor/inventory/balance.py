@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self, cast
 
 import numpy as np
@@ -75,7 +76,7 @@ class Balance:
                 earlier, balanced = balance, balance._follow(times, values, samples)
             return balance, balanced
 
-        fits = [warmed_up(None)]
+        fits: list[tuple[Self, Balanced]] = [warmed_up(None)]
         if is_mismatched(fits[0][0].tank):
             fits += [warmed_up(doubt_meters), warmed_up(doubt_tilt)]
         balance, balanced = min(fits, key=lambda fit: fit[0].tank.misfit)
@@ -122,7 +123,7 @@ class Balance:
         }
         bands = [
             TableBand(low, high, level(low), level(high), estimate(TABLE + band, 1, MOST_TABLE_ERROR))
-            for band, (low, high) in enumerate(zip(edges, edges[1:], strict=False))
+            for band, (low, high) in enumerate(pairwise(edges))
             if meters
         ]
         drift, draw = estimate(DRIFT, -1, most_evaporation(tank)), -float(usual_draw(tank))

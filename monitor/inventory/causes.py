@@ -6,7 +6,7 @@ from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, predicted, scale, widen
 from monitor.inventory.movement import sign_of
-from monitor.inventory.noise import QUICK_TIME, variance_of
+from monitor.inventory.noise import QUICK_TIME, SURE, variance_of
 from monitor.inventory.state import (
     AMBIENT,
     BANDS,
@@ -27,8 +27,8 @@ from monitor.inventory.state import (
 
 # The widest class of custody meter in OIML R 117. A bias starts with half of it as its standard deviation.
 METER_CLASS = 5e-3
-# A good calibration is out by the first, and a tilted tank by the second. The third is the bound.
-TABLE_ERROR, TILT_ERROR, MOST_TABLE_ERROR = 2e-3, 0.04, 0.01
+# How far a good table is out; a tilted tank's or a worn meter; and the table's bound.
+TABLE_ERROR, GROSS_ERROR, MOST_TABLE_ERROR = 2e-3, 0.04, 0.01
 # As a part of the tank's size in a day: 3.6% a year, which is a fixed roof over gasoline in a hot climate.
 MOST_EVAPORATION = 1e-4
 # Per °C: how far a stated coefficient is out, and how far steel lifts a gauge.
@@ -41,8 +41,6 @@ WET = 1.5e-3
 SEASON, SEASON_DAYS = 0.015, 60
 # In days: a meter's bias or a tank's evaporation may wander by its bound in this time.
 WANDER = 4 * 365
-# In standard errors: how sure it must be that a cause is beyond its bound.
-SURE = 2.0
 
 
 @step
@@ -141,7 +139,8 @@ def _apply_temperatures(tank: Tank, sample: Sample) -> None:
 
 @step
 def is_beyond(tank: Tank, state: int, bound: float) -> bool:
-    return abs(tank.filter.mean[state]) - SURE * error_of(tank.filter, state) > bound
+    size: float = abs(tank.filter.mean[state])
+    return size - SURE * error_of(tank.filter, state) > bound
 
 
 @step
@@ -175,11 +174,11 @@ def check_bounds(tank: Tank) -> None:
 
 def doubt_meters(tank: Tank) -> None:
     for line in (INLET, OUTLET):
-        widen(tank.filter, BIAS + line, TILT_ERROR**2)
+        widen(tank.filter, BIAS + line, GROSS_ERROR**2)
 
 
 def doubt_tilt(tank: Tank) -> None:
-    doubt_table(tank, TILT_ERROR)
+    doubt_table(tank, GROSS_ERROR)
 
 
 @step

@@ -167,5 +167,7 @@ def detectable_rate(tank: Tank) -> float:
         since = tank.step.time - tank.hypotheses[ramp].onset
         if since <= WEEK and tank.filter.information[ramp] > most:
             most, age = tank.filter.information[ramp], since
-    # Against disturbances that fade, the standard error of a rate falls in proportion to the time.
-    return (tank.threshold + POWER) / math.sqrt(most) * age / WEEK if most > tank.size**-2 else math.nan
+    # Against disturbances that fade, a rate's standard error falls as 1 / time. A day goes to the decision.
+    return (
+        (tank.threshold + POWER) / math.sqrt(most) * age / (WEEK - DAY) if most > tank.size**-2 else math.nan
+    )

@@ -4,13 +4,13 @@ import math
 
 from monitor.clock import DAY, HOUR
 from monitor.compiled import step
-from monitor.inventory.causes import SURE
 from monitor.inventory.faults import drop
 from monitor.inventory.findings import begin, end
+from monitor.inventory.flows import plain_net_flow
 from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.kalman import predicted, scale, widen
-from monitor.inventory.movement import is_lined_up, plain_net_flow
-from monitor.inventory.noise import GATE, skew_variance, variance_of
+from monitor.inventory.movement import is_lined_up
+from monitor.inventory.noise import FEW, GATE, SMALL, SURE, skew_variance, variance_of
 from monitor.inventory.state import (
     DEAD,
     FAULTS,
@@ -55,14 +55,13 @@ def gauge_is_dead(tank: Tank, sample: Sample) -> bool:
     draining = tank.lines[OUTLET].latest == tank.anchor
     for fault in range(FAULTS):
         draining = draining or (tank.findings[fault].active and tank.findings[fault].latest == tank.anchor)
-    emptied = sample.observed <= 0 and not draining and jump < -tank.size / GATE
-    if not (emptied or abs(jump) > tank.size * (GATE if tank.lines[INLET].opened else 1)):
+    emptied = sample.observed <= 0 and not draining and jump < -SMALL * tank.size
+    if not (emptied or abs(jump) > tank.size * (FEW if tank.lines[INLET].opened else 1)):
         end(tank, tank.findings[DEAD])
         return False
     # A gauge that goes on from there in small steps is alive, and the balance must judge its jump.
-    if (
-        tank.findings[DEAD].active
-        and 0 < abs(sample.gauge - seen.implausible) < abs(jump * sample.per_m3) / GATE
+    if tank.findings[DEAD].active and 0 < abs(sample.gauge - seen.implausible) < SMALL * abs(
+        jump * sample.per_m3
     ):
         end(tank, tank.findings[DEAD])
         return False
@@ -133,7 +132,7 @@ def doubt_temperature(tank: Tank, sample: Sample) -> None:
     # Of a tank that never had a live probe, the weather's pace is learned with the slow disturbance.
     daily = (stood * DEGREE * per_degree) ** 2
     if not math.isfinite(tank.instruments.probe_tick):
-        daily = GATE**2 * variance_of(tank, SLOW)
+        daily = variance_of(tank, SLOW) / SMALL**2
     received, flow = tank.lines[INLET].moved, max(tank.lines[INLET].flow, 0.0)
     mixed = (CARGO_WARMTH * expansion_of(sample)) ** 2 * flow * max(2 * received - flow, flow)
     widen(kalman, UNPROBED, daily * this.days + (mixed if this.unprobed else 0.0))
@@ -176,8 +175,8 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         begin(tank, finding, seen.gauge_since, sample.gauge, expected)
         # What the standing gauge has said so far is no evidence of a loss.
         forget_evidence(tank)
-        for line in (INLET, OUTLET):
-            tank.lines[line].opened |= tank.lines[line].open_at >= seen.gauge_since
+        for number in (INLET, OUTLET):
+            tank.lines[number].opened |= tank.lines[number].open_at >= seen.gauge_since
         if tank.findings[SUSPECT].line != NO_LINE:
             drop(tank, SUSPECT)
     else:

@@ -6,8 +6,10 @@ from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
 from monitor.inventory.booking import book, book_undocumented, write_entry
-from monitor.inventory.causes import SURE, apply_causes, check_bounds
+from monitor.inventory.causes import apply_causes, check_bounds
+from monitor.inventory.decision import weigh_hypotheses
 from monitor.inventory.faults import drop, follow_faults, grow_faults, release
+from monitor.inventory.flows import find_flows, note_valves, plain_net_flow
 from monitor.inventory.hypotheses import expected_innovation, grow_hypotheses, open_onset
 from monitor.inventory.instruments import (
     doubt_temperature,
@@ -19,19 +21,12 @@ from monitor.inventory.instruments import (
 from monitor.inventory.kalman import absorb, predicted, predicted_variance, update
 from monitor.inventory.ledger import Unjudged
 from monitor.inventory.meters import read_meter
-from monitor.inventory.movement import (
-    SETTLING,
-    doubt_movement,
-    find_flows,
-    flowing_line,
-    follow_movement,
-    note_valves,
-    plain_net_flow,
-)
+from monitor.inventory.movement import SETTLING, doubt_movement, flowing_line, follow_movement
 from monitor.inventory.noise import (
     GATE,
     PLAIN,
     SLOSHING,
+    SURE,
     fade_disturbances,
     learn_disturbances,
     learn_reading_noise,
@@ -52,13 +47,7 @@ from monitor.inventory.state import (
     Sample,
     Tank,
 )
-from monitor.inventory.suspect import (
-    is_small_jump,
-    judge_suspect,
-    set_aside,
-    take_back,
-    weigh_hypotheses,
-)
+from monitor.inventory.suspect import is_small_jump, judge_suspect, set_aside, take_back
 from monitor.records import Records
 
 # Columns of `results`: the innovation in standard deviations and in m³; whether a fault shows; how far
@@ -113,7 +102,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     taken_back = take_back(tank, sample)
     # A small jump that stays, or goes on, is for the hypotheses to weigh.
     stays = is_small_jump(tank) and (
-        not this.jumped or 0 < this.innovation / tank.filter.mean[OFFSET + SUSPECT] < SURE
+        not this.jumped or 0 < this.innovation / tank.filter.mean[OFFSET + SUSPECT] < 2
     )
     if stays:
         drop(tank, SUSPECT)
@@ -173,7 +162,7 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
 
 @step
 def _open_books(tank: Tank, sample: Sample) -> int:
-    if math.isnan(sample.standard + sample.gauge) or sample.critical or sample.standard > SURE * tank.size:
+    if math.isnan(sample.standard + sample.gauge) or sample.critical or sample.standard > 2 * tank.size:
         return Unjudged.NO_GAUGE.value
     tank.filter.mean[STOCK] = sample.observed
     read_probe(tank, sample)

@@ -3,6 +3,7 @@
 import math
 
 from monitor.compiled import step
+from monitor.inventory.causes import METER_CLASS
 from monitor.inventory.noise import GATE
 from monitor.inventory.state import Line
 
@@ -34,7 +35,7 @@ def read_meter(line: Line, total: float, gauged: float, noise: float, size: floa
         # What was counted before a reset is lost, so only the gauge can say whether that was anything.
         rolled = counted + 10 ** math.ceil(math.log10(line.total))
         flow = rolled if abs(rolled - gauged) < abs(total - gauged) else total
-        sound = abs(flow - gauged) < GATE * noise + flow / GATE**4
+        sound = abs(flow - gauged) < GATE * noise + METER_CLASS * flow
         line.resets = line.resets or (flow == total and total < size)
     line.resets = line.resets or (line.total == 0 < line.held and flow == total > noise)
     if sound and (flow == returned or flow > noise):

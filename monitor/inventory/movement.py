@@ -1,21 +1,18 @@
-"""What moved in a step: counted by a meter, or inferred from the gauge on evidence. And the doubt it brings."""
+"""Each line's movements, from rest to rest, and the doubt that they bring."""
 
 import math
 
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.compiled import step
 from monitor.inventory.hypotheses import amount_of, movement_variance
-from monitor.inventory.kalman import add, predicted, scale, widen
-from monitor.inventory.meters import plain_flow, read_meter
-from monitor.inventory.noise import GATE, learn_movement_noise, skew_variance, variance_of
+from monitor.inventory.kalman import add, scale, widen
+from monitor.inventory.noise import FEW, GATE, learn_movement_noise, skew_variance, variance_of
 from monitor.inventory.state import (
-    FAULTS,
     INLET,
     LAG,
     LAYERS,
     MOVING,
     NO_LINE,
-    OFFSET,
     OUTLET,
     SHARE,
     SLOW,
@@ -34,30 +31,13 @@ STANDING = DAY
 REPEATABILITY = 1e-3
 # Pipework fills and drains by a part of the movement, up to a part of the tank's size.
 PIPEWORK, MOST_PIPEWORK = 5e-3, 3e-4
-# A pump moves between these multiples of its usual rate, and of its highest.
-SLOWEST, FASTEST = 0.25, 3.0
 # Before any movement has been seen: the part of the tank's size that a pump moves in a day, and how long.
 USUAL_PUMP, USUAL_MOVEMENT = 0.25, 6 * HOUR
-# This many movements show whether their lengths differ.
-MANY = 5
 
 
 @step
 def sign_of(line: int) -> float:
     return 1.0 if line == INLET else -1.0
-
-
-@step
-def note_valves(tank: Tank, sample: Sample) -> None:
-    time = tank.step.time
-    tank.step.unseen, tank.step.seen_at = max(tank.step.unseen, time - tank.step.seen_at), time
-    for number in (INLET, OUTLET):
-        line = tank.lines[number]
-        if abs(sample.valves[number]) > 0:
-            line.open_since = line.open_since or time
-            line.opened, line.open_at = True, time
-        elif sample.valves[number] == 0:
-            line.open_since = 0
 
 
 @step
@@ -67,92 +47,13 @@ def is_lined_up(tank: Tank, line: Line) -> bool:
 
 
 @step
-def plain_net_flow(tank: Tank, sample: Sample) -> float:
-    received = plain_flow(tank.lines[INLET], sample.totals[INLET], tank.size)
-    return received - plain_flow(tank.lines[OUTLET], sample.totals[OUTLET], tank.size)
-
-
-@step
-def _fits_between_readings(tank: Tank) -> bool:
-    """Movements may be shorter than the shortest seen by as much as the longest is longer."""
-    movement = tank.movement
-    if not movement.longest:
-        return tank.step.unseen >= USUAL_MOVEMENT
-    # Movements of one length differ by a reading, as they happen to fall.
-    longest = max(movement.longest - (movement.ended >= MANY), movement.shortest)
-    return movement.shortest**2 / longest <= 1.5 * tank.step.unseen / tank.every
-
-
-@step
-def _is_pump_sized(tank: Tank, number: int, amount: float) -> bool:
-    line, other = tank.lines[number], tank.lines[1 - number]
-    known = line if line.pumpings else other
-    # A tank with nothing but a gauge ships as it has been seen to: its deliveries say nothing of that.
-    if number == OUTLET and not (line.pumpings or line.valved or tank.warming_up):
-        return False
-    usual = known.pumped if known.pumpings else USUAL_PUMP * tank.size
-    least = SLOWEST * usual * min(tank.every, USUAL_MOVEMENT) / DAY
-    too_fast = line.pumpings > 0 and amount > FASTEST * line.most_pumped * tank.step.days
-    return amount > least and not (too_fast and number == OUTLET and not tank.warming_up)
-
-
-@step
-def _infer(tank: Tank, number: int, amount: float) -> None:
-    """Decide whether `amount`, which no meter has counted, may have gone through this line."""
-    this, line, movement = tank.step, tank.lines[number], tank.movement
-    if not line.uncounted or (number == OUTLET and tank.static):
-        return
-    jumped = amount > GATE * this.noise
-    if line.opened or line.open_at > tank.anchor - SETTLING:
-        this.inferred = True
-    elif jumped and abs(sign_of(number) * amount + movement.inferred) < abs(movement.inferred) / GATE:
-        # The last step is undone, so it ended on a wild reading.
-        this.inferred, this.unconfirmed = True, number == OUTLET
-    elif jumped and (not line.valved or _fits_between_readings(tank)):
-        goes_on = not line.valved and sign_of(number) * movement.inferred > 0
-        if goes_on or _is_pump_sized(tank, number, amount):
-            this.inferred, this.unconfirmed = True, number == OUTLET
-
-
-@step
-def _beyond_faults(tank: Tank, change: float, leaked: float) -> float:
-    """A running fault that stops is no movement, nor is a gauge that comes back."""
-    for fault in range(FAULTS):
-        if abs(change + tank.filter.mean[OFFSET + fault]) < abs(change) / GATE:
-            return 0.0
-    return change + min(max(-change, min(leaked, 0.0)), max(leaked, 0.0))
-
-
-@step
-def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
-    """Set each line's flow, and whether the step is inferred. Returns the net flow by the meters."""
-    this, net = tank.step, plain_net_flow(tank, sample)
-    change = this.stock - predicted(tank.filter)
-    for number in (INLET, OUTLET):
-        line, sign, total = tank.lines[number], sign_of(number), sample.totals[number]
-        net, before = net - sign * plain_flow(line, total, tank.size), line.total
-        read_meter(line, total, sign * (change - net), this.noise, tank.size)
-        net += sign * line.flow
-        # A meter that has begun anew and counts already says that the line is in use.
-        line.opened = line.opened or (line.uncounted and 0 < total < before)
-        if line.flow > this.noise / GATE:
-            line.counted_at = this.time
-    this.inferred = this.unconfirmed = False
-    moved = _beyond_faults(tank, change - net, leaked)
-    for number in (INLET, OUTLET):
-        _infer(tank, number, sign_of(number) * moved)
-    tank.movement.inferred = change - net if this.inferred else 0.0
-    return net
-
-
-@step
 def follow_movement(tank: Tank, unexplained: float) -> None:
     """Keep each line's movement from its first step to the reading at which it is at rest again."""
     this, movement = tank.step, tank.movement
     movement.under_way = False
     for number in (INLET, OUTLET):
         line = tank.lines[number]
-        line.recent *= math.exp(-GATE * this.days * DAY / SETTLING)
+        line.recent *= math.exp(-FEW * this.days * DAY / SETTLING)
         if line.counted_at == this.time:
             # A step may hold only the first minutes of pumping, and a meter's lag is then still the pump's.
             rate = max(line.flow / this.days, line.pumped)
@@ -165,10 +66,8 @@ def follow_movement(tank: Tank, unexplained: float) -> None:
         if _flowed_at(line, this.time):
             movement.under_way = True
         elif _flowed_at(line, tank.anchor) and line.steps and line.open_at >= line.began:
-            movement.shortest, movement.longest = (
-                min(movement.shortest, line.steps),
-                max(movement.longest, line.steps),
-            )
+            movement.shortest = min(movement.shortest, line.steps)
+            movement.longest = max(movement.longest, line.steps)
             movement.ended += 1
 
 
@@ -216,7 +115,7 @@ def is_transferring(tank: Tank, number: int) -> bool:
 
 @step
 def flowing_line(tank: Tank) -> int:
-    """The metered line to which a difference in this step belongs. It shows in full only when the flow has stopped."""
+    """The metered line to which this step's difference belongs. It shows in full when the flow stops."""
     flowing, most = NO_LINE, -1.0
     for number in (INLET, OUTLET):
         line = tank.lines[number]
@@ -253,7 +152,7 @@ def doubt_movement(tank: Tank, sample: Sample) -> None:
 
 @step
 def _doubt_receipt(tank: Tank, sample: Sample) -> None:
-    """A cargo lies in layers, so the probe misses the mean temperature, and it holds water that will settle."""
+    """A cargo lies in layers, which the probe misses, and holds water that will settle."""
     kalman, seen, movement, line = tank.filter, tank.instruments, tank.movement, tank.lines[INLET]
     warmed = (
         0.0 if tank.step.unprobed else (seen.anchored - seen.temperature) * sample.expansion * tank.step.stock

@@ -9,8 +9,14 @@ from monitor.inventory.state import FLOWING, INLET, MOVING, OUTLET, QUICK, SLOW,
 
 # In standard deviations. A reading beyond it is a jump, and counts as no more than this towards the noise.
 GATE = 4.0
+# In standard errors: how sure it must be that something is beyond its bound.
+SURE = 2.0
 # In standard deviations. A loss of this size needs no time to prove itself.
 PLAIN = 12.0
+# One amount is small beside another when it is less than this part of it.
+SMALL = 0.25
+# A few: the weight of a first guess, in independent observations.
+FEW = 4
 # In days: sun on the shell and a deadband; then layers, a roof's drag and rain.
 QUICK_TIME, SLOW_TIME = 0.125, 1.5
 # Standard deviations of those two, as parts of the tank's size: where learning starts, and its floor.
@@ -82,16 +88,16 @@ def learn_reading_noise(tank: Tank) -> None:
     line = INLET if _skew(tank, INLET, 0.0) > _skew(tank, OUTLET, 0.0) else OUTLET
     noise = FLOWING + line if tank.movement.under_way else WHITE
     tank.noises[noise].weight += 1
-    pace = max(2 / (tank.noises[noise].weight + GATE**2), 1 / MEMORY_READINGS)
+    pace = max(2 / (tank.noises[noise].weight + FEW**2), 1 / MEMORY_READINGS)
     _adjust(tank, noise, tank.step.innovation**2 / tank.step.variance, pace)
 
 
 @step
 def learn_movement_noise(tank: Tank, line: int, difference: float, variance: float) -> None:
-    """From one movement's difference. Movements are few, so the usual counts as four of them."""
+    """From one movement's difference."""
     noise, part = tank.noises[MOVING + line], min(tank.lines[line].doubt / variance, 1.0)
     noise.weight = min(noise.weight + part, MEMORY_DAYS)
-    change = part * (min(difference**2 / variance, GATE**2) - 1) / (noise.weight + GATE)
+    change = part * (min(difference**2 / variance, GATE**2) - 1) / (noise.weight + FEW)
     noise.variance = variance_of(tank, MOVING + line) * (1 + change)
 
 
@@ -102,9 +108,9 @@ def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
     noise.total = left * noise.total + tank.step.innovation / tank.step.variance
     noise.weight = left**2 * noise.weight + 1 / tank.step.variance
     lean = noise.total / math.sqrt(noise.weight)
-    noise.trend += (lean - noise.trend) * (1 - left ** (1 / GATE))
+    noise.trend += (lean - noise.trend) * (1 - left ** (1 / FEW))
     # The trend takes this part of the variance with it.
-    return (lean - noise.trend) ** 2 * (1 + 1 / GATE)
+    return math.pow(lean - noise.trend, 2) * (1 + 1 / FEW)
 
 
 @step
@@ -112,7 +118,7 @@ def learn_disturbances(tank: Tank) -> None:
     """Innovations that lean one way for hours, or for days, call for more of that disturbance."""
     known = (tank.step.time - tank.started) / DAY
     for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
-        pace = min(tank.step.days, lasts) / min(known / 2 + GATE * lasts, MEMORY_DAYS)
+        pace = min(tank.step.days, lasts) / min(known / 2 + FEW * lasts, MEMORY_DAYS)
         squared = MARGIN * _accumulate(tank.noises[noise], tank, lasts)
         # Noise must grow more slowly than the evidence of a loss.
-        _adjust(tank, noise, min(squared, GATE) if tank.noises[noise].total < 0 else squared, pace)
+        _adjust(tank, noise, min(squared, SURE**2) if tank.noises[noise].total < 0 else squared, pace)

@@ -49,7 +49,7 @@ class Roles:
         return next(role for role in GAUGES if role in self.columns)
 
     def samples(self, values: Floats, latest: Floats) -> Records:
-        """`latest` has the last value of each `carried` role before these readings, and is brought up to date."""
+        """`latest` has each `carried` role's value before these readings, and is brought up to date."""
         unknown = np.full(len(values), np.nan)
         roles = {role: np.full(len(values), value) for role, value in self.constants.items()}
         roles |= {role: values[:, column] for role, column in self.columns.items()}

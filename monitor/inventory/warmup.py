@@ -25,7 +25,7 @@ from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.instruments import USUAL_EXPANSION
 from monitor.inventory.kalman import move, widen
 from monitor.inventory.movement import SETTLING
-from monitor.inventory.noise import DISTURBANCE, GATE, SKEW
+from monitor.inventory.noise import DISTURBANCE, FEW, GATE, SKEW, SMALL
 from monitor.inventory.samples import Roles
 from monitor.inventory.state import (
     AMBIENT,
@@ -66,7 +66,7 @@ def _size(samples: Records) -> float:
         return 1.0
     held = samples["observed"]
     smaller, change = np.minimum(held[1:], held[:-1]), abs(np.diff(held))
-    live = held[1:][(change > 0) & (change < smaller / GATE) & (np.diff(samples["gauge"]) != 0)]
+    live = held[1:][(change > 0) & (change < SMALL * smaller) & (np.diff(samples["gauge"]) != 0)]
     return float(live.max() if len(live) else np.median(held)) or 1.0
 
 
@@ -77,7 +77,7 @@ def _ticks(samples: Records) -> Floats:
 
 
 def _skews(samples: Records, every: int) -> Iterator[float]:
-    """For each line: the part of the latest flow by which meter and gauge disagree, in all but a few steps."""
+    """For each line: the part of the latest flow by which meter and gauge mostly agree."""
     flows = np.nan_to_num(np.maximum(np.diff(samples["totals"], axis=0), 0))
     errors = abs(np.diff(samples["standard"]) - flows @ [1, -1])[1:]
     for flow in flows.T:
@@ -85,8 +85,8 @@ def _skews(samples: Records, every: int) -> Iterator[float]:
         moving = (latest > GATE * np.nanmedian([0, *errors])) & np.isfinite(errors)
         yield (
             min(np.quantile(errors[moving] / latest[moving], 0.9), SKEW)
-            if moving.sum() > GATE
-            else SKEW / GATE
+            if moving.sum() > FEW
+            else SMALL * SKEW
         )
 
 
@@ -159,7 +159,7 @@ def is_mismatched(tank: Tank) -> bool:
 
 
 def finish(tank: Tank, times: Ints) -> None:
-    """What happened in the warm-up is past. A leak that still runs is a suspect, which must go on to count."""
+    """What happened in the warm-up is past. A leak that still runs is a suspect, and must go on."""
     kalman, suspect = tank.filter, tank.findings[SUSPECT]
     leaking = [fault for fault in range(FAULTS) if tank.findings[fault].active and tank.findings[fault].ramp]
     leaking = [fault for fault in leaking if tank.findings[fault].running]

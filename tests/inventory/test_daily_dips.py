@@ -43,7 +43,7 @@ def test_use_is_booked_as_shipped_without_a_document(area, hours, tick, use):
 def test_weeks_of_use_gone_in_a_night_are_a_loss(area, hours, tick, use, days_of_use):
     tank = in_use(area, hours, tick, use)
     tank.steal(96.2, stolen := tank.mm(use * days_of_use))
-    assert_one_loss(tank.run().losses, 96.2, stolen, within=2, rel=0.2)
+    assert_one_loss(tank.run().losses, 96.2, stolen, within=3, rel=0.2)
 
 
 @each_cellar

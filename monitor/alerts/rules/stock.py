@@ -145,8 +145,8 @@ class StockRule(AssetRule):
 
     def _meter(self, finding: Finding, meter: str) -> str:
         return (
-            f"{meter} reads {abs(finding.rate):.1%} {'high' if finding.rate > 0 else 'low'} against the gauge, "
-            f"which is beyond a meter's class. The tank holds {self._size(finding)} "
+            f"{meter} reads {abs(finding.rate):.1%} {'high' if finding.rate > 0 else 'low'} against the "
+            f"gauge, which is beyond a meter's class. The tank holds {self._size(finding)} "
             f"{'less' if finding.lost > 0 else 'more'} than it accounts for since "
             f"{self.subject.when(finding.onset)}. Prove the meter. If it is sound, check the line-up."
         )

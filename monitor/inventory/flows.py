@@ -1,0 +1,104 @@
+"""What moved in a step: counted by a meter, or inferred from the gauge on evidence."""
+
+from monitor.clock import DAY
+from monitor.compiled import step
+from monitor.inventory.kalman import predicted
+from monitor.inventory.meters import plain_flow, read_meter
+from monitor.inventory.movement import SETTLING, USUAL_MOVEMENT, USUAL_PUMP, sign_of
+from monitor.inventory.noise import FEW, GATE, SMALL
+from monitor.inventory.state import FAULTS, INLET, OFFSET, OUTLET, Sample, Tank
+
+# A pump moves between these multiples of its usual rate, and of its highest.
+SLOWEST, FASTEST = 0.25, 3.0
+
+
+@step
+def note_valves(tank: Tank, sample: Sample) -> None:
+    time = tank.step.time
+    tank.step.unseen, tank.step.seen_at = max(tank.step.unseen, time - tank.step.seen_at), time
+    for number in (INLET, OUTLET):
+        line = tank.lines[number]
+        if abs(sample.valves[number]) > 0:
+            line.open_since = line.open_since or time
+            line.opened, line.open_at = True, time
+        elif sample.valves[number] == 0:
+            line.open_since = 0
+
+
+@step
+def plain_net_flow(tank: Tank, sample: Sample) -> float:
+    received = plain_flow(tank.lines[INLET], sample.totals[INLET], tank.size)
+    return received - plain_flow(tank.lines[OUTLET], sample.totals[OUTLET], tank.size)
+
+
+@step
+def _fits_between_readings(tank: Tank) -> bool:
+    """Movements may be shorter than the shortest seen by as much as the longest is longer."""
+    movement = tank.movement
+    if not movement.longest:
+        return tank.step.unseen >= USUAL_MOVEMENT
+    # Movements of one length differ by a reading, as they happen to fall.
+    longest = max(movement.longest - (movement.ended > FEW), movement.shortest)
+    return movement.shortest**2 / longest <= 1.5 * tank.step.unseen / tank.every
+
+
+@step
+def _is_pump_sized(tank: Tank, number: int, amount: float) -> bool:
+    line, other = tank.lines[number], tank.lines[1 - number]
+    known = line if line.pumpings else other
+    # A tank with nothing but a gauge ships as it has been seen to: its deliveries say nothing of that.
+    if number == OUTLET and not (line.pumpings or line.valved or tank.warming_up):
+        return False
+    usual = known.pumped if known.pumpings else USUAL_PUMP * tank.size
+    least = SLOWEST * usual * min(tank.every, USUAL_MOVEMENT) / DAY
+    too_fast = line.pumpings > 0 and amount > FASTEST * line.most_pumped * tank.step.days
+    return amount > least and not (too_fast and number == OUTLET and not tank.warming_up)
+
+
+@step
+def _infer(tank: Tank, number: int, amount: float) -> None:
+    """Decide whether `amount`, which no meter has counted, may have gone through this line."""
+    this, line, movement = tank.step, tank.lines[number], tank.movement
+    if not line.uncounted or (number == OUTLET and tank.static):
+        return
+    jumped = amount > GATE * this.noise
+    if line.opened or line.open_at > tank.anchor - SETTLING:
+        this.inferred = True
+    elif jumped and abs(sign_of(number) * amount + movement.inferred) < SMALL * abs(movement.inferred):
+        # The last step is undone, so it ended on a wild reading.
+        this.inferred, this.unconfirmed = True, number == OUTLET
+    elif jumped and (not line.valved or _fits_between_readings(tank)):
+        goes_on = not line.valved and sign_of(number) * movement.inferred > 0
+        if goes_on or _is_pump_sized(tank, number, amount):
+            this.inferred, this.unconfirmed = True, number == OUTLET
+
+
+@step
+def _beyond_faults(tank: Tank, change: float, leaked: float) -> float:
+    """A running fault that stops is no movement, nor is a gauge that comes back."""
+    for fault in range(FAULTS):
+        if abs(change + tank.filter.mean[OFFSET + fault]) < SMALL * abs(change):
+            return 0.0
+    return change + min(max(-change, min(leaked, 0.0)), max(leaked, 0.0))
+
+
+@step
+def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
+    """Set each line's flow, and whether the step is inferred. Returns the net flow by the meters."""
+    this, net = tank.step, plain_net_flow(tank, sample)
+    change = this.stock - predicted(tank.filter)
+    for number in (INLET, OUTLET):
+        line, sign, total = tank.lines[number], sign_of(number), sample.totals[number]
+        net, before = net - sign * plain_flow(line, total, tank.size), line.total
+        read_meter(line, total, sign * (change - net), this.noise, tank.size)
+        net += sign * line.flow
+        # A meter that has begun anew and counts already says that the line is in use.
+        line.opened = line.opened or (line.uncounted and 0 < total < before)
+        if line.flow > SMALL * this.noise:
+            line.counted_at = this.time
+    this.inferred = this.unconfirmed = False
+    moved = _beyond_faults(tank, change - net, leaked)
+    for number in (INLET, OUTLET):
+        _infer(tank, number, sign_of(number) * moved)
+    tank.movement.inferred = change - net if this.inferred else 0.0
+    return net
