@@ -3,7 +3,7 @@
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.causes import GROSS_ERROR, TABLE_ERROR, doubt_table, most_bias, name_meter
-from monitor.inventory.faults import HOLD, gauge_returned, is_pumped, release, withdraw
+from monitor.inventory.faults import HOLD, gauge_returned, is_gone, is_pumped, release, withdraw
 from monitor.inventory.findings import begin
 from monitor.inventory.kalman import add, move, widen
 from monitor.inventory.movement import sign_of
@@ -24,7 +24,7 @@ def _undoes(tank: Tank, number: int) -> bool:
     if not fault.active or offset * its_offset >= 0:
         return False
     days = (tank.step.time - suspect.onset + tank.every) / DAY
-    came_back = not suspect.running and abs(offset + its_offset) < SMALL * abs(its_offset)
+    came_back = not (suspect.running or fault.ramp) and abs(offset + its_offset) < SMALL * abs(its_offset)
     return came_back or ((fault.running or fault.ramp) and abs(offset) < 2 * abs(fault.rate) * days)
 
 
@@ -100,7 +100,7 @@ def _merge(tank: Tank, number: int) -> None:
     fault.running, fault.ramp = fault.running or suspect.running, fault.ramp or suspect.running
     fault.latest = suspect.onset if fault.running and not goes_on else tank.step.time
     fault.due = tank.step.time
-    if not suspect.running and abs(kalman.mean[OFFSET + number]) < SMALL * fault.peak:
+    if not suspect.running and is_gone(tank, number):
         withdraw(tank, number)
         if not fault.stalled and fault.peak > PLAIN * tank.step.noise:
             gauge_returned(tank, fault, fault.expected, fault.peak / tank.step.noise, True)
@@ -133,7 +133,7 @@ def _is_an_instruments(tank: Tank) -> bool:
 @step
 def confirm(tank: Tank) -> None:
     """The suspect is real: a part of an open fault, an instrument's, or a new fault."""
-    suspect, oldest = tank.findings[SUSPECT], SUSPECT + 1
+    suspect, least = tank.findings[SUSPECT], SUSPECT + 1
     number = _explains(tank)
     if number != SUSPECT:
         _merge(tank, number)
@@ -152,7 +152,10 @@ def confirm(tank: Tank) -> None:
             move(tank.filter, RATE + number, RATE + SUSPECT)
             suspect.active = False
             return
-        if (fault.running, fault.latest) < (tank.findings[oldest].running, tank.findings[oldest].latest):
-            oldest = number
+        other = tank.findings[least]
+        if (fault.running * abs(fault.rate), fault.latest) < (other.running * abs(other.rate), other.latest):
+            least = number
+    # If all of them run, the next takes the smallest leak over.
+    move(tank.filter, RATE + least % (FAULTS - 1) + 1, RATE + least)
     # The suspect takes this place at the next reading, when the end of the old fault has been told.
-    release(tank, oldest)
+    release(tank, least)

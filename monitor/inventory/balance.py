@@ -9,9 +9,10 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.inventory.causes import (
+    GROSS_ERROR,
     MOST_TABLE_ERROR,
     doubt_meters,
-    doubt_tilt,
+    doubt_table,
     most_bias,
     most_evaporation,
     usual_draw,
@@ -23,7 +24,7 @@ from monitor.inventory.ledger import Unjudged, blank_ledger
 from monitor.inventory.samples import Roles
 from monitor.inventory.showing import show
 from monitor.inventory.state import BANDS, BIAS, DRIFT, TABLE, Finding, Tank
-from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank
+from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank, restart
 from monitor.records import Records, records_from
 
 # In standard errors: the evidence that a fault needs at sensitivity 1.
@@ -78,7 +79,7 @@ class Balance:
 
         fits: list[tuple[Self, Balanced]] = [warmed_up(None)]
         if is_mismatched(fits[0][0].tank):
-            fits += [warmed_up(doubt_meters), warmed_up(doubt_tilt)]
+            fits += [warmed_up(doubt_meters), warmed_up(lambda tank: doubt_table(tank, GROSS_ERROR))]
         balance, balanced = min(fits, key=lambda fit: fit[0].tank.misfit)
         finish(balance.tank, times)
         return balance, balanced
@@ -95,6 +96,8 @@ class Balance:
         row, findings = 0, self.tank.findings
         while row < len(times):
             row = follow_until_change(self._tanks, times, samples, row, results, ledger)
+            if self.tank.restarting:
+                restart(self._tanks, self._roles, samples[row - 1 : row])
             if self.tank.changed:
                 changes.append((int(times[row - 1]), findings.copy()))
         shown, strayed = show(self._roles, values, samples, results)

@@ -6,7 +6,7 @@ from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, predicted, scale, widen
 from monitor.inventory.movement import sign_of
-from monitor.inventory.noise import QUICK_TIME, SURE, variance_of
+from monitor.inventory.noise import FEW, QUICK_TIME, SURE, variance_of
 from monitor.inventory.state import (
     AMBIENT,
     BANDS,
@@ -21,6 +21,7 @@ from monitor.inventory.state import (
     RIPPLE,
     STOCK,
     TABLE,
+    UNPROBED,
     Sample,
     Tank,
 )
@@ -44,13 +45,25 @@ WANDER = 4 * 365
 
 
 @step
+def _season(tank: Tank) -> float:
+    return SEASON if tank.swells and not tank.has_probe else 0.0
+
+
+@step
+def unseen_warmth(tank: Tank) -> float:
+    """What the books put down to a temperature that no probe shows."""
+    most = SEASON * tank.size / (FEW if tank.has_probe else 1)
+    return float(min(max(tank.filter.mean[UNPROBED], -most), most))
+
+
+@step
 def most_bias(tank: Tank) -> float:
-    return METER_CLASS + (0.0 if tank.has_probe else SEASON)
+    return METER_CLASS + _season(tank)
 
 
 @step
 def most_drift(tank: Tank) -> float:
-    return most_evaporation(tank) + (0.0 if tank.has_probe else SEASON * tank.size / SEASON_DAYS)
+    return most_evaporation(tank) + _season(tank) * tank.size / SEASON_DAYS
 
 
 @step
@@ -69,7 +82,7 @@ def most_evaporation(tank: Tank) -> float:
 def usual_draw(tank: Tank) -> float:
     """The part of the drift that is steady use or supply. Negative is out of the tank."""
     drift = tank.filter.mean[DRIFT]
-    beyond = math.copysign(max(abs(drift) - most_evaporation(tank), 0.0), drift)
+    beyond = math.copysign(min(max(abs(drift) - most_evaporation(tank), 0.0), tank.most_draw), drift)
     return beyond if draws_unseen(tank, INLET if drift > 0 else OUTLET) else 0.0
 
 
@@ -175,10 +188,6 @@ def check_bounds(tank: Tank) -> None:
 def doubt_meters(tank: Tank) -> None:
     for line in (INLET, OUTLET):
         widen(tank.filter, BIAS + line, GROSS_ERROR**2)
-
-
-def doubt_tilt(tank: Tank) -> None:
-    doubt_table(tank, GROSS_ERROR)
 
 
 @step

@@ -6,50 +6,17 @@ from monitor.clock import DAY, HOUR
 from monitor.compiled import step
 from monitor.inventory.causes import is_beyond, most_drift, most_evaporation, usual_draw
 from monitor.inventory.faults import SELDOM
-from monitor.inventory.hypotheses import (
-    adopt,
-    amount_of,
-    likeliest,
-    movement_variance,
-    shape_of,
-    size_of,
-    strength,
-)
+from monitor.inventory.hypotheses import adopt, amount_of, likeliest, movement_variance, shape_of, strength
 from monitor.inventory.kalman import move, widen
 from monitor.inventory.movement import flowing_line, is_transferring
 from monitor.inventory.noise import FEW, PLAIN, SMALL
-from monitor.inventory.state import (
-    DRIFT,
-    INLET,
-    NO_LINE,
-    QUICK,
-    RAMP,
-    RATE,
-    SLOW,
-    STEP,
-    SUSPECT,
-    TRANSIENT,
-    Sample,
-    Tank,
-)
+from monitor.inventory.state import DRIFT, NO_LINE, RAMP, RATE, SUSPECT, TRANSIENT, Sample, Tank
 from monitor.inventory.suspect import confirm_suspect, in_deviations, open_suspect, plain_size
 
 # A fault at the threshold must last this long: disturbances fade, and a leak tells itself from a step.
 PROBATION = 12 * HOUR
 # Movements that are rarer than days are far fewer than onsets, so they need only this part of the threshold.
 FEWER = 0.8
-
-
-@step
-def _lasting_amount(tank: Tank, line: int) -> float:
-    """Of a sudden gain, only what is still there counts."""
-    kalman, best = tank.filter, tank.likeliest
-    amount = amount_of(tank, best)
-    if amount < 0 or shape_of(best) != STEP or line == INLET:
-        return amount
-    for state in (QUICK, SLOW):
-        amount += min(kalman.mean[state] + kalman.signatures[state, best] * size_of(kalman, best), 0.0)
-    return max(amount, 0.0)
 
 
 @step
@@ -69,7 +36,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     tank.likeliest = best = likeliest(tank)
     hypothesis, shape = tank.hypotheses[best], shape_of(best)
     line = NO_LINE if shape == RAMP else hypothesis.line
-    amount = _lasting_amount(tank, line)
+    amount = amount_of(tank, best)
     # Between readings that are seldom, a step spans half of a movement on average.
     of_movement = 0.0 if line == NO_LINE else movement_variance(tank, line) / (1 + (tank.every >= SELDOM))
     fit = min(math.sqrt(strength(tank.filter, best)), in_deviations(tank, amount, of_movement))
@@ -93,7 +60,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
 @step
 def _suspect_drift(tank: Tank, sample: Sample) -> None:
     """A leak too slow for any one onset is learned as evaporation, until that is beyond its bound."""
-    if not usual_draw(tank) and is_beyond(tank, DRIFT, most_drift(tank)):
+    if is_beyond(tank, DRIFT, most_drift(tank) + abs(usual_draw(tank))):
         open_suspect(tank, sample, tank.anchor, NO_LINE, True)
         move(tank.filter, RATE + SUSPECT, DRIFT)
         widen(tank.filter, DRIFT, (SMALL * most_evaporation(tank)) ** 2)

@@ -84,6 +84,20 @@ def _is_stalled(tank: Tank, fault: Finding) -> bool:
 
 
 @step
+def _error_of_amount(tank: Tank, number: int) -> float:
+    return math.sqrt(error_of(tank.filter, OFFSET + number) ** 2 + disturbance_variance(tank))
+
+
+@step
+def is_gone(tank: Tank, number: int) -> bool:
+    """Little is left of its amount, and no more than the noise could make."""
+    left = abs(tank.filter.mean[OFFSET + number])
+    return bool(
+        left < min(SMALL * tank.findings[number].peak, tank.threshold * _error_of_amount(tank, number))
+    )
+
+
+@step
 def withdraw(tank: Tank, number: int) -> None:
     fault = tank.findings[number]
     fault.withdrawn, fault.lost = True, 0.0
@@ -110,7 +124,7 @@ def follow_faults(tank: Tank) -> None:
         if not fault.active:
             continue
         fault.lost = -kalman.mean[offset]
-        fault.error = math.sqrt(error_of(kalman, offset) ** 2 + disturbance_variance(tank))
+        fault.error = _error_of_amount(tank, number)
         if fault.running and time > fault.due:
             if significance(kalman, rate) < SURE or kalman.mean[rate] * kalman.mean[offset] < 0:
                 scale(kalman, rate, 0.0)
@@ -119,7 +133,7 @@ def follow_faults(tank: Tank) -> None:
                 fault.latest = time
         fault.rate = -kalman.mean[rate] if fault.running else fault.rate
         fault.stalled = _is_stalled(tank, fault)
-        if not fault.running and abs(fault.lost) < SMALL * fault.peak:
+        if not fault.running and is_gone(tank, number):
             withdraw(tank, number)
         elif not (fault.running or fault.stalled) and time - fault.latest > HOLD:
             release(tank, number)

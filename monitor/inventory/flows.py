@@ -5,9 +5,11 @@ from monitor.compiled import step
 from monitor.inventory.kalman import predicted
 from monitor.inventory.meters import plain_flow, read_meter
 from monitor.inventory.movement import SETTLING, USUAL_MOVEMENT, USUAL_PUMP, sign_of
-from monitor.inventory.noise import FEW, GATE, SMALL
+from monitor.inventory.noise import FEW, GATE, PLAIN, SMALL
 from monitor.inventory.state import FAULTS, INLET, OFFSET, OUTLET, Sample, Tank
 
+# No line moves this many times the tank's size in a day.
+LEAP = 5.0
 # A pump moves between these multiples of its usual rate, and of its highest.
 SLOWEST, FASTEST = 0.25, 3.0
 
@@ -26,9 +28,15 @@ def note_valves(tank: Tank, sample: Sample) -> None:
 
 
 @step
+def _leap(tank: Tank, sample: Sample) -> float:
+    """A total that leaps by this much was replaced or garbled."""
+    return LEAP * max(tank.size, sample.observed) * max((tank.step.time - tank.anchor) / DAY, 1.0)
+
+
+@step
 def plain_net_flow(tank: Tank, sample: Sample) -> float:
-    received = plain_flow(tank.lines[INLET], sample.totals[INLET], tank.size)
-    return received - plain_flow(tank.lines[OUTLET], sample.totals[OUTLET], tank.size)
+    received = plain_flow(tank.lines[INLET], sample.totals[INLET], _leap(tank, sample))
+    return received - plain_flow(tank.lines[OUTLET], sample.totals[OUTLET], _leap(tank, sample))
 
 
 @step
@@ -77,7 +85,7 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
 def _beyond_faults(tank: Tank, change: float, leaked: float) -> float:
     """A running fault that stops is no movement, nor is a gauge that comes back."""
     for fault in range(FAULTS):
-        if abs(change + tank.filter.mean[OFFSET + fault]) < SMALL * abs(change):
+        if abs(change + tank.filter.mean[OFFSET + fault]) < min(SMALL * abs(change), PLAIN * tank.step.noise):
             return 0.0
     return change + min(max(-change, min(leaked, 0.0)), max(leaked, 0.0))
 
@@ -89,8 +97,8 @@ def find_flows(tank: Tank, sample: Sample, leaked: float) -> float:
     change = this.stock - predicted(tank.filter)
     for number in (INLET, OUTLET):
         line, sign, total = tank.lines[number], sign_of(number), sample.totals[number]
-        net, before = net - sign * plain_flow(line, total, tank.size), line.total
-        read_meter(line, total, sign * (change - net), this.noise, tank.size)
+        net, before = net - sign * plain_flow(line, total, _leap(tank, sample)), line.total
+        read_meter(line, total, sign * (change - net), this.noise, tank.size, _leap(tank, sample))
         net += sign * line.flow
         # A meter that has begun anew and counts already says that the line is in use.
         line.opened = line.opened or (line.uncounted and 0 < total < before)

@@ -44,6 +44,7 @@ def shape_of(hypothesis: int) -> int:
 def _restart(tank: Tank, number: int, line: int) -> None:
     kalman, hypothesis = tank.filter, tank.hypotheses[number]
     hypothesis.onset, hypothesis.line, hypothesis.grown = tank.anchor, line, 0.0
+    hypothesis.opened = tank.step.time
     # No fault is larger than the tank, or than its movement. This keeps one that cannot show from fitting.
     kalman.evidence[number], kalman.information[number] = 0.0, 1.0 if number >= SHARE else tank.size**-2
     for state in range(STATES):
@@ -132,7 +133,7 @@ def likeliest(tank: Tank) -> int:
     for hypothesis in range(HYPOTHESES):
         abrupt = shape_of(hypothesis) == STEP or shape_of(hypothesis) == TRANSIENT
         fit = strength(tank.filter, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
-        if fit > most and tank.step.time - tank.hypotheses[hypothesis].onset < MEMORY_DAYS * DAY:
+        if fit > most and tank.step.time - tank.hypotheses[hypothesis].opened < MEMORY_DAYS * DAY:
             best, most = hypothesis, fit
     return best
 

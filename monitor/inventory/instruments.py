@@ -55,16 +55,20 @@ def gauge_is_dead(tank: Tank, sample: Sample) -> bool:
     draining = tank.lines[OUTLET].latest == tank.anchor
     for fault in range(FAULTS):
         draining = draining or (tank.findings[fault].active and tank.findings[fault].latest == tank.anchor)
-    emptied = sample.observed <= 0 and not draining and jump < -SMALL * tank.size
-    if not (emptied or abs(jump) > tank.size * (FEW if tank.lines[INLET].opened else 1)):
-        end(tank, tank.findings[DEAD])
-        return False
-    # A gauge that goes on from there in small steps is alive, and the balance must judge its jump.
-    if tank.findings[DEAD].active and 0 < abs(sample.gauge - seen.implausible) < SMALL * abs(
-        jump * sample.per_m3
+    # A gauge that has never moved may have been showing a code for a fault.
+    low = 0.0 if tank.sized else SMALL**2 * tank.size
+    emptied = sample.observed <= low and not draining and jump < -SMALL * tank.size
+    if not (
+        emptied or abs(jump) > max(tank.size, tank.books.stock) * (FEW if tank.lines[INLET].opened else 1)
     ):
         end(tank, tank.findings[DEAD])
         return False
+    # A gauge that goes on from there in small steps is alive, and the balance must judge its jump.
+    moved = abs(sample.gauge - seen.implausible)
+    if tank.findings[DEAD].active and 0 < moved < SMALL * abs(jump * sample.per_m3):
+        end(tank, tank.findings[DEAD])
+        tank.anchor = tank.anchor if tank.sized else 0
+        return not tank.sized
     seen.implausible = sample.gauge
     begin(tank, tank.findings[DEAD], tank.anchor, sample.gauge, seen.gauge)
     return True
@@ -125,6 +129,8 @@ def doubt_temperature(tank: Tank, sample: Sample) -> None:
     """A probe that is dead, or has long stood still, hides a change of temperature."""
     this, kalman, per_degree = tank.step, tank.filter, expansion_of(sample) * tank.step.stock
     stood = 1.0 if this.unprobed else min((this.time - tank.instruments.probe_since) / DAY, 1.0)
+    if not tank.swells:
+        return
     if not stood:
         scale(kalman, UNPROBED, 0.0)
         widen(kalman, UNPROBED, (min(tank.instruments.probe_tick, DEGREE) * per_degree) ** 2 / 12)

@@ -6,7 +6,7 @@ from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
 from monitor.inventory.booking import book, book_undocumented, write_entry
-from monitor.inventory.causes import apply_causes, check_bounds
+from monitor.inventory.causes import apply_causes, check_bounds, unseen_warmth
 from monitor.inventory.decision import weigh_hypotheses
 from monitor.inventory.faults import drop, follow_faults, grow_faults, release
 from monitor.inventory.flows import find_flows, note_valves, plain_net_flow
@@ -42,7 +42,6 @@ from monitor.inventory.state import (
     PROBE,
     STOCK,
     SUSPECT,
-    UNPROBED,
     WHITE,
     Sample,
     Tank,
@@ -113,11 +112,11 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
     if this.jumped and not stays:
         # A lone wild reading is no part of the noise. One after another, to and fro, they are.
         if taken_back or (abs(result[RESIDUAL]) < PLAIN and not suspect.active):
-            learn_reading_noise(tank)
+            learn_reading_noise(tank, taken_back)
         set_aside(tank, sample)
         return
     if not (stays or tank.suspected):
-        learn_reading_noise(tank)
+        learn_reading_noise(tank, False)
     update(tank.filter, this.innovation, this.variance)
     if not tank.movement.under_way and this.time - tank.anchor < 2 * tank.every:
         this.noise = math.sqrt(this.variance)
@@ -129,7 +128,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats) -> None:
 @step
 def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     """Predict, measure, judge, book."""
-    this, unprobed = tank.step, tank.filter.mean[UNPROBED]
+    this, unprobed = tank.step, unseen_warmth(tank)
     this.days, tank.books.density = (this.time - tank.anchor) / DAY, sample.density
     leaked = grow_faults(tank)
     net = find_flows(tank, sample, leaked)
@@ -152,26 +151,32 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     if not (tank.movement.under_way or tank.suspected):
         check_bounds(tank)
 
-    tank.books.expected += tank.filter.mean[UNPROBED] - unprobed
+    tank.books.expected += unseen_warmth(tank) - unprobed
     book(tank, net, leaked)
     if this.inferred or tank.movement.under_way or sample.observed <= 0:
         tank.instruments.mixed += tank.instruments.temperature - tank.instruments.anchored
-    if tank.movement.under_way and not tank.findings[SUSPECT].active:
-        tank.size = max(tank.size, this.stock)
+    if not (this.inferred or tank.suspected or tank.findings[SUSPECT].active):
+        tank.size = max(tank.size, min(this.stock, tank.filter.mean[STOCK]))
 
 
 @step
 def _open_books(tank: Tank, sample: Sample) -> int:
-    if math.isnan(sample.standard + sample.gauge) or sample.critical or sample.standard > 2 * tank.size:
+    if math.isnan(sample.standard + sample.gauge) or sample.critical:
         return Unjudged.NO_GAUGE.value
-    tank.filter.mean[STOCK] = sample.observed
+    tank.restarting = not (tank.sized or tank.warming_up)
+    if tank.restarting or (tank.warming_up and sample.standard > 2 * tank.size):
+        return Unjudged.NO_GAUGE.value
+    tank.filter.mean[STOCK], expected = sample.observed, tank.books.expected
     read_probe(tank, sample)
     gauge_is_frozen(tank, sample)
     fade_disturbances(tank)
     absorb(tank.filter, STOCK, tank.step.stock, reading_variance(tank))
     for number in (INLET, OUTLET):
-        read_meter(tank.lines[number], sample.totals[number], 0.0, 0.0, 0.0)
-    tank.started, tank.books.expected = tank.step.time, 0.0
+        read_meter(tank.lines[number], sample.totals[number], 0.0, 0.0, 0.0, 0.0)
+    # Books that are opened anew take the stock as they find it.
+    found = tank.step.stock - tank.books.stock if tank.started else 0.0
+    tank.books.error, tank.books.expected = tank.books.error + found, expected + found
+    tank.started = tank.step.time
     return 0
 
 
@@ -212,6 +217,6 @@ def follow_until_change(
         at_fault = findings[DEAD].active or findings[FROZEN].active or findings[PROBE].active
         result[TROUBLED] = at_fault or tank.changed or abs(result[RESIDUAL]) > GATE
         result[MIXED] = tank.instruments.mixed if unusable or sample.observed > 0 else math.nan
-        if tank.changed:
+        if tank.changed or tank.restarting:
             return row + 1
     return len(times)

@@ -7,18 +7,15 @@ from monitor.inventory.causes import METER_CLASS
 from monitor.inventory.noise import GATE
 from monitor.inventory.state import Line
 
-# A total that leaps by this many times the tank's size was replaced or garbled.
-LEAP = 5.0
-
 
 @step
-def plain_flow(line: Line, total: float, size: float) -> float:
+def plain_flow(line: Line, total: float, leap: float) -> float:
     """The flow if the total has counted on as it should, or else zero."""
-    return total - line.total if 0 < total - line.total < LEAP * size else 0.0
+    return total - line.total if 0 < total - line.total < leap else 0.0
 
 
 @step
-def read_meter(line: Line, total: float, gauged: float, noise: float, size: float) -> None:
+def read_meter(line: Line, total: float, gauged: float, noise: float, size: float, leap: float) -> None:
     """Of the flows that the total may stand for, take the nearest to `gauged`, which the gauge shows.
 
     When it stands for none, the flow is `uncounted`. Once the total is back it settles all that was
@@ -26,7 +23,7 @@ def read_meter(line: Line, total: float, gauged: float, noise: float, size: floa
     """
     counted, returned = total - line.total, total - line.held - line.booked_since
     # A meter at rest may count a trifle backwards.
-    sound = -noise <= counted and (counted < LEAP * size or abs(counted - gauged) < size)
+    sound = -noise <= counted and (counted < leap or abs(counted - gauged) < size)
     sound = sound and not (total == 0 and line.held > 0)
     flow = counted if sound else math.nan
     if line.held - noise <= total and abs(returned - gauged) < (abs(flow - gauged) if sound else size):

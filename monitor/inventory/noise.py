@@ -84,12 +84,14 @@ def _adjust(tank: Tank, noise: int, squared: float, pace: float) -> None:
 
 
 @step
-def learn_reading_noise(tank: Tank) -> None:
+def learn_reading_noise(tank: Tank, wild: bool) -> None:
+    """It is learned faster while it is plainly wrong: `wild`, or far too large."""
     line = INLET if _skew(tank, INLET, 0.0) > _skew(tank, OUTLET, 0.0) else OUTLET
     noise = FLOWING + line if tank.movement.under_way else WHITE
-    tank.noises[noise].weight += 1
+    squared, weight = tank.step.innovation**2 / tank.step.variance, tank.noises[noise].weight + 1
+    tank.noises[noise].weight = weight * (SMALL if wild else 0.9 if squared < 1e-3 else 1.0)
     pace = max(2 / (tank.noises[noise].weight + FEW**2), 1 / MEMORY_READINGS)
-    _adjust(tank, noise, tank.step.innovation**2 / tank.step.variance, pace)
+    _adjust(tank, noise, squared, pace)
 
 
 @step

@@ -81,6 +81,7 @@ class Roles:
                 roles.get(meter, unknown),
                 roles.get(valve, unknown),
             )
+        samples["totals"][np.isinf(samples["totals"])] = np.nan
         return samples
 
 

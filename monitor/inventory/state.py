@@ -58,6 +58,7 @@ class Filter(Record):
 
 class Hypothesis(Record):
     onset: int
+    opened: int  # the first reading after the onset
     line: int  # the line that was flowing
     grown: float  # what a fault of size 1 has added to the stock
 
@@ -204,11 +205,15 @@ class Tank(Record):
     every: int
     static: bool
     has_probe: bool
+    swells: bool  # its gauge follows the temperature, as a mass does not
     band: float
     threshold: float
     adopt_after: int
 
-    size: float  # the most that it is known to have held
+    size: float  # the most that it has held by a believed reading
+    sized: bool  # by a gauge that was seen to move
+    restarting: bool
+    most_draw: float
     warming_up: bool
     table_doubt: float
     misfit: float  # of all readings: twice the negative logarithm of their likelihood

@@ -6,11 +6,11 @@ from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.attribution import confirm, undoes
 from monitor.inventory.faults import SELDOM, drop, gauge_returned
-from monitor.inventory.hypotheses import adopt, expected_innovation, shape_of, size_of
+from monitor.inventory.hypotheses import adopt
 from monitor.inventory.kalman import absorb, significance
 from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
-from monitor.inventory.noise import GATE, PLAIN, SMALL, disturbance_variance, reading_variance
-from monitor.inventory.state import NO_LINE, OFFSET, OUTLET, RATE, SHARE, STEP, SUSPECT, Sample, Tank
+from monitor.inventory.noise import FEW, GATE, PLAIN, SMALL, disturbance_variance, reading_variance
+from monitor.inventory.state import JUMPY, NO_LINE, OFFSET, OUTLET, RATE, SHARE, SUSPECT, Sample, Tank
 
 
 @step
@@ -54,20 +54,10 @@ def set_aside(tank: Tank, sample: Sample) -> None:
 
 @step
 def take_back(tank: Tank, sample: Sample) -> bool:
-    """When the gauge is nearer its old track than its step, forget the step. True if so."""
-    suspect, this, kalman = tank.findings[SUSPECT], tank.step, tank.filter
-    if tank.suspected and not suspect.active and shape_of(tank.likeliest) == STEP:
-        jump, offset = this.innovation - expected_innovation(tank), size_of(kalman, tank.likeliest)
-        if jump**2 < GATE**2 * this.variance or abs(jump + offset) > abs(offset) / 2:
-            return False
-        hypothesis = tank.hypotheses[tank.likeliest]
-        open_suspect(tank, sample, hypothesis.onset, hypothesis.line, False)
-        adopt(tank, tank.likeliest)
-        suspect.observed = sample.gauge + offset * sample.per_m3
-    else:
-        offset = kalman.mean[OFFSET + SUSPECT]
-        if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
-            return False
+    """When the gauge is nearer its old track than its jump, forget the jump. True if so."""
+    suspect, this, offset = tank.findings[SUSPECT], tank.step, tank.filter.mean[OFFSET + SUSPECT]
+    if not (suspect.active and suspect.jumps and abs(this.innovation + offset) < abs(this.innovation)):
+        return False
     # A meter that catches up closes the gap too.
     counted = suspect.line != NO_LINE and tank.lines[suspect.line].counted_at == this.time
     if not counted or abs(offset) > 2 * recent_flow(tank):
@@ -95,7 +85,8 @@ def is_small_jump(tank: Tank) -> bool:
 @step
 def confirm_suspect(tank: Tank, sample: Sample) -> None:
     suspect = tank.findings[SUSPECT]
-    suspect.expected = suspect.observed - tank.filter.mean[OFFSET + SUSPECT] * sample.per_m3
+    suspect.observed = sample.gauge
+    suspect.expected = sample.gauge - tank.filter.mean[OFFSET + SUSPECT] * sample.per_m3
     confirm(tank)
 
 
@@ -118,6 +109,8 @@ def _is_due(tank: Tank, size: float) -> bool:
             or (suspect.latest == time and flowing_line(tank) == suspect.line)
         )
     # A gauge that has given wild readings must repeat itself.
+    if tank.findings[JUMPY].active:
+        return suspect.latest < time or suspect.jumps > 2 * FEW
     if offset > 0 or size < PLAIN * min(tank.instruments.wildest, PLAIN):
         return waited > 0
     # With no valve to tell, the next reading may show that a movement began.

@@ -18,8 +18,9 @@ from monitor.inventory.causes import (
     draws_unseen,
     most_bias,
     most_drift,
+    usual_draw,
 )
-from monitor.inventory.faults import HOLD, release
+from monitor.inventory.faults import HOLD, drop, release
 from monitor.inventory.findings import end
 from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.instruments import USUAL_EXPANSION
@@ -59,15 +60,13 @@ _COARSE_TICK = 2e-3
 _MEDIAN_DIFFERENCE = 0.954
 
 
-def _size(samples: Records) -> float:
-    """The most that the tank held by a live gauge. A code for a fault comes by a leap, and then stands."""
+def _live_size(samples: Records) -> float:
+    """The most that the tank held by a live gauge, or 0. A code for a fault comes by a leap, and stands."""
     samples = samples[np.isfinite(samples["standard"])]
-    if not len(samples):
-        return 1.0
     held = samples["observed"]
     smaller, change = np.minimum(held[1:], held[:-1]), abs(np.diff(held))
-    live = held[1:][(change > 0) & (change < SMALL * smaller) & (np.diff(samples["gauge"]) != 0)]
-    return float(live.max() if len(live) else np.median(held)) or 1.0
+    live = (change > 0) & (change < SMALL * smaller) & (np.diff(samples["gauge"]) != 0)
+    return float(held[1:][live].max(initial=0))
 
 
 def _ticks(samples: Records) -> Floats:
@@ -95,7 +94,9 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     tanks = new_records(Tank)
     tank, capacity = cast(Tank, tanks[0]), roles.gauging.capacity
     tank.every, tank.static, tank.has_probe = every, roles.gauging.static, "temperature" in roles.columns
-    tank.size, tank.warming_up = _size(samples), True
+    held, live = samples["observed"][samples["observed"] > 0], _live_size(samples)
+    tank.size, tank.sized = live or (float(np.median(held)) if len(held) else 1.0), live > 0
+    tank.warming_up, tank.most_draw, tank.swells = True, np.inf, roles.gauge != "mass"
     tank.band = (capacity if np.isfinite(capacity) else 2 * tank.size) / BANDS
     tank.warmth = tank.exposure = tank.ambient = np.nan
     tank.movement.shortest, tank.step.days = np.inf, np.inf
@@ -116,7 +117,11 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
     steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
     steps = steps[np.isfinite(steps)]
-    white = np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE if len(steps) else 0.0
+    white = (
+        np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE
+        if len(steps)
+        else DISTURBANCE * tank.size
+    )
     tank.noises[WHITE].variance = white**2
     for number, skew in enumerate(_skews(samples, every)):
         tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, skew**2
@@ -152,6 +157,17 @@ def learn_from(tank: Tank, earlier: Tank) -> None:
     tank.instruments.longest_stand = earlier.instruments.longest_stand
 
 
+def restart(tanks: Records, roles: Roles, sample: Records) -> None:
+    """Take the tank's scale from this reading, as its warm-up showed none."""
+    old = tanks.copy()
+    tanks[:] = new_tank(roles, int(old["every"][0]), sample)
+    for kept in ("findings", "books", "started", "threshold", "adopt_after", "most_draw"):
+        tanks[kept] = old[kept]
+    tanks["sized"], tanks["warming_up"] = True, False
+    for fault in range(FAULTS):
+        drop(cast(Tank, tanks[0]), fault)
+
+
 def is_mismatched(tank: Tank) -> bool:
     """Its meters and its table disagreed."""
     mismatched = any(line.mismatched for line in tank.lines)
@@ -176,4 +192,4 @@ def finish(tank: Tank, times: Ints) -> None:
         release(tank, SUSPECT)
     end(tank, tank.findings[JUMPY])
     forget_evidence(tank)
-    tank.warming_up = False
+    tank.warming_up, tank.most_draw = False, FEW * abs(usual_draw(tank))

@@ -140,7 +140,7 @@ class StockRule(AssetRule):
     def _size(self, finding: Finding) -> str:
         units, lost = self.subject.units, abs(round(finding.lost, 3))
         return units.volume(lost) + (
-            "" if math.isnan(finding.density) else f" ({units.mass(lost * finding.density)})"
+            "" if math.isnan(finding.density) else f" ({units.mass(round(lost * finding.density, 3))})"
         )
 
     def _meter(self, finding: Finding, meter: str) -> str:
@@ -154,7 +154,10 @@ class StockRule(AssetRule):
     def _loss(self, kind: Kind, finding: Finding) -> str:
         if finding.withdrawn:
             cause = "gauge" if finding.line == NO_LINE else "gauge or a late meter"
-            return f"The difference went away, so no stock is missing. The {cause} is the likely cause."
+            return (
+                f"The difference went away, so no stock is missing. It was {self.subject.units.volume(finding.peak)} "
+                f"after {self.subject.when(finding.onset)}. The {cause} is the likely cause."
+            )
         units, size, lost = self.subject.units, self._size(finding), finding.lost > 0
         since, length = self.subject.when(finding.onset), max(finding.latest - finding.onset, 1)
         hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
@@ -165,13 +168,13 @@ class StockRule(AssetRule):
         elif kind == "transfer_mismatch":
             what = f"The tank holds {size} {'less' if lost else 'more'} than the meters account for"
             what += f", in the movement since {since}"
-        elif kind == "slow_loss" or length > DAY:
+        elif kind == "slow_loss" or (length > DAY and (finding.ramp or finding.running)):
             daily = units.daily_rate(abs(finding.rate if finding.running else finding.lost / length * DAY))
             what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
             what += ", allowing for temperature"
         else:
             what = f"{size} {'lost' if lost else 'gained'} within {in_words(length)} after {since} ({hourly})"
-            what += ", with no transfer recorded"
+            what += ", which no recorded transfer explains"
         return f"{what}. Standard error {units.volume(finding.error)}. {_CHECK_FIRST[kind]}"
 
 
