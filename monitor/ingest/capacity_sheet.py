@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -24,6 +24,7 @@ from monitor.ingest.cells import as_text, number_in
 MAX_ROWS = 500_000
 _LEVEL_WORDS = re.compile(r"dip|level|height|depth|innage|sounding|gauge|ullage|outage")
 _ULLAGE_WORDS = re.compile(r"ullage|outage")
+_INNAGE_WORDS = re.compile(r"innage|sounding")
 _VOLUME_WORDS = re.compile(r"vol|capacity|content|gal|lit(re|er)|barrel")
 # A column of the volume that each step of level adds.
 _STEP_WORDS = re.compile(r"diff|incr|(?<![a-z])(per_|(gal|bbl|barrel|lit|l|m3)(re|er|lon)?s?_?/)")
@@ -72,6 +73,9 @@ class CapacitySheet:
         """For each row with a volume: its name, and the level and volume in the table's own units."""
         levels, volume = self._choose()
         self._check_units(levels, volume)
+        self._check_index(levels[0])
+        if len(levels) > 1:
+            levels[0] = _with_feet_repeated(*levels[:2])
         own = range(len(self._rows)) if not self._settings.asset else self._rows_of(asset)
         numbered = [at for at in own if any(_starts_as_number(column.cells[at]) for column in levels)]
         found = []
@@ -216,6 +220,15 @@ class CapacitySheet:
                     f" inventory.table.{key} is {unit}; correct one of them"
                 )
 
+    def _check_index(self, level: _Column) -> None:
+        """A table of the empty space rises with the ullage, so its numbers alone would pass for innages."""
+        by_ullage = _ULLAGE_WORDS.search(level.heading) and not _INNAGE_WORDS.search(level.heading)
+        if by_ullage and self._settings.index != "ullage":
+            raise UserError(
+                f"{self.origin}: the column {printable(level.name)} says that it is indexed by ullage;"
+                " set inventory.table.index to ullage, or correct the heading"
+            )
+
     def _level(self, parts: Sequence[str], columns: Sequence[_Column]) -> float | None:
         unit = self._settings.level_unit
         if len(parts) > 1:
@@ -242,6 +255,14 @@ def _number(cell: str, unit: str) -> float | None:
     except ValueError:
         return None
     return number if written in (unit, None) else None
+
+
+def _with_feet_repeated(feet: _Column, inches: _Column) -> _Column:
+    """A strapping table often gives each foot once, in a cell that is merged over its inches."""
+    cells: list[str] = []
+    for foot, inch in zip(feet.cells, inches.cells, strict=True):
+        cells.append(cells[-1] if cells and not foot and _starts_as_number(inch) else foot)
+    return replace(feet, cells=cells)
 
 
 def _in_unit(columns: list[_Column], unit: str) -> list[_Column]:

@@ -75,6 +75,7 @@ def test_a_table_by_ullage(read, text):
         ("Feet,Inches,16ths,Barrels\n0,0,0,0\n1,1,15,10\n1,4,,20\n", "ft"),
         ("ft,in,fraction,bbl\n0,0,,0\n1,1,15/16,10\n1,4,,20\n", "ft"),
         ("Feet,Inches,Barrels\n0,0,0\n1,1.9375,10\n1,4,20\n", "ft"),
+        ("Feet,Inches,Barrels\n0,0,0\n1,1.9375,10\n,4,20\n,,20\n", "ft"),
         ("inches,barrels\n0,0\n13 15/16,10\n16,20\n", "in"),
     ],
 )
@@ -102,6 +103,8 @@ def test_feet_and_inches(read, text, unit):
         ("Dip,Imp. gallons\n" + ROWS, {"volume_unit": "US_gal"}, "in imperial gallons"),
         ("Dip,Volume\n0,0\n12000,300\n", {"level_unit": "m"}, "no tank is 12000 m high"),
         ("Ullage,Volume\n1,30\n2,20\n3,10\n", {}, "indexed by ullage"),
+        ("Ullage,Volume\n0,0\n2,20\n3,25\n", {}, "set inventory.table.index to ullage"),
+        ("Dip,Volume\n1,30\n2,20\n3,10\n", {}, "indexed by ullage"),
         ("Sounding,trim 0,trim 1\n1,10,11\n2,20,21\n", {}, "name them in.*trim 0, trim 1"),
         ("Dip,Volume\n" + ROWS, {"volume": "Volum"}, "did you mean Volume"),
         ('Dip,Volume\n1,"1,100"\n2,"2,200"\n', {}, "set inventory.table.decimal to comma or point"),
