@@ -80,7 +80,7 @@ class Unjudged(IntEnum):
         "its floating roof is in the critical zone",
         "Judging resumes once the roof floats, or rests on its legs.",
     )
-    NO_TABLE = 7, "its capacity table cannot be read", "Run tankwatch check, which names the fault."
+    NO_TABLE = 7, "its capacity table cannot be read", "Its open sensor fault says why."
 
 
 def blank_ledger(readings: int) -> Records:
