@@ -93,7 +93,9 @@ class AssetMonitor:
         return Status(self._seen, self.layout.model.warmup, self._last_time, self._open())
 
     def learned(self) -> Learned | None:
-        return self._detector.balance.learned() if self._detector and self._detector.balance else None
+        balance = self._detector and self._detector.balance
+        # A tank that has never been gauged has nothing to show but the model's assumptions.
+        return balance.learned() if balance and balance.tank.started else None
 
     def state(self) -> dict[str, Any]:
         state: dict[str, Any] = {

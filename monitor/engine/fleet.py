@@ -74,7 +74,7 @@ class Fleet:
         return self._assets[asset].status()
 
     def learned(self, asset: str) -> Learned | None:
-        """None in the warm-up, and for an asset without a balance."""
+        """None in the warm-up, for an asset without a balance, and until its stock has been known."""
         return self._assets[asset].learned()
 
     def drop(self, asset: str) -> None:

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR
+from monitor.config.site import Site
+from monitor.engine.fleet import Fleet
 from monitor.engine.lapses import Lapse, LastDay, reasons_of
 from monitor.engine.tank_history import TankHistory
 from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.inventory.ledger import Unjudged, blank_ledger
+from tests.engine.running import readings_of
 
 
 def history(text, every=2 * HOUR):
@@ -91,3 +94,14 @@ def test_consecutive_falls_are_one_movement_even_across_an_unbooked_reading(batc
         UnconfirmedMovement(2, 5, pytest.approx(5)),
         UnconfirmedMovement(7, 8, 1),
     ]
+
+
+def test_a_tank_that_was_never_gauged_has_learned_nothing(tmp_path):
+    (tmp_path / "A.csv").write_text("level,volume\n0,0\n10,1000\n")
+    table = {"path": tmp_path / "{asset}.csv", "level_unit": "m", "volume_unit": "m3"}
+    instances = {"live": {"kind": "measurement", "fields": ["level"]}}
+    site = Site.model_validate({"instances": instances, "inventory": {"level": "level", "table": table}})
+    fleet, level = Fleet(site), np.random.default_rng(0).normal(5, 0.001, 200)
+    for asset in "AB":
+        fleet.process(readings_of(site, {"level": level}, asset=asset))
+    assert fleet.learned("A") and fleet.learned("B") is None

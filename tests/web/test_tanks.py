@@ -102,6 +102,16 @@ class TestInBarrels:
         assert "Outlet meter −3.00% 0.10% 0.50% It reads low. Beyond its bound." in page
         assert "Evaporation 0.50 bbl/day 1.00 bbl/day 2.00 bbl/day Not clearly" in page
 
+    def test_what_no_movement_has_tested_is_not_shown_as_zero(self, plant, web):
+        errors = enumerate([0, 0, 0.0021, 0])
+        bands = [TableBand(n, n + 1, n * FOOT, (n + 1) * FOOT, Estimate(e, 0.0005, 0.01)) for n, e in errors]
+        learned = Learned(tuple(bands), {"received": Estimate(0, 0.0025, 0.005)}, Estimate(1, 1, 2), None)
+        commit(plant.store, Work(lessons=[Lesson("T104", plant.last, learned)]))
+        untested = re.findall(
+            r"(\d to \d ft|\w+ meter) – – \S+ No movement", words(web.get("/asset?name=T104"))
+        )
+        assert untested == ["3 to 4 ft", "0 to 2 ft", "Inlet meter"]
+
     def test_a_day_with_a_movement_to_confirm_lists_it_and_does_not_pass(self, plant, web):
         store = plant.store
         day = Period.at("daily", plant.last - DAY, store.site.zone)

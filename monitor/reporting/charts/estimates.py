@@ -1,7 +1,8 @@
 """What a tank's balance has learned, as the rows of a table."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from monitor.alerts.wording import UNKNOWN, number
@@ -23,16 +24,29 @@ class EstimateRow(NamedTuple):
 
 
 def estimate_rows(learned: Learned, units: UnitSettings) -> Iterator[EstimateRow]:
-    for band in reversed(learned.table):
+    for band in reversed(list(_joined_where_untried(learned.table))):
         meanings = "The tank holds more than its table says.", "The tank holds less than its table says."
-        yield _row(f"Capacity table, {_extent(band, units)}", band.estimate, _percent, meanings)
+        yield _flow_row(f"Capacity table, {_extent(band, units)}", band.estimate, meanings)
     for role, bias in learned.meters.items():
-        yield _row(_METERS[role], bias, _percent, ("It reads high.", "It reads low."))
+        yield _flow_row(_METERS[role], bias, ("It reads high.", "It reads low."))
     meanings = "The stock shrinks at rest.", "The stock grows at rest."
     yield _row("Evaporation", learned.evaporation, units.daily_rate, meanings)
     if learned.usual_draw:
         meanings = "Falls of about this rate count as use.", ""
         yield _row("Usual draw", learned.usual_draw, units.daily_rate, meanings)
+
+
+def _is_untried(estimate: Estimate) -> bool:
+    """The error of a band or a meter starts at zero, and stays there exactly until product moves through."""
+    return estimate.value == 0
+
+
+def _joined_where_untried(bands: Iterable[TableBand]) -> Iterator[TableBand]:
+    for untried, group in groupby(bands, lambda band: _is_untried(band.estimate)):
+        run = list(group)
+        low, high = run[0], run[-1]
+        whole = TableBand(low.low_m3, high.high_m3, low.low_m, high.high_m, low.estimate)
+        yield from [whole] if untried else run
 
 
 def _extent(band: TableBand, units: UnitSettings) -> str:
@@ -44,6 +58,13 @@ def _extent(band: TableBand, units: UnitSettings) -> str:
 
 def _percent(fraction: float) -> str:
     return f"{fraction:z.2%}"
+
+
+def _flow_row(subject: str, estimate: Estimate, meanings: tuple[str, str]) -> EstimateRow:
+    row = _row(subject, estimate, _percent, meanings)
+    if _is_untried(estimate):
+        return row._replace(value=UNKNOWN, error=UNKNOWN, meaning="No movement has tested it yet.")
+    return row
 
 
 def _row(
