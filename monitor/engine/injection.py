@@ -18,6 +18,7 @@ from monitor.config.site import Site
 from monitor.config.units import to_metric
 from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import Outcome
+from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.readings import Readings
 from monitor.inventory.stock import Gauging
 
@@ -137,15 +138,16 @@ class Injection:
             numbers[rows, column] += shift[planned]
         return replace(readings, numbers=numbers)
 
-    def result(self, incidents: Sequence[Incident]) -> str:
+    def result(self, incidents: Sequence[Incident], falls: Sequence[UnconfirmedMovement] = ()) -> str:
+        """`falls` are the tank's movements to confirm."""
         size = f"{self.site.units.volume(self.size)}{' a day' if self.fault == 'leak' else ''}"
         text = f"a test {self.fault} of {size} was added to {self.asset} at {iso(self.start)}."
-        text += f" {self._whether_found(incidents)}"
+        text += f" {self._whether_found(incidents, falls)}"
         if self.emptied is not None:
             text += f" At {iso(self.emptied)} it left the tank empty, which later alerts may be due to."
         return text
 
-    def _whether_found(self, incidents: Sequence[Incident]) -> str:
+    def _whether_found(self, incidents: Sequence[Incident], falls: Sequence[UnconfirmedMovement]) -> str:
         end = self.start + _GRACE + (LEAK_TIME if self.fault == "leak" else 0)
         for incident in incidents:
             is_new = incident.asset == self.asset and incident.id not in self.raised_anyway
@@ -154,6 +156,13 @@ class Injection:
                 when = f"after {in_words(delay)}" if delay else "at once"
                 gone = self.site.units.volume(self.taken[np.searchsorted(self.times, incident.raised)])
                 return f"It was found {when} as {incident.kind}, with {gone} gone."
+        for fall in falls if self.fault == "theft" else ():
+            if fall.start < self.start <= fall.end:
+                size = self.site.units.volume(fall.volume_m3)
+                return (
+                    f"It raised no alert, as it could have been a shipment: {size} is listed as a movement"
+                    " to confirm. If the tank never ships, set inventory.static."
+                )
         return f"It was not found within {in_words(min(end, int(self.times[-1])) - self.start)}."
 
 

@@ -6,6 +6,7 @@ import pytest
 from monitor.clock import DAY, iso
 from monitor.config.site import Site
 from monitor.engine.injection import Injection
+from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.gauging import ctl
 from tests.engine.running import at, readings_of
 
@@ -105,3 +106,10 @@ def test_a_tank_loses_no_more_than_it_holds_and_the_result_says_so(gauge):
 def test_the_size_is_told_in_the_sites_unit():
     leak, _, _ = Tank("volume", units={"volume": "bbl"}).inject("leak", None)
     assert "a test leak of 5.70 bbl a day" in leak.result([])
+
+
+def test_a_theft_that_passes_for_a_shipment_is_told_from_one_that_is_missed():
+    theft, _, _ = Tank("volume").inject("theft", 20)
+    earlier, own = (UnconfirmedMovement(at(row - 1), at(row), 20) for row in (START - 1, START))
+    assert "It was not found" in theft.result([], [earlier])
+    assert "20.0 m³ is listed as a movement to confirm" in theft.result([], [earlier, own])

@@ -31,7 +31,8 @@ def replay_file(
                 report.add(readings, scores)
         incidents = replay.incidents()
         notes, warnings = history.notes(replay.texts), replay.warnings()
-        test = [injection.result(incidents)] if injection else []
+        tanks = replay.tanks()
+        test = [injection.result(incidents, tanks[injection.asset].unconfirmed.found)] if injection else []
         (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
         report.write(
             drafts / REPORT,
@@ -39,7 +40,7 @@ def replay_file(
             refits=replay.refits,
             notes=notes + test,
             warnings=warnings,
-            tanks=replay.tanks(),
+            tanks=tanks,
         )
     return Summary(
         out, replay.readings, len(replay.fleet), replay.outliers, incidents, notes + warnings + test
