@@ -110,3 +110,9 @@ def test_a_config_of_the_first_release():
 def test_a_dip_that_cannot_be_worked_says_why(options, inventory, cause):
     with pytest.raises(UserError, match=cause):
         gauge(options, inventory)
+
+
+def test_a_name_that_is_not_listed_says_whose_figures_these_are():
+    site = "{level: h, area: 100}\nassets: {%s: {inventory: {area: 200}}}"
+    assert "Tank" not in gauge("--level 5", site % "T1")
+    assert gauge("--level 5", site % "T-1")["Tank"] == ["T1", "not listed under assets, so as in inventory"]

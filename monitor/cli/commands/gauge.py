@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from connectors.words import printable
 from monitor.cli.options import SiteFile
 
 
@@ -58,6 +59,9 @@ def gauge(
     }
     gauging, dip = read_dip(site, asset, {name: text for name, text in written.items() if text is not None})
     lines = Worksheet(gauging, site.units, dip).lines()
+    if site.assets and asset not in site.assets:
+        # The name may be mistyped, and the figures then those of another tank.
+        lines.insert(0, ("Tank", printable(asset or "any"), "not listed under assets, so as in inventory"))
     labels, values = (max(len(line[column]) for line in lines) for column in (0, 1))
     for label, value, how in lines:
         typer.echo(f"{label:{labels}}  {value:{values}}  {how}".rstrip())
