@@ -169,6 +169,16 @@ class TestInBarrels:
         )
 
 
+class TestInFeetAndInches:
+    @pytest.fixture
+    def sections(self):
+        return {"units": {"level": "ft_in"}}
+
+    def test_the_evidence_has_no_decimal_feet(self, plant, web):
+        page = words(web.get(f"/incidents/{plant.theft}"))
+        assert re.search(r"level_m live (\d+ ft [\d /]+ in ){2}-[\d /]+ in", page)
+
+
 class TestAtSixtyDegrees:
     @pytest.fixture
     def sections(self):
