@@ -156,7 +156,10 @@ def propose_inventory(fields: list[Profile], units: dict[str, str], settings: Se
         inventory.keys.pop("density_slope", None)
     if combination_problem(inventory.keys):
         partial = ", ".join(f"{role}: {field}" for role, field in inventory.keys.items())
-        remark = "No stock balance: a tank needs a volume, a level and its area, or a mass and density."
+        remark = (
+            "No stock balance: a tank needs a volume, a mass and density, or a level or ullage with its"
+            " capacity table, shape or area."
+        )
         return Section(remarks=[remark + f" Found were {{{partial}}}." * bool(partial), *inventory.remarks])
     inventory.remarks.insert(
         0, "Unsure: the roles come from the fields' names. Values must be in m, m³, t, t/m³ and °C."
