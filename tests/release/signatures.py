@@ -1,6 +1,8 @@
-"""The facts that only the product's own process can give: its commands and its Python classes."""
+"""The facts that only the product's own process can give: its commands and its Python packages."""
 
 import inspect
+from importlib import import_module
+from importlib.util import find_spec
 from unittest import mock
 
 import typer
@@ -8,6 +10,7 @@ import typer
 from tests.release.facts import requirement
 from tests.release.product import command_line
 
+_PACKAGES = ("monitor.mil", "monitor.gauging")
 # What else scikit-learn hands down changes with its version.
 _INHERITED = ("get_params", "set_params", "score")
 
@@ -45,19 +48,20 @@ def _choices(command, parameter):
     return [offer.value for offer in offers if offer.type == "plain" and offer.value]
 
 
-def of_learners():
-    from monitor import mil
+def of_packages():
+    """An older release has fewer of them."""
+    return {fact for name in _PACKAGES if find_spec(name) for fact in _of_package(import_module(name))}
 
-    facts = set()
-    for name in mil.__all__:
-        learner, subject = getattr(mil, name), f"python monitor.mil.{name}"
-        facts.update(_of_callable(subject, learner))
-        for key, method in inspect.getmembers(learner, inspect.isfunction):
+
+def _of_package(package):
+    for name in package.__all__:
+        member, subject = getattr(package, name), f"python {package.__name__}.{name}"
+        yield from _of_callable(subject, member)
+        for key, method in inspect.getmembers(member, inspect.isfunction):
             if key in _INHERITED:
-                facts.add(f"{subject}.{key}: exists")
+                yield f"{subject}.{key}: exists"
             elif not key.startswith("_") and method.__module__.startswith("monitor."):
-                facts.update(_of_callable(f"{subject}.{key}", method))
-    return facts
+                yield from _of_callable(f"{subject}.{key}", method)
 
 
 def _of_callable(subject, function):

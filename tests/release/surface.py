@@ -16,7 +16,7 @@ def collect(checkout, pin, folder):
     schema = json.loads((checkout / "config/schema.json").read_text("utf-8"))
     facts = set(of_schema("config site", schema, schema, is_input=True))
     with Product(checkout) as product, Installation(pin, folder) as site:
-        facts |= product.call(signatures.of_commands) | product.call(signatures.of_learners)
+        facts |= product.call(signatures.of_commands) | product.call(signatures.of_packages)
 
         # All but the last readings, and so late that the shelving has run out and is told.
         site.advance_to(story.END - 0.25, clock=story.SHELVED_UNTIL)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.release import surface
+from tests.release import signatures, surface
 from tests.release.facts import broken, of_schema
 from tests.release.installation import PINS
 from tests.release.product import CHECKOUT
@@ -13,6 +13,12 @@ def test_nothing_public_is_gone_or_newly_required(pin, tmp_path):
     pinned = set((pin / "surface.txt").read_text("utf-8").splitlines())
     if breaks := broken(pinned, surface.collect(CHECKOUT, pin, tmp_path)):
         pytest.fail("\n".join([f"since release {pin.name}:", *breaks]), pytrace=False)
+
+
+def test_the_next_pin_will_hold_both_public_packages():
+    facts = signatures.of_packages()
+    assert {fact.split(".")[1] for fact in facts} == {"mil", "gauging"}
+    assert "python monitor.gauging.CapacityTable.volume: takes level by name" in facts
 
 
 def section(required=(), **keys):
