@@ -153,11 +153,9 @@ class StockRule(AssetRule):
 
     def _loss(self, kind: Kind, finding: Finding) -> str:
         if finding.withdrawn:
-            cause = "gauge" if finding.line == NO_LINE else "gauge or a late meter"
-            return (
-                f"The difference went away, so no stock is missing. It was {self.subject.units.volume(finding.peak)} "
-                f"after {self.subject.when(finding.onset)}. The {cause} is the likely cause."
-            )
+            cause = "gauge" if finding.line == NO_LINE else "gauge and whether the meter is late"
+            was = f"It was {self.subject.units.volume(finding.peak)} after {self.subject.when(finding.onset)}"
+            return f"The difference went away, so no stock is missing. {was}. Check the {cause}."
         units, size, lost = self.subject.units, self._size(finding), finding.lost > 0
         since, length = self.subject.when(finding.onset), max(finding.latest - finding.onset, 1)
         hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
