@@ -1,10 +1,11 @@
-"""What a confirmed suspect is: a turn in an open fault, an instrument's error, or a new fault."""
+"""What a confirmed suspect is: a turn in an open fault, a meter's error, or a new fault."""
 
 from monitor.clock import DAY
 from monitor.compiled import step
-from monitor.inventory.causes import GROSS_ERROR, TABLE_ERROR, doubt_table, most_bias, name_meter
+from monitor.inventory.causes import most_bias, name_meter
 from monitor.inventory.faults import HOLD, gauge_returned, is_gone, is_pumped, release, withdraw
 from monitor.inventory.findings import begin
+from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.kalman import add, move, widen
 from monitor.inventory.movement import sign_of
 from monitor.inventory.noise import PLAIN, SMALL
@@ -47,8 +48,6 @@ def _is_part_of(tank: Tank, number: int) -> bool:
         return True
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
-    if suspect.onset <= fault.found and -2 < offset / its_offset < 0:
-        return True  # It fades.
     if fault.stalled and offset * its_offset > 0:
         return suspect.line == fault.line or is_pumped(tank, fault.line, offset * DAY / tank.every)
     if fault.line != NO_LINE:
@@ -97,6 +96,7 @@ def _merge(tank: Tank, number: int) -> None:
     move(kalman, OFFSET + number, OFFSET + SUSPECT)
     move(kalman, RATE + number, RATE + SUSPECT)
     suspect.active = False
+    forget_evidence(tank)
     fault.running, fault.ramp = fault.running or suspect.running, fault.ramp or suspect.running
     fault.latest = suspect.onset if fault.running and not goes_on else tank.step.time
     fault.due = tank.step.time
@@ -107,20 +107,17 @@ def _merge(tank: Tank, number: int) -> None:
 
 
 @step
-def _is_an_instruments(tank: Tank) -> bool:
-    """A mismatch that recurs is the meter's, and one on both lines alike is the table's. Learn it as that."""
+def _is_the_meters(tank: Tank) -> bool:
+    """A mismatch that recurs is the meter's, and so is one that undoes its bias. Learn it as that."""
     kalman, number = tank.filter, tank.findings[SUSPECT].line
     if number == NO_LINE or tank.lines[number].counted_at <= tank.lines[number].began:
         return False
-    line, other, bias = tank.lines[number], tank.lines[1 - number], kalman.mean[BIAS + number]
+    line, bias = tank.lines[number], kalman.mean[BIAS + number]
     share = sign_of(number) * kalman.mean[OFFSET + SUSPECT] / line.moved
     recurs = 0 < line.movements - line.mismatched <= 2 and 1 / WORSE < share / line.mismatch < WORSE
     mended = tank.findings[METER + number].active and abs(bias + share) < abs(bias) / 2
-    bent = other.movements - other.mismatched <= 2 and 1 / WORSE < share / other.mismatch < WORSE
     line.mismatch, line.mismatched = share, line.movements
-    if bent and tank.table_doubt == TABLE_ERROR:
-        doubt_table(tank, GROSS_ERROR)
-    if not (mended or (recurs and abs(bias + share) > most_bias(tank) and not bent)):
+    if not (mended or (recurs and abs(bias + share) > most_bias(tank))):
         return False
     add(kalman, BIAS + number, OFFSET + SUSPECT, sign_of(number) / line.moved)
     line.mismatch = 0.0
@@ -132,13 +129,13 @@ def _is_an_instruments(tank: Tank) -> bool:
 
 @step
 def confirm(tank: Tank) -> None:
-    """The suspect is real: a part of an open fault, an instrument's, or a new fault."""
+    """The suspect is real: a part of an open fault, a meter's, or a new fault."""
     suspect, least = tank.findings[SUSPECT], SUSPECT + 1
     number = _explains(tank)
     if number != SUSPECT:
         _merge(tank, number)
         return
-    if _is_an_instruments(tank):
+    if _is_the_meters(tank):
         return
     for number in range(SUSPECT + 1, FAULTS):
         fault = tank.findings[number]

@@ -190,7 +190,6 @@ def doubt_meters(tank: Tank) -> None:
         widen(tank.filter, BIAS + line, GROSS_ERROR**2)
 
 
-@step
 def doubt_table(tank: Tank, error: float) -> None:
     """A tilt bends the whole table, so neighbouring bands are out alike."""
     tank.table_doubt = error

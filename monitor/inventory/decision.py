@@ -43,8 +43,7 @@ def weigh_hypotheses(tank: Tank, sample: Sample) -> float:
     rare = line != NO_LINE and tank.lines[line].movements < FEW + (time - tank.started) / DAY
     tank.suspected = (tank.suspected or time) if fit > tank.threshold * (FEWER if rare else 1.0) else 0
 
-    may_be_stuck = line == NO_LINE and tank.instruments.gauge_since < tank.suspected
-    if may_be_stuck or is_transferring(tank, line) or tank.findings[SUSPECT].active:
+    if is_transferring(tank, line) or tank.findings[SUSPECT].active:
         return fit
     at_rest = flowing_line(tank) == NO_LINE or line not in (NO_LINE, flowing_line(tank))
     if not tank.suspected:

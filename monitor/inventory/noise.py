@@ -22,7 +22,7 @@ QUICK_TIME, SLOW_TIME = 0.125, 1.5
 # Standard deviations of those two, as parts of the tank's size: where learning starts, and its floor.
 DISTURBANCE, LEAST_DISTURBANCE = 1e-4, 3e-5
 # A meter read minutes before the gauge lacks a part of the latest flow: the same two for that part.
-SKEW, LEAST_SKEW = 0.1, 1e-3
+SKEW, LEAST_SKEW = 0.025, 1e-3
 # A tank's movements may prove to have as little as this part of the variance that is usual.
 LEAST_MOVING = 0.2
 # The surface of a tank that is being pumped is three times as rough.

@@ -6,11 +6,11 @@ from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.attribution import confirm, undoes
 from monitor.inventory.faults import SELDOM, drop, gauge_returned
-from monitor.inventory.hypotheses import adopt
+from monitor.inventory.hypotheses import adopt, shape_of, strength
 from monitor.inventory.kalman import absorb, significance
 from monitor.inventory.movement import flowing_line, is_transferring, recent_flow
 from monitor.inventory.noise import FEW, GATE, PLAIN, SMALL, disturbance_variance, reading_variance
-from monitor.inventory.state import JUMPY, NO_LINE, OFFSET, OUTLET, RATE, SHARE, SUSPECT, Sample, Tank
+from monitor.inventory.state import JUMPY, NO_LINE, OFFSET, OUTLET, RAMP, RATE, SHARE, SUSPECT, Sample, Tank
 
 
 @step
@@ -124,9 +124,11 @@ def judge_suspect(tank: Tank, sample: Sample) -> None:
         return
     size = max(_size(tank), significance(kalman, RATE + SUSPECT))
     if _is_due(tank, size):
-        # Of a mismatch, the steps that were no jumps are with the hypotheses.
-        if tank.suspected and suspect.line != NO_LINE and tank.likeliest == SHARE + suspect.line:
+        # The steps that were no jumps are with the hypotheses.
+        runs = shape_of(tank.likeliest) == RAMP and strength(kalman, tank.likeliest) > PLAIN**2
+        if tank.suspected and (runs or (suspect.line != NO_LINE and tank.likeliest == SHARE + suspect.line)):
             adopt(tank, tank.likeliest)
+            suspect.running, suspect.line = runs, NO_LINE if runs else suspect.line
         confirm_suspect(tank, sample)
     elif not suspect.jumps and tank.step.time - max(suspect.found, suspect.due) > DAY:
         # If it is a loss after all, the hypotheses will find it.

@@ -1,6 +1,5 @@
 """Start a tank's model from its warm-up."""
 
-from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
@@ -25,7 +24,6 @@ from monitor.inventory.findings import end
 from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.instruments import USUAL_EXPANSION
 from monitor.inventory.kalman import move, widen
-from monitor.inventory.movement import SETTLING
 from monitor.inventory.noise import DISTURBANCE, FEW, GATE, SKEW, SMALL
 from monitor.inventory.samples import Roles
 from monitor.inventory.state import (
@@ -75,20 +73,6 @@ def _ticks(samples: Records) -> Floats:
     return np.sort(steps[steps > 0])
 
 
-def _skews(samples: Records, every: int) -> Iterator[float]:
-    """For each line: the part of the latest flow by which meter and gauge mostly agree."""
-    flows = np.nan_to_num(np.maximum(np.diff(samples["totals"], axis=0), 0))
-    errors = abs(np.diff(samples["standard"]) - flows @ [1, -1])[1:]
-    for flow in flows.T:
-        latest = np.maximum(flow[1:], flow[:-1]) * max(SETTLING / every, 1)
-        moving = (latest > GATE * np.nanmedian([0, *errors])) & np.isfinite(errors)
-        yield (
-            min(np.quantile(errors[moving] / latest[moving], 0.9), SKEW)
-            if moving.sum() > FEW
-            else SMALL * SKEW
-        )
-
-
 def new_tank(roles: Roles, every: int, samples: Records) -> Records:
     """What is assumed before the first reading."""
     tanks = new_records(Tank)
@@ -123,8 +107,8 @@ def new_tank(roles: Roles, every: int, samples: Records) -> Records:
         else DISTURBANCE * tank.size
     )
     tank.noises[WHITE].variance = white**2
-    for number, skew in enumerate(_skews(samples, every)):
-        tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, skew**2
+    for number in (INLET, OUTLET):
+        tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, SKEW**2
     tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2
     tank.step.noise = 2 * max(white, seen.ticked * seen.tick, DISTURBANCE * tank.size)
     _assume_causes(tank, samples, abs(np.median(steps)) * DAY / every if len(steps) else 0.0)

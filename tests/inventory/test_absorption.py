@@ -128,8 +128,9 @@ def test_a_spell_of_noise_leaves_no_large_amount_and_no_blindness(noise_mm):
     tank.gauge_error[noisy] += np.random.default_rng(1).normal(0, noise_mm / 1000, noisy.sum())
     tank.steal(60, 3)
     watched = tank.run()
-    beyond_the_noise = [item for item in watched.standing if abs(item.lost_m3) > tank.mm(10)]
-    assert_one_loss(beyond_the_noise, 60, 3, within=1)
+    *earlier, theft = watched.standing
+    assert all(abs(item.lost_m3) < tank.mm(noise_mm) for item in earlier), told(earlier)
+    assert_one_loss([theft], 60, 3, within=1)
     assert len(watched.claims + watched.faults) <= 3, told(watched.incidents)
 
 
