@@ -48,6 +48,8 @@ def _is_part_of(tank: Tank, number: int) -> bool:
         return True
     if suspect.onset <= fault.latest and not fault.running and offset * its_offset > 0:
         return True  # It goes on.
+    if suspect.onset <= fault.found and -2 < offset / its_offset < 0:
+        return True  # It fades.
     if fault.stalled and offset * its_offset > 0:
         return suspect.line == fault.line or is_pumped(tank, fault.line, offset * DAY / tank.every)
     if fault.line != NO_LINE:

@@ -126,6 +126,7 @@ def judge_suspect(tank: Tank, sample: Sample) -> None:
     if _is_due(tank, size):
         # The steps that were no jumps are with the hypotheses.
         runs = shape_of(tank.likeliest) == RAMP and strength(kalman, tank.likeliest) > PLAIN**2
+        runs &= not tank.findings[JUMPY].active  # Wild readings fit any ramp.
         if tank.suspected and (runs or (suspect.line != NO_LINE and tank.likeliest == SHARE + suspect.line)):
             adopt(tank, tank.likeliest)
             suspect.running, suspect.line = runs, NO_LINE if runs else suspect.line

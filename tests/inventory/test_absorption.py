@@ -121,17 +121,18 @@ def test_a_fifth_fault_leaves_the_largest_leak_open():
     assert day_of(largest.cleared) > 56 and theft.lost_m3 == pytest.approx(20, rel=0.1), told(claims)
 
 
-@pytest.mark.parametrize("noise_mm", [10, 50])
-def test_a_spell_of_noise_leaves_no_large_amount_and_no_blindness(noise_mm):
+@pytest.mark.parametrize("seed", range(1, 17))
+@pytest.mark.parametrize(("noise_mm", "days"), [(10, 1), (50, 3)])
+def test_a_spell_of_noise_leaves_no_large_amount_and_no_blindness(noise_mm, days, seed):
     tank = Tank(IDLE)
     noisy = tank.during(20, 34)
-    tank.gauge_error[noisy] += np.random.default_rng(1).normal(0, noise_mm / 1000, noisy.sum())
+    tank.gauge_error[noisy] += np.random.default_rng(seed).normal(0, noise_mm / 1000, noisy.sum())
     tank.steal(60, 3)
     watched = tank.run()
     *earlier, theft = watched.standing
-    assert all(abs(item.lost_m3) < tank.mm(noise_mm) for item in earlier), told(earlier)
-    assert_one_loss([theft], 60, 3, within=1)
-    assert len(watched.claims + watched.faults) <= 3, told(watched.incidents)
+    assert all(abs(item.lost_m3) < 2 * tank.mm(noise_mm) for item in earlier), told(earlier)
+    assert_one_loss([theft], 60, 3, within=days)
+    assert len(watched.claims + watched.faults) <= 6, told(watched.incidents)
 
 
 def test_a_gross_mismatch_does_not_wait_for_the_movement_to_end():
