@@ -83,6 +83,8 @@ class InventorySettings(Settings):
     """Outlet valve: 0 is closed, any other number open."""
     static: bool = False
     """The tank never ships, so every fall is a loss."""
+    tickets: bool = True
+    """At a site with `movements`: false for a tank whose movements get no tickets."""
 
     @field_validator("reference", mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Annotated, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, model_validator
@@ -21,6 +21,7 @@ from monitor.config.display import DisplayUnit, UnitSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
 from monitor.config.learning import LearningSettings
+from monitor.config.movements import MovementSettings
 from monitor.config.notifications import Notifications, ReportSettings
 from monitor.config.units import GRAVITIES, QUANTITY_OF
 from monitor.gauging import ctl
@@ -28,6 +29,7 @@ from monitor.gauging import ctl
 MAX_FIELDS = 1000
 MAX_INSTANCES = 200
 MAX_ASSETS = 100_000
+MAX_GROUP = 50
 # The instance that the inventory balance adds to the bag.
 BALANCE = "balance"
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -74,6 +76,10 @@ class Site(Settings):
     """What is known about single fields, by name."""
     inventory: InventorySettings = InventorySettings()
     """The stock balance of a tank."""
+    movements: MovementSettings | None = None
+    """The columns of a ticket. With this section, each tank is also judged against its tickets."""
+    groups: dict[Name, Annotated[list[Name], Field(min_length=2, max_length=MAX_GROUP)]] = Field({})
+    """Tanks behind one meter or rack, by the name that tickets give them. They balance together."""
     units: UnitSettings = UnitSettings()
     """The units that people see."""
     assets: dict[Name, AssetSettings] = Field({}, max_length=MAX_ASSETS)
@@ -146,6 +152,19 @@ class Site(Settings):
         tank = self.tank_of(asset)
         return {} if _tank_problem(tank) else tank.roles()
 
+    @cached_property
+    def _group_of(self) -> dict[str, str]:
+        return {tank: group for group, tanks in self.groups.items() for tank in tanks}
+
+    def pool_of(self, asset: str) -> str | None:
+        """What the tank's tickets are settled under: its group, or itself. None if it takes no tickets."""
+        if self.movements and self.inventory_of(asset) and self.tank_of(asset).tickets:
+            return self._group_of.get(asset, asset)
+        return None
+
+    def tanks_in(self, pool: str) -> list[str]:
+        return self.groups.get(pool, [pool])
+
     def model_of(self, asset: str | None) -> ModelSettings:
         return overlay(self.model, self.assets[asset].model if asset in self.assets else None)
 
@@ -163,6 +182,7 @@ class Site(Settings):
             self._bag_conflicts,
             self._field_conflicts,
             self._inventory_conflicts,
+            self._group_conflicts,
             self._source_conflicts,
         ):
             for conflict in check():
@@ -216,7 +236,11 @@ class Site(Settings):
                 yield Conflict((*path, "product"), f"{tank.product} is a field; write the product's own name")
             # The site's keys may be incomplete where each tank adds its own, such as its area.
             is_whole = asset is not None or not tanks
-            if is_whole and tank.stated() - {"reference", "product"} and (problem := _tank_problem(tank)):
+            if (
+                is_whole
+                and tank.stated() - {"reference", "product", "tickets"}
+                and (problem := _tank_problem(tank))
+            ):
                 yield Conflict(path, problem)
 
     def _role_problem(self, role: str, value: str, asset: str | None) -> str | None:
@@ -237,6 +261,23 @@ class Site(Settings):
             except ValueError as error:
                 return str(error)
         return problem
+
+    def _group_conflicts(self) -> Iterator[Conflict]:
+        if self.movements and not self.inventory_fields:
+            yield Conflict(("movements",), "tickets are checked against a tank's stock; add `inventory`")
+        if self.groups and not self.movements:
+            yield Conflict(("groups",), "a group is balanced against its tickets; add `movements`")
+        for group, tanks in self.groups.items():
+            if group in self._group_of or group in self.assets:
+                yield Conflict(("groups", group), f"{group} is also an asset; give the group its own name")
+            for index, tank in enumerate(tanks):
+                path = ("groups", group, index)
+                if tank in tanks[:index] or self._group_of[tank] != group:
+                    yield Conflict(path, f"{tank} is listed twice; join the groups that share it into one")
+                if not self.pool_of(tank):
+                    yield Conflict(path, f"{tank} has no complete inventory, or has `tickets: false`")
+                if self.tank_of(tank).reference != self.tank_of(tanks[0]).reference:
+                    yield Conflict(path, f"{tank} and {tanks[0]} differ in `reference`; give them the same")
 
     def _source_conflicts(self) -> Iterator[Conflict]:
         names = [source.name for source in self.sources]
