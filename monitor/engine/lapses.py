@@ -40,7 +40,9 @@ def reasons_of(ledger: Records, warmup_left: int) -> Ints:
     """0 or an `Unjudged` for each entry, including those that state neither."""
     blank = np.where(np.arange(len(ledger)) < warmup_left, Unjudged.WARMUP, Unjudged.NO_BALANCE)
     unstated = np.where(is_booked(ledger), 0, blank)
-    return np.where(np.isnan(ledger["unjudged"]), unstated, ledger["unjudged"]).astype(np.int64)
+    reasons = np.where(np.isnan(ledger["unjudged"]), unstated, ledger["unjudged"]).astype(np.int64)
+    # The settlement judges these.
+    return np.where(reasons == Unjudged.AWAITS_TICKET, 0, reasons)
 
 
 def lacks_inventory(site: Site, asset: str, numbers: Floats) -> bool:

@@ -8,7 +8,7 @@ from monitor.inventory.causes import usual_draw
 from monitor.inventory.hypotheses import WEEK, detectable_rate
 from monitor.inventory.ledger import Entry
 from monitor.inventory.noise import disturbance_variance, reading_variance
-from monitor.inventory.state import INLET, OUTLET, Sample, Tank
+from monitor.inventory.state import BY_EVAPORATION, BY_METERS, BY_TABLE, INLET, OUTLET, Sample, Tank
 
 
 @step
@@ -36,7 +36,8 @@ def book(tank: Tank, net: float, leaked: float) -> None:
         book_undocumented(tank, rest - leaked, this.unconfirmed)
     else:
         book_undocumented(tank, usual_draw(tank) * this.days, True)
-        books.expected += this.expected
+        for cause in range(len(books.expected)):
+            books.expected[cause] += this.expected[cause]
         books.judged_days += 0.0 if this.unprobed and tank.has_probe else this.days
     # Which ramps are a week old depends on the count of readings, so smooth over that.
     rate = detectable_rate(tank)
@@ -51,7 +52,9 @@ def write_entry(tank: Tank, sample: Sample, entry: Entry) -> None:
     entry.stock_m3, entry.density, entry.book_error_m3 = books.stock, sample.density, books.error
     entry.received_m3, entry.shipped_m3 = books.flows[INLET], books.flows[OUTLET]
     entry.inferred_m3, entry.unconfirmed_m3 = books.inferred, books.unconfirmed
-    entry.expected_error_m3, entry.judged_hours = books.expected, books.judged_days * DAY / HOUR
+    entry.expected_error_m3, entry.judged_hours = books.expected.sum(), books.judged_days * DAY / HOUR
+    entry.evaporation_m3, entry.meter_bias_m3 = books.expected[BY_EVAPORATION], books.expected[BY_METERS]
+    entry.table_error_m3 = books.expected[BY_TABLE]
     entry.book_noise_m3 = math.sqrt(reading_variance(tank) + disturbance_variance(tank))
     entry.detectable_m3_per_day = (
         books.detectable if books.detectable and not tank.step.inferred else math.nan

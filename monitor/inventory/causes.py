@@ -11,6 +11,10 @@ from monitor.inventory.state import (
     AMBIENT,
     BANDS,
     BIAS,
+    BY_EVAPORATION,
+    BY_METERS,
+    BY_TABLE,
+    BY_TEMPERATURE,
     CHART,
     DRIFT,
     EXPANSION,
@@ -87,10 +91,10 @@ def usual_draw(tank: Tank) -> float:
 
 
 @step
-def _apply(tank: Tank, state: int, regressor: float, bound: float) -> None:
+def _apply(tank: Tank, cause: int, state: int, regressor: float, bound: float) -> None:
     """The books put down to a cause no more than its bound."""
     add(tank.filter, STOCK, state, regressor)
-    tank.step.expected += regressor * min(max(tank.filter.mean[state], -bound), bound)
+    tank.step.expected[cause] += regressor * min(max(tank.filter.mean[state], -bound), bound)
 
 
 @step
@@ -98,27 +102,23 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
     """Move the stock by this step's flows, and by all that is known to go with them."""
     this, kalman, before = tank.step, tank.filter, predicted(tank.filter)
     kalman.mean[STOCK] += net
-    this.expected = 0.0
+    this.expected[:] = 0.0
     for number in (INLET, OUTLET):
         flow = sign_of(number) * tank.lines[number].flow
-        _apply(tank, BIAS + number, flow, most_bias(tank))
+        _apply(tank, BY_METERS, BIAS + number, flow, most_bias(tank))
         widen(kalman, BIAS + number, most_bias(tank) ** 2 * this.days / WANDER)
         meter = tank.findings[METER + number]
         if meter.active:
             meter.lost -= flow * kalman.mean[BIAS + number]
-    if net:
-        for band in range(BANDS):
-            low, high = band * tank.band, math.inf if band == BANDS - 1 else (band + 1) * tank.band
-            through = min(max(before + net, low), high) - min(max(before, low), high)
-            _apply(tank, TABLE + band, -through, MOST_TABLE_ERROR)
-        # One slope for a whole band leaves a ripple within it, and more so in a tilted tank.
-        moving = variance_of(tank, MOVING + (INLET if net > 0 else OUTLET))
-        left = math.exp(-abs(net) / tank.band)
-        scale(kalman, RIPPLE, left)
-        widen(kalman, RIPPLE, moving * (tank.table_doubt * tank.band / 2) ** 2 * (1 - left**2))
+    if tank.gauges > 1:
+        # A sum does not tell which bands its tanks pass through, so each band's error comes as new.
+        flow = abs(tank.lines[INLET].flow) + abs(tank.lines[OUTLET].flow)
+        widen(kalman, STOCK, TABLE_ERROR**2 * tank.band / tank.gauges * flow)
+    elif net:
+        _apply_table(tank, before, net)
 
     draw, seasonal = usual_draw(tank), most_drift(tank) - most_evaporation(tank)
-    _apply(tank, DRIFT, this.days, most_evaporation(tank))
+    _apply(tank, BY_EVAPORATION, DRIFT, this.days, most_evaporation(tank))
     # Use differs from one day to the next by a quarter, and changes with the season.
     widen(kalman, STOCK, (draw / 4) ** 2 * this.days)
     widen(
@@ -127,6 +127,19 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
         (most_evaporation(tank) ** 2 / WANDER + (draw**2 + seasonal**2) / SEASON_DAYS) * this.days,
     )
     _apply_temperatures(tank, sample)
+
+
+@step
+def _apply_table(tank: Tank, before: float, net: float) -> None:
+    for band in range(BANDS):
+        low, high = band * tank.band, math.inf if band == BANDS - 1 else (band + 1) * tank.band
+        through = min(max(before + net, low), high) - min(max(before, low), high)
+        _apply(tank, BY_TABLE, TABLE + band, -through, MOST_TABLE_ERROR)
+    # One slope for a whole band leaves a ripple within it, and more so in a tilted tank.
+    moving = variance_of(tank, MOVING + (INLET if net > 0 else OUTLET))
+    left = math.exp(-abs(net) / tank.band)
+    scale(tank.filter, RIPPLE, left)
+    widen(tank.filter, RIPPLE, moving * (tank.table_doubt * tank.band / 2) ** 2 * (1 - left**2))
 
 
 @step
@@ -141,12 +154,12 @@ def _apply_temperatures(tank: Tank, sample: Sample) -> None:
     exposure = tank.books.stock * (tank.warmth - tank.exposure)
     tank.exposure = tank.warmth
     if math.isfinite(exposure):
-        _apply(tank, EXPANSION, exposure, math.inf)
+        _apply(tank, BY_TEMPERATURE, EXPANSION, exposure, math.inf)
     if seen.probed:
         left = math.exp(-this.days / QUICK_TIME) if math.isfinite(tank.warmth) else 0.0
         tank.warmth = seen.temperature + (left * (tank.warmth - seen.temperature) if left else 0.0)
     if math.isfinite(sample.ambient - tank.ambient):
-        _apply(tank, AMBIENT, tank.size * (sample.ambient - tank.ambient), math.inf)
+        _apply(tank, BY_TEMPERATURE, AMBIENT, tank.size * (sample.ambient - tank.ambient), math.inf)
     tank.ambient = sample.ambient
 
 

@@ -12,6 +12,7 @@ from monitor.inventory.kalman import predicted, scale, widen
 from monitor.inventory.movement import is_lined_up
 from monitor.inventory.noise import FEW, GATE, SMALL, SURE, skew_variance, variance_of
 from monitor.inventory.state import (
+    BY_TEMPERATURE,
     DEAD,
     FAULTS,
     FROZEN,
@@ -121,7 +122,7 @@ def _is_counted(tank: Tank) -> bool:
 @step
 def revalue(tank: Tank, change: float) -> None:
     tank.filter.mean[STOCK] += change
-    tank.books.expected += change
+    tank.books.expected[BY_TEMPERATURE] += change
 
 
 @step

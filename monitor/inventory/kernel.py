@@ -34,6 +34,7 @@ from monitor.inventory.noise import (
     variance_of,
 )
 from monitor.inventory.state import (
+    BY_TEMPERATURE,
     DEAD,
     FROZEN,
     INLET,
@@ -68,6 +69,8 @@ def _screen(tank: Tank, sample: Sample) -> int:
     with_gauge = abs(unexplained) < min(abs(unexplained - sample.revalued), GATE * tank.step.noise)
     if abs(sample.revalued) > SURE * tank.step.noise and not with_gauge:
         revalue(tank, sample.revalued)
+    if tank.step.time - tank.anchor < sample.patience:
+        return Unjudged.AWAITS_TICKET.value
     read_probe(tank, sample)
     return Unjudged.GAUGE_FAULT.value if gauge_is_frozen(tank, sample) else 0
 
@@ -151,7 +154,7 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
     if not (tank.movement.under_way or tank.suspected):
         check_bounds(tank)
 
-    tank.books.expected += unseen_warmth(tank) - unprobed
+    tank.books.expected[BY_TEMPERATURE] += unseen_warmth(tank) - unprobed
     book(tank, net, leaked)
     if this.inferred or tank.movement.under_way or sample.observed <= 0:
         tank.instruments.mixed += tank.instruments.temperature - tank.instruments.anchored
@@ -166,7 +169,7 @@ def _open_books(tank: Tank, sample: Sample) -> int:
     tank.restarting = not (tank.sized or tank.warming_up)
     if tank.restarting or (tank.warming_up and sample.standard > 2 * tank.size):
         return Unjudged.NO_GAUGE.value
-    tank.filter.mean[STOCK], expected = sample.observed, tank.books.expected
+    tank.filter.mean[STOCK], expected = sample.observed, tank.books.expected[BY_TEMPERATURE]
     read_probe(tank, sample)
     gauge_is_frozen(tank, sample)
     fade_disturbances(tank)
@@ -175,7 +178,7 @@ def _open_books(tank: Tank, sample: Sample) -> int:
         read_meter(tank.lines[number], sample.totals[number], 0.0, 0.0, 0.0, 0.0)
     # Books that are opened anew take the stock as they find it.
     found = tank.step.stock - tank.books.stock if tank.started else 0.0
-    tank.books.error, tank.books.expected = tank.books.error + found, expected + found
+    tank.books.error, tank.books.expected[BY_TEMPERATURE] = tank.books.error + found, expected + found
     tank.started = tank.step.time
     return 0
 
@@ -205,7 +208,7 @@ def follow_until_change(
     tank.changed = False
     for row in range(start, len(times)):
         sample, result, findings = samples[row], results[row], tank.findings
-        tank.step.time = times[row]
+        tank.step.time, tank.step.doubt = times[row], sample.doubt
         note_valves(tank, sample)
         ledger[row].unjudged = unusable = _screen(tank, sample) if tank.anchor else _open_books(tank, sample)
         if not unusable:

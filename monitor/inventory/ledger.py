@@ -13,6 +13,7 @@ class Entry(Record):
     """Between two booked entries: change of stock = received - shipped + book error.
 
     Volumes are at the tank's reference temperature, and totals run from its first reading. NaN is unknown.
+    Settled entries are stored by position, so a new field goes last.
     """
 
     stock_m3: float
@@ -28,6 +29,10 @@ class Entry(Record):
     unconfirmed_m3: float  # of shipped: falls without such evidence, for someone to confirm
     # 0, or an `Unjudged`. It is all that an entry holds when the reading was not booked.
     unjudged: float
+    # Of the expected error, by cause. The rest is temperature, and settings that revalued the stock.
+    evaporation_m3: float
+    meter_bias_m3: float
+    table_error_m3: float
 
 
 ENTRY_FIELDS = tuple(get_type_hints(Entry))
@@ -39,6 +44,9 @@ TOTALS = (
     "expected_error_m3",
     "inferred_m3",
     "unconfirmed_m3",
+    "evaporation_m3",
+    "meter_bias_m3",
+    "table_error_m3",
 )
 
 
@@ -81,6 +89,7 @@ class Unjudged(IntEnum):
         "Judging resumes once the roof floats, or rests on its legs.",
     )
     NO_TABLE = 7, "its capacity table cannot be read", "Its open sensor fault says why."
+    AWAITS_TICKET = 8, "product is moving, or free to move", "It is judged when its tickets are due."
 
 
 def blank_ledger(readings: int) -> Records:
@@ -96,3 +105,8 @@ def as_matrix(ledger: Records) -> Floats:
 
 def is_booked(ledger: Records) -> Bools:
     return np.asarray(np.isfinite(ledger["stock_m3"]))
+
+
+def leave_to_tickets(ledger: Records) -> None:
+    """On a tank that takes tickets, a movement that no meter counts is pending, and no lapse."""
+    ledger["unjudged"][ledger["unjudged"] == Unjudged.UNDOCUMENTED_MOVEMENT] = Unjudged.AWAITS_TICKET

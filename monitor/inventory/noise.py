@@ -65,8 +65,8 @@ def skew_variance(tank: Tank, net: float = 0.0) -> float:
 @step
 def reading_variance(tank: Tank) -> float:
     if not tank.movement.under_way:
-        return variance_of(tank, WHITE)
-    return SLOSHING * variance_of(tank, WHITE) + skew_variance(tank)
+        return variance_of(tank, WHITE) + tank.step.doubt**2
+    return SLOSHING * variance_of(tank, WHITE) + skew_variance(tank) + tank.step.doubt**2
 
 
 @step

@@ -25,6 +25,8 @@ STEP, RAMP, TRANSIENT, SHARE = range(0, 4 * ONSETS, ONSETS)
 HYPOTHESES = SHARE + 2
 # The variances that are learned, with `QUICK` and `SLOW`. Each line has a `MOVING` and a `FLOWING`.
 WHITE, MOVING, FLOWING = 0, 3, 5
+# The causes of a book error that the books name.
+BY_EVAPORATION, BY_METERS, BY_TABLE, BY_TEMPERATURE = range(4)
 
 
 class Sample(Record):
@@ -42,6 +44,10 @@ class Sample(Record):
     critical: float
     totals: Annotated[Floats, 2]
     valves: Annotated[Floats, 2]
+    # While a ticket is under way: the standard deviation of its total, and how long the balance would
+    # rather go without a reading than use this one.
+    doubt: float
+    patience: int
 
 
 class Filter(Record):
@@ -181,7 +187,8 @@ class Step(Record):
     innovation: float
     variance: float
     jumped: bool
-    expected: float
+    doubt: float
+    expected: Annotated[Floats, BY_TEMPERATURE + 1]
     inferred: bool
     unconfirmed: bool
     unprobed: bool
@@ -192,7 +199,7 @@ class Books(Record):
     density: float
     flows: Annotated[Floats, 2]
     error: float
-    expected: float
+    expected: Annotated[Floats, BY_TEMPERATURE + 1]
     inferred: float
     unconfirmed: float
     judged_days: float
@@ -204,6 +211,7 @@ class Tank(Record):
     # What does not change.
     every: int
     static: bool
+    gauges: int  # more than one for a group, whose stock is their sum
     has_probe: bool
     swells: bool  # its gauge follows the temperature, as a mass does not
     band: float

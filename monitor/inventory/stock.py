@@ -25,7 +25,7 @@ _SIXTY_FAHRENHEIT = to_metric(60.0, "degF")
 # In m. With only water left, its gauge and the level's disagree by about an inch at most.
 _WATER_ABOVE_LEVEL = 0.025
 # The keys that have no bearing on a volume. Of a table it is the content that counts.
-_NOT_IN_FINGERPRINT = {"received", "shipped", "inlet", "outlet", "static", "product", "table"}
+_NOT_IN_FINGERPRINT = {"received", "shipped", "inlet", "outlet", "static", "product", "table", "tickets"}
 
 
 @dataclass(frozen=True)
