@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 from monitor.engine.lapses import LastDay
@@ -139,6 +140,8 @@ incidents = Table(
     Column("evidence", Json, nullable=False),
     # False for one that was found in a source's history, and that nobody was paged about.
     Column("told", Boolean, nullable=False),
+    # A settlement has raised it or explained it, so no asset's model may change it.
+    Column("settled", Boolean, nullable=False, server_default=false()),
     Index("incidents_by_asset", "asset", "raised"),
     Index("incidents_by_cleared", "cleared"),
     Index("incidents_by_onset", "onset"),

@@ -10,7 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import monitor.store.operators.schema  # noqa: F401 (its tables join the metadata)
+import monitor.store.operators.schema  # its tables join the metadata
+import monitor.store.settlement.schema  # noqa: F401 (likewise)
 from connectors.errors import UserError
 from monitor.inventory.ledger import as_matrix
 from monitor.store import schema

@@ -1,0 +1,1 @@
+"""Tickets, and what the second judgement has made of them."""
