@@ -1,0 +1,1 @@
+"""Months that a person has closed, and their revisions."""
