@@ -21,7 +21,11 @@ FaultKind = Literal[
     "outlet_meter_error",
     "setting_change",
     "silence",
+    "unbooked_truck",
+    "phantom_ticket",
 ]
+# A truck that loads without a ticket, and a ticket for a truck that never loaded.
+_OF_TICKETS = ("unbooked_truck", "phantom_ticket")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ _NATURES: dict[FaultKind, _Nature] = {
     "outlet_meter_error": _Nature(-0.03, math.inf, ("transfer_mismatch", "sensor_fault")),
     "setting_change": _Nature(0.05, math.inf, ("setting_change",)),
     "silence": _Nature(0, 1, ("silence",)),
+    "unbooked_truck": _Nature(32, 1 / 60, ("transfer_mismatch", "sudden_loss")),
+    "phantom_ticket": _Nature(32, 1 / 60, ("transfer_mismatch", "gain")),
 }
 
 
@@ -58,8 +64,8 @@ class PlannedFault:
     tank: int
     # Since the first reading.
     day: float
-    # A leak or ingress: m³ a day. A theft or crossover: m³. A gauge's error: m, negative if low.
-    # A short delivery, a retyped density or a meter's error: a fraction.
+    # A leak or ingress: m³ a day. A theft, crossover or truck: m³. A gauge's error: m, negative if low.
+    # A short delivery, a retyped density or the error of a meter, and so of its tickets: a fraction.
     size: float | None = None
     days: float | None = None
 
@@ -72,8 +78,10 @@ class PlannedFault:
         return self.day + (_NATURES[self.kind].days if self.days is None else self.days)
 
 
-def check_within(faults: Sequence[PlannedFault], tanks: int, days: float) -> None:
+def check_within(faults: Sequence[PlannedFault], tanks: int, days: float, *, tickets: bool = False) -> None:
     for fault in faults:
+        if fault.kind in _OF_TICKETS and not tickets:
+            raise ValueError(f"{fault} needs tickets; plant it in a depot")
         if not (0 <= fault.tank < tanks - (fault.kind == "crossover") and 0 <= fault.day < days):
             raise ValueError(f"{fault} lies outside {tanks} tanks and {days} days")
 
@@ -89,9 +97,11 @@ class Planted:
     end: int
     # At the reference temperature; negative for a gain.
     lost_m3: float
+    # That the tank balances with.
+    group: str | None = None
 
     def shows_in(self, incident: Incident, grace: int) -> bool:
         """The incident names this fault, and was raised while it lasted or within `grace` of its end."""
-        kinds = ("gain",) if self.lost_m3 < 0 else _NATURES[self.kind].alerts
+        kinds = ("gain",) if self.kind == "crossover" and self.lost_m3 < 0 else _NATURES[self.kind].alerts
         timely = self.start <= incident.raised <= self.end + grace
-        return incident.asset == self.asset and incident.kind in kinds and timely
+        return incident.asset in (self.asset, self.group) and incident.kind in kinds and timely

@@ -46,7 +46,7 @@ class IdealTank:
         self._area = np.pi * diameter**2 / 4
         self._capacity = self._area * height
         opening = self._capacity * rng.uniform(0.4, 0.7)
-        self.flows = Flows(number, seed, self._capacity, opening, days[-1], faults, Traffic())
+        self.flows = Flows.planned(number, seed, self._capacity, opening, days[-1], faults, Traffic())
 
     def columns(self, air: Floats) -> dict[str, Floats | Bools]:
         """Each field, as the collector would record it."""

@@ -22,12 +22,15 @@ def tank_name(number: int) -> str:
 
 
 class Recording:
-    def __init__(self, start: datetime, days: float, every: timedelta) -> None:
-        self._first, self._every = from_datetime(start), every
+    def __init__(self, start: datetime, days: float, every: timedelta, first_tank: int = 0) -> None:
+        self._first, self._every, self._first_tank = from_datetime(start), every, first_tank
         self._elapsed = np.arange(0, round(days * DAY), span(every))
         # Of each reading, since the first.
         self.days: Floats = self._elapsed / DAY
         self.step = span(every) / DAY
+
+    def name(self, number: int) -> str:
+        return tank_name(self._first_tank + number)
 
     def settings(self) -> dict[str, str]:
         """The config's `readings`."""
@@ -42,7 +45,7 @@ class Recording:
         for number, own in enumerate(flows):
             for _, rows in during("silence", self.days, own.faults):
                 reporting[rows, number] = False
-        names = pl.Series([tank_name(number) for number in range(tanks)])
+        names = pl.Series([self.name(number) for number in range(tanks)])
         table = pl.DataFrame(
             {
                 "time": pl.Series(np.repeat(self._first + self._elapsed, tanks)).cast(
@@ -57,11 +60,14 @@ class Recording:
 
     def planted(self, flows: Sequence[Flows]) -> tuple[Planted, ...]:
         planted = [
-            Planted(f.kind, tank_name(number), self._time(f.day), self._time(f.last_day), own.lost_to(f))
+            Planted(f.kind, self.name(number), self._time(f.day), self._time(f.last_day), own.lost_to(f))
             for number, own in enumerate(flows)
             for f in own.faults
         ]
         return tuple(sorted(planted, key=lambda fault: fault.start))
 
+    def time(self, day: float) -> int:
+        return self._first + round(day * DAY)
+
     def _time(self, day: float) -> int:
-        return self._first + round(min(day, float(self.days[-1])) * DAY)
+        return self.time(min(day, float(self.days[-1])))

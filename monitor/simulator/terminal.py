@@ -21,6 +21,7 @@ from monitor.simulator.recording import METERS, START, Recording, tank_name
 __all__ = ["READINGS", "SITE", "PlannedFault", "Planted", "Terminal", "simulate", "tank_name"]
 
 READINGS, SITE = "readings.csv", "site.yaml"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Terminal:
     def write(self, folder: Path, **sections: Any) -> tuple[Path, Path]:
         """Returns the paths of the readings and of the config."""
         readings, site = folder / READINGS, folder / SITE
-        self.table.write_csv(readings, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+        self.table.write_csv(readings, datetime_format=TIME_FORMAT)
         config = yaml.safe_dump(self.config | sections, sort_keys=False, default_flow_style=None, width=110)
         site.write_text(f"# A simulated terminal.\n{config}", encoding="utf-8")
         return readings, site

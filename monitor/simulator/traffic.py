@@ -9,10 +9,10 @@ from monitor.arrays import Bools, Floats
 from monitor.simulator.faults import PlannedFault
 
 # Ordinary receipts end below this part of the capacity, which leaves room for a planted one.
-_HIGH = 0.75
+HIGH = 0.75
 _PLANTED_PARCEL = 0.15
 # Valves are lined up before the pump starts, and closed after it stops.
-_LINE_UP = 10 / 1440
+LINE_UP = 10 / 1440
 # The tank rests this long on either side of a fault that needs it at rest.
 _REST = 0.5
 
@@ -45,7 +45,7 @@ def plan_transfers(
     lost_by: Callable[[float], float],
 ) -> list[PlannedTransfer]:
     """Few large receipts and many small shipments, around the times that the faults reserve."""
-    planted = [transfer for fault in faults if (transfer := _needed_by(fault, capacity))]
+    planted = [transfer for fault in faults if (transfer := needed_by(fault, capacity))]
     reserved = [(t.start, t.end) for t in planted]
     reserved += [(f.day, f.last_day) for f in faults if f.kind in ("theft", "crossover")]
     pause, pump = traffic.pauses * rng.uniform(2, 5), capacity * rng.uniform(0.6, 1.0)
@@ -54,7 +54,7 @@ def plan_transfers(
         level = (stock + sum(t.volume for t in planted if t.start < day) - lost_by(day)) / capacity
         share = -rng.uniform(0.03, 0.12)
         if level + share < traffic.heel or (level < 0.5 and rng.random() < 0.3):
-            share = (_HIGH - level) * rng.uniform(0.6, 1.0)
+            share = (HIGH - level) * rng.uniform(0.6, 1.0)
         end = day + abs(share) * capacity / pump
         if not any(day < last + _REST and first - _REST < end for first, last in reserved):
             transfers.append(PlannedTransfer(day, end, share * capacity))
@@ -63,7 +63,7 @@ def plan_transfers(
     return sorted(transfers, key=lambda transfer: transfer.start)
 
 
-def _needed_by(fault: PlannedFault, capacity: float) -> PlannedTransfer | None:
+def needed_by(fault: PlannedFault, capacity: float) -> PlannedTransfer | None:
     parcel = _PLANTED_PARCEL * capacity
     if fault.kind == "short_delivery":
         return PlannedTransfer(fault.day, fault.last_day, parcel, fault.amount)
@@ -71,6 +71,8 @@ def _needed_by(fault: PlannedFault, capacity: float) -> PlannedTransfer | None:
         # A stuck gauge shows only when the level should move.
         wait = min(fault.last_day - fault.day, 1) / 4
         return PlannedTransfer(fault.day + wait, fault.day + 2 * wait, -parcel / 2)
+    if fault.kind == "unbooked_truck":
+        return PlannedTransfer(fault.day, fault.last_day, -fault.amount)
     return None
 
 
@@ -85,5 +87,5 @@ def running_total(days: Floats, transfers: Sequence[PlannedTransfer], volumes: F
 
 def valve_open(days: Floats, transfers: Sequence[PlannedTransfer]) -> Bools:
     """As sampled: a short transfer may fall between two readings."""
-    edges = np.ravel([(t.start - _LINE_UP, t.end + _LINE_UP) for t in transfers])
+    edges = np.ravel([(t.start - LINE_UP, t.end + LINE_UP) for t in transfers])
     return np.asarray(np.searchsorted(edges, days) % 2 == 1)

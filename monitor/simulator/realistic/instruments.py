@@ -16,7 +16,7 @@ _SPIKES_PER_READING = 1 / 300
 # A meter of class 0.3 may be out by a little more than the worst of these.
 _BIAS, _WORST_BIAS, _REPEATABILITY = 1e-3, 2.5e-3, 3e-4
 # The doubt about a line's contents, as a part of its tank's capacity.
-_LINE_FILL = 1e-4
+LINE_FILL = 1e-4
 
 
 def gauged(level: Floats, moving: Bools, chance: Chance, strengths: Imperfections) -> Floats:
@@ -35,15 +35,19 @@ def _deadbanded(values: Floats, band: float) -> Floats:
     return np.fromiter(accumulate(values.tolist(), shown), float, len(values))
 
 
+def bias_within_class(rng: np.random.Generator) -> float:
+    return float(np.clip(rng.normal(0, _BIAS), -_WORST_BIAS, _WORST_BIAS))
+
+
 class Meter:
     """It counts standard m³, net of water."""
 
     def __init__(self, name: str, capacity: float, chance: Chance, strengths: Imperfections) -> None:
         self._name, self._chance = name, chance
         self._scatter = strengths.meters * _REPEATABILITY
-        self._slack = strengths.line_fill * _LINE_FILL * capacity
+        self._slack = strengths.line_fill * LINE_FILL * capacity
         rng = chance.of(name)
-        self.bias = strengths.meters * float(np.clip(rng.normal(0, _BIAS), -_WORST_BIAS, _WORST_BIAS))
+        self.bias = strengths.meters * bias_within_class(rng)
         self.opening = round(rng.uniform(1e4, 9e4))
 
     def counted(self, days: Floats, transfers: Sequence[PlannedTransfer]) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 
 from monitor import gauging
 from monitor.arrays import Floats
-from monitor.simulator.faults import PlannedFault
 from monitor.simulator.flows import Flows
 from monitor.simulator.misreadings import faulty_count, faulty_density, faulty_level, faulty_temperature
 from monitor.simulator.realistic import steelwork
@@ -39,23 +38,24 @@ class Truth:
     evaporated: Floats
 
 
+def opening_stock(capacity: float, chance: Chance) -> float:
+    return capacity * chance.of("opening").uniform(0.4, 0.7)
+
+
 class RealisticTank:
     def __init__(
         self,
         design: TankDesign,
-        number: int,
-        seed: int,
+        flows: Flows,
+        chance: Chance,
         days: Floats,
         weather: Weather,
-        faults: Sequence[PlannedFault],
         strengths: Imperfections,
     ) -> None:
         self._design, self._days, self._weather, self._strengths = design, days, weather, strengths
-        self._chance = chance = Chance((seed, number))
+        self.flows, self._chance = flows, chance
         self.issued = issued_table(design)
         capacity = self.issued.capacity
-        opening = capacity * chance.of("opening").uniform(0.4, 0.7)
-        self.flows = Flows(number, seed, capacity, opening, days[-1], faults, design.traffic)
         self._contents = Contents(design, self.flows, weather, chance, strengths)
         self._bulk, self._at_probe = self._contents.temperatures()
         self._inlet, self._outlet = (Meter(name, capacity, chance, strengths) for name in ("inlet", "outlet"))

@@ -9,17 +9,19 @@ from typing import Any
 from monitor.config.site import Site
 from monitor.gauging import CapacityTable
 from monitor.simulator.faults import PlannedFault, check_within
+from monitor.simulator.flows import Flows
+from monitor.simulator.realistic.calibration import issued_table
 from monitor.simulator.realistic.chance import Chance, ticks_until
 from monitor.simulator.realistic.design import DESIGNS, REFERENCE, TankDesign
 from monitor.simulator.realistic.imperfections import Imperfections
 from monitor.simulator.realistic.steelwork import roof_of
-from monitor.simulator.realistic.tank import RealisticTank, Truth
+from monitor.simulator.realistic.tank import RealisticTank, Truth, opening_stock
 from monitor.simulator.realistic.weather import Weather
-from monitor.simulator.recording import METERS, START, Recording, tank_name
+from monitor.simulator.recording import METERS, START, Recording
 from monitor.simulator.terminal import Terminal
 
 TABLES = "tables"
-_ORDINARY = Imperfections()
+ORDINARY = Imperfections()
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def simulate_realistic(
     seed: int = 0,
     start: datetime = START,
     meters: bool = True,
-    imperfections: Imperfections = _ORDINARY,
+    imperfections: Imperfections = ORDINARY,
 ) -> RealisticTerminal:
     """A number of `tanks` takes the `DESIGNS` in turn.
 
@@ -64,22 +66,26 @@ def simulate_realistic(
     check_within(faults, len(designs), days)
     recording = Recording(start, days, every)
     weather = Weather.over(ticks_until(days), Chance((seed,)))
-    built = {
-        tank_name(number): RealisticTank(design, number, seed, recording.days, weather, faults, imperfections)
-        for number, design in enumerate(designs)
-    }
+    built = {}
+    for number, design in enumerate(designs):
+        chance, capacity = Chance((seed, number)), issued_table(design).capacity
+        opening = opening_stock(capacity, chance)
+        own = Flows.planned(number, seed, capacity, opening, recording.days[-1], faults, design.traffic)
+        built[recording.name(number)] = RealisticTank(
+            design, own, chance, recording.days, weather, imperfections
+        )
     flows = [tank.flows for tank in built.values()]
     table = recording.table([tank.columns() for tank in built.values()], flows)
     return RealisticTerminal(
         table.drop(() if meters else METERS.values()),
-        _config(recording, designs, meters),
+        config_of(recording, designs, meters),
         recording.planted(flows),
         {asset: tank.issued for asset, tank in built.items()},
         {asset: tank.truth for asset, tank in built.items()},
     )
 
 
-def _config(recording: Recording, designs: Sequence[TankDesign], meters: bool) -> dict[str, Any]:
+def config_of(recording: Recording, designs: Sequence[TankDesign], meters: bool) -> dict[str, Any]:
     inventory = {
         "level": "level_mm",
         "table": {"path": f"{TABLES}/{{asset}}.csv", "level_unit": "mm", "volume_unit": "m3"},
@@ -106,7 +112,7 @@ def _config(recording: Recording, designs: Sequence[TankDesign], meters: bool) -
             "density_kg_m3": {"unit": "kg/m3"},
         },
         "inventory": inventory | (METERS if meters else {}),
-        "assets": {tank_name(n): {"inventory": _own_keys(design)} for n, design in enumerate(designs)},
+        "assets": {recording.name(n): {"inventory": _own_keys(design)} for n, design in enumerate(designs)},
     }
 
 
