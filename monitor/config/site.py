@@ -21,7 +21,7 @@ from monitor.config.display import DisplayUnit, UnitSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
 from monitor.config.learning import LearningSettings
-from monitor.config.movements import MovementSettings
+from monitor.config.movements import LOCAL_CUSTOM, MovementSettings
 from monitor.config.notifications import Notifications, ReportSettings
 from monitor.config.units import GRAVITIES, QUANTITY_OF
 from monitor.gauging import ctl
@@ -170,6 +170,14 @@ class Site(Settings):
 
     def readings_of(self, source: SourceSettings) -> ReadingsSettings:
         return overlay(self.readings, source.readings)
+
+    def ticket_layout(self, source: SourceSettings | None = None) -> ReadingsSettings:
+        """How tickets are written. Their columns stand in for a reading's, by which a header is found."""
+        names = self.movements or MovementSettings()
+        custom = {key: getattr(self.readings, key) for key in LOCAL_CUSTOM}
+        others = [names.end, names.origin, names.destination, names.quantity]
+        layout = ReadingsSettings(time=names.start, asset=names.id, value=others, **custom)
+        return overlay(overlay(layout, names.readings), source.readings if source else None)
 
     def spacing_of(self, source: str) -> int:
         """The expected time between two readings of an asset; the site's own for a source that has gone."""

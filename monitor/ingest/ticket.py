@@ -1,7 +1,7 @@
 """A ticket, as every later stage sees it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from monitor.clock import DAY
 
@@ -32,6 +32,12 @@ class Ticket:
     @property
     def is_cancelled(self) -> bool:
         return not (self.volume_m3 or self.mass_t)
+
+    def following(self, earlier: "Ticket | None") -> "Ticket":
+        """A cancellation that gives only the number takes its times and places from the version before."""
+        if earlier is None or self.origin or self.destination:
+            return self
+        return replace(earlier, volume_m3=0.0, mass_t=None, posted=self.posted, serial=self.serial)
 
 
 def with_postings(versions: Iterable[Ticket]) -> list[tuple[int, Ticket]]:

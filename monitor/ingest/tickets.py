@@ -1,0 +1,156 @@
+"""From a table, a file or a form to tickets. A row that is none is listed with its reason."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from connectors.errors import UserError
+from connectors.formats.decoded import EXCERPT, Decoded, Unreadable
+from connectors.formats.files import format_of, read_file
+from connectors.formats.names import Columns, fold, listed
+from connectors.formats.rows import table_of
+from connectors.formats.times import NEEDS_ORDER
+from connectors.layout import ReadingsSettings
+from monitor.clock import iso
+from monitor.config.movements import MovementSettings
+from monitor.config.site import Site
+from monitor.config.units import unit_named
+from monitor.ingest.cells import Cells
+from monitor.ingest.survey import proven_date_order
+from monitor.ingest.ticket import Ticket
+from monitor.ingest.ticket_cells import Refusal
+from monitor.ingest.ticket_rows import KEYS, rows_of
+
+# A file's tickets are all held in memory.
+MAX_TICKETS = 1_000_000
+
+
+@dataclass
+class TicketBatch:
+    tickets: list[Ticket] = field(default_factory=list)
+    rejected: list[Unreadable] = field(default_factory=list)
+
+
+def _settings(site: Site) -> MovementSettings:
+    if site.movements is None:
+        raise UserError("the config has no `movements` section; add one that names the columns of a ticket")
+    return site.movements
+
+
+def usual_unit(site: Site) -> str:
+    """Of a quantity in a table that does not say."""
+    return _settings(site).stated_unit() or site.units.volume_unit
+
+
+def tickets_of(
+    table: pl.DataFrame, site: Site, now: int, layout: ReadingsSettings | None = None
+) -> TicketBatch:
+    """`layout` is a source's own, from `Site.ticket_layout`. The serials are left to the store."""
+    names, batch = _settings(site), TicketBatch()
+    if table.is_empty():
+        return batch
+    cells, refused = Cells(table), dict[str, list[int]]()
+    for at, row in enumerate(rows_of(cells, names.columns(), layout or site.ticket_layout())):
+        try:
+            batch.tickets.append(row.ticket(usual_unit(site), names.density_unit, now))
+        except Refusal as refusal:
+            refused.setdefault(str(refusal), []).append(at)
+    by_row = {
+        at: item
+        for reason, rows in refused.items()
+        for at, item in zip(rows, cells.set_aside(np.array(rows), reason), strict=True)
+    }
+    batch.rejected = [by_row[at] for at in sorted(by_row)]
+    return batch
+
+
+def ticket_of(values: Mapping[str, str], site: Site, now: int) -> Ticket:
+    """One that is typed, under the keys of `movements`. A quantity without a unit is in `units.volume`."""
+    layout = site.ticket_layout().model_copy(update={"time_format": None})
+    cells = Cells(table_of([{key: values.get(key, "") for key in KEYS}]))
+    [row] = rows_of(cells, {key: key for key in KEYS}, layout)
+    try:
+        return row.ticket(site.units.volume_unit, _settings(site).density_unit, now)
+    except Refusal as refusal:
+        raise UserError(str(refusal)) from None
+
+
+def require_columns(names: Iterable[str], site: Site, origin: str) -> None:
+    columns = Columns(list(names))
+    for key, name in _settings(site).columns().items():
+        found = columns.called(name)
+        if not found:
+            raise UserError(
+                f"{origin} has no column {name}, which movements.{key} names; {columns.hint(name)}"
+            )
+        if len(found) > 1 and name not in found:
+            raise UserError(
+                f"{origin} has several columns {name}; set movements.{key} to one of: {listed(found)}"
+            )
+
+
+def read_tickets(path: Path, site: Site) -> TicketBatch:
+    """Every version in the file, with serials from 1 in the file's order."""
+    layout = site.ticket_layout()
+    batch = _read(path, site, layout)
+    unordered = sum(row.reason.endswith(NEEDS_ORDER) for row in batch.rejected)
+    # A date or two in another spelling are set aside; more are the file's way of writing them.
+    if unordered > min(2, len(batch.tickets)):
+        batch = _read(path, site, layout.model_copy(update={"date_order": proven_date_order(path, layout)}))
+    latest: dict[str, Ticket] = {}
+    for at, version in enumerate(batch.tickets):
+        version = replace(version.following(latest.get(version.id)), serial=at + 1)
+        batch.tickets[at] = latest[version.id] = version
+    return batch
+
+
+def _read(path: Path, site: Site, layout: ReadingsSettings) -> TicketBatch:
+    whole, now = TicketBatch(), time.time_ns() // 1000
+    # In JSON, a key that is empty may be left out.
+    has_header = format_of(path, layout) not in ("json", "line_protocol")
+    for part in read_file(path, layout):
+        if has_header and part.table.width:
+            require_columns(part.table.columns, site, str(path))
+            _check_row_of_units(part, site, path)
+        batch = tickets_of(part.table, site, now, layout)
+        whole.tickets += batch.tickets
+        whole.rejected += [*part.unreadable, *batch.rejected]
+        if len(whole.tickets) + len(whole.rejected) > MAX_TICKETS:
+            raise UserError(f"{path} has more than {MAX_TICKETS:,} rows, which is the limit; export fewer")
+    return whole
+
+
+def _check_row_of_units(part: Decoded, site: Site, path: Path) -> None:
+    for column in Columns(part.table.columns).called(_settings(site).quantity):
+        written = unit_named(part.units.get(column, "").strip("[]()"))
+        if written and written != usual_unit(site):
+            raise UserError(f"{path} gives {column} in {written}; set movements.quantity_unit to that")
+
+
+def naming_no_tank(tickets: Iterable[Ticket], known_places: Collection[str]) -> list[Unreadable]:
+    """Those with neither end at a tank or group.
+
+    Only whoever has the readings can tell, and a tank's first reading may be yet to come. So they are kept.
+    """
+    known, by_spelling = set(known_places), {fold(place): place for place in known_places}
+
+    @cache
+    def close_to(place: str) -> list[str]:
+        return [by_spelling[name] for name in get_close_matches(fold(place), by_spelling, n=1, cutoff=0.7)]
+
+    strays = []
+    for ticket in tickets:
+        if not (ticket.is_cancelled or {ticket.origin, ticket.destination} & known):
+            close = close_to(ticket.origin) + close_to(ticket.destination)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            text = f"{ticket.id}, {iso(ticket.start)}, from {ticket.origin}, to {ticket.destination}"
+            strays.append(
+                Unreadable(f"ticket {ticket.id}", f"names no known tank or group{hint}", text[:EXCERPT])
+            )
+    return strays
