@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from connectors.layout import ReadingsSettings
 from connectors.settings import Duration, Name, Settings
@@ -90,9 +90,13 @@ class SourceSettings(Settings):
 
     # A module that the reader needs, and that only the extra named after the source installs.
     extra_module: ClassVar[str | None] = None
+    # Its folder has a `tickets.py`.
+    can_carry_tickets: ClassVar[bool] = False
 
     name: Name
     """Keys the stored position. Defaults to the type."""
+    carries: Literal["readings", "movements"] = "readings"
+    """`movements` for a source of tickets, which may be of type `sql`, `file`, `http` or `kafka`."""
     readings: ReadingsSettings | None = None
     """Keys of `readings` that differ for this source."""
 

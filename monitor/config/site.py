@@ -21,7 +21,7 @@ from monitor.config.display import DisplayUnit, UnitSettings
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import combination_problem, constant_problem
 from monitor.config.learning import LearningSettings
-from monitor.config.movements import LOCAL_CUSTOM, MovementSettings
+from monitor.config.movements import LOCAL_CUSTOM, MovementSettings, layout_problem
 from monitor.config.notifications import Notifications, ReportSettings
 from monitor.config.units import GRAVITIES, QUANTITY_OF
 from monitor.gauging import ctl
@@ -87,7 +87,7 @@ class Site(Settings):
     model: ModelSettings = ModelSettings()
     """Warm-up, sensitivity, and when a change becomes normal."""
     sources: list[AnySource] = Field([])
-    """Where the daemon takes its readings from."""
+    """Where the daemon takes its readings and tickets from."""
     outputs: OutputSettings = OutputSettings()
     """InfluxDB, for scores, alerts and reports."""
     notifications: Notifications = Field([])
@@ -167,6 +167,14 @@ class Site(Settings):
 
     def model_of(self, asset: str | None) -> ModelSettings:
         return overlay(self.model, self.assets[asset].model if asset in self.assets else None)
+
+    @property
+    def reading_sources(self) -> list[AnySource]:
+        return [source for source in self.sources if source.carries == "readings"]
+
+    @property
+    def ticket_sources(self) -> list[AnySource]:
+        return [source for source in self.sources if source.carries == "movements"]
 
     def readings_of(self, source: SourceSettings) -> ReadingsSettings:
         return overlay(self.readings, source.readings)
@@ -292,3 +300,17 @@ class Site(Settings):
         for index, name in enumerate(names):
             if name in names[:index]:
                 yield Conflict(("sources", index), f"another source is named {name}; give each its own name")
+        for index, source in enumerate(self.sources):
+            if source.carries == "movements":
+                yield from self._ticket_source_conflicts(("sources", index), source)
+
+    def _ticket_source_conflicts(self, path: KeyPath, source: AnySource) -> Iterator[Conflict]:
+        if not source.can_carry_tickets:
+            cure = "take tickets from a source of type sql, file, http or kafka"
+            yield Conflict((*path, "carries"), f"{source.type} gives only present values; {cure}")
+        if not self.movements:
+            yield Conflict((*path, "carries"), "add a `movements` section, which names a ticket's columns")
+        if problem := layout_problem(source.readings):
+            yield Conflict((*path, "readings"), problem)
+        if getattr(source, "assets", None):
+            yield Conflict((*path, "assets"), "tickets come from one address for all tanks; remove assets")

@@ -9,6 +9,8 @@ from connectors.sources.base import PolledSettings
 class FileSettings(PolledSettings):
     """A file that grows, or a folder that exports arrive in."""
 
+    can_carry_tickets = True
+
     type: Literal["file"]
     name: Name = "file"
     """Keys the stored position."""

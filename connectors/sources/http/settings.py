@@ -15,6 +15,8 @@ from connectors.sources.templates import PLACEHOLDER, Assets
 class HttpSettings(PolledSettings):
     """A web address that answers GET with readings, in JSON unless `readings` names another format."""
 
+    can_carry_tickets = True
+
     type: Literal["http"]
     name: Name = "http"
     """Names the source in logs and alerts."""

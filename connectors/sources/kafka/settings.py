@@ -48,6 +48,8 @@ class SaslSettings(Settings):
 class KafkaSettings(StreamSettings):
     """A Kafka topic, read as a member of a consumer group."""
 
+    can_carry_tickets = True
+
     type: Literal["kafka"]
     name: Name = "kafka"
     """Keys the stored position."""

@@ -13,6 +13,8 @@ from connectors.sources.base import PolledSettings
 class SqlSettings(PolledSettings):
     """A table or query in any database that SQLAlchemy can reach."""
 
+    can_carry_tickets = True
+
     type: Literal["sql"]
     name: Name = "sql"
     """Keys the stored position."""

@@ -1,14 +1,16 @@
 """Every version of every ticket."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, insert, or_, select
 
+from monitor.config.site import Site
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket
+from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
-from monitor.store.database import now
+from monitor.store.database import in_parts, now, storable
 from monitor.store.settlement.schema import tickets
 
 _COLUMN = tickets.c
@@ -19,17 +21,51 @@ def _ticket_of(row: Row[Any]) -> Ticket:
     return Ticket(**{name: getattr(row, name) for name in _FIELDS})
 
 
+def histories(connection: Connection, ids: Collection[str]) -> dict[str, list[Version]]:
+    """By ticket: its versions in the order of arrival, each with who entered it and when."""
+    found: dict[str, list[Version]] = {}
+    for part in in_parts(sorted({storable(id) for id in ids})):
+        for row in connection.execute(select(tickets).where(_COLUMN.id.in_(part)).order_by(_COLUMN.serial)):
+            version = Version(_ticket_of(row), row.entered, row.source, row.entered_by)
+            found.setdefault(row.id, []).append(version)
+    return found
+
+
+def versions_of(connection: Connection, id: str) -> list[Version]:
+    return histories(connection, [id]).get(id, [])
+
+
 def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "", by: str = "") -> int:
-    """From a source or by a person. Gives the number of versions that were new."""
+    """From a source or by a person. Gives the number of versions that were new; the others are dropped."""
+    if not versions:
+        return 0
     # One writer at a time, so that a serial is never committed after a higher one.
     memos.recall_locked(connection, "tickets")
-    origin = {"entered": now(), "source": source, "entered_by": by}
-    rows = [
-        {key: value for key, value in asdict(one).items() if key != "serial"} | origin for one in versions
-    ]
+    new = new_versions(histories(connection, {one.id for one in versions}), versions, source)
+    origin = {"entered": now(), "source": source, "entered_by": storable(by)}
+    rows = [{name: getattr(one, name) for name in _FIELDS if name != "serial"} | origin for one in new]
     if rows:
         connection.execute(insert(tickets), rows)
     return len(rows)
+
+
+def note_heard(connection: Connection, source: str, last_times: Mapping[str, int]) -> None:
+    """The source has given every ticket that it held when the tanks' readings had come this far."""
+    heard = memos.recall_locked(connection, name := f"heard:{source}") or {}
+    later = {asset: time for asset, time in last_times.items() if asset not in heard or time > heard[asset]}
+    if later:
+        memos.remember(connection, name, heard | later)
+
+
+def heard_until(connection: Connection, site: Site) -> dict[str, int] | None:
+    """By tank: its latest reading since which every source of tickets has been read to its end.
+
+    A tank for which there is none is left out. None if the site has no such source.
+    """
+    if not site.ticket_sources:
+        return None
+    heard = [memos.recall(connection, f"heard:{source.name}") or {} for source in site.ticket_sources]
+    return {asset: min(times[asset] for times in heard) for asset in set(heard[0]).intersection(*heard)}
 
 
 def last_serial(connection: Connection) -> int:
