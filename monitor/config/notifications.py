@@ -3,9 +3,9 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from connectors.settings import ConfigPath, Duration, Name, Settings
 from connectors.sinks.chat import ChatSettings
@@ -79,6 +79,16 @@ class ReportSettings(Settings):
     periods: list[PeriodKind] = Field(["daily", "monthly"])
     """The reports that the daemon writes as each period ends, at a site with an inventory. `[]` for none."""
     folder: ConfigPath = Path("reports")
-    """Where the HTML and CSV files go."""
+    """Where the HTML, CSV and xlsx files go."""
     must_detect: float | None = Field(None, gt=0)
     """A pass must rule out a leak of this many m³ a day. Left out: 1% of the tank's stock."""
+    prices: dict[Name, Annotated[float, Field(gt=0, le=1e12)]] = Field({})
+    """By `inventory.product`: what one `units.volume` of it is worth, such as a m³ or a barrel."""
+    currency: str | None = Field(None, min_length=1, max_length=16)
+    """The label of the prices, such as `EUR`."""
+
+    @model_validator(mode="after")
+    def _prices_are_labelled(self) -> Self:
+        if self.prices and not self.currency:
+            raise ValueError("say what the prices are in; add `currency`, such as EUR")
+        return self

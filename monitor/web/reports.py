@@ -1,25 +1,40 @@
-"""Reconciliation reports, made on demand from the store."""
+"""Reconciliation reports, made on demand from the store, and the books of closed months."""
 
 from datetime import date
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Form, Path, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
+from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
+from monitor.operations.books import RevisionView, close_month, list_revisions, one_revision
+from monitor.reporting.reconciliation.closing import draft_of, obstacle_to
 from monitor.reporting.reconciliation.delivery import file_stem
 from monitor.reporting.reconciliation.formats import as_csv, page_values
 from monitor.reporting.reconciliation.on_demand import report_on
-from monitor.reporting.reconciliation.periods import Period
+from monitor.reporting.reconciliation.periods import Period, month_named
+from monitor.reporting.reconciliation.revising import stored_statement
+from monitor.reporting.reconciliation.statement import Statement
+from monitor.reporting.reconciliation.workbook import as_xlsx
 from monitor.store.database import now
-from monitor.web.api import Problem
-from monitor.web.rendering import TheStore, link, page
+from monitor.store.store import Store
+from monitor.web.api import Problem, Signed
+from monitor.web.rendering import TheStore, link, operator_of, page
 
 router = APIRouter()
 api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
 DayQuery = Annotated[
     date | None, Query(description="Any day of the period; by default the last complete one.")
 ]
+RevisionQuery = Annotated[
+    int | None, Query(description="This revision of a closed month, in place of the figures as they stand.")
+]
+Month = Annotated[str, Path(description="Such as 2025-03.")]
+Text = Annotated[str, Form()]
 _LISTED = 12
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_UNSIGNED = Signed()
 
 
 class CsvResponse(Response):
@@ -37,29 +52,77 @@ def recent(request: Request, store: TheStore) -> Response:
         periods[kind] = listed = [Period.at(kind, last, store.site.zone)]
         while len(listed) < _LISTED and listed[-1].start > first:
             listed.append(listed[-1].previous())
-    return page(request, "reports.html", periods=periods, last=last)
+    latest = {revision.month: revision for revision in list_revisions(store)}
+    return page(request, "reports.html", periods=periods, last=last, closed=latest)
 
 
-@router.get("/report")
-def as_page(request: Request, store: TheStore, period: PeriodKind, day: DayQuery = None) -> Response:
-    report = report_on(store, period, day)
-    start, end = report.period.start, report.period.end
-    lasts = {asset.name: asset.last_time for asset in store.assets()}
-    length = "7 days" if period == "daily" else "30 days"
-    return page(
-        request,
-        "period.html",
-        **page_values(report),
-        frame="layout.html",
-        asset_url=lambda name: link("/asset", name=name, length=length, end=end),
-        has_earlier=any(len(store.before(tank.asset, start)) for tank in report.tanks),
-        has_later=any(lasts[tank.asset] > end for tank in report.tanks),
+def _statement(store: Store, kind: PeriodKind, day: date | None, revision: int | None) -> Statement:
+    if revision is None:
+        return report_on(store, kind, day)
+    if kind != "monthly" or day is None:
+        raise UserError("a revision belongs to a month; give period=monthly and a day in it")
+    return stored_statement(
+        store, one_revision(store, Period.holding(kind, day, store.site.zone).label, revision)
     )
 
 
-@api_router.get("/report", response_class=CsvResponse)
-def reconciliation_report(store: TheStore, period: PeriodKind, day: DayQuery = None) -> Response:
-    """Every tank's stock, reconciled over a day or a month, as CSV."""
-    report = report_on(store, period, day)
-    download = f'attachment; filename="{file_stem(report)}.csv"'
-    return CsvResponse(as_csv(report), headers={"Content-Disposition": download})
+@router.get("/report")
+def as_page(
+    request: Request,
+    store: TheStore,
+    period: PeriodKind,
+    day: DayQuery = None,
+    revision: RevisionQuery = None,
+) -> Response:
+    statement = _statement(store, period, day, revision)
+    start, end = statement.period.start, statement.period.end
+    tanks = {tank for line in statement.lines for tank in line["tanks"]}
+    length = "7 days" if period == "daily" else "30 days"
+    revisions = list_revisions(store, statement.period.label)
+    return page(
+        request,
+        "period.html",
+        **page_values(statement),
+        frame="layout.html",
+        asset_url=lambda name: link("/asset", name=name, length=length, end=end),
+        has_earlier=any(len(store.before(tank, start)) for tank in tanks),
+        has_later=any(asset.last_time > end for asset in store.assets() if asset.name in tanks),
+        revisions=revisions,
+        obstacle=obstacle_to(store, statement) if period == "monthly" and not revisions else None,
+    )
+
+
+@router.post("/books/{month}/close")
+def close_on_page(request: Request, store: TheStore, month: str, who: Text = "", note: Text = "") -> Response:
+    day = month_named(month)
+    revision = close_month(operator_of(request, who, "console"), draft_of(store, day), note)
+    return RedirectResponse(link("/report", period="monthly", day=day, revision=revision.number), 303)
+
+
+@api_router.get("/report", response_class=CsvResponse, responses={200: {"content": {_XLSX: {}}}})
+def reconciliation_report(
+    store: TheStore,
+    period: PeriodKind,
+    day: DayQuery = None,
+    revision: RevisionQuery = None,
+    form: Annotated[Literal["csv", "xlsx"], Query(alias="format")] = "csv",
+) -> Response:
+    """Every tank's stock, reconciled over a day or a month, as CSV or as a workbook."""
+    statement = _statement(store, period, day, revision)
+    headers = {"Content-Disposition": f'attachment; filename="{file_stem(statement)}.{form}"'}
+    if form == "xlsx":
+        return Response(as_xlsx(statement), headers=headers, media_type=_XLSX)
+    return CsvResponse(as_csv(statement), headers=headers)
+
+
+@api_router.get("/books")
+def revisions_of_closed_months(store: TheStore) -> list[RevisionView]:
+    """Every revision of every closed month, oldest first. `/report` gives the figures of each."""
+    return [RevisionView.model_validate(revision) for revision in list_revisions(store)]
+
+
+@api_router.post("/books/{month}/close")
+def close_books(request: Request, store: TheStore, month: Month, body: Signed = _UNSIGNED) -> RevisionView:
+    """Close a month that is over and settled. This stores revision 1, and cannot be undone."""
+    operator = operator_of(request, body.who, "api")
+    return RevisionView.model_validate(close_month(operator, draft_of(store, month_named(month)), body.note))

@@ -4,13 +4,16 @@ from collections import Counter
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from connectors.words import printable
 from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
+
+if TYPE_CHECKING:
+    from monitor.reporting.reconciliation.statement import Statement
 
 _LISTED = 20
 
@@ -41,20 +44,24 @@ def report(
     day: DayOption = None,
     out: Folder = None,
 ) -> None:
-    """Reconcile each tank's stock over a day or a month, as HTML and CSV."""
+    """Reconcile each tank's stock over a day or a month, as HTML, CSV and xlsx."""
     from monitor.reporting.reconciliation.on_demand import hand_over, report_on
 
     with store_of(config) as store:
         made = report_on(store, period.value, day.date() if day else None)
-        page, table = hand_over(store, made, out or store.site.reports.folder)
-    counts = Counter(tank.conclusion for tank in made.tanks)
+        tell(made, hand_over(store, made, out or store.site.reports.folder))
+
+
+def tell(made: "Statement", files: list[Path]) -> None:
+    counts = Counter(line["verdict"] for line in made.lines)
     typer.echo(
         f"{made.period.label}: {', '.join(f'{count} {conclusion}' for conclusion, count in counts.items())}."
     )
-    for tank in made.tanks[:_LISTED]:
-        if tank.conclusion != "pass":
-            typer.echo(f"{printable(tank.asset)}: {tank.conclusion}. {tank.reason}")
-    typer.echo(f"Open {page}, or {table} for the figures.")
+    for line in made.lines[:_LISTED]:
+        if line["verdict"] != "pass":
+            typer.echo(printable(f"{line['asset']}: {line['verdict']}. {line['reason']}"))
+    page, table, workbook = files
+    typer.echo(f"Open {page}, or {table} or {workbook} for the figures.")
 
 
 def register(app: typer.Typer) -> None:

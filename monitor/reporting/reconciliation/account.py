@@ -1,4 +1,4 @@
-"""What one tank's ledger says of a period, and how far that can be trusted."""
+"""What the ledger of one tank or group says of a period, and how far that can be trusted."""
 
 import math
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ class Regime:
     name: str
     days: float
     expected: float
+    # Of that. NaN in a store's older entries.
+    evaporation: float
     unexplained: float
     deviation: float
 
@@ -57,6 +59,10 @@ class Account:
     unconfirmed: float
     # Evaporation, meter bias, table error and temperature, as the balance had learned them.
     expected: float
+    # The first three of those. NaN in a store's older entries.
+    evaporation: float
+    meter_bias: float
+    table_error: float
     # Negative when product is missing.
     unexplained: float
     density: float
@@ -88,8 +94,9 @@ class Account:
             if days := float(judged[own].sum()) / DAY:
                 variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
                 variance += _wander_variance(ledger["detectable_m3_per_day"][1:][own], days)
-                sums = float(step["expected_error_m3"][own].sum()), float(unexplained[own].sum())
-                regimes.append(Regime(name, days, *sums, math.sqrt(variance)))
+                parts = step["expected_error_m3"], step["evaporation_m3"], unexplained
+                expected, evaporation, rest = (float(part[own].sum()) for part in parts)
+                regimes.append(Regime(name, days, expected, evaporation, rest, math.sqrt(variance)))
         return cls(
             int(times[0]),
             int(times[-1]),
@@ -100,6 +107,9 @@ class Account:
             float(step["inferred_m3"].sum()),
             float(step["unconfirmed_m3"].sum()),
             float(step["expected_error_m3"].sum()),
+            float(step["evaporation_m3"].sum()),
+            float(step["meter_bias_m3"].sum()),
+            float(step["table_error_m3"].sum()),
             float(unexplained.sum()),
             float(ledger["density"][-1]),
             float(ledger["stock_m3"].max()),

@@ -12,6 +12,7 @@ from monitor.config.site import Site
 from monitor.engine.lapses import Lapse
 from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
 from monitor.reporting.reconciliation.periods import Period
+from monitor.reporting.reconciliation.settled import Standing
 
 Conclusion = Literal["fail", "inconclusive", "pass"]
 # Beside an alert that is already open, this many standard deviations show that the loss went on.
@@ -20,18 +21,18 @@ _CONFIRMED = 2.0
 _LEAST_JUDGED, _EARLY_CLOSE = 0.5, 0.1
 # Unless the site sets its own limit, a pass must rule out a leak of this part of the stock in a day.
 _MUST_DETECT = 0.01
+# In a reason. The column `tickets_left_out` has them all.
+_TICKETS_NAMED = 20
 
 
 def conclude(
     account: Account, incidents: Sequence[Incident], period: Period, every: int, site: Site
 ) -> tuple[Conclusion, str]:
     """`incidents` are those that were under way at some time between the opening and closing readings."""
-    losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
-    for loss in losses:
-        if account.opening_time < loss.raised <= account.closing_time:
-            lost = how_much(loss.lost_m3, loss.lost_t, site.units)
-            return "fail", f"{KIND_NAMES[loss.kind]} alert: {lost} in all."
+    if alerted := _alerted(incidents, account.opening_time, account.closing_time, site.units):
+        return "fail", alerted
 
+    losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
     worst = max(account.regimes, key=lambda regime: regime.size, default=None)
     size = worst.size if worst else 0.0
     # A loss of nothing is a jump of the gauge that came back.
@@ -73,6 +74,41 @@ def qualified(
     return "inconclusive" if doubts and conclusion == "pass" else conclusion, " ".join(
         [reason, *doubts]
     ).strip()
+
+
+def awaiting_tickets(
+    conclusion: Conclusion,
+    reason: str,
+    standing: Standing,
+    incidents: Sequence[Incident],
+    period: Period,
+    site: Site,
+) -> tuple[Conclusion, str]:
+    """What is not settled cannot pass. Books that lack a ticket cannot even fail, as it may be the cause."""
+    if not standing.is_settled:
+        horizon = standing.horizon
+        pending = (
+            f"settled with its tickets up to {when(horizon, period.zone)}" if horizon else "not yet settled"
+        )
+        failure = (
+            reason if conclusion == "fail" else _alerted(incidents, period.start, period.end, site.units)
+        )
+        conclusion, reason = "fail" if failure else "inconclusive", f"{failure or ''} Pending: {pending}."
+    if standing.left_out:
+        conclusion, reason = "inconclusive", f"{why_left_out(standing.left_out)} {reason.strip()}"
+    return conclusion, reason.strip()
+
+
+def why_left_out(tickets: Sequence[str]) -> str:
+    late = f"{counted(len(tickets), 'ticket')} that came or changed too late"
+    return f"The figures lack {late}: {some_of(tickets, _TICKETS_NAMED)}."
+
+
+def _alerted(incidents: Sequence[Incident], after: int, until: int, units: UnitSettings) -> str | None:
+    raised = [incident for incident in incidents if incident.lost_m3 and after < incident.raised <= until]
+    if not (loss := min(raised, key=severity, default=None)):
+        return None
+    return f"{KIND_NAMES[loss.kind]} alert: {how_much(loss.lost_m3, loss.lost_t, units)} in all."
 
 
 def why_unjudged(lapse: Lapse) -> str:

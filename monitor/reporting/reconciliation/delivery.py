@@ -1,30 +1,51 @@
-"""Where a report goes: two files, and InfluxDB by way of the outbox."""
+"""Where a statement goes: three files, and InfluxDB by way of the outbox."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from connectors.errors import Unavailable
 from monitor.config.site import Site
 from monitor.reporting.reconciliation.formats import as_csv, as_html, as_points
-from monitor.reporting.reconciliation.reconcile import Report
+from monitor.reporting.reconciliation.statement import Statement
+from monitor.reporting.reconciliation.workbook import as_xlsx
 from monitor.store import outbox
 from monitor.store.database import Connection
 
 
-def file_stem(report: Report) -> str:
-    return f"{report.period.kind}-{report.period.label}"
+def file_stem(statement: Statement) -> str:
+    """A revision's is no `monthly-*`, so that a script which adds those up counts no month twice."""
+    period, revision = statement.period, statement.revision
+    return f"books-{period.label}-r{revision.number}" if revision else f"{period.kind}-{period.label}"
 
 
-def write_files(report: Report, folder: Path) -> list[Path]:
+def write_files(statement: Statement, folder: Path) -> list[Path]:
     """Each file appears whole, in place of any earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
-    stem = file_stem(report)
-    texts = {f"{stem}.html": as_html(report), f"{stem}.csv": as_csv(report)}
+    forms = {
+        "html": as_html(statement).encode(),
+        "csv": as_csv(statement).encode(),
+        "xlsx": as_xlsx(statement),
+    }
+    files = {f"{file_stem(statement)}.{ending}": content for ending, content in forms.items()}
     with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
-        for name, text in texts.items():
-            Path(drafts, name).write_text(text, encoding="utf-8", newline="")
-        return [Path(drafts, name).replace(folder / name) for name in texts]
+        for name, content in files.items():
+            Path(drafts, name).write_bytes(content)
+        return [Path(drafts, name).replace(folder / name) for name in files]
 
 
-def queue_points(connection: Connection, site: Site, report: Report) -> None:
-    if site.outputs.influxdb and report.tanks:
-        outbox.put(connection, outbox.INFLUXDB, "\n".join(as_points(report)))
+def file_away(site: Site, statement: Statement) -> list[Path]:
+    """In `reports.folder`."""
+    folder = site.reports.folder
+    try:
+        return write_files(statement, folder)
+    except OSError as error:
+        raise Unavailable(f"cannot write to {folder}: {error.strerror}; check reports.folder") from None
+
+
+def filed_in(statement: Statement, folder: Path) -> Path | None:
+    return next(folder.glob(f"{file_stem(statement)}.*"), None)
+
+
+def queue_points(connection: Connection, site: Site, statement: Statement) -> None:
+    if site.outputs.influxdb and statement.lines:
+        outbox.put(connection, outbox.INFLUXDB, "\n".join(as_points(statement)))

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
-from monitor.reporting.reconciliation.delivery import file_stem, queue_points, write_files
+from monitor.reporting.reconciliation.completeness import complete_until, overdue_until, settled_until
+from monitor.reporting.reconciliation.delivery import filed_in, queue_points, write_files
 from monitor.reporting.reconciliation.periods import Period
-from monitor.reporting.reconciliation.reconcile import Report, reconcile
-from monitor.reporting.reconciliation.schedule import complete_until
+from monitor.reporting.reconciliation.reconcile import reconcile
+from monitor.reporting.reconciliation.statement import Statement
 from monitor.store.database import now
 from monitor.store.store import Store
 
 
-def report_on(store: Store, kind: PeriodKind, day: date | None = None) -> Report:
-    """For the period that holds `day`; by default the latest whose readings are all in."""
+def report_on(store: Store, kind: PeriodKind, day: date | None = None) -> Statement:
+    """For the period that holds `day`; by default the latest whose readings are all in and settled."""
     if not store.site.inventory_fields:
         raise UserError("there is no stock to reconcile; add an `inventory` section to the config")
     if (complete := complete_until(store, now())) is None:
@@ -23,22 +24,24 @@ def report_on(store: Store, kind: PeriodKind, day: date | None = None) -> Report
     latest = Period.at(kind, max(asset.last_time for asset in store.assets()), zone)
     if day and not date(1900, 1, 1) < day < latest.next().first_day:
         raise UserError(f"there are no readings for {day}; the latest are from {latest.label}")
-    period = Period.holding(kind, day, zone) if day else Period.at(kind, complete, zone).previous()
+    ready = max(settled_until(store, complete), overdue_until(store, complete))
+    period = Period.holding(kind, day, zone) if day else Period.at(kind, ready, zone).previous()
     report = reconcile(store, period)
     if not report.tanks:
         raise UserError(f"the store has no readings from {period.label} or before; try a later date")
-    return report
+    return Statement.of(report, store.site)
 
 
-def hand_over(store: Store, report: Report, folder: Path) -> list[Path]:
-    """As files, and to InfluxDB unless readings of the period are gone or still to come."""
-    if report.is_pruned and (earlier := next(folder.glob(f"{file_stem(report)}.*"), None)):
+def hand_over(store: Store, statement: Statement, folder: Path) -> list[Path]:
+    """As files, and to InfluxDB unless readings of the period are gone, still to come or not settled."""
+    period = statement.period
+    if statement.is_pruned and (earlier := filed_in(statement, folder)):
         raise UserError(
-            f"readings of {report.period.label} have been removed, so {earlier} may know more than a new "
+            f"readings of {period.label} have been removed, so {earlier} may know more than a new "
             "report would; keep it, and choose another folder with --out"
         )
-    files = write_files(report, folder)
-    if not report.is_pruned and report.period.end <= (complete_until(store, now()) or 0):
+    files = write_files(statement, folder)
+    if not (statement.is_pruned or statement.pending) and period.end <= (complete_until(store, now()) or 0):
         with store.transaction() as connection:
-            queue_points(connection, store.site, report)
+            queue_points(connection, store.site, statement)
     return files

@@ -1,10 +1,12 @@
 """Days and months by the site's calendar. A day is 23 or 25 hours long when the clocks change."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
+from connectors.errors import UserError
 from monitor.clock import from_datetime, to_datetime
 from monitor.config.notifications import PeriodKind
 
@@ -42,3 +44,10 @@ class Period:
 
     def previous(self) -> Self:
         return self.holding(self.kind, self.first_day - timedelta(days=1), self.zone)
+
+
+def month_named(label: str) -> date:
+    """Its first day."""
+    if not re.fullmatch(r"(19|2[0-9])[0-9]{2}-(0[1-9]|1[0-2])", label):
+        raise UserError(f"{label!r:.60} is not a month; write it like 2025-03")
+    return date.fromisoformat(f"{label}-01")

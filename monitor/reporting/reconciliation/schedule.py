@@ -1,75 +1,69 @@
-"""Write each period's report once, when its readings are in."""
+"""Write each period's report once, when its readings are in and settled."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator
 
-from connectors.errors import Unavailable
-from connectors.sources.base import PolledSettings
-from monitor.alerts.timeline import patience
-from monitor.clock import DAY, HOUR, span
+from connectors.words import some_of
+from monitor.clock import DAY, HOUR
 from monitor.config.notifications import PeriodKind
 from monitor.config.site import Site
-from monitor.reporting.reconciliation.delivery import queue_points, write_files
+from monitor.reporting.reconciliation.completeness import complete_until, overdue_until, settled_until
+from monitor.reporting.reconciliation.delivery import file_away, filed_in, queue_points
 from monitor.reporting.reconciliation.periods import Period
-from monitor.reporting.reconciliation.reconcile import Report, reconcile
+from monitor.reporting.reconciliation.reconcile import reconcile
+from monitor.reporting.reconciliation.revising import deliver_revisions, revise_closed_months
+from monitor.reporting.reconciliation.statement import Statement
 from monitor.store import memos
 from monitor.store.store import Store
 
+log = logging.getLogger(__name__)
+
 # A source may hold years at the first start. Older periods can be had on demand.
 _FIRST_START: dict[PeriodKind, int] = {"daily": 31 * DAY, "monthly": 366 * DAY}
-# One source of several that is down will bring its backlog, often after a weekend.
-_WAIT_FOR_SOURCE = 3 * DAY
 
 
 def write_due_reports(site: Site, store: Store, now: int) -> None:
-    """Catches up on every period since the last one written."""
+    """Catches up on every period since the last one written, and on the revisions of closed months."""
+    revise_closed_months(store, now)
+    deliver_revisions(store)
     if (complete := complete_until(store, now)) is None:
         return
-    zone = site.zone
+    settled, overdue = settled_until(store, complete), overdue_until(store, complete)
     for kind in dict.fromkeys(site.reports.periods):
-        with store.reading() as connection:
-            done = memos.recall(connection, _memo(kind))
-        # The margin keeps a period from being written twice when the site's zone is changed.
-        period = Period.at(kind, done + 12 * HOUR if done else complete - _FIRST_START[kind], zone)
-        while period.end <= complete:
-            _publish(store, reconcile(store, period))
-            period = period.next()
+        final, provisional, first = (
+            f"reports:{kind}",
+            f"reports:{kind}:pending",
+            complete - _FIRST_START[kind],
+        )
+        for period in _due(store, kind, [final], first, settled):
+            _publish(store, period, final)
+        # What stays unsettled is reported as pending, and once more when it is settled.
+        for period in _due(store, kind, [final, provisional], first, overdue):
+            _publish(store, period, provisional)
 
 
-def complete_until(store: Store, now: int) -> int | None:
-    """The time up to which the readings are in, by their own clock; None without a tank."""
-    site, last_times = store.site, defaultdict(list)
-    tanks = [asset for asset in store.assets() if site.inventory_of(asset.name)]
-    resting = store.out_of_service()
-    for tank in [tank for tank in tanks if tank.name not in resting] or tanks:
-        last_times[tank.source].append(tank.last_time)
-    if not last_times:
-        return None
-    polls = [span(source.every) for source in site.sources if isinstance(source, PolledSettings)]
-    by_source = [
-        _waiting_for_the_slowest(times, patience(site.spacing_of(source)) + max(polls, default=0))
-        for source, times in last_times.items()
-    ]
-    return min(now, _waiting_for_the_slowest(by_source, _WAIT_FOR_SOURCE))
+def _due(store: Store, kind: PeriodKind, done_by: list[str], first: int, until: int) -> Iterator[Period]:
+    with store.reading() as connection:
+        done = max(memos.recall(connection, memo) or 0 for memo in done_by)
+    # The margin keeps a period from being written twice when the site's zone is changed.
+    period = Period.at(kind, done + 12 * HOUR if done else first, store.site.zone)
+    while period.end <= until:
+        yield period
+        period = period.next()
 
 
-def _waiting_for_the_slowest(times: Sequence[int], at_most: int) -> int:
-    return max(min(times), max(times) - at_most)
-
-
-def _memo(kind: PeriodKind) -> str:
-    return f"reports:{kind}"
-
-
-def _publish(store: Store, report: Report) -> None:
+def _publish(store: Store, period: Period, memo: str) -> None:
     """The files come first: written twice they do no harm, and after a crash they are not missing."""
-    period, folder = report.period, store.site.reports.folder
-    if report.tanks:
-        try:
-            write_files(report, folder)
-        except OSError as error:
-            raise Unavailable(f"cannot write to {folder}: {error.strerror}; check reports.folder") from None
+    site = store.site
+    statement = Statement.of(reconcile(store, period), site)
+    is_wanted = statement.lines and not (statement.is_pruned and filed_in(statement, site.reports.folder))
+    if is_wanted:
+        file_away(site, statement)
+    if statement.pending:
+        extra = {"period": period.label, "unsettled": some_of(statement.pending)}
+        log.warning("report written before its tickets are settled", extra=extra)
     with store.transaction() as connection:
-        if (memos.recall_locked(connection, _memo(period.kind)) or 0) < period.end:
-            memos.remember(connection, _memo(period.kind), period.end)
-            queue_points(connection, store.site, report)
+        if (memos.recall_locked(connection, memo) or 0) < period.end:
+            memos.remember(connection, memo, period.end)
+            if is_wanted:
+                queue_points(connection, site, statement)

@@ -48,8 +48,10 @@ def close(connection: Connection, closed: ClosedMonth) -> bool:
     return connection.scalar(statement, asdict(closed)) is not None
 
 
-def closed(connection: Connection) -> list[ClosedMonth]:
-    return [ClosedMonth(*row) for row in connection.execute(select(closed_months).order_by("month"))]
+def closed(connection: Connection, month: str | None = None) -> list[ClosedMonth]:
+    query = select(closed_months).order_by(closed_months.c.month)
+    query = query if month is None else query.where(closed_months.c.month == month)
+    return [ClosedMonth(*row) for row in connection.execute(query)]
 
 
 def rebase(connection: Connection, seen: ClosedMonth, basis: Plain) -> bool:

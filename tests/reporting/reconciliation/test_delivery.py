@@ -144,7 +144,7 @@ def test_a_period_that_has_not_ended_cannot_pass(monitored):
     start = datetime.now(UTC) - timedelta(days=16)
     store = monitored(simulate(1, 18, start=start))
     tomorrow = (start + timedelta(days=17)).date()
-    assert report_on(store, "daily", tomorrow).tanks[0].reason == "The period has not ended."
+    assert report_on(store, "daily", tomorrow).lines[0]["reason"] == "The period has not ended."
 
 
 @pytest.fixture

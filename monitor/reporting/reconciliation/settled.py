@@ -1,0 +1,78 @@
+"""How far a pool's books are settled with their tickets, and what is still pending."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from monitor.arrays import Ints
+from monitor.clock import from_datetime
+from monitor.config.site import Site
+from monitor.records import Records
+from monitor.reporting.reconciliation.history import stock_at
+from monitor.reporting.reconciliation.periods import Period
+from monitor.store.assets import AssetRecord
+from monitor.store.settlement import ledgers
+from monitor.store.store import Store
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a pool's settlement stands for one period."""
+
+    # None before it has begun.
+    horizon: int | None
+    is_settled: bool
+    # What the gauges show of the stock's change beyond the settled figures, in m³.
+    pending: float
+    # The tickets that came, or were corrected, too late for the ledger.
+    left_out: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Member:
+    """One tank of a group, with its stock at the group's opening and closing readings."""
+
+    asset: str
+    opening: float
+    closing: float
+
+
+def tickets_begin(site: Site) -> int:
+    since = site.movements and site.movements.since
+    return from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else 0
+
+
+def pools_of(site: Site, assets: Iterable[AssetRecord], end: int) -> dict[str, list[AssetRecord]]:
+    """For a period with that end. Before the tickets begin, each tank keeps its own books."""
+    pools = defaultdict(list)
+    for asset in assets if end > tickets_begin(site) else ():
+        if pool := site.pool_of(asset.name):
+            pools[pool].append(asset)
+    return pools
+
+
+def lags(horizon: int | None, tanks: Sequence[AssetRecord], time: int) -> bool:
+    """Readings up to that time are still to be settled. Tanks that have gone quiet leave none."""
+    return horizon is None or horizon < min(time, max(tank.last_time for tank in tanks))
+
+
+def settled_ledger(
+    store: Store, pool: str, tanks: Sequence[AssetRecord], period: Period
+) -> tuple[Ints, Records, Standing]:
+    with store.reading() as connection:
+        # The horizon comes first: if it moves meanwhile, settled figures are called pending, which is safe.
+        horizon = ledgers.horizons(connection).get(pool)
+        times, ledger = ledgers.between(connection, pool, period.start, period.end)
+        left_out = ledgers.tickets_left_out(connection, pool, period.start, period.end)
+    if not lags(horizon, tanks, period.end):
+        return times, ledger, Standing(horizon, True, 0.0, left_out)
+    since = int(times[-1]) if len(times) > 1 else period.start
+    pending = sum(stock_at(store, one.name, period.end) - stock_at(store, one.name, since) for one in tanks)
+    return times, ledger, Standing(horizon, False, pending, left_out)
+
+
+def members_of(store: Store, group: str, opening_time: int, closing_time: int) -> tuple[Member, ...]:
+    return tuple(
+        Member(tank, stock_at(store, tank, opening_time), stock_at(store, tank, closing_time))
+        for tank in store.site.groups.get(group, ())
+    )
