@@ -12,12 +12,14 @@ from monitor.alerts.timeline import patience
 from monitor.arrays import Floats
 from monitor.config.site import Site
 from monitor.operations.errors import NotFound
-from monitor.operations.incidents import list_incidents
-from monitor.operations.tanks import why_unjudged
+from monitor.operations.incidents import list_incidents, urgency
+from monitor.operations.tanks import why_unjudged, why_unsettled
 from monitor.operations.views import AssetView, IncidentView, ReadingView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
+from monitor.store.operators.handling import Selection
 from monitor.store.readings import Series
+from monitor.store.settlement import ledgers
 from monitor.store.store import Store
 
 _FROM_LEDGER = ("book_error_m3", "detectable_m3_per_day")
@@ -35,14 +37,15 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     """Worst first. The rest come by name, so that each keeps its place from one look to the next."""
     incidents_of = defaultdict(list)
     for incident in of_assets(list_incidents(store) if on_show is None else on_show):
-        incidents_of[incident.asset].append(incident)
+        for name in store.site.tanks_in(incident.asset):
+            incidents_of[name].append(incident)
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
     latest = dict(zip(series.readings.assets.tolist(), _latest(store.site, series), strict=True))
-    resting = store.out_of_service()
+    resting, horizons = store.out_of_service(), _horizons(store)
     views = [
-        _view(store.site, record, latest.get(record.name), incidents_of[record.name], record.name in resting)
-        for record in store.assets()
+        _view(store.site, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons)
+        for r in store.assets()
     ]
     return sorted(
         views,
@@ -53,8 +56,24 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
 def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_latest(store.site, store.before(record.name, record.last_time + 1)), None)
-    incidents = of_assets(list_incidents(store, asset=name))
-    return _view(store.site, record, latest, incidents, name in store.out_of_service())
+    incidents = incidents_on(store, name, "on_show")
+    return _view(store.site, record, latest, incidents, name in store.out_of_service(), _horizons(store))
+
+
+def incidents_on(
+    store: Store, name: str, selection: Selection, limit: int | None = None
+) -> list[IncidentView]:
+    """With those of its group, in the order of `list_incidents`."""
+    names = dict.fromkeys([name, store.site.pool_of(name) or name])
+    found = [one for asset in names for one in list_incidents(store, selection, asset=asset, limit=limit)]
+    return of_assets(sorted(found, key=urgency if selection == "on_show" else lambda one: (-one.raised,)))[
+        :limit
+    ]
+
+
+def _horizons(store: Store) -> dict[str, int]:
+    with store.reading() as connection:
+        return ledgers.horizons(connection) if store.site.movements else {}
 
 
 def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
@@ -80,12 +99,19 @@ def _naturally(name: str) -> str:
 
 
 def _view(
-    site: Site, record: AssetRecord, latest: _Latest | None, incidents: list[IncidentView], resting: bool
+    site: Site,
+    record: AssetRecord,
+    latest: _Latest | None,
+    incidents: list[IncidentView],
+    resting: bool,
+    horizons: dict[str, int],
 ) -> AssetView:
     overdue = not resting and now() - record.last_time > patience(site.spacing_of(record.source))
     reading, numbers = latest or (None, np.full(len(site.field_names), np.nan))
+    settled = horizons.get(site.pool_of(record.name) or "")
     unjudged = why_unjudged(site, record, numbers, overdue=overdue, resting=resting)
-    standing = {"overdue": overdue, "out_of_service": resting, "unjudged": unjudged}
+    unjudged = unjudged if unjudged and unjudged.ongoing else why_unsettled(site, record, settled) or unjudged
+    standing = {"overdue": overdue, "out_of_service": resting, "unjudged": unjudged, "settled_until": settled}
     return AssetView.model_validate(vars(record) | standing | {"latest": reading, "incidents": incidents})
 
 

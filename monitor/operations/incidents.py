@@ -30,7 +30,7 @@ def list_incidents(
     with store.reading() as connection:
         if selection == "on_show":
             found = sorted(handling.selected(connection, selection, now(), asset, kind), key=severity)
-            return sorted(_views(store.site, connection, found), key=_urgency)[offset:stop]
+            return sorted(_views(store.site, connection, found), key=urgency)[offset:stop]
         return _views(
             store.site,
             connection,
@@ -38,7 +38,7 @@ def list_incidents(
         )
 
 
-def _urgency(incident: IncidentView) -> tuple[bool, int, bool]:
+def urgency(incident: IncidentView) -> tuple[bool, int, bool]:
     return incident.state == "shelved", PRIORITIES.index(incident.priority), incident.acknowledged is not None
 
 

@@ -1,26 +1,34 @@
 """What an operator can do. Each action is stored with its entry in the audit trail, or not at all."""
 
+import heapq
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from connectors.errors import UserError
+from connectors.words import some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import ADOPTABLE, LOSSES
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.alerts.wording import KIND_NAMES
 from monitor.clock import DAY
+from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets import TicketBatch
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import stored_incident
+from monitor.operations.movements import places_of
+from monitor.operations.movements_entry import screened
 from monitor.operations.times import shown
-from monitor.operations.views import VerdictView
+from monitor.operations.views import EnteredView, VerdictView
 from monitor.store.assets import named
 from monitor.store.database import Connection, now, storable
 from monitor.store.incidents import request_acceptance
 from monitor.store.operators import handling, verdicts
 from monitor.store.operators.audit import Action, Entry, Via, record
 from monitor.store.operators.verdicts import Verdict
+from monitor.store.settlement import tickets
 from monitor.store.store import Store
 
 LONGEST_NAME, LONGEST_NOTE, LONGEST_SHELVING_DAYS = 256, 2000, 31
@@ -111,6 +119,42 @@ class Operator:
                 self._record(connection, "withdraw_verdict", verdict, note, verdict.start, verdict.end)
                 return VerdictView.model_validate(verdict)
         raise NotFound(f"there is no verdict {verdict_id}; it may have been changed or withdrawn")
+
+    def enter_tickets(self, batch: TicketBatch, note: str = "", *, only_new: bool = False) -> EnteredView:
+        """Takes the sound ones, and hands back the rest. `only_new` refuses a number that is in use."""
+        batch, note = screened(self._store, batch), _text(note, "note", LONGEST_NOTE)
+        places = set(places_of(self._store))
+        with self._store.transaction() as connection:
+            count = tickets.add(connection, batch.tickets, by=self._who)
+            histories = tickets.histories(connection, {ticket.id for ticket in batch.tickets})
+            firsts = {versions[0].ticket.serial for versions in histories.values()}
+            stored = (version.ticket for versions in histories.values() for version in versions)
+            # Nobody else can add one until this transaction ends.
+            new = heapq.nlargest(count, stored, key=lambda ticket: ticket.serial)[::-1]
+            corrected = [ticket for ticket in new if ticket.serial not in firsts]
+            if only_new and corrected:
+                raise NotApplicable(
+                    f"there is a ticket {corrected[0].id} already; correct that one, or give another number"
+                )
+            self._record_tickets(connection, new, firsts, places, note)
+        counts = {"entered": count - len(corrected), "corrected": len(corrected)}
+        return EnteredView.model_validate(
+            counts | {"unchanged": len(batch.tickets) - count, "rejected": batch.rejected}
+        )
+
+    def _record_tickets(
+        self, connection: Connection, new: Sequence[Ticket], firsts: set[int], places: set[str], note: str
+    ) -> None:
+        """One entry for each tank and action, so that a long file does not bury the trail."""
+        alike: dict[tuple[Action, str], list[Ticket]] = defaultdict(list)
+        for ticket in new:
+            change: Action = "cancel_ticket" if ticket.is_cancelled else "correct_ticket"
+            for place in sorted({ticket.origin, ticket.destination} & places) or [""]:
+                alike["enter_ticket" if ticket.serial in firsts else change, place].append(ticket)
+        for (action, place), own in alike.items():
+            times = min(ticket.start for ticket in own), max(ticket.end for ticket in own)
+            text = ": ".join(filter(None, (some_of([ticket.id for ticket in own], 5), note)))
+            record(connection, Entry(now(), self._who, self._via, action, place, None, *times, text))
 
     @contextmanager
     def _on_open(self, incident_id: str, verb: str) -> Iterator[tuple[Connection, Incident]]:

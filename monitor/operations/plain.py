@@ -2,19 +2,42 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from connectors.words import printable
+from connectors.words import printable, some_of
 from monitor.alerts.wording import KIND_NAMES, UNKNOWN, evidence_unit, how_much, measured, number, suspect_of
 from monitor.config.site import Site
+from monitor.inventory.matching.wording import STATE_NAMES, party_name, signed
 from monitor.operations.times import shown
-from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, SystemView, VerdictView
-from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words
+from monitor.operations.views import (
+    AssetView,
+    AuditView,
+    CounterpartyView,
+    EnteredView,
+    IncidentView,
+    MatchView,
+    ReadingView,
+    SystemView,
+    TicketVersionView,
+    VerdictView,
+)
+from monitor.operations.wording import (
+    ACTION_NAMES,
+    condition,
+    entered_in_words,
+    outlook,
+    quantity_in_words,
+    state_in_words,
+)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+def _table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], figures: Sequence[str] = ()
+) -> Iterator[str]:
     cells = [[printable(UNKNOWN if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
+    aligns = [str.rjust if name in figures else str.ljust for name in header]
     for row in cells if len(cells) > 1 else [["None."]]:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        padded = (align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=False))
+        yield "  ".join(padded).rstrip()
 
 
 def _real(real: bool) -> str:
@@ -107,6 +130,75 @@ def verdicts(found: Sequence[VerdictView], site: Site) -> Iterator[str]:
         for v in found
     )
     return _table(("NUMBER", "ASSET", "VERDICT", "FROM", "TO", "INCIDENT", "WHO", "NOTE"), rows)
+
+
+def movements(found: Sequence[MatchView], site: Site) -> Iterator[str]:
+    unit = site.units.volume
+    rows = (
+        (
+            m.asset,
+            shown(m.start, site),
+            shown(m.end, site),
+            STATE_NAMES[m.state],
+            *(signed(figure, unit) for figure in (m.gauge_m3, m.ticket_m3, m.difference_m3)),
+            signed(m.tolerance_m3 if m.tickets else None, unit, ""),
+            "; ".join(
+                filter(None, (some_of(list(map(party_name, m.parties))), some_of(m.tickets), m.reason))
+            ),
+        )
+        for m in found
+    )
+    figures = (f"GAUGE, {unit.symbol}", "TICKETS", "DIFFERENCE", "TOLERANCE")
+    return _table(("TANK", "FROM", "TO", "STATE", *figures, "DETAILS"), rows, figures)
+
+
+def counterparties(found: Sequence[CounterpartyView], site: Site) -> Iterator[str]:
+    unit = site.units.volume
+    rows = (
+        (
+            party_name(t.party),
+            t.movements,
+            t.out_of_tolerance,
+            signed(t.quantity_m3, unit, ""),
+            signed(t.difference_m3, unit),
+            signed(t.percent),
+            signed(t.standard_error_percent, None, ""),
+            f"steadily {'short' if (t.percent or 0) < 0 else 'over'}" if t.stands_out else "",
+        )
+        for t in found
+    )
+    figures = (
+        "MOVEMENTS",
+        "OUT OF TOLERANCE",
+        f"QUANTITY, {unit.symbol}",
+        "DIFFERENCE",
+        "SHARE",
+        "STD ERROR",
+    )
+    return _table(("COUNTERPARTY", *figures, ""), rows, figures)
+
+
+def ticket_versions(found: Sequence[TicketVersionView], site: Site) -> Iterator[str]:
+    rows = (
+        (
+            f"{v.version}{', in force' if v.in_force else ''}",
+            shown(v.start, site),
+            shown(v.end, site),
+            v.origin,
+            v.destination,
+            quantity_in_words(v, site.units),
+            v.party or None,
+            shown(v.entered, site),
+            v.who or f"source {v.source}",
+        )
+        for v in found
+    )
+    return _table(("VERSION", "START", "END", "FROM", "TO", "QUANTITY", "PARTY", "ENTERED", "BY"), rows)
+
+
+def entered(outcome: EnteredView) -> Iterator[str]:
+    yield f"{entered_in_words(outcome)}."
+    yield from (printable(f"  {row.where}: {row.reason}") for row in outcome.rejected)
 
 
 def audit(found: Sequence[AuditView], site: Site) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from monitor.arrays import Floats
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY, HOUR, span
 from monitor.config.site import Site
 from monitor.engine.lapses import lacks_inventory, lapse_in
 from monitor.engine.unconfirmed import unconfirmed_in
@@ -16,6 +16,8 @@ from monitor.store.store import Store
 
 # How far back a tank's page looks for unconfirmed movements.
 _RECENT, _MOST_READINGS = 30 * DAY, 10_000
+# Beside two readings: the time in which tickets are polled and the settlement takes its turn.
+_MARGIN = 2 * HOUR
 
 
 def why_unjudged(
@@ -31,6 +33,24 @@ def why_unjudged(
     if reason := ongoing or day.prevailing:
         return _view(reason, ongoing=bool(ongoing), hours=lapse and min(lapse.length, DAY) / HOUR)
     return None
+
+
+def why_unsettled(site: Site, record: AssetRecord, horizon: int | None) -> UnjudgedView | None:
+    """The settlement runs `due` behind the readings. Further behind, the tank's movements go unchecked."""
+    if site.movements is None or not site.pool_of(record.name):
+        return None
+    spacing = site.spacing_of(record.source)
+    # One that has not begun has all the readings since the warm-up before it.
+    behind = (record.readings - record.warmup) * spacing if horizon is None else record.last_time - horizon
+    if behind <= span(site.movements.due) + 2 * spacing + _MARGIN:
+        return None
+    return UnjudgedView(
+        code="settlement_behind",
+        reason="its settlement is behind, so its movements are not checked against their tickets",
+        remedy="Check that the daemon runs, and that the tickets and all its group's readings come in.",
+        ongoing=True,
+        hours=None,
+    )
 
 
 def _view(reason: Unjudged, *, ongoing: bool = True, hours: float | None = None) -> UnjudgedView:

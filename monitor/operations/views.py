@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, Wit
 from monitor.alerts.incident import Priority
 from monitor.alerts.registry import KindName
 from monitor.clock import iso
+from monitor.inventory.matching.movements import MovementState
 from monitor.store.operators.audit import Action, Via
 
 
@@ -138,9 +139,11 @@ class AssetView(View):
     """Someone has accepted its silence, so it is not overdue. Its next reading ends that."""
     unjudged: UnjudgedView | None
     """Why a loss from this tank would go unseen. Null while it is judged, and for other assets."""
+    settled_until: Time | None
+    """Its readings up to this time have been judged with their tickets. Null if it takes none."""
     latest: ReadingView | None
     incidents: list[IncidentView]
-    """Those on show, worst first."""
+    """Those on show, worst first, with those of its group."""
 
 
 class EstimateView(View):
@@ -188,6 +191,75 @@ class TankView(View):
     unconfirmed_since: Time
 
 
+class MatchView(View):
+    """A movement. Volumes are positive into the tank, so a negative difference is a loss."""
+
+    asset: str
+    """The tank, or the group where a ticket names that."""
+    start: Time
+    end: Time
+    """The readings before and after it, or its tickets' times where those go further."""
+    state: MovementState
+    reason: str
+    gauge_m3: Number
+    ticket_m3: Number
+    difference_m3: Number
+    tolerance_m3: Number
+    due: Time
+    """When its tickets must be in."""
+    tickets: list[str]
+    parties: list[str]
+
+
+class CounterpartyView(View):
+    party: str | None
+    """Null for the movements that several parties share."""
+    movements: int
+    tickets: int
+    out_of_tolerance: int
+    quantity_m3: Number
+    difference_m3: Number
+    percent: Number
+    standard_error_percent: Number
+    """Null for a single movement."""
+    stands_out: bool
+    """The difference is beyond chance, and more than 0.2%."""
+
+
+class TicketVersionView(View):
+    id: str
+    version: int
+    in_force: bool
+    cancelled: bool
+    start: Time
+    end: Time
+    origin: str
+    destination: str
+    volume_m3: Number
+    """Null for a mass without a density."""
+    mass_t: Number
+    party: str
+    posted: Time | None
+    entered: Time
+    source: str | None
+    who: str | None
+    """The person who entered it. Null if it came from a source."""
+
+
+class RejectedRowView(View):
+    where: str
+    reason: str
+    text: str
+
+
+class EnteredView(View):
+    entered: int
+    corrected: int
+    """New versions of known tickets, with cancellations."""
+    unchanged: int
+    rejected: list[RejectedRowView]
+
+
 class AuditView(View):
     time: Time
     who: str
@@ -196,9 +268,9 @@ class AuditView(View):
     asset: str
     incident: str | None
     start: Time | None
-    """Start of a verdict's window."""
+    """Start of a verdict's window, of the tickets, or of the month."""
     end: Time | None
-    """End of a verdict's window, or of shelving."""
+    """End of the same, or of shelving."""
     note: str
 
 

@@ -1,7 +1,9 @@
 """Operators' actions, and the states of incidents and assets, in words."""
 
-from monitor.alerts.wording import KIND_NAMES
-from monitor.operations.views import AssetView, IncidentView, UnjudgedView
+from connectors.words import counted
+from monitor.alerts.wording import KIND_NAMES, measured
+from monitor.config.display import UnitSettings
+from monitor.operations.views import AssetView, EnteredView, IncidentView, TicketVersionView, UnjudgedView
 from monitor.store.operators.audit import Action
 
 ACTION_NAMES: dict[Action, str] = {
@@ -13,6 +15,10 @@ ACTION_NAMES: dict[Action, str] = {
     "mark_real": "Marked as real",
     "mark_false": "Marked as false",
     "withdraw_verdict": "Verdict withdrawn",
+    "enter_ticket": "Ticket entered",
+    "correct_ticket": "Ticket corrected",
+    "cancel_ticket": "Ticket cancelled",
+    "close_month": "Month closed",
 }
 
 
@@ -54,3 +60,18 @@ def condition(asset: AssetView) -> str:
     if asset.unjudged:
         return unjudged_in_words(asset.unjudged)
     return "Not scored" if asset.latest is None or asset.latest.score is None else "No incident"
+
+
+def quantity_in_words(version: TicketVersionView, units: UnitSettings) -> str:
+    amounts = (version.mass_t, units.mass), (version.volume_m3, units.volume)
+    return ", ".join(measured(amount, unit, 7) for amount, unit in amounts if amount) or "Cancelled"
+
+
+def entered_in_words(outcome: EnteredView) -> str:
+    others = {
+        "corrected": outcome.corrected,
+        "unchanged": outcome.unchanged,
+        "rejected": len(outcome.rejected),
+    }
+    parts = (f"{count:,} {what}" for what, count in others.items() if count)
+    return ", ".join([f"{counted(outcome.entered, 'ticket')} entered", *parts])

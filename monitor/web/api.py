@@ -28,7 +28,7 @@ from monitor.web.rendering import TheStore, operator_of
 
 LimitQuery = Annotated[int, Query(ge=1, le=10_000)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-_NOBODY = "anonymous"
+NOBODY = "anonymous"
 
 
 class Problem(BaseModel):
@@ -40,7 +40,7 @@ class Problem(BaseModel):
 class Signed(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    who: str = _NOBODY
+    who: str = NOBODY
     """The name for the audit trail. A login overrides it."""
     note: str = ""
 
@@ -166,7 +166,7 @@ def import_verdicts(
     store: TheStore,
     file: UploadFile,
     date_order: Literal["dmy", "mdy"] | None = None,
-    who: str = _NOBODY,
+    who: str = NOBODY,
 ) -> list[VerdictView]:
     """Take every row or none, from a table of `asset`, `start`, `end`, `verdict` and `note`."""
     events = past_events.read_events(store, file.file, file.filename or "the file", date_order)

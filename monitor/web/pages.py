@@ -1,18 +1,21 @@
 """The pages that operators look at."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
 
 from monitor.alerts.registry import ADOPTABLE, KindName
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.clock import HOUR, MINUTE
 from monitor.operations import assets, incidents, records, tanks
+from monitor.operations.movements import movements_during, pending_movements
 from monitor.store.database import now
 from monitor.store.operators.handling import Selection
 from monitor.web import plots
 from monitor.web.glance import glance
-from monitor.web.rendering import TheStore, page
+from monitor.web.rendering import TheStore, link, page
 
 router = APIRouter()
 Start = Annotated[int, Query(alias="from", ge=0, le=10**9)]
@@ -28,6 +31,7 @@ def overview(request: Request, store: TheStore, q: str = "", start: Start = 0) -
     every = assets.list_assets(store, on_show)
     found = [asset for asset in every if q.strip().casefold() in asset.name.casefold()]
     active = [incident for incident in on_show if incident.state != "shelved"]
+    pending = pending_movements(store)
     return page(
         request,
         "overview.html",
@@ -35,6 +39,8 @@ def overview(request: Request, store: TheStore, q: str = "", start: Start = 0) -
         assets=every,
         tiles=[glance(store.site, asset) for asset in found[start : start + TILES_PER_PAGE]],
         paging=(start, TILES_PER_PAGE, len(found) > start + TILES_PER_PAGE),
+        pending=pending,
+        pending_on=Counter(tank for movement in pending for tank in movement.tanks),
         urgent=active[:_MOST_URGENT],
         active=len(active),
         unseen=sum(incident.acknowledged is None for incident in active),
@@ -52,6 +58,8 @@ def asset(
     length: str = "",
     end: Annotated[int | None, Query(gt=-(2**55), lt=2**55)] = None,
 ) -> Response:
+    if name in store.site.groups:
+        return RedirectResponse(link("/movements", asset=name), 303)
     record = assets.stored_asset(store, name)
     lengths, usual = plots.lengths_for(store.site, record)
     length = length if length in lengths else usual
@@ -63,7 +71,8 @@ def asset(
         tank=tanks.one_tank(store, record) if store.site.inventory_of(name) else None,
         plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
         window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
-        incidents=assets.of_assets(incidents.list_incidents(store, "cleared", asset=name, limit=_RECENT)),
+        incidents=assets.incidents_on(store, name, "cleared", _RECENT),
+        pending=pending_movements(store, name),
         trail=records.audit_trail(store, asset=name, limit=_RECENT),
     )
 
@@ -101,6 +110,7 @@ def incident(request: Request, store: TheStore, key: str) -> Response:
         incident=view,
         has_asset=record is not None,
         plot=record and stored and plots.plot_around(store, record, stored, key_readings),
+        movements=movements_during(store, view)[:_RECENT],
         adoptable=view.kind in ADOPTABLE,
         shelve_until=now() + _USUAL_SHELVING,
         trail=records.audit_trail(store, incident=key),

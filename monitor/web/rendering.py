@@ -15,7 +15,15 @@ from monitor.alerts.wording import evidence_unit, reference_of
 from monitor.clock import in_words, to_datetime
 from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
-from monitor.operations.wording import ACTION_NAMES, condition, outlook, state_in_words, unjudged_in_words
+from monitor.operations.wording import (
+    ACTION_NAMES,
+    condition,
+    entered_in_words,
+    outlook,
+    quantity_in_words,
+    state_in_words,
+    unjudged_in_words,
+)
 from monitor.reporting.charts.pages import environment
 from monitor.store.database import now
 from monitor.store.operators.audit import Via
@@ -59,11 +67,16 @@ def templates(site: Site, label: str) -> Environment:
         state_in_words=state_in_words,
         condition=condition,
         outlook=outlook,
+        entered_in_words=entered_in_words,
+        quantity_in_words=partial(quantity_in_words, units=site.units),
         unjudged_in_words=unjudged_in_words,
     )
     pages.globals.update(
         link=link,
         label=label,
+        takes_tickets=site.movements is not None,
+        groups=site.groups,
+        pool_of=site.pool_of,
         unit_of=site.unit_of,
         evidence_unit=partial(evidence_unit, site),
         reference_of=partial(reference_of, site),

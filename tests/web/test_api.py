@@ -15,6 +15,8 @@ def test_the_public_routes(web):
         *(f"get {path}" for path in ("verdicts", "audit", "system", "report")),
         *(f"post incidents/{{id}}/{do}" for do in ("acknowledge", "shelve", "unshelve", "accept", "verdict")),
         *(f"post {path}" for path in ("verdicts", "verdicts/import", "verdicts/{id}/withdraw")),
+        *(f"get {path}" for path in ("movements", "counterparties", "ticket", "books")),
+        *(f"post {path}" for path in ("tickets", "tickets/import", "books/{month}/close")),
     }
 
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,9 @@ class InjectChoice(StrEnum):
     theft = "theft"
 
 
+Tickets = Annotated[
+    Path | None, typer.Option(metavar="TICKETS", help="A file of tickets, to check each movement against.")
+]
 _TEST = "Test the detector on this history"
 Inject = Annotated[
     InjectChoice | None,
@@ -49,6 +53,7 @@ def replay(
     file: ReadingsFile,
     config: SiteFile,
     out: OutFolder,
+    movements: Tickets = None,
     inject: Inject = None,
     inject_asset: InjectAsset = None,
     inject_at: InjectAt = None,
@@ -70,7 +75,7 @@ def replay(
     with progress_bar("Replaying", file.stat().st_size) as advance:
         if inject:
             injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
-        summary = replay_file(file, site, out, advance=advance, injection=injection)
+        summary = replay_file(file, site, out, advance=advance, injection=injection, tickets=movements)
     typer.echo("\n".join(summary.lines()))
 
 

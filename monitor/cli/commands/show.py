@@ -47,7 +47,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="show")
 
 
-def _print(
+def print_views(
     found: View | Sequence[View], style: ShowFormat, site: Site, lines: Callable[[Any, Site], Iterable[str]]
 ) -> None:
     from pydantic_core import to_jsonable_python
@@ -67,7 +67,7 @@ def assets(config: SiteFile, style: Style = ShowFormat.text) -> None:
     from monitor.operations.assets import list_assets
 
     with store_of(config) as store:
-        _print(list_assets(store), style, store.site, plain.assets)
+        print_views(list_assets(store), style, store.site, plain.assets)
 
 
 @group.command()
@@ -87,7 +87,7 @@ def readings(
     with store_of(config) as store:
         first, last = (None if text is None else entered(text, store.site) for text in (start, end))
         found = list_readings(store, asset, first, last, limit)
-        _print(found, style, store.site, partial(plain.readings, asset=asset))
+        print_views(found, style, store.site, partial(plain.readings, asset=asset))
 
 
 @group.command()
@@ -105,7 +105,7 @@ def incidents(
     from monitor.operations.incidents import list_incidents
 
     with store_of(config) as store:
-        _print(
+        print_views(
             list_incidents(store, selection.value, asset=asset, limit=limit),
             style,
             store.site,
@@ -120,7 +120,7 @@ def incident(incident: IncidentId, config: SiteFile, style: Style = ShowFormat.t
     from monitor.operations.incidents import one_incident
 
     with store_of(config) as store:
-        _print(one_incident(store, incident), style, store.site, plain.incident)
+        print_views(one_incident(store, incident), style, store.site, plain.incident)
 
 
 @group.command()
@@ -130,7 +130,7 @@ def verdicts(config: SiteFile, asset: AssetOption = None, style: Style = ShowFor
     from monitor.operations.records import list_verdicts
 
     with store_of(config) as store:
-        _print(list_verdicts(store, asset), style, store.site, plain.verdicts)
+        print_views(list_verdicts(store, asset), style, store.site, plain.verdicts)
 
 
 @group.command()
@@ -142,7 +142,7 @@ def audit(
     from monitor.operations.records import audit_trail
 
     with store_of(config) as store:
-        _print(audit_trail(store, asset=asset, limit=limit), style, store.site, plain.audit)
+        print_views(audit_trail(store, asset=asset, limit=limit), style, store.site, plain.audit)
 
 
 @group.command()
@@ -151,4 +151,4 @@ def system(config: SiteFile, style: Style = ShowFormat.text) -> None:
     from monitor.operations import plain, records
 
     with store_of(config) as store:
-        _print(records.system(store), style, store.site, plain.system)
+        print_views(records.system(store), style, store.site, plain.system)

@@ -1,7 +1,7 @@
 """report.html: which tank, since when, how much, and is it the product or the gauge?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from monitor.alerts.incident import Incident
@@ -11,6 +11,8 @@ from monitor.config.site import Site
 from monitor.engine.outcome import Refit, Scores
 from monitor.engine.tank_history import TankHistory
 from monitor.ingest.readings import Readings
+from monitor.inventory.matching.movements import Movement, count_states
+from monitor.inventory.matching.parties import totals_by_party
 from monitor.reporting.charts.figure import Marks, figure
 from monitor.reporting.charts.pages import environment, plotly_script
 from monitor.reporting.charts.recorder import Recorder
@@ -18,6 +20,7 @@ from monitor.reporting.charts.summary import AssetSummary
 
 # These bound the file's size. The CSV files beside it are complete.
 _MOST_INCIDENTS, _MOST_LISTED, _MOST_PLOTTED, _MOST_NOTES = 300, 1000, 100, 100
+_MOST_MOVEMENTS = 30
 _SPANS_IN_ALL, _MOST_SPANS_EACH = 50_000, 4096
 _PLOTLY_GOES_HERE = "<!-- plotly -->"
 
@@ -39,6 +42,7 @@ class HistoryReport:
         notes: Iterable[str] = (),
         warnings: Iterable[str] = (),
         tanks: Mapping[str, TankHistory] | None = None,
+        movements: Sequence[Movement] | None = None,
         timed: bool = True,
     ) -> None:
         """Write one file that needs nothing else. Unless `timed`, times are row numbers."""
@@ -46,7 +50,8 @@ class HistoryReport:
         ranked = sorted(incidents, key=severity)
         incidents_of, refits_of = defaultdict(list), defaultdict(list)
         for incident in ranked:
-            incidents_of[incident.asset].append(incident)
+            for asset in self._site.tanks_in(incident.asset):
+                incidents_of[asset].append(incident)
         for refit in refits:
             refits_of[refit.asset].append(refit)
         instances = self._site.instance_names
@@ -69,6 +74,7 @@ class HistoryReport:
             assets=assets[:_MOST_LISTED],
             figures=figures,
             anchors={asset.trace.asset: f"asset-{index}" for index, asset in enumerate(plotted)},
+            movements=None if movements is None else _movements(movements),
             warnings=list(warnings),
             tanks=tanks or {},
             notes=list(notes)[:_MOST_NOTES],
@@ -77,6 +83,16 @@ class HistoryReport:
         with path.open("wb") as file:
             file.writelines([before.encode(), b"<script>", plotly_script().read_bytes(), b"</script>"])
             file.write(after.encode())
+
+
+def _movements(movements: Sequence[Movement]) -> dict[str, object]:
+    findings = [found for found in movements if found.state in ("undocumented", "out_of_tolerance")]
+    findings.sort(key=lambda found: -abs(found.difference_m3 if found.legs else found.gauge_m3))
+    return {
+        "states": count_states(movements),
+        "largest": findings[:_MOST_MOVEMENTS],
+        "totals": totals_by_party(movements)[:_MOST_MOVEMENTS],
+    }
 
 
 def _totals(assets: list[AssetSummary], incidents: list[Incident]) -> dict[str, object]:

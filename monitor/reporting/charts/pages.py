@@ -11,6 +11,7 @@ from connectors.words import counted
 from monitor.alerts import wording
 from monitor.clock import in_words
 from monitor.config.display import UnitSettings
+from monitor.inventory.matching.wording import STATE_NAMES, party_name, signed, states_in_words
 from monitor.reporting.charts.estimates import estimate_rows
 
 STATIC = Path(__file__).with_name("static")
@@ -39,6 +40,9 @@ def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> E
         hundredths=wording.hundredths,
         counted=counted,
         in_words=in_words,
+        states_in_words=states_in_words,
+        signed=signed,
+        party_name=party_name,
     )
     pages.globals.update(
         zone=zone,
@@ -46,6 +50,7 @@ def environment(zone: ZoneInfo | None, units: UnitSettings, *packages: str) -> E
         how_much=partial(wording.how_much, units=units),
         estimate_rows=partial(estimate_rows, units=units),
         kind_names=wording.KIND_NAMES,
+        state_names=STATE_NAMES,
         suspect_of=wording.suspect_of,
     )
     pages.globals["static_text"] = lambda name: (STATIC / name).read_text("utf-8")

@@ -7,9 +7,22 @@ from monitor.config.site import Site
 from monitor.engine.injection import Injection
 from monitor.engine.replay import Replay
 from monitor.ingest.history import History
+from monitor.inventory.matching.movements import count_states
+from monitor.inventory.matching.parties import totals_by_party
 from monitor.reporting.charts.history_report import HistoryReport
 from monitor.reporting.results.alerts_table import alerts_csv
-from monitor.reporting.results.folder import ALERTS, REPORT, SCORES, Summary, drafts_for
+from monitor.reporting.results.folder import (
+    ALERTS,
+    MOVEMENTS,
+    PARTIES,
+    REJECTED,
+    REPORT,
+    SCORES,
+    Summary,
+    drafts_for,
+)
+from monitor.reporting.results.movements_table import movements_csv, rejected_csv, totals_csv
+from monitor.reporting.results.paperwork import Paperwork
 from monitor.reporting.results.scores_table import append_scores
 
 
@@ -21,19 +34,34 @@ def replay_file(
     advance: Callable[[int], None] | None = None,
     injection: Injection | None = None,
     title: str = "",
+    tickets: Path | None = None,
 ) -> Summary:
-    history, replay = History(file, site, advance=advance), Replay(site, file.name)
+    paperwork = Paperwork(tickets, site) if tickets else None
+    history = History(file, site, advance=advance)
+    replay = Replay(site, file.name, paperwork.versions) if paperwork else Replay(site, file.name)
     report = HistoryReport(site, title or f"Replay of {file.name}")
-    with drafts_for(out, file) as drafts:
+    with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
             for readings, scores in replay.run(map(injection.apply, history) if injection else history):
                 append_scores(scores_file, site.instance_names, readings, scores)
                 report.add(readings, scores)
+                if paperwork:
+                    paperwork.add(readings, scores)
         incidents = replay.incidents()
         notes, warnings = history.notes(replay.texts), replay.warnings()
-        tanks = replay.tanks()
+        tanks, tables, movements = replay.tanks(), {ALERTS: alerts_csv(incidents)}, None
         test = [injection.result(incidents, tanks[injection.asset].unconfirmed.found)] if injection else []
-        (drafts / ALERTS).write_text(alerts_csv(incidents), encoding="utf-8", newline="")
+        if paperwork:
+            movements, rejected = paperwork.movements(), paperwork.rejected()
+            tables[MOVEMENTS], tables[REJECTED] = movements_csv(movements), rejected_csv(rejected)
+            tables[PARTIES] = totals_csv(totals_by_party(movements))
+            warnings += paperwork.warnings(rejected)
+        elif site.movements:
+            warnings.append(
+                "no movement was checked against a ticket; give the tickets with --movements FILE"
+            )
+        for name, table in tables.items():
+            (drafts / name).write_text(table, encoding="utf-8", newline="")
         report.write(
             drafts / REPORT,
             incidents=incidents,
@@ -41,7 +69,9 @@ def replay_file(
             notes=notes + test,
             warnings=warnings,
             tanks=tanks,
+            movements=movements,
         )
-    return Summary(
-        out, replay.readings, len(replay.fleet), replay.outliers, incidents, notes + warnings + test
-    )
+    sizes, states = (replay.readings, len(replay.fleet), replay.outliers), None
+    if movements is not None:
+        states = count_states(movements)
+    return Summary(out, *sizes, incidents, notes + warnings + test, states)

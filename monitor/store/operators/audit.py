@@ -16,6 +16,10 @@ Action = Literal[
     "mark_real",
     "mark_false",
     "withdraw_verdict",
+    "enter_ticket",
+    "correct_ticket",
+    "cancel_ticket",
+    "close_month",
 ]
 Via = Literal["console", "api", "cli", "daemon"]
 
@@ -28,7 +32,7 @@ class Entry:
     action: Action
     asset: str
     incident: str | None
-    # A verdict's window; `end` is also when shelving ends.
+    # A verdict's window, the times of tickets, or a month; `end` is also when shelving ends.
     start: int | None
     end: int | None
     note: str

@@ -18,16 +18,18 @@
     }
     if (response.status === 401) throw new Error("Your login has ended; reload the page to log in.");
     const page = new DOMParser().parseFromString(text, "text/html");
-    if (response.ok) return page;
+    if (response.ok) return Object.assign(page, { address: response.url });
     throw new Error(page.getElementById("problem")?.textContent ?? `tankwatch answers with error ${response.status}.`);
   }
 
   const identity = (control) => `${control.getAttribute("href")} ${control.name} ${control.value}`;
 
-  // Keeps the keyboard's place, the ticks and the plot's zoom.
+  // Keeps the keyboard's place, the ticks, what is unfolded and the plot's zoom.
   function replace(part, fresh) {
     const focused = part.contains(document.activeElement) && identity(document.activeElement);
     const ticked = new Set(all("input:checked", part).map(identity));
+    const unfolded = new Set(all("details[open]", part).map((details) => details.textContent));
+    for (const details of all("details", fresh)) details.open ||= unfolded.has(details.textContent);
     const plot = part.querySelector(".plot"), place = fresh.querySelector(".plot");
     if (plot && place) place.replaceWith(plot);
     part.replaceChildren(...fresh.childNodes);
@@ -63,12 +65,12 @@
   async function send(form, button) {
     form.querySelector(".refusal")?.remove();
     const body = new FormData(form, button);
-    if (body.has("who")) localStorage.setItem(NAME_KEY, body.get("who"));
     form.ariaBusy = "true";
     try {
-      await ask(form.action, { method: "POST", body });
+      const { address } = await ask(form.action, { method: "POST", body });
       form.reset();
-      location.reload();
+      if (form.dataset.action === "follow") location.assign(address);
+      else location.reload();
     } catch (error) {
       const refusal = Object.assign(document.createElement("p"), { className: "refusal", role: "alert" });
       refusal.textContent = `Not confirmed. ${error.message}`;
@@ -79,6 +81,7 @@
   }
 
   document.addEventListener("submit", (event) => {
+    if (event.target.elements.who) localStorage.setItem(NAME_KEY, event.target.elements.who.value);
     if (!event.target.matches("[data-action]")) return;
     event.preventDefault();
     const question = event.submitter?.dataset.confirm;

@@ -1,0 +1,190 @@
+"""A pool's movements: the gauge's figure, the tickets', and whether they agree."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from monitor.clock import from_datetime, span
+from monitor.config.site import Site
+from monitor.ingest.ticket import Ticket
+from monitor.inventory.matching.gauged import Gauged
+from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Stretch, chains, joined, ticketed
+from monitor.inventory.matching.unticketed import noise_of, runs
+from monitor.inventory.noise import GATE
+
+MovementState = Literal["matched", "pending", "undocumented", "out_of_tolerance", "unknown"]
+# Of the quantity: what a measuring system for ships, rail cars and trucks may be off (class 0.5 of
+# Directive 2014/32/EU, MI-005). It is also the customary allowance on a cargo.
+TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Volumes are positive inwards, so a negative difference is a loss. NaN is unknown."""
+
+    pool: str
+    # The tank, or the group where the tickets name that.
+    asset: str
+    tanks: Sequence[str]
+    # The readings before and after it, or its tickets' times where those go further.
+    start: int
+    end: int
+    legs: Sequence[Leg]
+    gauge_m3: float
+    # The standard deviation of the gauge's figure.
+    noise_m3: float
+    tolerance_m3: float
+    # When its tickets must be in.
+    due: int
+    state: MovementState
+    # Why it is in that state, where the figures do not say.
+    reason: str
+
+    @property
+    def ticket_m3(self) -> float:
+        return _net(self.legs) if self.legs else math.nan
+
+    @property
+    def difference_m3(self) -> float:
+        return self.gauge_m3 - self.ticket_m3
+
+    @property
+    def quantity_m3(self) -> float:
+        return sum(leg.volume_m3 for leg in self.legs)
+
+    @property
+    def tickets(self) -> list[str]:
+        return list(dict.fromkeys(leg.ticket.id for leg in self.legs))
+
+    @property
+    def parties(self) -> list[str]:
+        return sorted({leg.party for leg in self.legs})
+
+
+def count_states(movements: Iterable[Movement]) -> dict[str, int]:
+    counts = Counter[str](movement.state for movement in movements)
+    return {state: counts[state] for state in get_args(MovementState)}
+
+
+def _net(legs: Iterable[Leg]) -> float:
+    return sum(leg.volume_m3 if leg.is_receipt else -leg.volume_m3 for leg in legs)
+
+
+def movements_of(
+    site: Site, pool: str, gauges: Mapping[str, Gauged], tickets: Iterable[Ticket], now: int
+) -> list[Movement]:
+    """Oldest first. `gauges` has each of the pool's tanks, and `tickets` are those in force."""
+    return _Matching(site, pool, gauges, tickets, now).movements()
+
+
+class _Matching:
+    def __init__(
+        self, site: Site, pool: str, gauges: Mapping[str, Gauged], tickets: Iterable[Ticket], now: int
+    ) -> None:
+        assert site.movements
+        self._pool, self._gauges, self._now = pool, gauges, now
+        self._due, self._slack = span(site.movements.due), span(site.movements.slack)
+        self._places = {pool: list(gauges)} | {tank: [tank] for tank in gauges}
+        self._stretches = ticketed(self._legs(tickets), gauges, self._slack)
+        covered = {tank: np.zeros(len(gauged.change), bool) for tank, gauged in gauges.items()}
+        for own in (own for stretch in self._stretches for own in stretch.spans):
+            covered[own.tank][own.first : own.last] = True
+        self._noise = {tank: noise_of(gauged, covered[tank]) for tank, gauged in gauges.items()}
+        since = site.movements.since
+        first = from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else -math.inf
+        for tank, gauged in gauges.items():
+            found = runs(tank, gauged, self._noise[tank], covered[tank])
+            self._stretches += [Stretch([run]) for run in found if run.start >= first]
+
+    def _legs(self, tickets: Iterable[Ticket]) -> Iterator[Leg]:
+        for ticket in tickets:
+            for place, is_receipt in ((ticket.origin, False), (ticket.destination, True)):
+                if tanks := self._places.get(place):
+                    volume = ticket.volume_m3 or (ticket.mass_t or 0) / self._density(tanks, ticket.end)
+                    yield Leg(ticket, place, tanks, is_receipt, volume)
+
+    def _density(self, tanks: Sequence[str], time: int) -> float:
+        read = (gauged for tank in tanks if len((gauged := self._gauges[tank]).times))
+        known = [density for gauged in read if (density := float(gauged.density[gauged.nearest(time)])) > 0]
+        return sum(known) / len(known) if known else math.nan
+
+    def movements(self) -> list[Movement]:
+        """Neighbours that both disagree are one movement: a ticket has the wrong times, or is missing."""
+        judged = {id(stretch): self._judge(stretch) for stretch in self._stretches}
+        open_ = [s for s in self._stretches if judged[id(s)].state not in ("matched", "unknown")]
+        for chain in chains(open_, touching=True):
+            whole = joined(chain)
+            if len(chain) > 1 and whole.legs and whole.end - whole.start <= LONGEST_CHAIN:
+                for part in chain[1:]:
+                    del judged[id(part)]
+                judged[id(chain[0])] = self._judge(whole)
+        return sorted(judged.values(), key=lambda found: (found.start, found.end, found.asset))
+
+    def _judge(self, stretch: Stretch) -> Movement:
+        legs = stretch.legs
+        tanks = sorted({own.tank for own in stretch.spans}.union(*(leg.tanks for leg in legs)))
+        ends = (self._noise[own.tank][row] for own in stretch.spans for row in (own.first, own.last))
+        noise, due = math.hypot(*ends), stretch.end + self._due
+        tolerance = GATE * noise + TOLERANCE * sum(leg.volume_m3 for leg in legs) + stretch.doubt
+        if verdict := self._unmeasured(stretch, due):
+            gauge = noise = tolerance = math.nan
+        else:
+            gauge, rises, falls = self._flows(stretch)
+            verdict = _compare(legs, gauge, (rises, falls), tolerance, is_due=self._now > due)
+        asset = tanks[0] if len(tanks) == 1 else self._pool
+        times = stretch.start, stretch.end
+        return Movement(self._pool, asset, tanks, *times, legs, gauge, noise, tolerance, due, *verdict)
+
+    def _unmeasured(self, stretch: Stretch, due: int) -> tuple[MovementState, str] | None:
+        for own in stretch.spans:
+            if self._gauges[own.tank].has_fault(own.first, own.last):
+                return "unknown", f"the gauge of {own.tank} was stuck or implausible"
+        for ticket, tank in ((leg.ticket, tank) for leg in stretch.legs for tank in leg.tanks):
+            gauged = self._gauges[tank]
+            first, last = gauged.around(ticket.start - self._slack, ticket.end + self._slack)
+            if first < 0:
+                return "unknown", f"{tank} has no judged reading before it"
+            if last == len(gauged.times):
+                if len(gauged.faults) and gauged.faults[-1] > gauged.times[-1]:
+                    return "unknown", f"the gauge of {tank} was stuck or implausible"
+                if self._now > due:
+                    return "unknown", f"{tank} has no judged reading after it"
+                return "pending", "waits for the next reading"
+        return None
+
+    def _flows(self, stretch: Stretch) -> tuple[float, float, float]:
+        """The change of stock, and its plain rises and falls. A line with no ticket goes by its meter."""
+        net = rises = falls = 0.0
+        receives, ships = (any(leg.is_receipt == way for leg in stretch.legs) for way in (True, False))
+        for own in stretch.spans:
+            gauged, steps = self._gauges[own.tank], slice(own.first, own.last)
+            change = gauged.change[steps] - (not receives) * gauged.metered_in[steps]
+            change += (not ships) * gauged.metered_out[steps]
+            plain = change[np.abs(change) > GATE * math.sqrt(2) * self._noise[own.tank][steps]]
+            net += float(change.sum())
+            rises, falls = rises + float(plain[plain > 0].sum()), falls - float(plain[plain < 0].sum())
+        return net, max(rises, net), max(falls, -net)
+
+
+def _compare(
+    legs: Sequence[Leg], gauge: float, flows: tuple[float, float], tolerance: float, *, is_due: bool
+) -> tuple[MovementState, str]:
+    if not legs:
+        return ("undocumented", "") if is_due else ("pending", "waits for its ticket")
+    if math.isnan(difference := gauge - _net(legs)):
+        return "unknown", "the ticket gives a mass, and the tank has no density"
+    if abs(difference) <= tolerance:
+        return "matched", ""
+    # Could another ticket make up the difference? Only if more went that way than the tickets say.
+    inwards = difference > 0
+    documented = sum(leg.volume_m3 for leg in legs if leg.is_receipt == inwards)
+    if flows[0 if inwards else 1] - documented > tolerance:
+        if not is_due:
+            return "pending", "more moved than the tickets so far say"
+        if not documented:
+            return "undocumented", f"no ticket covers the {'receipt' if inwards else 'shipment'} in it"
+    return "out_of_tolerance", "the gauge shows no movement" if max(flows) <= tolerance else ""

@@ -1,0 +1,165 @@
+"""Cut a pool's history into stretches, each of which holds its tickets whole."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.clock import DAY
+from monitor.ingest.ticket import Ticket
+from monitor.inventory.matching.gauged import Gauged
+
+# A rack that never rests chains its tickets without end. A chain that is longer than this is cut day by day.
+LONGEST_CHAIN = 2 * DAY
+# A cut is made only where no more than this part of the day's quantity could lie on its wrong side.
+_MOST_DOUBT = 0.25
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One end of a ticket. A transfer has two."""
+
+    ticket: Ticket
+    # The tank or group that it names, and the tanks that this may mean.
+    place: str
+    tanks: Sequence[str]
+    is_receipt: bool
+    # NaN for a mass whose density is not known.
+    volume_m3: float
+
+    @property
+    def party(self) -> str:
+        return self.ticket.party or (self.ticket.origin if self.is_receipt else self.ticket.destination)
+
+    @property
+    def middle(self) -> int:
+        return (self.ticket.start + self.ticket.end) // 2
+
+
+class Span(NamedTuple):
+    """From one of a tank's believed readings to a later one."""
+
+    tank: str
+    first: int
+    last: int
+    start: int
+    end: int
+
+
+def span_of(tank: str, gauged: Gauged, first: int, last: int) -> Span:
+    return Span(tank, first, last, int(gauged.times[first]), int(gauged.times[last]))
+
+
+@dataclass(frozen=True)
+class Stretch:
+    spans: Sequence[Span]
+    legs: Sequence[Leg] = ()
+    # How much of a ticket may lie on the other side of a cut, in m³.
+    doubt: float = 0.0
+
+    @cached_property
+    def start(self) -> int:
+        return min([span.start for span in self.spans] + [leg.ticket.start for leg in self.legs])
+
+    @cached_property
+    def end(self) -> int:
+        return max([span.end for span in self.spans] + [leg.ticket.end for leg in self.legs])
+
+
+def joined(stretches: Sequence[Stretch]) -> Stretch:
+    """Spans that touch become one, so that the reading between them adds no noise."""
+    spans: list[Span] = []
+    for span in sorted(span for stretch in stretches for span in stretch.spans):
+        if spans and spans[-1].tank == span.tank and span.first <= spans[-1].last:
+            spans[-1] = spans[-1]._replace(
+                last=max(spans[-1].last, span.last), end=max(spans[-1].end, span.end)
+            )
+        else:
+            spans.append(span)
+    legs = sorted((leg for stretch in stretches for leg in stretch.legs), key=lambda leg: leg.ticket.start)
+    return Stretch(spans, legs, sum(stretch.doubt for stretch in stretches))
+
+
+def chains(stretches: Sequence[Stretch], *, touching: bool) -> list[list[Stretch]]:
+    """Those that share a step of some tank, or with `touching` a reading, however indirectly."""
+    heads = list(range(len(stretches)))
+
+    def head_of(number: int) -> int:
+        while heads[number] != number:
+            heads[number] = heads[heads[number]]
+            number = heads[number]
+        return number
+
+    tank, reach, previous = None, 0, 0
+    for span, number in sorted((span, n) for n, stretch in enumerate(stretches) for span in stretch.spans):
+        if span.tank == tank and span.first < reach + touching:
+            heads[head_of(number)], reach = head_of(previous), max(reach, span.last)
+        else:
+            tank, reach = span.tank, span.last
+        previous = number
+    found = defaultdict(list)
+    for number, stretch in enumerate(stretches):
+        found[head_of(number)].append(stretch)
+    return list(found.values())
+
+
+def ticketed(legs: Iterable[Leg], gauges: Mapping[str, Gauged], slack: int) -> list[Stretch]:
+    """Tickets that share a step cannot be told apart by the gauge, so they share a stretch."""
+    alone = [Stretch(list(_spans(leg, gauges, slack)), [leg]) for leg in legs]
+    return [part for chain in chains(alone, touching=False) for part in _by_day(joined(chain), gauges, slack)]
+
+
+def _spans(leg: Leg, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Span]:
+    for tank in leg.tanks:
+        gauged = gauges[tank]
+        first, last = gauged.around(leg.ticket.start - slack, leg.ticket.end + slack)
+        # With no slack, a ticket of no length may lie on a reading.
+        first, last = max(min(first, last - 1), 0), min(last, len(gauged.times) - 1)
+        if first < last:
+            yield span_of(tank, gauged, first, last)
+
+
+def _by_day(whole: Stretch, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Stretch]:
+    if whole.end - whole.start <= LONGEST_CHAIN or not whole.spans:
+        yield whole
+        return
+    legs = sorted(whole.legs, key=lambda leg: leg.middle)
+    cuts = [(whole.start, 0, 0.0), *_cuts(whole, legs, gauges, slack), (whole.end, len(legs), 0.0)]
+    for (start, first_leg, doubt_before), (end, last_leg, doubt_after) in pairwise(cuts):
+        spans = []
+        for span in whole.spans:
+            gauged = gauges[span.tank]
+            first = max(span.first, gauged.nearest(start)) if first_leg else span.first
+            last = min(span.last, gauged.nearest(end)) if last_leg < len(legs) else span.last
+            spans += [span_of(span.tank, gauged, first, last)] if first < last else []
+        yield joined([Stretch(spans, legs[first_leg:last_leg], doubt_before + doubt_after)])
+
+
+def _cuts(
+    whole: Stretch, legs: Sequence[Leg], gauges: Mapping[str, Gauged], slack: int
+) -> Iterator[tuple[int, int, float]]:
+    """Each day's best reading to cut at: its time, the number of legs before it, and the doubt."""
+    tanks = [gauges[tank] for tank in sorted({span.tank for span in whole.spans})]
+    middles, taken = [leg.middle for leg in legs], 0
+    starts, ends = np.array([(leg.ticket.start, leg.ticket.end) for leg in legs]).T
+    volumes, lengths = np.nan_to_num([leg.volume_m3 for leg in legs]), np.maximum(ends - starts, 1)
+    for day in range(-(-whole.start // DAY) * DAY, whole.end - DAY + 1, DAY):
+        near = np.flatnonzero((starts < day + 2 * DAY) & (ends > day - DAY))
+        shares = (
+            np.clip(np.minimum(ends[near], day + DAY) - np.maximum(starts[near], day), 0, None)
+            / lengths[near]
+        )
+        choices = []
+        for time in tanks[0].times[slice(*tanks[0].times.searchsorted([day, day + DAY]))].tolist():
+            if taken < (before := bisect_left(middles, time)) < len(legs):
+                read = [int(gauged.times[gauged.nearest(time)]) for gauged in tanks]
+                astray = np.where(near < before, ends[near] - min(read), max(read) - starts[near]) + slack
+                choices.append((float(volumes[near] @ np.clip(astray / lengths[near], 0, 1)), time, before))
+        if choices and min(choices)[0] <= _MOST_DOUBT * (volumes[near] @ shares):
+            doubt, time, taken = min(choices)
+            yield time, taken, doubt

@@ -1,0 +1,63 @@
+"""The movements and their totals as tables, as `replay`, `tankwatch movements` and the console give them."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+
+from connectors.formats.decoded import Unreadable
+from monitor.clock import iso
+from monitor.inventory.matching.movements import Movement
+from monitor.inventory.matching.parties import PartyTotal
+from monitor.spreadsheet import as_text
+
+_FIGURES = ("gauge_m3", "ticket_m3", "difference_m3", "tolerance_m3")
+_COUNTS = ("movements", "tickets", "out_of_tolerance")
+_SUMS = ("quantity_m3", "difference_m3", "percent", "standard_error_percent")
+
+
+def movements_csv(movements: Iterable[Movement]) -> str:
+    rows = (
+        (
+            as_text(found.asset),
+            iso(found.start),
+            iso(found.end),
+            found.state,
+            *_figures(found, _FIGURES),
+            as_text("; ".join(found.tickets)),
+            as_text("; ".join(found.parties)),
+            as_text(found.reason),
+        )
+        for found in movements
+    )
+    return _csv(("asset", "start", "end", "state", *_FIGURES, "tickets", "parties", "reason"), rows)
+
+
+def totals_csv(totals: Iterable[PartyTotal]) -> str:
+    rows = (
+        (
+            as_text(total.party or ""),
+            int(total.party is None),
+            *(getattr(total, name) for name in _COUNTS),
+            *_figures(total, _SUMS),
+            int(total.stands_out),
+        )
+        for total in totals
+    )
+    return _csv(("party", "shared", *_COUNTS, *_SUMS, "stands_out"), rows)
+
+
+def rejected_csv(rejected: Iterable[Unreadable]) -> str:
+    rows = ([as_text(cell) for cell in (row.where, row.reason, row.text)] for row in rejected)
+    return _csv(("where", "reason", "text"), rows)
+
+
+def _figures(source: object, names: Sequence[str]) -> list[str]:
+    """To the litre. What is unknown stays empty."""
+    return [f"{value:z.3f}" if math.isfinite(value := getattr(source, name)) else "" for name in names]
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()
