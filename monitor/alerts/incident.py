@@ -53,3 +53,5 @@ class Change:
     state: Literal["raised", "cleared"]
     time: int
     incident: Incident
+    # It was no fault after all. Whoever was told of it hears that, even if it had cleared already.
+    withdrawn: bool = False

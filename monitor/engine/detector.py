@@ -25,7 +25,7 @@ from monitor.engine.tank_bag import (
     usual_spacing,
 )
 from monitor.inventory.balance import Balance, Balanced
-from monitor.inventory.ledger import blank_ledger, leave_to_tickets
+from monitor.inventory.ledger import blank_ledger
 from monitor.inventory.samples import Roles
 
 # Smoothing and prediction carry a fault into the next few scores.
@@ -56,8 +56,6 @@ class Detector:
         health = self.health.check(times, values)
         # 2. Stock balance: what do flow and temperature leave unexplained?
         balanced = self.balance.follow(times, health.trusted) if self.balance else None
-        if balanced and self.subject.site.pool_of(self.subject.asset):
-            leave_to_tickets(balanced.ledger)
         at_fault = health.at_fault | troubled_cells(layout, balanced) if balanced else health.at_fault
         # 3. MIL-LOF: how strange is each reading? It does not learn from those at fault.
         scored = self.scorer.run(times, bag_of(layout, health.shown, balanced), hold=np.any(at_fault, axis=1))

@@ -1,7 +1,7 @@
 """The daemon's stages over a history: each reading is judged from its past alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
@@ -13,10 +13,13 @@ from monitor.config.site import Site
 from monitor.engine.fleet import Fleet
 from monitor.engine.lapses import lacks_inventory
 from monitor.engine.outcome import Outcome, Refit, Scores
+from monitor.engine.settlement.past import Track
+from monitor.engine.settlement.replayed import Settlements
 from monitor.engine.tank_history import TankHistory
 from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
+from monitor.ingest.ticket import Ticket
 from monitor.inventory.ledger import Unjudged
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
@@ -24,9 +27,14 @@ _BATCH_CELLS = 1_500_000
 
 
 class Replay:
-    """`source` is the name under which the whole history may fall silent."""
+    """`source` is the name under which the whole history may fall silent.
 
-    def __init__(self, site: Site, source: str) -> None:
+    Without `tickets`, tanks are judged as at a site that has none.
+    """
+
+    def __init__(self, site: Site, source: str, tickets: Sequence[Ticket] | None = None) -> None:
+        site = site.model_copy(update={"movements": None}) if tickets is None else site
+        self._settlements = Settlements(site, tickets or ())
         self._site, self.fleet = site, Fleet(site)
         self.readings = self.outliers = 0
         self.refits: list[Refit] = []
@@ -48,9 +56,15 @@ class Replay:
         self.outliers += int(outcome.scores.outlier.sum())
         self.refits += outcome.refits
         self.texts.update({name: count for (name, _), count in outcome.bad_cells.items()})
-        for incident in (*(change.incident for change in outcome.changes), *outcome.open):
-            self._incidents[incident.id] = incident
-        assets = list(rows_by_asset(readings.assets))
+        changed = [*(change.incident for change in outcome.changes), *outcome.open]
+        self._incidents |= {incident.id: incident for incident in changed}
+        assets, whole = (
+            list(rows_by_asset(readings.assets)),
+            Track(readings.times, readings.numbers, outcome.scores.ledger),
+        )
+        self._settlements.take(
+            {asset: whole[rows] for asset, rows in assets if self._site.pool_of(asset)}, changed
+        )
         self._timeline.add(readings.times, assets)
         for asset, rows in assets:
             if self._site.inventory_of(asset):
@@ -67,7 +81,8 @@ class Replay:
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)
         silences = {change.incident.id: change.incident for change in changes}
-        found = [*linked(self._site, self._incidents.values(), self._incidents.values()), *silences.values()]
+        judged = (self._incidents | self._settlements.incidents).values()
+        found = [*linked(self._site, judged, judged), *silences.values()]
         return sorted(found, key=lambda item: (item.raised, item.asset, item.kind))
 
     def warnings(self) -> list[str]:
@@ -77,6 +92,8 @@ class Replay:
         remarks = {
             "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
             **self._unjudged(),
+            "never judged against tickets, for want of readings of each tank": self._settlements.never_judged(),
+            "posted too late to be judged; raise movements.window": list(self._settlements.left_out),
             "falls booked as shipped without evidence; check them against the paperwork": [
                 f"{asset} ({counted(len(found), 'fall')}, {self._volume_of(found)})"
                 for asset, tank in self._tanks.items()

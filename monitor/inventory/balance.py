@@ -1,35 +1,23 @@
-"""One tank's balance: fitted on the warm-up, then followed batch by batch."""
+"""One tank's prompt balance, from its readings to what the scorer and the rules are shown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.inventory.causes import (
-    GROSS_ERROR,
-    MOST_TABLE_ERROR,
-    doubt_meters,
-    doubt_table,
-    most_bias,
-    most_evaporation,
-    usual_draw,
-)
+from monitor.inventory.causes import MOST_TABLE_ERROR, most_bias, most_evaporation, usual_draw
 from monitor.inventory.kalman import error_of
-from monitor.inventory.kernel import MIXED, RESIDUAL, TROUBLED, follow_until_change
+from monitor.inventory.kernel import RESIDUAL, TROUBLED
 from monitor.inventory.learned import Estimate, Learned, TableBand
-from monitor.inventory.ledger import Unjudged, blank_ledger
+from monitor.inventory.ledger import Unjudged
+from monitor.inventory.model import Followed, Model
 from monitor.inventory.samples import Roles
 from monitor.inventory.showing import show
-from monitor.inventory.state import BANDS, BIAS, DRIFT, TABLE, Finding, Tank
-from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank, restart
-from monitor.records import Records, records_from
-
-# In standard errors: the evidence that a fault needs at sensitivity 1.
-THRESHOLD = 5.0
-_PASSES = 3
+from monitor.inventory.state import BANDS, BIAS, DRIFT, TABLE, Finding
+from monitor.records import Records
 
 
 @dataclass
@@ -52,59 +40,29 @@ class Balanced:
 
 
 class Balance:
-    def __init__(self, roles: Roles, tanks: Records, latest: Floats) -> None:
-        self._roles, self._tanks, self._latest = roles, tanks, latest
-        self.tank = cast(Tank, tanks[0])
-        self.tank.static = roles.gauging.static
+    def __init__(self, roles: Roles, model: Model, latest: Floats) -> None:
+        self._roles, self._model, self._latest = roles, model, latest
+        self.tank, self.tune = model.tank, model.tune
 
     @classmethod
     def fit(cls, roles: Roles, every: int, times: Ints, values: Floats) -> tuple[Self, Balanced]:
         latest = np.full(len(roles.carried), np.nan)
         samples = roles.samples(values, latest)
-        fresh = new_tank(roles, every, samples)
-
-        def warmed_up(doubt: Callable[[Tank], None] | None) -> tuple[Self, Balanced]:
-            """Each pass starts from the noise that the one before ended with."""
-            earlier = None
-            for _ in range(_PASSES):
-                balance = cls(roles, fresh.copy(), latest)
-                balance.tune(1.0, 0)
-                if doubt:
-                    doubt(balance.tank)
-                    balance.tank.misfit = THRESHOLD**2
-                if earlier:
-                    learn_from(balance.tank, earlier.tank)
-                earlier, balanced = balance, balance._follow(times, values, samples)
-            return balance, balanced
-
-        fits: list[tuple[Self, Balanced]] = [warmed_up(None)]
-        if is_mismatched(fits[0][0].tank):
-            fits += [warmed_up(doubt_meters), warmed_up(lambda tank: doubt_table(tank, GROSS_ERROR))]
-        balance, balanced = min(fits, key=lambda fit: fit[0].tank.misfit)
-        finish(balance.tank, times)
-        return balance, balanced
-
-    def tune(self, sensitivity: float, adopt_after: int) -> None:
-        # Evidence grows with the square of a deviation.
-        self.tank.threshold, self.tank.adopt_after = THRESHOLD / sensitivity**0.5, adopt_after
+        model, followed = Model.fit(roles.equipment, every, times, samples)
+        balance = cls(roles, model, latest)
+        return balance, balance._balanced(values, samples, followed)
 
     def follow(self, times: Ints, values: Floats) -> Balanced:
-        return self._follow(times, values, self._roles.samples(values, self._latest))
+        samples = self._roles.samples(values, self._latest)
+        return self._balanced(values, samples, self._model.follow(times, samples))
 
-    def _follow(self, times: Ints, values: Floats, samples: Records) -> Balanced:
-        results, ledger, changes = np.full((len(times), MIXED + 1), np.nan), blank_ledger(len(times)), []
-        row, findings = 0, self.tank.findings
-        while row < len(times):
-            row = follow_until_change(self._tanks, times, samples, row, results, ledger)
-            if self.tank.restarting:
-                restart(self._tanks, self._roles, samples[row - 1 : row])
-            if self.tank.changed:
-                changes.append((int(times[row - 1]), findings.copy()))
+    def _balanced(self, values: Floats, samples: Records, followed: Followed) -> Balanced:
+        results, ledger, changes = followed
         shown, strayed = show(self._roles, values, samples, results)
         if problem := self._roles.problem:
             ledger["unjudged"] = Unjudged.NO_TABLE
         residual, troubled = results[:, RESIDUAL], results[:, TROUBLED] > 0
-        return Balanced(ledger, residual, troubled, shown, strayed, changes, findings, problem)
+        return Balanced(ledger, residual, troubled, shown, strayed, changes, self.tank.findings, problem)
 
     def learned(self) -> Learned:
         tank, table = self.tank, self._roles.gauging.table
@@ -138,10 +96,10 @@ class Balance:
     def state(self) -> dict[str, Any]:
         return {
             "gauging": self._roles.gauging.fingerprint,
-            "tank": self._tanks.view(np.uint8),
+            "tank": self._model.state(),
             "latest": self._latest,
         }
 
     @classmethod
     def restore(cls, roles: Roles, state: Mapping[str, Any]) -> Self:
-        return cls(roles, records_from(Tank, state["tank"]), state["latest"].copy())
+        return cls(roles, Model.restore(roles.equipment, state["tank"]), state["latest"].copy())

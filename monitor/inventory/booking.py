@@ -18,7 +18,7 @@ def book_undocumented(tank: Tank, amount: float, unconfirmed: bool) -> None:
     books.flows[number] += abs(amount)
     books.error -= amount
     tank.lines[number].booked_since += abs(amount)
-    if unconfirmed and amount < 0:
+    if unconfirmed and amount < 0 and not tank.defers:
         books.unconfirmed -= amount
     else:
         books.inferred += abs(amount)

@@ -1,5 +1,7 @@
 """What moved in a step: counted by a meter, or inferred from the gauge on evidence."""
 
+import math
+
 from monitor.clock import DAY
 from monitor.compiled import step
 from monitor.inventory.kalman import predicted
@@ -29,7 +31,9 @@ def note_valves(tank: Tank, sample: Sample) -> None:
 
 @step
 def _leap(tank: Tank, sample: Sample) -> float:
-    """A total that leaps by this much was replaced or garbled."""
+    """A total that leaps by this much was replaced or garbled. A ticket counts, whatever it says."""
+    if tank.settles:
+        return math.inf
     return LEAP * max(tank.size, sample.observed) * max((tank.step.time - tank.anchor) / DAY, 1.0)
 
 

@@ -1,4 +1,7 @@
-"""Whether to believe the gauge and the probe, before their reading goes into the filter."""
+"""Whether to believe the gauge and the probe, before their reading goes into the filter.
+
+A settlement is given only readings whose gauges are believed, as a wrong ticket would look like their fault.
+"""
 
 import math
 
@@ -52,6 +55,8 @@ def _unexplained(tank: Tank, sample: Sample, stock: float) -> float:
 @step
 def gauge_is_dead(tank: Tank, sample: Sample) -> bool:
     """It jumped to nothing, or by more than the tank holds, and has not moved since."""
+    if tank.settles:
+        return False
     seen, jump = tank.instruments, _unexplained(tank, sample, sample.observed * tank.instruments.correction)
     draining = tank.lines[OUTLET].latest == tank.anchor
     for fault in range(FAULTS):
@@ -177,7 +182,7 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
         line = tank.lines[number]
         if line.uncounted and line.pumpings and line.open_since and is_lined_up(tank, line):
             waiting = waiting or this.time - max(line.open_since, seen.gauge_since) >= LINING_UP
-    if finding.active or ((stuck or waiting) and sample.observed > 0):
+    if finding.active or ((stuck or waiting) and sample.observed > 0 and not tank.settles):
         expected = sample.gauge + (seen.owed + flow + warmed) * sample.per_m3 if stuck else math.nan
         begin(tank, finding, seen.gauge_since, sample.gauge, expected)
         # What the standing gauge has said so far is no evidence of a loss.

@@ -56,6 +56,13 @@ RESIDUAL, INNOVATION, TROUBLED, MIXED = range(4)
 
 
 @step
+def _is_mid_movement(tank: Tank, sample: Sample, unexplained: float) -> bool:
+    """A ticket is under way, or a movement goes on whose ticket is not due yet."""
+    goes_on = unexplained * sample.ahead > 0
+    return sample.doubt > 0 or (goes_on and min(abs(unexplained), abs(sample.ahead)) > GATE * tank.step.noise)
+
+
+@step
 def _screen(tank: Tank, sample: Sample) -> int:
     """Why the reading cannot be used, or 0."""
     if math.isnan(sample.observed + sample.gauge):
@@ -69,7 +76,7 @@ def _screen(tank: Tank, sample: Sample) -> int:
     with_gauge = abs(unexplained) < min(abs(unexplained - sample.revalued), GATE * tank.step.noise)
     if abs(sample.revalued) > SURE * tank.step.noise and not with_gauge:
         revalue(tank, sample.revalued)
-    if tank.step.time - tank.anchor < sample.patience:
+    if tank.step.time - tank.anchor < sample.patience and _is_mid_movement(tank, sample, unexplained):
         return Unjudged.AWAITS_TICKET.value
     read_probe(tank, sample)
     return Unjudged.GAUGE_FAULT.value if gauge_is_frozen(tank, sample) else 0
@@ -195,8 +202,9 @@ def _anchor(tank: Tank, sample: Sample) -> None:
 def _why_unjudged(tank: Tank) -> int:
     if not tank.step.inferred:
         return 0
-    metered = tank.lines[INLET if tank.movement.inferred > 0 else OUTLET].metered
-    return Unjudged.NO_METER.value if metered else Unjudged.UNDOCUMENTED_MOVEMENT.value
+    if tank.lines[INLET if tank.movement.inferred > 0 else OUTLET].metered:
+        return Unjudged.NO_METER.value
+    return Unjudged.AWAITS_TICKET.value if tank.defers else Unjudged.UNDOCUMENTED_MOVEMENT.value
 
 
 @compiled

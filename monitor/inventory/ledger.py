@@ -105,8 +105,3 @@ def as_matrix(ledger: Records) -> Floats:
 
 def is_booked(ledger: Records) -> Bools:
     return np.asarray(np.isfinite(ledger["stock_m3"]))
-
-
-def leave_to_tickets(ledger: Records) -> None:
-    """On a tank that takes tickets, a movement that no meter counts is pending, and no lapse."""
-    ledger["unjudged"][ledger["unjudged"] == Unjudged.UNDOCUMENTED_MOVEMENT] = Unjudged.AWAITS_TICKET

@@ -12,6 +12,7 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats
 from monitor.config.inventory_rules import GAUGES, LINES
 from monitor.config.site import Site
+from monitor.inventory.equipment import Equipment
 from monitor.inventory.state import Sample
 from monitor.inventory.stock import Gauging
 from monitor.records import Records, new_records
@@ -30,14 +31,29 @@ class Roles:
     gauging: Gauging
     # Why the tank cannot be gauged. Its stock is then unknown at every reading.
     problem: str = ""
+    takes_tickets: bool = False
 
     @classmethod
     def of(cls, site: Site, asset: str | None, layout: Layout) -> Self:
+        takes_tickets = bool(asset and site.pool_of(asset))
         try:
-            return cls(layout.role_columns, layout.role_constants, Gauging.of(site, asset))
+            return cls(layout.role_columns, layout.role_constants, Gauging.of(site, asset), "", takes_tickets)
         except UserError as error:
             ungauged = Gauging(site.tank_of(asset), None, by_gravity=False)
-            return cls(layout.role_columns, layout.role_constants | {"area": np.nan}, ungauged, str(error))
+            constants = layout.role_constants | {"area": np.nan}
+            return cls(layout.role_columns, constants, ungauged, str(error), takes_tickets)
+
+    @cached_property
+    def equipment(self) -> Equipment:
+        return Equipment(
+            self.gauging.capacity,
+            static=self.gauging.static,
+            has_probe="temperature" in self.columns,
+            swells=self.gauge != "mass",
+            metered=tuple(meter in self.columns for meter, _ in LINES),
+            valved=tuple(valve in self.columns for _, valve in LINES),
+            defers=self.takes_tickets,
+        )
 
     @cached_property
     def carried(self) -> list[str]:
@@ -47,6 +63,11 @@ class Roles:
     def gauge(self) -> str:
         """The role nearest to the instrument: a volume is worked out from a level."""
         return next(role for role in GAUGES if role in self.columns)
+
+    def carry(self, values: Floats, latest: Floats) -> None:
+        """Bring `latest` up to date, as `samples` does."""
+        for index, role in enumerate(self.carried):
+            latest[index] = _filled(np.append(latest[index], values[:, self.columns[role]]))[-1]
 
     def samples(self, values: Floats, latest: Floats) -> Records:
         """`latest` has each `carried` role's value before these readings, and is brought up to date."""

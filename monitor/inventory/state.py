@@ -44,9 +44,10 @@ class Sample(Record):
     critical: float
     totals: Annotated[Floats, 2]
     valves: Annotated[Floats, 2]
-    # While a ticket is under way: the standard deviation of its total, and how long the balance would
-    # rather go without a reading than use this one.
+    # In a settlement. While a ticket is under way, the standard deviation of its total; the change of
+    # stock by the next reading; and how long to go without a reading rather than use one of a movement.
     doubt: float
+    ahead: float
     patience: int
 
 
@@ -212,6 +213,8 @@ class Tank(Record):
     every: int
     static: bool
     gauges: int  # more than one for a group, whose stock is their sum
+    defers: bool  # what no meter counts is left to the settlement
+    settles: bool  # this is the settlement, whose totals come from tickets
     has_probe: bool
     swells: bool  # its gauge follows the temperature, as a mass does not
     band: float

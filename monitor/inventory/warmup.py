@@ -6,7 +6,6 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
-from monitor.config.inventory_rules import LINES
 from monitor.inventory.causes import (
     EXPANSION_ERROR,
     LAYERING,
@@ -19,13 +18,13 @@ from monitor.inventory.causes import (
     most_drift,
     usual_draw,
 )
+from monitor.inventory.equipment import Equipment
 from monitor.inventory.faults import HOLD, drop, release
 from monitor.inventory.findings import end
 from monitor.inventory.hypotheses import forget_evidence
 from monitor.inventory.instruments import USUAL_EXPANSION
 from monitor.inventory.kalman import move, widen
 from monitor.inventory.noise import DISTURBANCE, FEW, GATE, SKEW, SMALL
-from monitor.inventory.samples import Roles
 from monitor.inventory.state import (
     AMBIENT,
     BANDS,
@@ -73,24 +72,20 @@ def _ticks(samples: Records) -> Floats:
     return np.sort(steps[steps > 0])
 
 
-def new_tank(roles: Roles, every: int, samples: Records) -> Records:
+def new_tank(equipment: Equipment, every: int, samples: Records) -> Records:
     """What is assumed before the first reading."""
     tanks = new_records(Tank)
-    tank, capacity = cast(Tank, tanks[0]), roles.gauging.capacity
-    tank.every, tank.static, tank.has_probe = every, roles.gauging.static, "temperature" in roles.columns
+    tank, capacity = cast(Tank, tanks[0]), equipment.capacity
+    tank.every = every
+    equipment.apply_to(tank)
     held, live = samples["observed"][samples["observed"] > 0], _live_size(samples)
     tank.size, tank.sized = live or (float(np.median(held)) if len(held) else 1.0), live > 0
-    tank.warming_up, tank.most_draw, tank.swells = True, np.inf, roles.gauge != "mass"
+    tank.warming_up, tank.most_draw = True, np.inf
     tank.band = (capacity if np.isfinite(capacity) else 2 * tank.size) / BANDS
     tank.warmth = tank.exposure = tank.ambient = np.nan
     tank.movement.shortest, tank.step.days = np.inf, np.inf
-    for line, (meter, valve) in zip(tank.lines, LINES, strict=True):
-        line.metered, line.valved, line.total, line.held = (
-            meter in roles.columns,
-            valve in roles.columns,
-            np.nan,
-            np.nan,
-        )
+    for line in tank.lines:
+        line.total = line.held = np.nan
 
     seen = tank.instruments
     ticks = _ticks(samples)
@@ -141,10 +136,10 @@ def learn_from(tank: Tank, earlier: Tank) -> None:
     tank.instruments.longest_stand = earlier.instruments.longest_stand
 
 
-def restart(tanks: Records, roles: Roles, sample: Records) -> None:
+def restart(tanks: Records, equipment: Equipment, sample: Records) -> None:
     """Take the tank's scale from this reading, as its warm-up showed none."""
     old = tanks.copy()
-    tanks[:] = new_tank(roles, int(old["every"][0]), sample)
+    tanks[:] = new_tank(equipment, int(old["every"][0]), sample)
     for kept in ("findings", "books", "started", "threshold", "adopt_after", "most_draw"):
         tanks[kept] = old[kept]
     tanks["sized"], tanks["warming_up"] = True, False

@@ -7,7 +7,7 @@ from monitor.engine import snapshot
 from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
 from tests.engine.running import IdleTank
 
-SHAPES = {1: "6e9d10c722e8", 2: "16b6bc1fa1b8"}
+SHAPES = {1: "6e9d10c722e8", 2: "a9d1ae809757"}
 
 
 def shape_of(value):

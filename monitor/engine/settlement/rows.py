@@ -1,0 +1,131 @@
+"""A pool's readings, side by side and summed, with the tickets in place of meters."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.clock import DAY, HOUR
+from monitor.engine.field_health import within_range
+from monitor.engine.settlement.past import Past
+from monitor.engine.settlement.pool import Pool
+from monitor.inventory.ledger import Unjudged
+from monitor.inventory.paperwork import Paperwork
+from monitor.records import Records
+
+# A next reading that comes later says nothing of whether product was moving at this one.
+_NEXT_READING = 6 * HOUR
+# Where tickets follow each other without a pause, the reading just after one ends is the best. This is
+# how long after the last such reading the next is taken: daily, with room for an hour that varies.
+_BETWEEN_TICKETS = 20 * HOUR
+
+
+@dataclass
+class Cursor:
+    """What the next rows need to know of those before."""
+
+    # Of the last usable row; 0 before the first.
+    time: int
+    totals: Floats
+    # For each tank: the values that it carries forward; and its meters, as booked and as read.
+    latest: list[Floats]
+    meters: Floats
+
+    @classmethod
+    def new(cls, pool: Pool) -> Self:
+        latest = [np.full(len(roles.carried), np.nan) for roles in pool.roles]
+        return cls(0, np.zeros(2), latest, np.full((len(pool.tanks), 2, 2), np.nan))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The usable readings. The first `due` of them are to be judged, and the rest are foresight."""
+
+    times: Ints
+    # Samples, a row of them for each tank.
+    each: Records
+    due: int
+    # Of those that are due: the pool's own samples.
+    samples: Records
+    # Of all readings that are due, usable or not.
+    read_at: Ints
+
+
+def rows_of(pool: Pool, past: Past, paperwork: Paperwork, cursor: Cursor, after: int, until: int) -> Rows:
+    """Moves the cursor on to `until`. The first tank's readings set the times."""
+    end = until + pool.foresight
+    tracks = [past.track(tank, after - pool.reach, end + pool.reach) for tank in pool.tanks]
+    times = tracks[0].between(after, end).times
+    read_at = times[times <= until]
+    if not all(len(track.times) for track in tracks):
+        times = times[:0]
+    tracks = [track[_nearest(track.times, times)] for track in tracks]
+    spread = np.max([abs(track.times - times) for track in tracks], axis=0)
+
+    each, due = [], int(np.searchsorted(times, until, "right"))
+    for track, layout, roles, latest in zip(tracks, pool.layouts, pool.roles, cursor.latest, strict=True):
+        values = within_range(layout, np.where((spread <= pool.reach)[:, None], track.numbers, np.nan))
+        each.append(roles.samples(values, latest.copy()))
+        roles.carry(values[:due], latest)
+    samples, ledgers = np.stack(each), np.stack([track.ledger for track in tracks])
+    doubted = np.isnan(samples["observed"] + samples["gauge"]) | (samples["critical"] > 0)
+    usable = ~np.any(doubted | (ledgers["unjudged"] == Unjudged.GAUGE_FAULT), axis=0)
+
+    times, samples, due = times[usable], samples[:, usable], int(usable[:due].sum())
+    pooled = _summed(samples)
+    soon = np.diff(times) <= min(_NEXT_READING, pool.foresight)
+    pooled["ahead"][:-1] = np.where(soon, np.diff(pooled["standard"]), 0.0)
+    if due:
+        metered = _metered(pool, cursor, ledgers[:, usable][:, :due], samples[:, :due])
+        _document(pool, paperwork, cursor, times[:due], spread[usable][:due], pooled[:due], metered)
+    return Rows(times, samples, due, pooled[:due], read_at)
+
+
+def _nearest(own: Ints, times: Ints) -> Ints:
+    later = np.minimum(np.searchsorted(own, times), len(own) - 1)
+    earlier = np.maximum(later - 1, 0)
+    return np.where(abs(own[earlier] - times) <= abs(own[later] - times), earlier, later)
+
+
+@np.errstate(all="ignore")
+def _summed(each: Records) -> Records:
+    pooled: Records = each[0].copy()
+    if len(each) > 1:
+        for name in ("observed", "standard", "revalued"):
+            pooled[name] = sum(each[name])
+        for name in ("expansion", "temperature", "ambient", "density"):
+            pooled[name] = sum(each[name] * each["observed"]) / pooled["observed"]
+        pooled["expansion"] = np.nan_to_num(pooled["expansion"])
+        pooled["gauge"], pooled["per_m3"] = pooled["observed"], pooled["observed"] / pooled["standard"]
+        pooled["valves"] = np.fmax.reduce(abs(each["valves"]))
+    return pooled
+
+
+def _metered(pool: Pool, cursor: Cursor, ledgers: Records, each: Records) -> Floats:
+    """What the meters counted in each step: as the prompt balance booked it, or as read in its warm-up."""
+    booked = np.stack([ledgers["received_m3"], ledgers["shipped_m3"]], axis=-1)
+    totals = np.concatenate([cursor.meters[:, None], np.stack([booked, each["totals"]], axis=2)], axis=1)
+    cursor.meters = totals[:, -1].copy()
+    by_ledger, as_read = np.moveaxis(np.diff(totals, axis=1), 2, 0)
+    counted = np.fmax(np.where(np.isnan(by_ledger), as_read, by_ledger), 0.0)
+    has_meter = np.array([roles.equipment.metered for roles in pool.roles])
+    return np.asarray(sum(counted * has_meter[:, None]))
+
+
+def _document(
+    pool: Pool,
+    paperwork: Paperwork,
+    cursor: Cursor,
+    times: Ints,
+    spread: Ints,
+    samples: Records,
+    metered: Floats,
+) -> None:
+    """On a line with a meter, tickets speak for their steps and the meter for the rest."""
+    edges, density = np.append(cursor.time or times[0], times), samples["density"]
+    flows = np.where(paperwork.covers(edges, pool.reach), paperwork.flows(edges, density), metered)
+    samples["totals"] = np.cumsum(np.vstack([cursor.totals, flows]), axis=0)[1:]
+    samples["doubt"] = paperwork.doubt(times, spread, density)
+    samples["patience"] = np.where(paperwork.ends_in(edges), _BETWEEN_TICKETS, max(pool.due, DAY))
+    cursor.time, cursor.totals = int(times[-1]), samples["totals"][-1].copy()

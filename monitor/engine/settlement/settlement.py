@@ -1,0 +1,206 @@
+"""One pool's settlement: judge what falls due, and judge anew what a late ticket changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from monitor.alerts.incident import Change, Incident
+from monitor.arrays import Ints
+from monitor.engine.settlement.drafts import Draft
+from monitor.engine.settlement.judging import Judging
+from monitor.engine.settlement.past import Past
+from monitor.engine.settlement.pool import CHECKPOINT_EVERY, SLOT, Pool
+from monitor.engine.settlement.register import Register
+from monitor.engine.settlement.witness import Witness, listed
+from monitor.engine.snapshot import SNAPSHOT_VERSION
+from monitor.ingest.ticket import Ticket
+from monitor.inventory.ledger import blank_ledger
+from monitor.records import Records
+
+_EVER = 2**63 - 1
+
+
+@dataclass
+class Settled:
+    """What one round has to store."""
+
+    changes: list[Change] = field(default_factory=list)
+    # By id, the last version of each incident that has changed in any way.
+    incidents: dict[str, Incident] = field(default_factory=dict)
+    # These entries and checkpoints replace all that are later than `after`.
+    after: int = _EVER
+    times: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    ledger: Records = field(default_factory=lambda: blank_ledger(0))
+    checkpoints: dict[int, dict[str, Any]] = field(default_factory=dict)
+    # Versions that reach back beyond the window, with the time that they or their forerunners span.
+    left_out: list[tuple[Ticket, int, int]] = field(default_factory=list)
+
+    def note(self, changes: Iterable[Change], figures: Iterable[Incident] = ()) -> None:
+        for change in changes:
+            self.changes.append(change)
+            self.incidents[change.incident.id] = change.incident
+        self.incidents |= {incident.id: incident for incident in figures}
+
+    def enter(self, after: int, times: Ints, ledger: Records) -> None:
+        kept, self.after = self.times <= after, min(self.after, after)
+        self.times, self.ledger = np.append(self.times[kept], times), np.append(self.ledger[kept], ledger)
+
+
+class Settlement:
+    """Its results depend neither on how often it is advanced, nor on a snapshot in between."""
+
+    def __init__(self, pool: Pool, start: int, now: int, serial: int, register: Register) -> None:
+        self.pool, self._start, self._register = pool, start, register
+        # When readings last fell due, and the last version of a ticket that was known then.
+        self.now, self.serial = now, serial
+        # None when the settings have changed, until all has been judged anew.
+        self._judging: Judging | None = Judging.new(pool, start)
+
+    @classmethod
+    def new(cls, pool: Pool, past: Past) -> Self:
+        start = _start_of(pool, past)
+        return cls(pool, start, start + pool.due, past.serial, Register(pool))
+
+    @property
+    def horizon(self) -> int:
+        """The readings up to this time have been judged."""
+        return self._judging.horizon if self._judging else self._start
+
+    @property
+    def is_warm(self) -> bool:
+        return bool(self._judging and self._judging.model)
+
+    @property
+    def looks_back_to(self) -> int:
+        """No checkpoint before this time is needed any more."""
+        return _checkpoint_before(self.pool.horizon_at(self.now) - self.pool.window)
+
+    def advance(self, past: Past, clock: int) -> Settled:
+        """`clock` is a time up to which every tank's readings, and the tickets, are in."""
+        pool, settled = self.pool, Settled()
+        end = max(pool.horizon_at(clock) + pool.due, self.now)
+        if self._judging is None:
+            self._start = _start_of(pool, past)
+            settled.after = -_EVER
+            self._judge_anew(past, settled, Judging.new(pool, self._start), self.now, None)
+        for time, late in sorted(self._late(past, end).items()):
+            self._go_on(past, settled, time - SLOT)
+            self._take_late(past, settled, late, time)
+        self._go_on(past, settled, end)
+        assert self._judging
+        settled.note((), self._register.figures(self._judging.open.values()))
+        self._register.forget(self.looks_back_to)
+        self.serial = past.serial
+        return settled
+
+    def _late(self, past: Past, end: int) -> dict[int, list[tuple[Ticket, int, int]]]:
+        """By when they count: the versions that concern readings already judged, and the time they concern."""
+        pool, versions, late = self.pool, defaultdict(list), defaultdict(list)
+        for version in past.news(self.serial, self.now, end):
+            versions[version.id].append(version)
+        for all_of_one in versions.values():
+            for version in all_of_one:
+                posted = version.posted if version.posted is not None else self.now
+                time = self.now if posted <= self.now else pool.due_at(posted - pool.due)
+                if time > end or (time == self.now and version.serial <= self.serial):
+                    continue
+                own = [
+                    one for one in _up_to(version, all_of_one) if pool.places & {one.origin, one.destination}
+                ]
+                if own:
+                    first = min(one.start for one in own) - pool.slack - pool.reach
+                    last = max(one.end for one in own) + pool.slack + pool.reach
+                    if first <= pool.horizon_at(max(time - SLOT, self.now)) and last > self._start:
+                        late[time].append((version, first, last))
+        return late
+
+    def _take_late(
+        self, past: Past, settled: Settled, late: Sequence[tuple[Ticket, int, int]], time: int
+    ) -> None:
+        pool = self.pool
+        edge = pool.horizon_at(self.now) - pool.window
+        settled.left_out += [one for one in late if max(one[1], self._start) < edge]
+        if within := [(version, first) for version, first, last in late if last > edge]:
+            since = _checkpoint_before(max(min(first for _, first in within), edge))
+            state = settled.checkpoints.get(since) or (
+                past.checkpoint(since) if since <= settled.after else None
+            )
+            judging = Judging.restore(pool, state) if state else Judging.new(pool, self._start)
+            self._judge_anew(
+                past, settled, judging, time, f"Explained by {listed([one for one, _ in within])}"
+            )
+
+    def _judge_anew(
+        self, past: Past, settled: Settled, judging: Judging, time: int, reason: str | None
+    ) -> None:
+        """From an earlier state to where the settlement stands, with what is known at `time`."""
+        self._judging, since = judging, judging.horizon
+        settled.checkpoints = {at: state for at, state in settled.checkpoints.items() if at <= since}
+        settled.enter(since, settled.times[:0], settled.ledger[:0])
+        found = {draft.key: draft for draft in judging.open.values()}
+        for _, changes in self._judge(past, settled, self.pool.horizon_at(self.now), time):
+            found |= {draft.key: draft for draft in changes}
+        found |= {draft.key: draft for draft in judging.open.values()}
+        revised = self._register.revise(Witness(self.pool, past, time), since, list(found.values()), reason)
+        settled.note(revised, self._register.figures(found.values()))
+
+    def _go_on(self, past: Past, settled: Settled, end: int) -> None:
+        if end > self.now:
+            for until, changes in self._judge(past, settled, self.pool.horizon_at(end), end):
+                settled.note(self._register.follow(past, changes, self.now, until + self.pool.due))
+                self.now = until + self.pool.due
+            self.now = end
+
+    def _judge(
+        self, past: Past, settled: Settled, horizon: int, known: int
+    ) -> Iterator[tuple[int, list[Draft]]]:
+        """From checkpoint to checkpoint, which bounds the memory. The warm-up is judged in one piece."""
+        judging = self._judging
+        assert judging
+        while (after := judging.horizon) < horizon:
+            if judging.model:
+                until = min(_checkpoint_before(after + 1) + CHECKPOINT_EVERY, horizon)
+            elif (until := after + self.pool.warmup) > horizon:
+                return
+            judged = judging.judge(past, until, known)
+            settled.enter(after, judged.times, judged.ledger)
+            if until % CHECKPOINT_EVERY == 0 and until >= self.looks_back_to:
+                settled.checkpoints[until] = judging.state()
+            yield until, judged.changes
+
+    def state(self) -> dict[str, Any]:
+        assert self._judging
+        return {
+            "version": SNAPSHOT_VERSION,
+            "settings": self.pool.fingerprint,
+            "start": self._start,
+            "now": self.now,
+            "serial": self.serial,
+            "register": self._register.state(),
+            "judging": self._judging.state(),
+        }
+
+    @classmethod
+    def restore(cls, pool: Pool, state: dict[str, Any]) -> Self:
+        register = Register.restore(pool, state["register"])
+        settlement = cls(pool, state["start"], state["now"], state["serial"], register)
+        usable = (state["version"], state["settings"]) == (SNAPSHOT_VERSION, pool.fingerprint)
+        settlement._judging = Judging.restore(pool, state["judging"]) if usable else None
+        return settlement
+
+
+def _start_of(pool: Pool, past: Past) -> int:
+    first = max(*map(past.first_time, pool.tanks), pool.since or -_EVER)
+    return (first - 1) // SLOT * SLOT
+
+
+def _checkpoint_before(time: int) -> int:
+    return (time - 1) // CHECKPOINT_EVERY * CHECKPOINT_EVERY
+
+
+def _up_to(version: Ticket, all_of_one: Sequence[Ticket]) -> list[Ticket]:
+    """It, and those that it may replace."""
+    return [one for one in all_of_one if version.posted is None or (one.posted or 0) <= version.posted]

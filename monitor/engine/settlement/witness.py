@@ -1,0 +1,141 @@
+"""What the prompt judgement and the tickets have to say about a draft, and the settlement about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from connectors.words import printable, some_of
+from monitor.alerts.incident import Incident
+from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
+from monitor.arrays import Floats, Ints
+from monitor.clock import DAY
+from monitor.engine.settlement.drafts import Draft
+from monitor.engine.settlement.past import Past
+from monitor.engine.settlement.pool import Pool
+from monitor.ingest.ticket import Ticket, in_force
+from monitor.inventory.decision import PROBATION
+from monitor.inventory.noise import GATE, SMALL
+from monitor.inventory.paperwork import Paperwork
+from monitor.inventory.state import INLET, NO_LINE, OUTLET
+
+# Two measurements of one loss agree within this factor, although each has its own onset.
+_AGREE = 2.0
+# How far before a time its tank's last entry is looked for.
+_SEARCH = 2 * DAY
+
+
+def direction(incident: Incident) -> int:
+    """1 for a loss, -1 for a gain, 0 for neither. Unlike the amount, it never changes."""
+    if incident.lost_m3 is None:
+        return 0
+    return 1 if incident.kind != "gain" and incident.priority == "high" else -1
+
+
+def listed(tickets: Sequence[Ticket]) -> str:
+    ids = list(dict.fromkeys(printable(ticket.id) for ticket in tickets))
+    return f"ticket{'s' if len(ids) > 1 else ''} {some_of(ids)}"
+
+
+@dataclass(frozen=True)
+class Witness:
+    """It knows only what was known at `now`, however far its past reaches."""
+
+    pool: Pool
+    past: Past
+    now: int
+
+    def prompt_incidents(self, since: int) -> list[Incident]:
+        known = (one for one in self.past.incidents(since) if one.raised <= self.now)
+        return [replace(one, cleared=None) if (one.cleared or 0) > self.now else one for one in known]
+
+    def echoed(self, draft: Draft, excluded: Sequence[str]) -> Incident | None:
+        """The prompt incident that has told people of the same cause."""
+        found = draft.incident
+        for prompt in self.prompt_incidents(found.onset):
+            concerns = found.asset in (self.pool.name, prompt.asset) and prompt.onset <= draft.found
+            if concerns and prompt.id not in excluded and self._is_the_same(draft, prompt):
+                return prompt
+        return None
+
+    def _is_the_same(self, draft: Draft, prompt: Incident) -> bool:
+        found = draft.incident
+        if found.kind == SENSOR_FAULT.name:
+            layout = self.pool.subject(prompt.asset).layout
+            gauge = layout.fields[
+                layout.columns_of(self.pool.roles[self.pool.tanks.index(prompt.asset)].gauge)[0]
+            ]
+            fields = (found.evidence[0].field, gauge if draft.cause == "lapse" else "", "capacity table")
+            return prompt.kind == found.kind and prompt.evidence[0].field in fields
+        # It must have seen these very litres, or an open incident would hide a new one.
+        seen = self._prompt_loss(prompt.asset, found.onset, draft.found)
+        return direction(prompt) == direction(found) and seen * _AGREE / (draft.first_lost or np.inf) > 1
+
+    def explaining(self, prompt: Incident) -> tuple[list[Ticket], float]:
+        """The tickets that moved about what a prompt incident missed, if any did, and that amount."""
+        lost = self._prompt_loss(prompt.asset, prompt.onset, prompt.raised + PROBATION)
+        paperwork = self._paperwork(prompt.onset, prompt.raised, prompt.asset)
+        tickets = paperwork.during(OUTLET if lost > 0 else INLET, prompt.onset, prompt.raised)
+        if not tickets or lost * direction(prompt) <= 0:
+            return [], lost
+        density = (
+            self.past.track(prompt.asset, prompt.onset - _SEARCH, prompt.raised).booked().ledger["density"]
+        )
+        moved = sum(one.volume_m3 or (one.mass_t or 0) / density[-1] for one in tickets)
+        return tickets if 1 / _AGREE < moved / abs(lost) < _AGREE else [], lost
+
+    def _prompt_loss(self, tank: str, start: int, end: int) -> float:
+        track = self.past.track(tank, start - _SEARCH, min(end, self.pool.horizon_at(self.now))).booked()
+        errors = track.ledger["book_error_m3"][max(np.searchsorted(track.times, start, "right") - 1, 0) :]
+        return float(errors[0] - errors[-1]) if len(errors) else 0.0
+
+    def tickets_of(self, draft: Draft) -> list[Ticket]:
+        """Those of the movement that it belongs to."""
+        start, end = draft.incident.onset, draft.found
+        return [] if draft.line == NO_LINE else self._paperwork(start, end).during(draft.line, start, end)
+
+    def culprit(self, draft: Draft) -> tuple[str, str]:
+        """The tank of a group that the evidence singles out, or else the group; and a sentence on why."""
+        pool = self.pool
+        if not (pool.is_group and draft.first_lost):
+            return draft.incident.asset, ""
+        shares = self._own_losses(draft) / draft.first_lost
+        likeliest, second = np.argsort(-shares)[:2]
+        if shares[likeliest] > SMALL and shares[second] < SMALL * shares[likeliest]:
+            return pool.tanks[likeliest], f"The readings point to {pool.tanks[likeliest]}."
+        named = {one.destination if draft.line == INLET else one.origin for one in self.tickets_of(draft)}
+        if len(named) == 1 and named != {pool.name}:
+            return min(named), f"Only {min(named)} had a ticket for it."
+        return pool.name, f"Nothing shows in which of {some_of(pool.tanks, len(pool.tanks))}."
+
+    def _own_losses(self, draft: Draft) -> Floats:
+        """What each tank lost in the steps that can be put down to it: no other had a share in a ticket."""
+        pool, start, end = self.pool, draft.incident.onset, draft.found
+        tracks = [self.past.track(tank, start - _SEARCH, end + pool.reach).booked() for tank in pool.tanks]
+        if not all(len(track.times) for track in tracks):
+            return np.zeros(len(tracks))
+        paperwork, times = self._paperwork(start, end), tracks[0].between(start - 1, end).times
+
+        def sampled(name: str, times: Ints) -> Floats:
+            return np.array([np.interp(times, track.times, track.ledger[name]) for track in tracks])
+
+        times = times[paperwork.doubt(times, np.zeros_like(times), np.ones(len(times))) == 0]
+        if len(times) < 2:
+            return np.zeros(len(tracks))
+        density, noise = sampled("density", times[1:]), sampled("book_noise_m3", times[1:])
+
+        def net(place: str, density: Floats) -> Floats:
+            return np.asarray(
+                Paperwork(paperwork.tickets, [place], pool.slack).flows(times, density) @ [1, -1]
+            )
+
+        own = np.array([net(*tank) for tank in zip(pool.tanks, density, strict=True)])
+        lost, shared = own - np.diff(sampled("stock_m3", times)), net(pool.name, density.mean(axis=0))
+        moved = abs(lost) > GATE * noise
+        alone = moved & (moved.sum(axis=0) == 1)
+        return np.asarray(np.where(shared == 0, lost, (lost + shared) * alone).sum(axis=1))
+
+    def _paperwork(self, start: int, end: int, tank: str = "") -> Paperwork:
+        pool = self.pool
+        tickets = in_force(self.past.tickets(start - pool.slack, end + pool.slack), self.now)
+        return Paperwork(tickets, {pool.name, tank} if tank else pool.places, pool.slack)
