@@ -1,4 +1,4 @@
-"""The terminal that the demo shows: what happens in it, and what was found."""
+"""The terminal and the depot that the demo shows: what happens in them, and what was found."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -6,7 +6,10 @@ from datetime import datetime, timedelta
 from connectors.words import counted
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import how_much
-from monitor.clock import DAY, in_words
+from monitor.clock import DAY, HOUR, in_words
+from monitor.simulator.realistic.depot.layout import LAYOUT
+from monitor.simulator.realistic.depot.paperwork import DUE_HOURS
+from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.realistic.design import DESIGNS, JET, TankDesign
 from monitor.simulator.realistic.terminal import RealisticTerminal, simulate_realistic
 from monitor.simulator.terminal import PlannedFault, Terminal
@@ -26,12 +29,28 @@ _FAULTS = (
     PlannedFault("gauge_error", tank=7, day=DAYS - 2.6),
     PlannedFault("frozen_gauge", tank=5, day=DAYS - 1.5),
 )
+_DEPOT_FAULTS = (
+    PlannedFault("slow_leak", tank=1, day=DAYS - 13.4, size=3),
+    PlannedFault("short_delivery", tank=3, day=DAYS - 5.7),
+    PlannedFault("unbooked_truck", tank=2, day=DAYS - 3.6),
+)
+# An alert may wait for tickets.
+_GRACE = DAY + DUE_HOURS * HOUR
 
 
 def demo_terminal(last: datetime, *, days_after: int = 0) -> RealisticTerminal:
     """The story ends with the reading at `last`, and the terminal may go on beyond it."""
-    start = last - timedelta(days=DAYS) + EVERY
-    return simulate_realistic(_TANKS, DAYS + days_after, EVERY, faults=_FAULTS, start=start)
+    return simulate_realistic(_TANKS, DAYS + days_after, EVERY, faults=_FAULTS, start=_start(last))
+
+
+def demo_depot(last: datetime) -> Depot:
+    """The terminal, and beside it five tanks that have tickets in place of meters."""
+    depot = simulate_depot(LAYOUT[:5], DAYS, EVERY, faults=_DEPOT_FAULTS, start=_start(last))
+    return depot.beside(demo_terminal(last))
+
+
+def _start(last: datetime) -> datetime:
+    return last - timedelta(days=DAYS) + EVERY
 
 
 def latest_reading_time(now: datetime) -> datetime:
@@ -41,7 +60,7 @@ def latest_reading_time(now: datetime) -> datetime:
 def planted_and_found(terminal: Terminal, incidents: Sequence[Incident]) -> Iterator[str]:
     rows, explained = [("Tank", "Planted", "Found")], set()
     for fault in terminal.planted:
-        alerts = [incident for incident in incidents if fault.shows_in(incident, DAY)]
+        alerts = [incident for incident in incidents if fault.shows_in(incident, _GRACE)]
         explained |= {alert.id for alert in alerts}
         found = "nothing"
         if alerts:

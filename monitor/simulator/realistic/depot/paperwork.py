@@ -65,6 +65,10 @@ class Slip:
     ticket: Ticket
     tanks: tuple[str, ...]
 
+    @property
+    def mended(self) -> int:
+        return self.ticket.posted or 0
+
 
 class Office:
     def __init__(

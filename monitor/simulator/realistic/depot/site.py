@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from monitor.alerts.incident import Incident
 from monitor.ingest.ticket import Ticket
 from monitor.simulator.faults import PlannedFault, check_within
 from monitor.simulator.flows import Escapes, Flows
@@ -30,6 +31,7 @@ _FIRST_TANK = 100
 # In days. At a shared rack, the outlet of the tank on duty stays open between trucks this close together.
 _HELD_OPEN = 4 / 24
 _ORDINARY_PAPER = Paperwork()
+_OF_STOCK = ("transfer_mismatch", "sudden_loss", "slow_loss", "gain")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,32 @@ class Depot(RealisticTerminal):
         columns = {"ticket": text, "start": time, "end": time, "from": text, "to": text}
         rows = [(t.id, t.start, t.end, t.origin, t.destination, t.volume_m3, t.posted) for t in self.tickets]
         return pl.DataFrame(rows, {**columns, "quantity_m3": pl.Float64(), "posted": time}, orient="row")
+
+    def pool_of(self, asset: str) -> str:
+        return next((str(group) for group, tanks in self.config["groups"].items() if asset in tanks), asset)
+
+    def came_of_a_slip(self, incident: Incident) -> bool:
+        """It was raised while a ticket of its pool was wrong, and withdrawn if that has been put right."""
+        withdrawn = incident.cleared is not None and incident.lost_m3 is None
+        return incident.kind in _OF_STOCK and any(
+            slip.ticket.start <= incident.raised <= slip.mended
+            and self.pool_of(incident.asset) in map(self.pool_of, slip.tanks)
+            and (withdrawn or slip.mended > (self.tickets[-1].posted or 0))
+            for slip in self.slips
+        )
+
+    def beside(self, terminal: RealisticTerminal) -> Self:
+        """One site of both, on which the terminal's tanks keep their meters and get no tickets."""
+        metered = _each_with(terminal.config["assets"], {"tickets": False})
+        assets = metered | _each_with(self.config["assets"], dict.fromkeys(METERS))
+        return replace(
+            self,
+            table=pl.concat([terminal.table, self.table], how="diagonal").sort("time", maintain_order=True),
+            config=self.config | terminal.config | {"assets": assets},
+            planted=(*terminal.planted, *self.planted),
+            issued={**terminal.issued, **self.issued},
+            truth={**terminal.truth, **self.truth},
+        )
 
     def write(self, folder: Path, **sections: Any) -> tuple[Path, Path]:
         self.ticket_table().write_csv(folder / TICKETS, datetime_format=TIME_FORMAT)
@@ -113,6 +141,10 @@ def _columns(tank: RealisticTank, recording: Recording, shares_rack: bool) -> Co
         else:
             spells.append(transfer)
     return {**tank.columns(), "outlet_open": valve_open(recording.days, [s for s in spells if s.volume < 0])}
+
+
+def _each_with(assets: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {asset: {"inventory": own["inventory"] | keys} for asset, own in assets.items()}
 
 
 def _ticket_sections(racks: Mapping[str, str]) -> dict[str, Any]:
