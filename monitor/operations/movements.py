@@ -13,8 +13,8 @@ from monitor.config.site import Site
 from monitor.ingest.ticket import Ticket, in_force
 from monitor.inventory.matching.gauged import FINEST, Gauged
 from monitor.inventory.matching.movements import Movement, MovementState, movements_of
+from monitor.inventory.matching.scatter import MEMORY
 from monitor.inventory.matching.stretches import LONGEST_CHAIN
-from monitor.inventory.matching.unticketed import MEMORY
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView
 from monitor.store.assets import AssetRecord

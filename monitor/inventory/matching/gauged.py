@@ -6,15 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import MINUTE
 from monitor.inventory.ledger import Unjudged, blank_ledger, is_booked
+from monitor.inventory.noise import DISTURBANCE, GATE
 from monitor.records import Records
 
 # Readings that come faster say nothing more of a ticket, whose times are off by minutes.
 FINEST = 5 * MINUTE
 # In m³. A total that is carried across a rebuild may move by a rounding error.
 _ROUNDING = 1e-6
+# A reading has come back when no more than this part of its leap is left.
+_BACK = 0.1
 
 
 def worth_keeping(times: Ints, ledger: Records) -> Ints:
@@ -26,10 +29,20 @@ def worth_keeping(times: Ints, ledger: Records) -> Ints:
     return np.union1d(*firsts)
 
 
+def _is_wild(stock: Floats) -> Bools:
+    """One reading that leaps away and comes back is no pair of movements."""
+    wild, leap = np.zeros(len(stock), bool), np.abs(stock[1:-1] - stock[:-2])
+    wild[1:-1] = (np.abs(stock[2:] - stock[:-2]) < _BACK * leap) & (leap > GATE * DISTURBANCE * stock[:-2])
+    # The reading between two wild ones looks wild too.
+    wild[1:] &= ~wild[:-1]
+    return wild
+
+
 @dataclass(frozen=True)
 class Gauged:
     # One for each believed reading.
     times: Ints
+    stock: Floats
     noise: Floats
     density: Floats
     # One for each step from a reading to the next: the change of stock; what meters counted, in and out;
@@ -49,7 +62,8 @@ class Gauged:
         kept = worth_keeping(times, ledger)
         times, ledger = times[kept], ledger[kept]
         booked = is_booked(ledger)
-        faults, times, ledger = times[~booked], times[booked], ledger[booked]
+        believed = np.flatnonzero(booked)[~_is_wild(ledger["stock_m3"][booked])]
+        faults, times, ledger = times[~booked], times[believed], ledger[believed]
 
         def steps(*totals: str) -> Floats:
             grown = sum((np.nan_to_num(np.diff(ledger[name])) for name in totals), np.zeros(1))
@@ -66,6 +80,7 @@ class Gauged:
         inferred_out = unmetered - inferred_in
         return cls(
             times,
+            ledger["stock_m3"],
             ledger["book_noise_m3"],
             ledger["density"],
             np.diff(ledger["stock_m3"]),

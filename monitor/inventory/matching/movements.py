@@ -12,8 +12,9 @@ from monitor.clock import from_datetime, span
 from monitor.config.site import Site
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
+from monitor.inventory.matching.scatter import noise_of
 from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Stretch, chains, joined, ticketed
-from monitor.inventory.matching.unticketed import noise_of, runs
+from monitor.inventory.matching.unticketed import runs
 from monitor.inventory.noise import GATE
 
 MovementState = Literal["matched", "pending", "undocumented", "out_of_tolerance", "unknown"]
@@ -34,9 +35,9 @@ class Movement:
     start: int
     end: int
     legs: Sequence[Leg]
+    # Its difference is no one party's.
+    is_shared: bool
     gauge_m3: float
-    # The standard deviation of the gauge's figure.
-    noise_m3: float
     tolerance_m3: float
     # When its tickets must be in.
     due: int
@@ -131,13 +132,15 @@ class _Matching:
         noise, due = math.hypot(*ends), stretch.end + self._due
         tolerance = GATE * noise + TOLERANCE * sum(leg.volume_m3 for leg in legs) + stretch.doubt
         if verdict := self._unmeasured(stretch, due):
-            gauge = noise = tolerance = math.nan
+            gauge = tolerance = math.nan
         else:
             gauge, rises, falls = self._flows(stretch)
             verdict = _compare(legs, gauge, (rises, falls), tolerance, is_due=self._now > due)
         asset = tanks[0] if len(tanks) == 1 else self._pool
         times = stretch.start, stretch.end
-        return Movement(self._pool, asset, tanks, *times, legs, gauge, noise, tolerance, due, *verdict)
+        return Movement(
+            self._pool, asset, tanks, *times, legs, stretch.is_shared, gauge, tolerance, due, *verdict
+        )
 
     def _unmeasured(self, stretch: Stretch, due: int) -> tuple[MovementState, str] | None:
         for own in stretch.spans:

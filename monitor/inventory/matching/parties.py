@@ -42,8 +42,7 @@ def totals_by_party(movements: Iterable[Movement]) -> list[PartyTotal]:
     own: dict[str | None, list[Movement]] = defaultdict(list)
     for movement in movements:
         if movement.state in ("matched", "out_of_tolerance"):
-            party, *others = movement.parties
-            own[None if others else party].append(movement)
+            own[None if movement.is_shared else movement.parties[0]].append(movement)
     totals = (_total(party, found) for party, found in own.items())
     return sorted(totals, key=lambda total: (total.party is None, not total.stands_out, total.difference_m3))
 

@@ -14,10 +14,11 @@ from monitor.clock import DAY
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 
-# A rack that never rests chains its tickets without end. A chain that is longer than this is cut day by day.
-LONGEST_CHAIN = 2 * DAY
+# A rack that never rests chains its tickets without end. A chain is cut day by day once it is longer
+# than this, and than so many steps: between daily dips, a cut would cost more doubt than it is worth.
+LONGEST_CHAIN, _MOST_STEPS = 2 * DAY, 12
 # A cut is made only where no more than this part of the day's quantity could lie on its wrong side.
-_MOST_DOUBT = 0.25
+_MOST_DOUBT = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Stretch:
     legs: Sequence[Leg] = ()
     # How much of a ticket may lie on the other side of a cut, in m³.
     doubt: float = 0.0
+    # Its tickets, or those of the chain that it was cut from, are of several parties.
+    is_shared: bool = False
 
     @cached_property
     def start(self) -> int:
@@ -82,7 +85,8 @@ def joined(stretches: Sequence[Stretch]) -> Stretch:
         else:
             spans.append(span)
     legs = sorted((leg for stretch in stretches for leg in stretch.legs), key=lambda leg: leg.ticket.start)
-    return Stretch(spans, legs, sum(stretch.doubt for stretch in stretches))
+    is_shared = any(stretch.is_shared for stretch in stretches) or len({leg.party for leg in legs}) > 1
+    return Stretch(spans, legs, sum(stretch.doubt for stretch in stretches), is_shared)
 
 
 def chains(stretches: Sequence[Stretch], *, touching: bool) -> list[list[Stretch]]:
@@ -125,7 +129,8 @@ def _spans(leg: Leg, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Span]
 
 
 def _by_day(whole: Stretch, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Stretch]:
-    if whole.end - whole.start <= LONGEST_CHAIN or not whole.spans:
+    steps = max((span.last - span.first for span in whole.spans), default=0)
+    if whole.end - whole.start <= LONGEST_CHAIN or steps <= _MOST_STEPS:
         yield whole
         return
     legs = sorted(whole.legs, key=lambda leg: leg.middle)
@@ -137,7 +142,7 @@ def _by_day(whole: Stretch, gauges: Mapping[str, Gauged], slack: int) -> Iterato
             first = max(span.first, gauged.nearest(start)) if first_leg else span.first
             last = min(span.last, gauged.nearest(end)) if last_leg < len(legs) else span.last
             spans += [span_of(span.tank, gauged, first, last)] if first < last else []
-        yield joined([Stretch(spans, legs[first_leg:last_leg], doubt_before + doubt_after)])
+        yield joined([Stretch(spans, legs[first_leg:last_leg], doubt_before + doubt_after, whole.is_shared)])
 
 
 def _cuts(

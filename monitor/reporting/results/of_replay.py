@@ -38,7 +38,7 @@ def replay_file(
 ) -> Summary:
     paperwork = Paperwork(tickets, site) if tickets else None
     history = History(file, site, advance=advance)
-    replay = Replay(site, file.name, paperwork.versions) if paperwork else Replay(site, file.name)
+    replay = Replay(site, file.name, paperwork.versions if paperwork else None)
     report = HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
