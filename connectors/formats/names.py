@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from connectors.errors import UserError
@@ -70,18 +70,22 @@ class Columns:
             else f"the columns are: {listed(self.names)}"
         )
 
-    def require(self, layout: ReadingsSettings, origin: str) -> None:
-        """Refuse a table that lacks a column which the layout names."""
-        for key, name in layout.key_columns().items():
+    def require_each(self, names: Mapping[str, str], section: str, origin: str) -> None:
+        """`names` are by the keys of that section of the config."""
+        for key, name in names.items():
             found = self.called(name)
             if not found:
                 raise UserError(
-                    f"{origin} has no column {name}, which readings.{key} names; {self.hint(name)}"
+                    f"{origin} has no column {name}, which {section}.{key} names; {self.hint(name)}"
                 )
             if len(found) > 1 and name not in found:
                 raise UserError(
-                    f"{origin} has several columns {name}; set readings.{key} to one of: {listed(found)}"
+                    f"{origin} has several columns {name}; set {section}.{key} to one of: {listed(found)}"
                 )
+
+    def require(self, layout: ReadingsSettings, origin: str) -> None:
+        """Refuse a table that lacks a column which the layout names."""
+        self.require_each(layout.key_columns(), "readings", origin)
         if layout.tag and not any(map(self.matching, layout.value)):
             name = layout.value[0]
             raise UserError(f"{origin} has no column {name}, which readings.value names; {self.hint(name)}")

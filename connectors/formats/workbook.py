@@ -47,6 +47,13 @@ def _table(data: bytes, origin: str, layout: ReadingsSettings) -> tuple[pl.DataF
     return best
 
 
+def _without_midnights(column: pl.Series) -> pl.Series:
+    """The library writes a date as its midnight, which for the end of a period is a day too early."""
+    if column.dtype == pl.String and not column.str.contains(r"^\d{4}-\d\d-\d\d .*[1-9]").any():
+        return column.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    return column
+
+
 def sheet_names(path: Path) -> list[str]:
     try:
         return fastexcel.read_excel(path).sheet_names
@@ -70,6 +77,8 @@ def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterato
     )
     filled = pl.any_horizontal(pl.exclude(WHERE).str.strip_chars() != "")
     table = table.with_row_index(WHERE, offset=1)[header.body :].filter(filled)
+    if not layout.time_format:
+        table = pl.DataFrame([_without_midnights(column) for column in table])
     step = 1 + _CELLS_A_PART // table.width
     for start in range(0, max(table.height, 1), step):
         part = table.slice(start, step)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
@@ -13,7 +13,7 @@ from connectors.settings import Duration, Name, Settings
 if TYPE_CHECKING:
     import polars as pl
 
-    from connectors.formats.decoded import Unreadable
+    from connectors.formats.decoded import Decoded, Unreadable
 
 # Plain JSON that only its source understands; None before the first batch.
 Position = Any
@@ -83,6 +83,23 @@ class StreamSource(Protocol):
         """Messages waiting in each partition assigned here; None until there is an assignment."""
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class TicketRows:
+    """Tickets as they were written, and where to go on from once they are stored."""
+
+    rows: Decoded
+    position: Position
+    # Names the table, file or answer of which these are all the rows, old and new. None: all are new.
+    listing: str | None = None
+
+
+class TicketSource(Protocol):
+    """Asked on a schedule, like a `PolledSource`. It holds nothing open between polls."""
+
+    def read(self, position: Position) -> Generator[TicketRows, None, None]:
+        """When this ends without an error, it has given all that the source held when it began."""
 
 
 class SourceSettings(Settings):

@@ -1,13 +1,22 @@
 """Every type of source. A new one is a folder with its settings and reader, and an entry in `AnySource`."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from types import ModuleType
 from typing import Annotated, overload
 
 from pydantic import Field
 
 from connectors.access import require_extra
 from connectors.layout import ReadingsSettings
-from connectors.sources.base import PolledSettings, PolledSource, SourceSettings, StreamSettings, StreamSource
+from connectors.sources.base import (
+    PolledSettings,
+    PolledSource,
+    SourceSettings,
+    StreamSettings,
+    StreamSource,
+    TicketSource,
+)
 from connectors.sources.file.settings import FileSettings
 from connectors.sources.http.settings import HttpSettings
 from connectors.sources.kafka.settings import KafkaSettings
@@ -26,12 +35,22 @@ def open_source(settings: PolledSettings, layout: ReadingsSettings) -> PolledSou
 @overload
 def open_source(settings: StreamSettings, layout: ReadingsSettings) -> StreamSource: ...
 def open_source(settings: SourceSettings, layout: ReadingsSettings) -> PolledSource | StreamSource:
-    """The reader from the folder of these settings. It connects when first used.
+    """The reader from the folder of these settings. It connects when first used."""
+    source: PolledSource | StreamSource = _module(settings, "reader").open_reader(settings, layout)
+    return source
 
-    It is imported only now, so that loading a config costs no client library.
-    """
+
+def open_tickets(
+    settings: SourceSettings, layout: ReadingsSettings, columns: Mapping[str, str]
+) -> TicketSource:
+    """`columns` are a ticket's, by the keys of `movements`."""
+    source: TicketSource = _module(settings, "tickets").Tickets(settings, layout, columns)
+    return source
+
+
+def _module(settings: SourceSettings, name: str) -> ModuleType:
+    """Imported only now, so that loading a config costs no client library."""
     folder = type(settings).__module__.removesuffix(".settings")
     if settings.extra_module:
         require_extra(settings.extra_module, extra=folder.rpartition(".")[2])
-    source: PolledSource | StreamSource = import_module(f"{folder}.reader").open_reader(settings, layout)
-    return source
+    return import_module(f"{folder}.{name}")

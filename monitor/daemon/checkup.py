@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from connectors.errors import Unavailable, UserError
 from connectors.formats.names import Columns
@@ -14,7 +12,9 @@ from connectors.sources.registry import AnySource, open_source
 from connectors.words import printable
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
+from monitor.daemon.check_result import CheckResult
 from monitor.daemon.notifications.wording import test_notice
+from monitor.daemon.ticket_checkup import check_tickets
 from monitor.ingest.capacity_tables import assets_with_tables
 from monitor.ingest.intake import Intake
 from monitor.inventory.stock import Gauging
@@ -22,16 +22,9 @@ from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
 
 
-@dataclass(frozen=True)
-class CheckResult:
-    part: str
-    mark: Literal["ok", "note", "FAILED"]
-    text: str
-
-
 def check_layouts(site: Site) -> None:
     """Some keys prove wrong only when the readers of fields and tags are made of them."""
-    for layout in [site.readings_of(source) for source in site.sources] or [site.readings]:
+    for layout in [site.readings_of(source) for source in site.reading_sources] or [site.readings]:
         Intake(site, layout)
 
 
@@ -39,7 +32,9 @@ def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
     yield from _capacity_tables(site)
     seen: list[Checked] = []
     checks: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
-    checks |= {f"source {source.name}": partial(_source, site, source, seen) for source in site.sources}
+    checks |= {
+        f"source {source.name}": partial(_source, site, source, seen) for source in site.reading_sources
+    }
     if site.outputs.influxdb:
         checks["output influxdb"] = partial(_influxdb, site.outputs.influxdb)
     for entry in site.notifications:
@@ -52,6 +47,7 @@ def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
     if not site.sources:
         yield CheckResult("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
     yield from _absent_columns(site, seen)
+    yield from check_tickets(site)
 
 
 def _capacity_tables(site: Site) -> Iterator[CheckResult]:
@@ -75,7 +71,7 @@ def _capacity_tables(site: Site) -> Iterator[CheckResult]:
 def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[CheckResult]:
     """A field may come from any one source, so it is surely wrong only when each has shown all it has."""
     columns = Columns(list(dict.fromkeys(name for found in seen for name in found.columns)))
-    sure = sum(found.complete for found in seen) == len(site.sources)
+    sure = sum(found.complete for found in seen) == len(site.reading_sources)
     for name in site.field_names if columns.names else ():
         field = site.field(name)
         own = (asset.fields[name].column for asset in site.assets.values() if name in asset.fields)

@@ -8,37 +8,28 @@ from dataclasses import replace
 
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, Position, SourceSettings
-from monitor.clock import SECOND
 from monitor.daemon.arrivals import Arrivals
+from monitor.daemon.link import Link
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.trouble import Trouble
 from monitor.daemon.work import Delivery, Moves
 from monitor.ingest.intake import Intake, Taken
 from monitor.ingest.readings import Readings
-from monitor.store import leases, partitions, quality
+from monitor.store import partitions, quality
 from monitor.store.database import now
 from monitor.store.partitions import Claim
 
 log = logging.getLogger(__name__)
 
 
-class Feed:
+class Feed(Link):
     def __init__(self, settings: SourceSettings, pipeline: Pipeline) -> None:
-        self.name, self._pipeline, self._store = settings.name, pipeline, pipeline.store
+        super().__init__(settings.name, pipeline)
         self._layout = self._store.site.readings_of(settings)
-        self.trouble = Trouble(f"source:{self.name}", pipeline.metrics)
-        # False until the source has first answered or failed.
-        self.tried = False
-        self._failing_since: int | None = None
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
         self._rejections, self._moves = Throttle(), Throttle()
         self._arrivals = Arrivals(self.name, self._store.site.field_names)
-
-    def leads(self) -> bool:
-        """One worker leads each source: it polls it, or speaks for all the partitions of a stream."""
-        return leases.hold(self._store.database, self.trouble.part)
 
     def _claim(self, partition: str) -> Position:
         """All that is known of the partition now comes from the store, whatever was in memory."""
@@ -110,23 +101,9 @@ class Feed:
         self._pipeline.watch_silence(self.name, current, now(), whole_source and self.leads())
 
     def _record_health(self) -> None:
-        self.tried = True
-        # If it is the store that fails, that has been said, and cannot be stored.
-        with suppress(Unavailable):
-            if self.trouble.error is None:
-                self._failing_since, health = None, {"last_poll": now()}
-                self._pipeline.metrics.last_poll.labels(self.name).set(now() / SECOND)
-            else:
-                self._failing_since, health = self._failing_since or now(), {}
-            with self._store.transaction() as connection:
-                quality.note_source(
-                    connection,
-                    self.name,
-                    error=self.trouble.error,
-                    failing_since=self._failing_since,
-                    **health,
-                )
-            if self.trouble.error:
+        super()._record_health()
+        if self.trouble.error:
+            with suppress(Unavailable):
                 self._watch_silence()
 
 

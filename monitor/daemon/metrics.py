@@ -25,6 +25,7 @@ class Metrics:
         self.duplicates = self._counter("duplicate_readings", "Readings ignored as already stored.", "source")
         self.rejected = self._counter("rejected_readings", "Rows and messages set aside.", "source")
         self.bad_cells = self._counter("bad_cells", "Cells that became missing values.", "source")
+        self.tickets = self._counter("tickets", "Versions of tickets stored.", "source")
         self.partition_changes = self._counter(
             "partition_changes", "Times an asset came on another partition.", "source"
         )

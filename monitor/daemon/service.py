@@ -67,7 +67,7 @@ def _load(config: Path) -> Site:
         raise UserError(
             f"{config} has no sources; add one under `sources`, or use `tankwatch replay` for a file"
         )
-    if not all(site.readings_of(source).time for source in site.sources):
+    if not all(site.readings_of(source).time for source in site.reading_sources):
         raise UserError(f"{config}: the daemon needs each reading's time; name its column in readings.time")
     check_layouts(site)
     return site

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident
-from monitor.alerts.rules.silence import SilenceRule
+from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY, SilenceRule
 from monitor.alerts.timeline import PACE_READINGS, Timeline, patience, shortest_lull
 from monitor.arrays import Ints
+from monitor.clock import MINUTE, in_words
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.store import silences
@@ -18,6 +19,8 @@ from monitor.store.database import Connection
 from monitor.store.silences import LastHeard
 from monitor.store.store import Store
 
+# Outlasts a restart of the ticketing system.
+TICKET_PATIENCE = 15 * MINUTE
 _ACCEPTED = "Accepted: it counts as out of service until its next reading."
 
 
@@ -98,6 +101,23 @@ def by_the_clock(
         own = {item.asset for item in heard if item.partition in partitions}
         rule = SilenceRule(source, now, outages, silences.of_assets(connection), own, leads, failing)
         return rule.changes(timeline)
+
+
+def of_ticket_source(store: Store, source: str, failing_since: int | None, now: int) -> list[Change]:
+    """Days may pass without a ticket, so only failure counts."""
+    with store.reading() as connection:
+        raised = [outage for outage in silences.outages(connection, source, now) if outage.cleared is None]
+    if failing_since is None:
+        return [_cleared(outage, now) for outage in raised]
+    if raised or now - failing_since < TICKET_PATIENCE:
+        return []
+    message = (
+        f"This source of tickets has been failing for {in_words(now - failing_since)}, so no tank is being"
+        " judged against its tickets. `tankwatch check` gives the cause. Once it works, they catch up."
+    )
+    return [
+        Change("raised", now, Incident(source, SILENCE.name, SOURCE_PRIORITY, failing_since, now, message))
+    ]
 
 
 def accept(store: Store, incident_id: str, now: int) -> list[Change]:

@@ -11,17 +11,16 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from connectors.sources.base import PolledSettings
 from monitor.daemon.delivery import Channel, InfluxSender, Sender
 from monitor.daemon.jobs import CHORES, TEAMWORK, Job, start_afresh
+from monitor.daemon.link import STANDBY_SECONDS
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.notifications.sender import senders
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.polled import PolledFeed
 from monitor.daemon.streamed import StreamedFeed
+from monitor.daemon.ticket_feed import TicketFeed
 from monitor.daemon.trouble import Trouble
 from monitor.store import leases, outbox
 from monitor.store.store import Store
-
-# How soon a worker notices that a polled source has lost the worker that led it.
-_STANDBY_SECONDS = 5
 
 
 class Worker:
@@ -29,17 +28,22 @@ class Worker:
         site, self._resources = store.site, ExitStack()
         self.pipeline = pipeline = Pipeline(store, metrics)
         metrics.failing.clear()
-        self.feeds = [
+        readings: list[PolledFeed | StreamedFeed] = [
             PolledFeed(source, pipeline)
             if isinstance(source, PolledSettings)
             else StreamedFeed(source, pipeline)
-            for source in site.sources
+            for source in site.reading_sources
+        ]
+        # In this order for `--once`: readings are settled only once their tickets have been asked for.
+        self.feeds: list[PolledFeed | StreamedFeed | TicketFeed] = [
+            *readings,
+            *(TicketFeed(source, pipeline) for source in site.ticket_sources),
         ]
         outputs: dict[str, Sender] = dict(senders(site, store))
         if site.outputs.influxdb:
             outputs[outbox.INFLUXDB] = influxdb = InfluxSender(site.outputs.influxdb, pipeline)
             self._resources.callback(influxdb.close)
-        for feed in self.feeds:
+        for feed in readings:
             self._resources.callback(feed.close)
         self._channels = [Channel(name, sender, pipeline) for name, sender in outputs.items()]
         self._teamwork = () if store.database.file else TEAMWORK
@@ -118,7 +122,7 @@ class Worker:
 
     def _poll(self, feed: PolledFeed) -> None:
         feed.poll()
-        again = timedelta(seconds=_STANDBY_SECONDS if feed.standing_by else feed.trouble.wait)
+        again = timedelta(seconds=STANDBY_SECONDS if feed.standing_by else feed.trouble.wait)
         if timedelta(0) < again < feed.every:
             self._sooner(feed.trouble.part, again)
 

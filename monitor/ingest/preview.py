@@ -1,11 +1,12 @@
-"""Readings as a wide CSV file."""
+"""Readings or tickets as a wide CSV file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from monitor.config.site import Site
 from monitor.ingest.history import History
+from monitor.ingest.ticket import Ticket
 from monitor.spreadsheet import as_text, text_column
 
 
@@ -13,10 +14,29 @@ def _texts(cells: list[str | None]) -> pl.Series:
     return pl.DataFrame({"text": cells}, {"text": pl.String}).select(text_column(pl.col("text"))).to_series()
 
 
+def _in_utc(times: pl.Series) -> pl.Series:
+    return times.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def tickets_csv(tickets: Sequence[Ticket]) -> str:
+    columns = {
+        "id": _texts([one.id for one in tickets]),
+        "start": _in_utc(pl.Series([one.start for one in tickets], dtype=pl.Int64)),
+        "end": _in_utc(pl.Series([one.end for one in tickets], dtype=pl.Int64)),
+        "from": _texts([one.origin or None for one in tickets]),
+        "to": _texts([one.destination or None for one in tickets]),
+        "volume_m3": pl.Series([one.volume_m3 for one in tickets], dtype=pl.Float64).round(6),
+        "mass_t": pl.Series([one.mass_t for one in tickets], dtype=pl.Float64).round(6),
+        "posted": _in_utc(pl.Series([one.posted for one in tickets], dtype=pl.Int64)),
+        "party": _texts([one.party or None for one in tickets]),
+    }
+    return pl.DataFrame(columns).write_csv()
+
+
 def preview_csv(history: History, site: Site) -> Iterator[str]:
     names = ["time", "asset", *map(as_text, site.field_names)]
     for chunk, readings in enumerate(history):
-        times = pl.Series(readings.times).cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+        times = _in_utc(pl.Series(readings.times))
         columns = [times if history.timed else times.clear(len(times)), _texts(readings.assets.tolist())]
         faults = history.words_among_numbers()
         for at, numbers in enumerate(readings.numbers.T):

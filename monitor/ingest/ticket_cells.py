@@ -84,7 +84,10 @@ def amounts_of(column: pl.Series, decimal: DecimalMark | None) -> list[tuple[flo
         plain_numbers(digits, mark).cast(pl.Float64, strict=False) for mark in ("point", "comma")
     )
     rows = parts.select(digits, "2", point=as_point, comma=as_comma).rows()
-    return [_amount(text, *row, decimal) if text else None for text, row in zip(texts, rows, strict=True)]
+    return [
+        _amount(text, number, unit, point, comma, decimal) if text else None
+        for text, (number, unit, point, comma) in zip(texts, rows, strict=True)
+    ]
 
 
 def _amount(

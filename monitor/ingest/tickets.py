@@ -12,8 +12,8 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import EXCERPT, Decoded, Unreadable
-from connectors.formats.files import format_of, read_file
-from connectors.formats.names import Columns, fold, listed
+from connectors.formats.listing import listing_in
+from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
 from connectors.formats.times import NEEDS_ORDER
 from connectors.layout import ReadingsSettings
@@ -27,17 +27,18 @@ from monitor.ingest.ticket import Ticket
 from monitor.ingest.ticket_cells import Refusal
 from monitor.ingest.ticket_rows import KEYS, rows_of
 
-# A file's tickets are all held in memory.
-MAX_TICKETS = 1_000_000
-
 
 @dataclass
 class TicketBatch:
     tickets: list[Ticket] = field(default_factory=list)
     rejected: list[Unreadable] = field(default_factory=list)
 
+    def needs_date_order(self) -> bool:
+        """A date or two in another spelling are set aside; more are the way in which all are written."""
+        return sum(row.reason.endswith(NEEDS_ORDER) for row in self.rejected) > min(2, len(self.tickets))
 
-def _settings(site: Site) -> MovementSettings:
+
+def settings_of(site: Site) -> MovementSettings:
     if site.movements is None:
         raise UserError("the config has no `movements` section; add one that names the columns of a ticket")
     return site.movements
@@ -45,20 +46,20 @@ def _settings(site: Site) -> MovementSettings:
 
 def usual_unit(site: Site) -> str:
     """Of a quantity in a table that does not say."""
-    return _settings(site).stated_unit() or site.units.volume_unit
+    return settings_of(site).stated_unit() or site.units.volume_unit
 
 
 def tickets_of(
     table: pl.DataFrame, site: Site, now: int, layout: ReadingsSettings | None = None
 ) -> TicketBatch:
     """`layout` is a source's own, from `Site.ticket_layout`. The serials are left to the store."""
-    names, batch = _settings(site), TicketBatch()
+    names, batch = settings_of(site), TicketBatch()
     if table.is_empty():
         return batch
-    cells, refused = Cells(table), dict[str, list[int]]()
+    cells, refused, unit = Cells(table), dict[str, list[int]](), usual_unit(site)
     for at, row in enumerate(rows_of(cells, names.columns(), layout or site.ticket_layout())):
         try:
-            batch.tickets.append(row.ticket(usual_unit(site), names.density_unit, now))
+            batch.tickets.append(row.ticket(unit, names.density_unit, now))
         except Refusal as refusal:
             refused.setdefault(str(refusal), []).append(at)
     by_row = {
@@ -76,32 +77,16 @@ def ticket_of(values: Mapping[str, str], site: Site, now: int) -> Ticket:
     cells = Cells(table_of([{key: values.get(key, "") for key in KEYS}]))
     [row] = rows_of(cells, {key: key for key in KEYS}, layout)
     try:
-        return row.ticket(site.units.volume_unit, _settings(site).density_unit, now)
+        return row.ticket(site.units.volume_unit, settings_of(site).density_unit, now)
     except Refusal as refusal:
         raise UserError(str(refusal)) from None
-
-
-def require_columns(names: Iterable[str], site: Site, origin: str) -> None:
-    columns = Columns(list(names))
-    for key, name in _settings(site).columns().items():
-        found = columns.called(name)
-        if not found:
-            raise UserError(
-                f"{origin} has no column {name}, which movements.{key} names; {columns.hint(name)}"
-            )
-        if len(found) > 1 and name not in found:
-            raise UserError(
-                f"{origin} has several columns {name}; set movements.{key} to one of: {listed(found)}"
-            )
 
 
 def read_tickets(path: Path, site: Site) -> TicketBatch:
     """Every version in the file, with serials from 1 in the file's order."""
     layout = site.ticket_layout()
     batch = _read(path, site, layout)
-    unordered = sum(row.reason.endswith(NEEDS_ORDER) for row in batch.rejected)
-    # A date or two in another spelling are set aside; more are the file's way of writing them.
-    if unordered > min(2, len(batch.tickets)):
+    if batch.needs_date_order():
         batch = _read(path, site, layout.model_copy(update={"date_order": proven_date_order(path, layout)}))
     latest: dict[str, Ticket] = {}
     for at, version in enumerate(batch.tickets):
@@ -111,26 +96,17 @@ def read_tickets(path: Path, site: Site) -> TicketBatch:
 
 
 def _read(path: Path, site: Site, layout: ReadingsSettings) -> TicketBatch:
-    whole, now = TicketBatch(), time.time_ns() // 1000
-    # In JSON, a key that is empty may be left out.
-    has_header = format_of(path, layout) not in ("json", "line_protocol")
-    for part in read_file(path, layout):
-        if has_header and part.table.width:
-            require_columns(part.table.columns, site, str(path))
-            _check_row_of_units(part, site, path)
-        batch = tickets_of(part.table, site, now, layout)
-        whole.tickets += batch.tickets
-        whole.rejected += [*part.unreadable, *batch.rejected]
-        if len(whole.tickets) + len(whole.rejected) > MAX_TICKETS:
-            raise UserError(f"{path} has more than {MAX_TICKETS:,} rows, which is the limit; export fewer")
-    return whole
+    rows = listing_in(path, layout, settings_of(site).columns())
+    check_row_of_units(rows, site, str(path))
+    batch = tickets_of(rows.table, site, time.time_ns() // 1000, layout)
+    return TicketBatch(batch.tickets, [*rows.unreadable, *batch.rejected])
 
 
-def _check_row_of_units(part: Decoded, site: Site, path: Path) -> None:
-    for column in Columns(part.table.columns).called(_settings(site).quantity):
-        written = unit_named(part.units.get(column, "").strip("[]()"))
+def check_row_of_units(rows: Decoded, site: Site, origin: str) -> None:
+    for column in Columns(rows.table.columns).called(settings_of(site).quantity):
+        written = unit_named(rows.units.get(column, "").strip("[]()"))
         if written and written != usual_unit(site):
-            raise UserError(f"{path} gives {column} in {written}; set movements.quantity_unit to that")
+            raise UserError(f"{origin} gives {column} in {written}; set movements.quantity_unit to that")
 
 
 def naming_no_tank(tickets: Iterable[Ticket], known_places: Collection[str]) -> list[Unreadable]:

@@ -26,11 +26,7 @@ def open_reader(settings: HttpSettings, layout: ReadingsSettings) -> PolledSourc
 class HttpSource(DeviceSource):
     def __init__(self, settings: HttpSettings, layout: ReadingsSettings) -> None:
         super().__init__(settings.name, layout, settings.assets or ())
-        self._settings = settings
-        self._timeout = settings.timeout.total_seconds()
-        self._tls = settings.tls.context()
-        self._headers = httpx.Headers({"Accept": "application/json, */*;q=0.5"})
-        self._headers.update({name: revealed(value).strip() for name, value in settings.headers.items()})
+        self._settings, self._server = settings, WebServer(settings)
 
     def _ask(self) -> list[Answer]:
         assets: list[str | None] = [*self._settings.assets] if self._settings.assets else [None]
@@ -38,17 +34,32 @@ class HttpSource(DeviceSource):
 
     def _answer(self, asset: str | None) -> Answer:
         url = self._settings.url.replace(PLACEHOLDER, quote(asset or "", safe=""))
-        where, _, query = url.partition("?")
+        where = url.partition("?")[0]
         try:
-            body = within(self._timeout, lambda: self._get(url))
-        except (TimeoutError, httpx.TimeoutException):
-            return Answer.failed(asset, where, f"no whole answer within {self._timeout:g} s")
-        except (Unavailable, httpx.HTTPError, httpx.InvalidURL) as error:
-            return Answer.failed(asset, where, cause(error, query))
+            body = self._server.get(url)
+        except Unavailable as error:
+            return Answer.failed(asset, where, str(error))
         if not body:
             return Answer(asset)
         decoded = decode_messages([(f"{asset} at {where}" if asset else where, body)], self._layout)
         return Answer(asset, decoded.table.to_dicts(), decoded.unreadable)
+
+
+class WebServer:
+    def __init__(self, settings: HttpSettings) -> None:
+        self._settings = settings
+        self._timeout = settings.timeout.total_seconds()
+        self._tls = settings.tls.context()
+        self._headers = httpx.Headers({"Accept": "application/json, */*;q=0.5"})
+        self._headers.update({name: revealed(value).strip() for name, value in settings.headers.items()})
+
+    def get(self, url: str) -> bytes:
+        try:
+            return within(self._timeout, lambda: self._get(url))
+        except (TimeoutError, httpx.TimeoutException):
+            raise Unavailable(f"no whole answer within {self._timeout:g} s") from None
+        except (Unavailable, httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Unavailable(cause(error, url.partition("?")[2])) from None
 
     def _get(self, url: str) -> bytes:
         settings, body = self._settings, bytearray()

@@ -108,6 +108,21 @@ class Member:
         return dict(zip(self._named(offsets), marks, strict=True))
 
 
+class Loner(Member):
+    """Reads every partition, outside any group: it neither waits for a rebalance nor causes one."""
+
+    def join(self) -> None:
+        self._consumer.assign(self._named(self.partitions))
+        self.assignment = set(self.partitions)
+        self.hold(self.assignment)
+
+    def commit(self, offsets: Mapping[int, int]) -> None:
+        """Kafka keeps offsets only for a group."""
+
+    def close(self, offsets: Mapping[int, int] | None = None) -> None:
+        super().close()
+
+
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's I/O thread, during a poll. Nothing may block there, so it only takes note."""
 

@@ -94,13 +94,16 @@ class KafkaSource:
         if self._member and self._member.topic_id not in (None, self._topic_id):
             self.rewind()
         if self._member is None:
-            self._member = Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
+            self._member = self._new_member()
             self._topic_id = self._member.topic_id
             self._member.join()
         if time.monotonic() >= self._probe_at:
             self._ends |= self._member.ends(self._assignment or self._member.partitions)
             self._probe_at = time.monotonic() + PROBE_SECONDS
         return self._member
+
+    def _new_member(self) -> Member:
+        return Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
 
     def _follow(self, assignment: set[int] | None) -> None:
         """At each assignment every partition counts as lost: another worker may have had it in between."""

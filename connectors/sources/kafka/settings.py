@@ -56,9 +56,9 @@ class KafkaSettings(StreamSettings):
     servers: Annotated[list[str] | str, BeforeValidator(_split)]
     """Brokers to ask first, as host:port, in a list or with commas."""
     topic: Name
-    """Topic of the readings. Each asset must keep to one partition, so key the messages by asset."""
+    """Each asset or ticket must keep to one partition, so key the messages by its name."""
     group: Name = "tankwatch"
-    """Consumer group. Workers that share a store share a group."""
+    """Consumer group. Workers that share a store share a group. Tickets are read without one."""
     sasl: SaslSettings | None = None
     """Login, where the brokers ask for one."""
     tls: TlsSettings | None = None

@@ -37,8 +37,7 @@ class Stamp(NamedTuple):
 class PlantTable:
     def __init__(self, db: sa.Connection, settings: SqlSettings, layout: ReadingsSettings) -> None:
         self._layout = layout
-        self._rows = _selectable(db, settings)
-        columns = Columns(list(db.execute(self._all().where(sa.false())).keys()))
+        self._rows, columns = _selectable(db, settings), columns_of(db, settings)
         columns.require(layout, f"the source {settings.name}")
         self.columns, found = columns.names, columns.called(str(layout.time))
         self.time_column = str(layout.time) if layout.time in found else found[0]
@@ -81,6 +80,17 @@ class PlantTable:
         times = self._times([_plain(row[self.time_column]) for row in rows])
         return sorted(zip(times, rows, strict=True), key=lambda pair: pair[0])
 
+    def since(self, db: sa.Connection, horizon: int | None) -> Iterator[list[dict[str, Any]]]:
+        """In chunks, in the database's order: at least the rows from `horizon` on, and those with no time."""
+        query = self._all()
+        if horizon is not None and (bound := self._cell_before(db, horizon)) is not None:
+            query = query.where(sa.or_(self._time >= _untyped(bound), self._is_blank(bound)))
+        for chunk in db.execute(query.execution_options(yield_per=_CHUNK)).mappings().partitions(_CHUNK):
+            yield [dict(row) for row in chunk]
+
+    def _is_blank(self, like: Any) -> sa.ColumnElement[bool]:
+        return self._time.is_(None) | (self._time == _untyped("") if isinstance(like, str) else sa.false())
+
     def _all(self) -> sa.Select[Any]:
         return sa.select(sa.text("*")).select_from(self._rows)
 
@@ -109,6 +119,11 @@ class PlantTable:
             if abs(float(cell) * unit - time) < 1e6:
                 return int((horizon - _MARGIN) / unit)
         return None
+
+
+def columns_of(db: sa.Connection, settings: SqlSettings) -> Columns:
+    nothing = sa.select(sa.text("*")).select_from(_selectable(db, settings)).where(sa.false())
+    return Columns(list(db.execute(nothing).keys()))
 
 
 def _selectable(db: sa.Connection, settings: SqlSettings) -> sa.FromClause:

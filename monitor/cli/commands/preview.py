@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterable
+from typing import Annotated
 
 import typer
 
@@ -9,21 +11,40 @@ from monitor.cli.options import ReadingsFile, SiteFile
 
 
 def register(app: typer.Typer) -> None:
-    @app.command()
-    def preview(file: ReadingsFile, config: SiteFile) -> None:
-        """Print a file's readings as they are understood: CSV with time (UTC), asset and the fields."""
-        from monitor.config.loader import load_site
-        from monitor.ingest.history import History
-        from monitor.ingest.preview import preview_csv
+    app.command()(preview)
 
-        site = load_site(config)
+
+def preview(
+    file: ReadingsFile,
+    config: SiteFile,
+    movements: Annotated[bool, typer.Option("--movements", help="The file holds tickets.")] = False,
+) -> None:
+    """Print a file's readings as they are understood: CSV with time (UTC), asset and the fields."""
+    from monitor.config.loader import load_site
+    from monitor.ingest.history import History
+    from monitor.ingest.preview import preview_csv, tickets_csv
+    from monitor.ingest.tally import ProblemTally
+    from monitor.ingest.tickets import read_tickets
+
+    site = load_site(config)
+    if movements:
+        batch, problems = read_tickets(file, site), ProblemTally()
+        _print([tickets_csv(batch.tickets)])
+        problems.set_aside(batch.rejected)
+        notes = problems.rows_set_aside()
+    else:
         history = History(file, site, need_time=False)
-        try:
-            for text in preview_csv(history, site):
-                sys.stdout.buffer.write(text.encode())
-            sys.stdout.buffer.flush()
-        except BrokenPipeError:
-            # As with `| head`. Python would complain again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        for note in history.notes():
-            typer.echo(f"note: {note}", err=True)
+        _print(preview_csv(history, site))
+        notes = history.notes()
+    for note in notes:
+        typer.echo(f"note: {note}", err=True)
+
+
+def _print(texts: Iterable[str]) -> None:
+    try:
+        for text in texts:
+            sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # As with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,6 +11,7 @@ from monitor.ingest.ticket import LONGEST_TICKET, Ticket
 from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
 from monitor.store.database import in_parts, now, storable
+from monitor.store.schema import assets
 from monitor.store.settlement.schema import tickets
 
 _COLUMN = tickets.c
@@ -49,6 +50,16 @@ def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "",
     return len(rows)
 
 
+def last_readings(connection: Connection, site: Site) -> dict[str, int]:
+    """By tank that takes tickets: the time of its latest reading."""
+    stored = connection.execute(select(assets.c.name, assets.c.last_time))
+    return {name: time for name, time in stored if site.pool_of(name)}
+
+
+def heard_from(connection: Connection, source: str) -> dict[str, int]:
+    return memos.recall(connection, f"heard:{source}") or {}
+
+
 def note_heard(connection: Connection, source: str, last_times: Mapping[str, int]) -> None:
     """The source has given every ticket that it held when the tanks' readings had come this far."""
     heard = memos.recall_locked(connection, name := f"heard:{source}") or {}
@@ -64,7 +75,7 @@ def heard_until(connection: Connection, site: Site) -> dict[str, int] | None:
     """
     if not site.ticket_sources:
         return None
-    heard = [memos.recall(connection, f"heard:{source.name}") or {} for source in site.ticket_sources]
+    heard = [heard_from(connection, source.name) for source in site.ticket_sources]
     return {asset: min(times[asset] for times in heard) for asset in set(heard[0]).intersection(*heard)}
 
 
