@@ -5,7 +5,7 @@ python -m benchmarks.tickets [--seeds 4] [--days 240] [--list]
 
 import argparse
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -93,6 +93,8 @@ class Tally:
     named: Counter[str] = field(default_factory=Counter)
     found: Counter[str] = field(default_factory=Counter)
     alerts: Counter[str] = field(default_factory=Counter)
+    # Of each fault that moved stock and was named rightly: how far its alerts' amount is off, as a part.
+    errors: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     # Of the faults found in a group: whose name the alerts bear.
     blamed: Counter[str] = field(default_factory=Counter)
     # Alerts without a fault: `false`, and `withdrawn` once a late or mistyped ticket was put right.
@@ -124,11 +126,13 @@ class Tally:
                 )
 
     def _fault(self, seed: int, fault: Planted, alerts: Sequence[Incident]) -> None:
-        named = any(fault.shows_in(alert, GRACE) for alert in alerts)
+        named = [alert for alert in alerts if fault.shows_in(alert, GRACE)]
         self.planted[fault.kind] += 1
         self.found[fault.kind] += bool(alerts)
-        self.named[fault.kind] += named
+        self.named[fault.kind] += bool(named)
         self.alerts[fault.kind] += len(alerts)
+        if named and fault.lost_m3:
+            self.errors[fault.kind].append(abs(sum(one.lost_m3 or 0 for one in named) / fault.lost_m3 - 1))
         # Nothing can tell from which tank a truck did not load, or which of a rack's trucks had no ticket.
         if fault.group and alerts and fault.kind not in ("phantom_ticket", "unbooked_truck"):
             assets = {alert.asset for alert in alerts} - {fault.group}
@@ -141,13 +145,15 @@ class Tally:
             self.details += [f"seed {seed}: {verdict}: {what}", *(f"    {told(alert)}" for alert in alerts)]
 
     def table(self) -> Iterator[str]:
-        yield "| Fault | Planted | Found | Named rightly | Alerts for each found |"
-        yield "|---|--:|--:|--:|--:|"
+        yield "| Fault | Planted | Found | Named rightly | Alerts for each found | Amount off by, median |"
+        yield "|---|--:|--:|--:|--:|--:|"
         counters = (self.planted, self.found, self.named, self.alerts)
         rows = {kind: [counter[kind] for counter in counters] for kind in sorted(self.planted)}
+        errors = self.errors | {"all": [error for own in self.errors.values() for error in own]}
         for kind, (planted, found, named, alerts) in (rows | {"all": [c.total() for c in counters]}).items():
             each = f"{alerts / found:.2f}" if found else ""
-            yield f"| {kind} | {planted} | {found / planted:.0%} | {named / planted:.0%} | {each} |"
+            off = f"{np.median(errors[kind]):.0%}" if errors[kind] else ""
+            yield f"| {kind} | {planted} | {found / planted:.0%} | {named / planted:.0%} | {each} | {off} |"
 
     def rates(self) -> str:
         false, withdrawn = (self.others[verdict] / self.tank_years for verdict in ("false", "withdrawn"))
@@ -162,6 +168,8 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=120, help="between readings")
     parser.add_argument("--list", action="store_true", help="each miss, repeat and false alert")
     options = parser.parse_args()
+    if options.seeds < 1 or options.days < APART:
+        parser.error(f"give at least one seed and {APART} days")
     every, healthy, faulty = timedelta(minutes=options.minutes), Tally(), Tally()
     replayed(simulate_depot(days=30))  # compiles the detector
     with_tickets = without = 0.0
