@@ -10,6 +10,8 @@ from monitor.clock import DAY, HOUR, in_words
 from monitor.config.inventory_rules import LINES
 from monitor.inventory.state import CHART, DEAD, FAULTS, FROZEN, INLET, JUMPY, METER, NO_LINE, PROBE, Finding
 
+# Stands in evidence where a field would.
+CAPACITY_TABLE = "capacity table"
 _INSTRUMENT_FAULTS = {
     DEAD: "{field} jumped from {expected} to {observed}, which no movement of product explains. "
     "Dip the tank to be sure, then check the gauge.",

@@ -1,4 +1,4 @@
-"""The one transaction that stores a batch, and the one way in which an incident changes."""
+"""The transactions that store a batch and a settlement's round, and the one way to change an incident."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,10 +7,12 @@ from monitor.alerts.incident import Change
 from monitor.config.site import Site
 from monitor.daemon import points
 from monitor.daemon.notifications.routing import route, route_unshelved
-from monitor.daemon.work import Work
+from monitor.daemon.work import Round, Work
+from monitor.engine.snapshot import pack
 from monitor.store import assets, incident_writer, incidents, models, outbox, partitions, quality, readings
 from monitor.store.database import Connection
 from monitor.store.feedback import assessments
+from monitor.store.settlement import ledgers, states
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates, Revision
 
@@ -32,6 +34,19 @@ def commit(store: Store, work: Work) -> None:
         quality.count_bad_cells(connection, work.source, work.bad_cells)
 
 
+def commit_round(store: Store, work: Round) -> None:
+    """All of it, or nothing. The first step refuses a worker that has been overtaken."""
+    pool, settled = work.state.pool, work.settled
+    checkpoints = {at: pack(state) for at, state in settled.checkpoints.items() if at >= work.looks_back_to}
+    with store.transaction() as connection:
+        states.advance(connection, work.state)
+        states.replace_checkpoints(connection, pool, (work.looks_back_to, settled.after), checkpoints)
+        ledgers.rewrite(connection, pool, settled.after, settled.times, settled.ledger)
+        ledgers.leave_out(connection, pool, settled.after, settled.left_out)
+        ledgers.forget(connection, pool, work.kept_since)
+        update_incidents(store.site, connection, work.incidents)
+
+
 def update_incidents(
     site: Site, connection: Connection, updates: IncidentUpdates, score_points: Sequence[str] = ()
 ) -> None:
@@ -39,8 +54,7 @@ def update_incidents(
 
     A batch's `score_points` go out in the same messages as the points of its alerts.
     """
-    save_incidents(connection, updates)
-    changes = with_lowered_priorities(connection, [*updates.past, *updates.live])
+    changes = with_lowered_priorities(connection, save_incidents(connection, updates))
     if site.outputs.influxdb:
         # A point that was written before is overwritten, and so takes the revised priority.
         revised = [change for revision in updates.revised for change in restated(revision)]
@@ -58,11 +72,14 @@ def add_readings(connection: Connection, store: Store, work: Work) -> None:
         readings.add(connection, store.shape, work.series)
 
 
-def save_incidents(connection: Connection, updates: IncidentUpdates) -> None:
-    changed = [change.incident for change in (*updates.past, *updates.live)]
-    incident_writer.save(connection, [*changed, *updates.figures])
+def save_incidents(connection: Connection, updates: IncidentUpdates) -> list[Change]:
+    """Gives the changes that took effect."""
+    changes = [*updates.past, *updates.live]
+    latest = [*(change.incident for change in changes), *updates.figures]
+    saved = incident_writer.save(connection, latest, settled=updates.settled)
     for revision in updates.revised:
         incident_writer.set_priority(connection, revision.incident)
+    return [change for change in changes if change.incident.id in saved]
 
 
 def with_lowered_priorities(connection: Connection, changes: Sequence[Change]) -> list[Change]:
@@ -92,6 +109,7 @@ def queue_notifications(
 ) -> None:
     """A live raising is told once, and a clearing only to those who were told of the raising."""
     live = {change.incident.id for change in updates.live if change.state == "raised"}
+    live &= {change.incident.id for change in changes}
     if site.learning.learner != "off":
         live -= assessments.expect(connection, [c.incident for c in changes if c.state == "raised"], live)
     raised = incident_writer.mark_told(connection, sorted(live))

@@ -12,6 +12,7 @@ from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import commit
 from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
 from monitor.daemon.work import Work
 from monitor.reporting.reconciliation.schedule import write_due_reports
@@ -83,6 +84,7 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
 # In the order in which `--once` does them.
 CHORES = (
     Job("acceptances", 1, Pipeline.take_acceptances),
+    Job("settlement", 2, settle),
     Job("learning", 1, learn),
     Job("held alerts", 5, release_held_alerts),
     Job("shelves", 10, lambda pipeline: bring_back(pipeline.store, now())),

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
 from monitor.engine.outcome import Refit
+from monitor.engine.settlement.settlement import Settled
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance, Lesson, Snapshot
 from monitor.store.partitions import Claim
 from monitor.store.readings import Series
+from monitor.store.settlement.states import State
 from monitor.store.updates import IncidentUpdates
 
 # By asset: the partition that it was on, and the other one that it has now come on.
@@ -46,3 +48,15 @@ class Work:
     accepted: Sequence[Acceptance] = ()
     rejected: Sequence[Unreadable] = ()
     bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Round:
+    """Everything that one transaction stores of a settlement."""
+
+    state: State
+    settled: Settled
+    incidents: IncidentUpdates
+    # Earlier checkpoints go, and so do the entries of readings that are no longer kept.
+    looks_back_to: int
+    kept_since: int

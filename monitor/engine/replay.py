@@ -50,6 +50,7 @@ class Replay:
             outcome = self.fleet.process(readings)
             self._keep(readings, outcome)
             yield readings, outcome.scores
+        self._settlements.finish()
 
     def _keep(self, readings: Readings, outcome: Outcome) -> None:
         self.readings += len(readings)
@@ -58,10 +59,8 @@ class Replay:
         self.texts.update({name: count for (name, _), count in outcome.bad_cells.items()})
         changed = [*(change.incident for change in outcome.changes), *outcome.open]
         self._incidents |= {incident.id: incident for incident in changed}
-        assets, whole = (
-            list(rows_by_asset(readings.assets)),
-            Track(readings.times, readings.numbers, outcome.scores.ledger),
-        )
+        assets = list(rows_by_asset(readings.assets))
+        whole = Track(readings.times, readings.numbers, outcome.scores.ledger)
         self._settlements.take(
             {asset: whole[rows] for asset, rows in assets if self._site.pool_of(asset)}, changed
         )
@@ -92,7 +91,7 @@ class Replay:
         remarks = {
             "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
             **self._unjudged(),
-            "never judged against tickets, for want of readings of each tank": self._settlements.never_judged(),
+            "too few readings of each tank to judge it against its tickets": self._settlements.never_judged(),
             "posted too late to be judged; raise movements.window": list(self._settlements.left_out),
             "falls booked as shipped without evidence; check them against the paperwork": [
                 f"{asset} ({counted(len(found), 'fall')}, {self._volume_of(found)})"

@@ -48,7 +48,9 @@ class Triage:
             held = set(assessments.held(connection, now()))
             before = assessments.of(connection, [incident.id for incident in due])
             records = assets.named(connection, list({incident.asset for incident in due}))
-        ends = {item.id: item.cleared or records[item.asset].last_time for item in due}
+        # A group has no readings of its own.
+        lasts = {name: record.last_time for name, record in records.items()}
+        ends = {item.id: item.cleared or lasts.get(item.asset, item.raised) for item in due}
         self._seen = {key: end for key, end in self._seen.items() if key in ends}
         ready = [i for i in due if i.id in held or self._has_moved(i, ends[i.id], before.get(i.id))]
         ready = sorted(ready, key=lambda incident: incident.id not in held)[:_AT_ONCE]

@@ -7,19 +7,29 @@ from sqlalchemy import Connection, update
 
 from monitor.alerts.incident import Incident
 from monitor.store import schema
-from monitor.store.database import in_parts, put_rows, storable
+from monitor.store.database import in_parts, storable, upsert
 
 _TABLE = schema.incidents
 
 
-def save(connection: Connection, incidents: Iterable[Incident]) -> None:
-    """The last version of each counts. Once it is stored, only `set_priority` changes its priority."""
+def save(connection: Connection, incidents: Iterable[Incident], *, settled: bool = False) -> set[str]:
+    """The last version of each counts. Once it is stored, only `set_priority` changes its priority.
+
+    Gives the ids written: once a settlement has saved an incident, nothing else may.
+    """
     latest = {incident.id: incident for incident in incidents}
     rows = [
-        asdict(incident) | {"id": key, "message": storable(incident.message), "told": False}
+        asdict(incident)
+        | {"id": key, "message": storable(incident.message), "told": False, "settled": settled}
         for key, incident in sorted(latest.items())
     ]
-    put_rows(connection, _TABLE, rows, keep=("priority", "told"))
+    if not rows:
+        return set()
+    insert = upsert(connection, _TABLE)
+    changes = {name: insert.excluded[name] for name in rows[0] if name not in ("id", "priority", "told")}
+    allowed = insert.excluded.settled | ~_TABLE.c.settled
+    statement = insert.on_conflict_do_update(index_elements=["id"], set_=changes, where=allowed)
+    return set(connection.scalars(statement.returning(_TABLE.c.id), rows))
 
 
 def mark_told(connection: Connection, ids: Sequence[str]) -> set[str]:

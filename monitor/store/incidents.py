@@ -51,7 +51,7 @@ def under_way(connection: Connection, start: int, end: int) -> list[Incident]:
 def open_in_partition(connection: Connection, source: str, partition: str) -> list[Incident]:
     column = schema.assets.c
     own = select(column.name).where(column.source == source, column.partition == partition)
-    return find(connection, IS_OPEN, _TABLE.c.asset.in_(own))
+    return find(connection, IS_OPEN, ~_TABLE.c.settled, _TABLE.c.asset.in_(own))
 
 
 def count_open(connection: Connection) -> int:

@@ -29,6 +29,8 @@ class IncidentUpdates:
     revised: Sequence[Revision] = ()
     # Raised again, as their shelving has ended.
     unshelved: Sequence[Change] = ()
+    # They are a settlement's, which has the last word on each incident that it touches.
+    settled: bool = False
 
 
 # That function, for the layers below the daemon. It works inside the caller's transaction.

@@ -9,7 +9,7 @@ from monitor.alerts.analysis import Analysis, Warmup
 from monitor.alerts.incident import Evidence, Incident, Kind
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.stock_wording import StockWording, kind_of
+from monitor.alerts.stock_wording import CAPACITY_TABLE, StockWording, kind_of
 from monitor.alerts.subject import Subject
 from monitor.config.inventory_rules import GAUGES, LINES
 from monitor.config.site import BALANCE
@@ -42,7 +42,7 @@ class StockRule(AssetRule):
         time = int(warmup.times[-1])
         if problem := warmup.balanced.problem:
             message = f"The stock is not being judged: {problem}. Mend that, then restart or reload."
-            evidence = (Evidence(BALANCE, "capacity table", None, None),)
+            evidence = (Evidence(BALANCE, CAPACITY_TABLE, None, None),)
             onset, asset = int(warmup.times[0]), self.subject.asset
             incident = Incident(asset, SENSOR_FAULT.name, "high", onset, time, message, evidence=evidence)
             yield Signal("begin", _NO_TABLE, time, incident)
@@ -83,7 +83,7 @@ class StockRule(AssetRule):
     def _describe(self, number: int, finding: Finding, time: int) -> Incident:
         subject, kind = self.subject, self.reported[f"balance {number}"][1]
         if number == CHART:
-            evidence = Evidence(BALANCE, "capacity table", None, None)
+            evidence = Evidence(BALANCE, CAPACITY_TABLE, None, None)
         elif number >= METER:
             evidence = subject.evidence(
                 subject.layout.role_columns[LINES[number - METER][0]], math.nan, math.nan

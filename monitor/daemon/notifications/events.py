@@ -27,6 +27,8 @@ class Event:
     message: str
     # When its shelving ended, if that is why it is raised again.
     unshelved: str | None = None
+    # A ticket has shown that it was no fault. It may have cleared before.
+    withdrawn: bool = False
 
     @classmethod
     def of(cls, change: Change) -> Self:
@@ -43,4 +45,5 @@ class Event:
             incident.lost_m3,
             incident.lost_t,
             incident.message[:_LONGEST_MESSAGE],
+            withdrawn=change.withdrawn,
         )

@@ -56,7 +56,9 @@ class NoticeSender:
         due = []
         for event in events:
             if event.state == "cleared":
-                wanted = event.id in told and self._settings.cleared
+                # Most losses have cleared long before they are withdrawn, and `told` has forgotten them.
+                paged = event.id in told or event.priority in self._settings.priorities
+                wanted = paged if event.withdrawn else event.id in told and self._settings.cleared
                 told.discard(event.id)
             elif wanted := event.id not in shelved:
                 told.add(event.id)

@@ -23,7 +23,7 @@ _WEBHOOK_VERSION = 1
 def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notice:
     # An incident that has come and gone meanwhile is told once. It counts as new all the same.
     latest = {event.id: event for event in events}
-    new = {event.id for event in events if event.state == "raised"}
+    new = {event.id for event in events if event.state == "raised" and not latest[event.id].withdrawn}
     ranked = sorted(latest.values(), key=lambda event: (event.id not in new, *_severity(event)))
     worst = ranked[0]
 
@@ -51,7 +51,7 @@ def _severity(event: Event) -> tuple[int, bool, float]:
 
 
 def _headline(event: Event, new: bool, site: Site) -> str:
-    label = event.priority.upper() if new else "Cleared"
+    label = event.priority.upper() if new else "Withdrawn" if event.withdrawn else "Cleared"
     size = f" ({how_much(event.lost_m3, units=site.units)})" if event.lost_m3 else ""
     aside = ", since cleared" if new and event.cleared else ", back from the shelf" if event.unshelved else ""
     return f"{label}: {KIND_NAMES[event.kind].lower()} on {printable(event.asset)}{size}{aside}"

@@ -5,12 +5,15 @@ from typing import Any, Self
 
 from monitor.alerts.incident import Evidence, Incident
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.stock_wording import StockWording, kind_of
+from monitor.alerts.stock_wording import CAPACITY_TABLE, StockWording, kind_of
 from monitor.clock import in_words
 from monitor.config.site import BALANCE
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.standing import Stuck
 from monitor.inventory.state import CHART, METER, NO_LINE, Finding
+
+# The cause of a draft that says that the pool cannot be judged.
+LAPSE = "lapse"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Draft:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"incident": Incident.restore(state["incident"])})
+        return replace(cls(**state), incident=Incident.restore(state["incident"]))
 
 
 def of_finding(pool: Pool, cause: str, number: int, finding: Finding, before: Draft | None) -> Draft:
@@ -47,7 +50,7 @@ def of_finding(pool: Pool, cause: str, number: int, finding: Finding, before: Dr
     wording = StockWording(subject, by_tickets=True)
     kind = before.incident.kind if before else kind_of(number, finding)
     if number >= CHART:
-        evidence = Evidence(BALANCE, "capacity table" if number == CHART else "tickets", None, None)
+        evidence = Evidence(BALANCE, CAPACITY_TABLE if number == CHART else "tickets", None, None)
     elif pool.is_group:
         evidence = Evidence(BALANCE, "stock, m³", float(finding.observed), float(finding.expected))
     else:
@@ -80,7 +83,7 @@ def of_lapse(pool: Pool, since: int, found: int) -> Draft:
         + ("every tank in the group at about the same time." if pool.is_group else "the gauge.")
     )
     evidence = Evidence(BALANCE, "tickets", None, None)
-    return Draft("lapse", _sensor_fault(pool, pool.name, since, found, message, evidence), found)
+    return Draft(LAPSE, _sensor_fault(pool, pool.name, since, found, message, evidence), found)
 
 
 def _gauge_column(pool: Pool, tank: int) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from monitor.arrays import Ints
 from monitor.clock import DAY, span
 from monitor.engine.settlement import drafts
-from monitor.engine.settlement.drafts import Draft
+from monitor.engine.settlement.drafts import LAPSE, Draft
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.rows import Cursor, rows_of
@@ -108,9 +108,9 @@ class Judging:
             np.searchsorted(read_at, starts + longest, "right")
         ]
         ends = np.append(usable, np.iinfo(np.int64).max)
-        ongoing = (np.arange(len(starts)) == 0) & ("lapse" in self.open)
+        ongoing = (np.arange(len(starts)) == 0) & (LAPSE in self.open)
         for index in np.flatnonzero((overdue < ends) | ongoing).tolist():
-            draft = self.open.get("lapse") or drafts.of_lapse(
+            draft = self.open.get(LAPSE) or drafts.of_lapse(
                 self.pool, int(starts[index]), int(overdue[index])
             )
             yield from self._note(draft, int(usable[index]) if index < len(usable) else None)

@@ -54,7 +54,8 @@ class Past(Protocol):
     # Of the last version of a ticket that it knows.
     serial: int
 
-    def first_time(self, tank: str) -> int: ...
+    def first_time(self) -> int:
+        """From when on there are readings of each tank that has any."""
 
     def track(self, tank: str, after: int, until: int) -> Track:
         """Thinned."""

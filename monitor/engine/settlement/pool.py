@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ SLOT = 30 * MINUTE
 # The state is kept at each multiple of this.
 CHECKPOINT_EVERY = 4 * DAY
 _SHORTEST_WARMUP = 3 * DAY
+# How long a group waits for a tank whose readings lag. Then it goes on, and reports that it cannot judge.
+_LONGEST_WAIT = 3 * DAY
 
 Time = TypeVar("Time", int, Ints)
 
@@ -58,6 +61,16 @@ class Pool:
         """The end of the last slot that is due by then."""
         return (clock - self.due) // SLOT * SLOT
 
+    def clock_of(self, last_times: Sequence[int], more_to_come: bool) -> int | None:
+        """How far it can be settled, given the latest reading of each tank that has any."""
+        candidates = [min(last_times)] if len(last_times) == len(self.tanks) else []
+        if last_times and not more_to_come:
+            candidates.append(max(last_times) - _LONGEST_WAIT)
+        return max(candidates, default=None)
+
+    def roles_of(self, tank: str) -> Roles:
+        return self.roles[self.tanks.index(tank)]
+
     def subject(self, tank: str) -> Subject:
         layout = self.layouts[self.tanks.index(tank) if tank in self.tanks else 0]
         return Subject(tank, layout, Encoding(np.zeros(len(layout.fields), bool)), self.site)
@@ -80,8 +93,12 @@ class Pool:
     def fingerprint(self) -> str:
         """Differs when the same readings and tickets would give other books."""
         tanks = [
-            [tank, {role: layout.fields[column] for role, column in roles.columns.items()}]
-            + [roles.gauging.fingerprint, roles.problem]
+            [
+                tank,
+                {role: layout.fields[column] for role, column in roles.columns.items()},
+                roles.gauging.fingerprint,
+                roles.problem,
+            ]
             for tank, layout, roles in zip(self.tanks, self.layouts, self.roles, strict=True)
         ]
         described = [tanks, self.due, self.slack, self.since, self.warmup, self.reach]

@@ -38,6 +38,11 @@ class Item:
                 self.incident = replace(self.incident, cleared=max(time, self.incident.raised))
                 yield Change("cleared", time, self.incident)
 
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        incident = state["incident"] and Incident.restore(state["incident"])
+        return replace(cls(**state), draft=Draft.restore(state["draft"]), incident=incident)
+
 
 @dataclass
 class Register:
@@ -46,6 +51,10 @@ class Register:
     items: dict[str, Item] = field(default_factory=dict)
     # When each incident of the settlement was raised, and each prompt one withdrawn, by id.
     spent: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def open(self) -> list[Incident]:
+        return [item.incident for item in self.items.values() if item.incident and not item.incident.cleared]
 
     def follow(self, past: Past, changes: Sequence[Draft], after: int, until: int) -> Iterator[Change]:
         """What was found in the readings that fell due in that time."""
@@ -104,7 +113,7 @@ class Register:
                 yield from self._explain(Witness(pool, past, time), prompt)
 
     def _explain(self, witness: Witness, prompt: Incident) -> Iterator[Change]:
-        """Withdraw a prompt loss or gain that was a ticket's movement, unless the settlement misses stock too."""
+        """Withdraw a prompt loss or gain that was a ticket's movement, unless stock is missing here too."""
         disputed = any(
             direction(item.draft.incident) == direction(prompt)
             and item.draft.incident.onset < prompt.raised
@@ -138,7 +147,7 @@ class Register:
     def revise(
         self, witness: Witness, since: int, found: Sequence[Draft], reason: str | None
     ) -> Iterator[Change]:
-        """The readings after `since` have been judged anew, and `found` is all that was open at some time then.
+        """The readings after `since` have been judged anew, and `found` is all that was open in them.
 
         `reason` says what explains an incident that is no longer found. Without one, it keeps its amount.
         """
@@ -151,8 +160,8 @@ class Register:
             if item.incident and not any(item is partner for partner in paired.values()):
                 yield from self._give_up(item.incident, reason, now)
         for draft in found:
-            if item := paired.get(draft.key):
-                yield from self._continue(witness, item, draft)
+            if draft.key in paired:
+                yield from self._continue(witness, paired[draft.key], draft)
             elif (draft.incident.cleared or now) >= now - self.pool.window:
                 yield from self._enter(witness, draft)
         for prompt in witness.prompt_incidents(since):
@@ -163,10 +172,7 @@ class Register:
         if reason:
             yield self._withdrawal(incident, incident.lost_m3, reason, now)
         elif incident.cleared is None:
-            message = f"{incident.message} Closed when the settings changed, under which it no longer shows."
-            yield Change(
-                "cleared", now, replace(incident, cleared=max(now, incident.raised), message=message)
-            )
+            yield _closed_by_settings(incident, now)
 
     def _continue(self, witness: Witness, item: Item, draft: Draft) -> Iterator[Change]:
         if item.echo and not witness.echoed(draft, list(self.spent)):
@@ -188,17 +194,20 @@ class Register:
 
     @classmethod
     def restore(cls, pool: Pool, state: dict[str, Any]) -> Self:
-        items = [
-            Item(
-                **one
-                | {
-                    "draft": Draft.restore(one["draft"]),
-                    "incident": (was := one["incident"]) and Incident.restore(was),
-                }
-            )
-            for one in state["items"]
-        ]
+        items = map(Item.restore, state["items"])
         return cls(pool, {item.draft.key: item for item in items}, state["spent"])
+
+
+def abandoned(state: dict[str, Any], now: int) -> Iterator[Change]:
+    """Close the open incidents of a register whose pool has left the config."""
+    for item in map(Item.restore, state["items"]):
+        if item.incident and item.incident.cleared is None:
+            yield _closed_by_settings(item.incident, now)
+
+
+def _closed_by_settings(incident: Incident, now: int) -> Change:
+    message = f"{incident.message} Closed when the settings changed, under which it no longer shows."
+    return Change("cleared", now, replace(incident, cleared=max(now, incident.raised), message=message))
 
 
 def _paired(known: Sequence[Item], found: Sequence[Draft]) -> dict[str, Item]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class _Remembered:
         self.prompt: dict[str, Incident] = {}
         self.checkpoints: dict[int, dict[str, Any]] = {}
         self._first: dict[str, int] = {}
+        self.last: dict[str, int] = {}
         # For each version, the time that all those of its ticket span.
         _, ticket = np.unique([one.id for one in versions], return_inverse=True)
         starts, ends = np.full(len(versions), np.inf), np.full(len(versions), -np.inf)
@@ -33,8 +35,9 @@ class _Remembered:
 
     def add(self, tank: str, track: Track) -> None:
         self._first.setdefault(tank, int(track.times[0]))
+        self.last[tank] = int(track.times[-1])
         track = self.tracks[tank] + track if tank in self.tracks else track
-        self.tracks[tank] = track.thinned(self.pool.roles[self.pool.tanks.index(tank)])
+        self.tracks[tank] = track.thinned(self.pool.roles_of(tank))
 
     def forget(self, before: int) -> None:
         self.checkpoints = {time: state for time, state in self.checkpoints.items() if time >= before}
@@ -42,18 +45,20 @@ class _Remembered:
         before -= self.pool.warmup + CHECKPOINT_EVERY
         self.tracks = {tank: one[np.flatnonzero(one.times >= before)] for tank, one in self.tracks.items()}
 
-    def first_time(self, tank: str) -> int:
-        return self._first[tank]
+    def first_time(self) -> int:
+        return max(self._first.values())
 
     def track(self, tank: str, after: int, until: int) -> Track:
+        if tank not in self.tracks:
+            return next(iter(self.tracks.values()))[:0]
         return self.tracks[tank].between(after, until)
 
     def tickets(self, start: int, end: int) -> Sequence[Ticket]:
-        return [self._versions[row] for row in np.flatnonzero((self._ends >= start) & (self._starts <= end))]
+        return list(compress(self._versions, (self._ends >= start) & (self._starts <= end)))
 
     def news(self, serial: int, after: int, until: int) -> Sequence[Ticket]:
         posted = self._ticket[(self._posted > after) & (self._posted <= until)]
-        return [self._versions[row] for row in np.flatnonzero(np.isin(self._ticket, posted))]
+        return list(compress(self._versions, np.isin(self._ticket, posted)))
 
     def incidents(self, since: int) -> Sequence[Incident]:
         standing = (one for one in self.prompt.values() if one.cleared is None or one.cleared >= since)
@@ -87,18 +92,24 @@ class Settlements:
             if (name := self._site.pool_of(incident.asset)) and incident.id not in self.incidents:
                 self._pasts[name].prompt[incident.id] = incident
         for past in pasts.values():
-            if len(past.tracks) == len(past.pool.tanks):
-                self._settle(past)
+            self._settle(past, more_to_come=True)
+
+    def finish(self) -> None:
+        """The history has ended, so no group waits for a tank any longer."""
+        for past in self._pasts.values():
+            self._settle(past, more_to_come=False)
 
     def _remember(self, pool: Pool) -> _Remembered:
         ids = set().union(*(self._ids_at[place] for place in pool.places))
         self._pasts[pool.name] = _Remembered(pool, [one for one in self._versions if one.id in ids])
         return self._pasts[pool.name]
 
-    def _settle(self, past: _Remembered) -> None:
-        name = past.pool.name
+    def _settle(self, past: _Remembered, *, more_to_come: bool) -> None:
+        name, clock = past.pool.name, past.pool.clock_of(list(past.last.values()), more_to_come)
+        if clock is None:
+            return
         settlement = self._settlements[name] = self._settlements.get(name) or Settlement.new(past.pool, past)
-        settled = settlement.advance(past, min(int(track.times[-1]) for track in past.tracks.values()))
+        settled = settlement.advance(past, clock)
         for incident in settled.incidents.values():
             self.incidents[incident.id] = incident
             past.prompt.pop(incident.id, None)

@@ -57,7 +57,7 @@ def rows_of(pool: Pool, past: Past, paperwork: Paperwork, cursor: Cursor, after:
     end = until + pool.foresight
     tracks = [past.track(tank, after - pool.reach, end + pool.reach) for tank in pool.tanks]
     times = tracks[0].between(after, end).times
-    read_at = times[times <= until]
+    read_at = np.unique(np.concatenate([track.between(after, until).times for track in tracks]))
     if not all(len(track.times) for track in tracks):
         times = times[:0]
     tracks = [track[_nearest(track.times, times)] for track in tracks]

@@ -74,6 +74,10 @@ class Settlement:
         return bool(self._judging and self._judging.model)
 
     @property
+    def open(self) -> list[Incident]:
+        return self._register.open
+
+    @property
     def looks_back_to(self) -> int:
         """No checkpoint before this time is needed any more."""
         return _checkpoint_before(self.pool.horizon_at(self.now) - self.pool.window)
@@ -83,9 +87,7 @@ class Settlement:
         pool, settled = self.pool, Settled()
         end = max(pool.horizon_at(clock) + pool.due, self.now)
         if self._judging is None:
-            self._start = _start_of(pool, past)
-            settled.after = -_EVER
-            self._judge_anew(past, settled, Judging.new(pool, self._start), self.now, None)
+            self._judge_anew(past, settled, None, self.now, None)
         for time, late in sorted(self._late(past, end).items()):
             self._go_on(past, settled, time - SLOT)
             self._take_late(past, settled, late, time)
@@ -97,7 +99,7 @@ class Settlement:
         return settled
 
     def _late(self, past: Past, end: int) -> dict[int, list[tuple[Ticket, int, int]]]:
-        """By when they count: the versions that concern readings already judged, and the time they concern."""
+        """By when they count: the versions that concern readings already judged, and from when to when."""
         pool, versions, late = self.pool, defaultdict(list), defaultdict(list)
         for version in past.news(self.serial, self.now, end):
             versions[version.id].append(version)
@@ -128,15 +130,17 @@ class Settlement:
             state = settled.checkpoints.get(since) or (
                 past.checkpoint(since) if since <= settled.after else None
             )
-            judging = Judging.restore(pool, state) if state else Judging.new(pool, self._start)
-            self._judge_anew(
-                past, settled, judging, time, f"Explained by {listed([one for one, _ in within])}"
-            )
+            self._judge_anew(past, settled, state, time, f"Explained by {listed([one for one, _ in within])}")
 
     def _judge_anew(
-        self, past: Past, settled: Settled, judging: Judging, time: int, reason: str | None
+        self, past: Past, settled: Settled, checkpoint: dict[str, Any] | None, time: int, reason: str | None
     ) -> None:
-        """From an earlier state to where the settlement stands, with what is known at `time`."""
+        """From a checkpoint, or the start, to where the settlement stands, with what is known at `time`."""
+        if checkpoint:
+            judging = Judging.restore(self.pool, checkpoint)
+        else:
+            self._start, settled.after = _start_of(self.pool, past), -_EVER
+            judging = Judging.new(self.pool, self._start)
         self._judging, since = judging, judging.horizon
         settled.checkpoints = {at: state for at, state in settled.checkpoints.items() if at <= since}
         settled.enter(since, settled.times[:0], settled.ledger[:0])
@@ -193,7 +197,7 @@ class Settlement:
 
 
 def _start_of(pool: Pool, past: Past) -> int:
-    first = max(*map(past.first_time, pool.tanks), pool.since or -_EVER)
+    first = max(past.first_time(), pool.since or -_EVER)
     return (first - 1) // SLOT * SLOT
 
 

@@ -1,7 +1,7 @@
 """A gauge that stands while its tickets say that product moves. In a group, the sum would not show which."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -69,7 +69,7 @@ class Standing:
                     end = row + int(np.argmax(np.append(moved[row : rows.due], True)))
                     spoiled[row:end] = True
                     freed = int(times[end]) if end < rows.due else None
-                    found.append(Stuck(**vars(stuck) | {"freed": freed}))
+                    found.append(replace(stuck, freed=freed))
                     self.stuck[tank] = None if freed else (stuck.found, stuck.missed)
             if rows.due:
                 self.gauges[tank], self.since[tank] = float(gauge[rows.due - 1]), int(since[rows.due - 1])

@@ -8,9 +8,10 @@ import numpy as np
 from connectors.words import printable, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
+from monitor.alerts.stock_wording import CAPACITY_TABLE
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
-from monitor.engine.settlement.drafts import Draft
+from monitor.engine.settlement.drafts import LAPSE, Draft
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.ingest.ticket import Ticket, in_force
@@ -61,12 +62,14 @@ class Witness:
     def _is_the_same(self, draft: Draft, prompt: Incident) -> bool:
         found = draft.incident
         if found.kind == SENSOR_FAULT.name:
-            layout = self.pool.subject(prompt.asset).layout
-            gauge = layout.fields[
-                layout.columns_of(self.pool.roles[self.pool.tanks.index(prompt.asset)].gauge)[0]
-            ]
-            fields = (found.evidence[0].field, gauge if draft.cause == "lapse" else "", "capacity table")
-            return prompt.kind == found.kind and prompt.evidence[0].field in fields
+            fields = [found.evidence[0].field]
+            if draft.cause == LAPSE:
+                roles, layout = self.pool.roles_of(prompt.asset), self.pool.subject(prompt.asset).layout
+                fields += [
+                    layout.fields[roles.columns[roles.gauge]],
+                    *([CAPACITY_TABLE] if roles.problem else []),
+                ]
+            return prompt.kind == found.kind and any(one.field in fields for one in prompt.evidence[:1])
         # It must have seen these very litres, or an open incident would hide a new one.
         seen = self._prompt_loss(prompt.asset, found.onset, draft.found)
         return direction(prompt) == direction(found) and seen * _AGREE / (draft.first_lost or np.inf) > 1

@@ -1,4 +1,4 @@
-"""Incidents by who raised them: an asset's detector, or the learner."""
+"""Incidents by who raised them: an asset's detector, a settlement, or the learner."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,8 @@ _INCIDENT = schema.incidents.c
 _IS_LEARNED = _INCIDENT.id.in_(select(assessments.c.incident).where(assessments.c.learned))
 # A model raised it, from the readings.
 IS_DETECTED = (_INCIDENT.kind != "silence") & ~_IS_LEARNED
+# An asset's own model raised it, and no settlement has taken it over.
+_IS_PROMPT = IS_DETECTED & ~_INCIDENT.settled
 
 
 def learned(connection: Connection, asset: str | None = None, *, only_open: bool = False) -> list[Incident]:
@@ -32,7 +34,13 @@ def learned_among(connection: Connection, ids: Sequence[str]) -> set[str]:
 
 
 def open_detected(connection: Connection, asset: str) -> list[Incident]:
-    return incidents.find(connection, _INCIDENT.asset == asset, incidents.IS_OPEN, IS_DETECTED)
+    return incidents.find(connection, _INCIDENT.asset == asset, incidents.IS_OPEN, _IS_PROMPT)
+
+
+def prompt_since(connection: Connection, assets: Sequence[str], time: int) -> list[Incident]:
+    """Those of the assets' own models that had not cleared by then."""
+    standing = incidents.IS_OPEN | (_INCIDENT.cleared >= time)
+    return incidents.find(connection, _INCIDENT.asset.in_(assets), standing, _IS_PROMPT)
 
 
 def closed_during(connection: Connection, asset: str, found: Sequence[Incident]) -> list[Incident]:

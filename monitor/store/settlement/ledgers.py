@@ -6,8 +6,10 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, insert, select
 
 from monitor.arrays import Ints
+from monitor.ingest.ticket import Ticket
 from monitor.inventory.ledger import as_matrix, blank_ledger
 from monitor.records import Records
+from monitor.store.database import put_rows
 from monitor.store.settlement.schema import entries, settlements, unsettled
 
 _COLUMN = entries.c
@@ -39,6 +41,20 @@ def rewrite(connection: Connection, pool: str, after: int, times: Ints, ledger: 
     rows = [{"pool": pool, "time": t, "numbers": n} for t, n in zip(times.tolist(), numbers, strict=True)]
     if rows:
         connection.execute(insert(entries), rows)
+
+
+def forget(connection: Connection, pool: str, before: int) -> None:
+    connection.execute(delete(entries).where(_COLUMN.pool == pool, _COLUMN.time < before))
+
+
+def leave_out(connection: Connection, pool: str, after: int, late: Sequence[tuple[Ticket, int, int]]) -> None:
+    """Note versions that came too late, and their times. Those after `after` have now been judged."""
+    connection.execute(delete(unsettled).where(unsettled.c.pool == pool, unsettled.c.start > after))
+    rows = [
+        {"pool": pool, "serial": version.serial, "ticket": version.id, "start": start, "end": end}
+        for version, start, end in late
+    ]
+    put_rows(connection, unsettled, rows)
 
 
 def tickets_left_out(connection: Connection, pool: str, start: int, end: int) -> Sequence[str]:

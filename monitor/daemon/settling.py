@@ -1,0 +1,149 @@
+"""The job that settles each tank and group against its tickets.
+
+It reads both from the store, so they meet there whichever workers took them in.
+"""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from connectors.errors import Unavailable
+from connectors.words import some_of
+from monitor.alerts.incident import Change
+from monitor.clock import DAY
+from monitor.daemon.commit import commit_round, update_incidents
+from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.work import Round
+from monitor.engine.settlement.pool import Pool
+from monitor.engine.settlement.register import abandoned
+from monitor.engine.settlement.settlement import Settlement
+from monitor.engine.snapshot import pack, unpack
+from monitor.store import partitions
+from monitor.store.assets import AssetRecord
+from monitor.store.settlement import states, tickets
+from monitor.store.settlement.past import StoredPast
+from monitor.store.settlement.states import State
+from monitor.store.store import Store
+from monitor.store.updates import IncidentUpdates
+
+log = logging.getLogger(__name__)
+# One transaction takes a pool this far at most, so a long history is stored as it goes.
+_ROUND = 31 * DAY
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How far a pool can be settled now."""
+
+    clock: int
+    # Of the last version of a ticket.
+    serial: int
+    # Nothing older is still on its way, so what is found from here on is news.
+    is_present: bool
+
+
+class Settling:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._store, self._stopping = pipeline.store, pipeline.stopping
+        self._pools: dict[str, Pool] = {}
+        self._reached: dict[str, Goal] = {}
+
+    def step(self) -> None:
+        """A fault in one pool does not keep the others from their turn."""
+        store, site, failure = self._store, self._store.site, None
+        # In this order, since a source stores its rows before it counts as caught up, or as heard.
+        with store.reading() as connection:
+            catching_up = partitions.catching_up(connection) & {one.name for one in site.reading_sources}
+            heard, serial = tickets.heard_until(connection, site), tickets.last_serial(connection)
+            settled = states.pools(connection)
+        records = {record.name: record for record in store.assets()}
+        names = {name for tank in records if (name := site.pool_of(tank))}
+        for name in sorted(settled - names):
+            _abandon(store, name)
+        for name in sorted(names):
+            try:
+                pool = self._pools[name] = self._pools.get(name) or Pool(site, name)
+                own = [records[tank] for tank in pool.tanks if tank in records]
+                goal = _goal_of(pool, own, heard, serial, catching_up=bool(catching_up))
+                if goal and goal != self._reached.get(name):
+                    self._reach(pool, goal, min(record.kept_since or 0 for record in own))
+            except (Stopping, Unavailable):
+                raise
+            except Exception as error:
+                error.add_note(f"while settling {name}")
+                failure = failure or error
+        if failure:
+            raise failure
+
+    def _reach(self, pool: Pool, goal: Goal, kept_since: int) -> None:
+        while not _settle_round(self._store, pool, goal, kept_since):
+            if self._stopping.is_set():
+                raise Stopping
+        self._reached[pool.name] = goal
+
+
+def _goal_of(
+    pool: Pool, own: list[AssetRecord], heard: Mapping[str, int] | None, serial: int, *, catching_up: bool
+) -> Goal | None:
+    read = pool.clock_of([record.last_time for record in own], more_to_come=catching_up)
+    # Readings are not judged for want of a ticket that nobody has asked its source for yet.
+    asked = (
+        read if heard is None else pool.clock_of([heard[one] for one in pool.tanks if one in heard], False)
+    )
+    if read is None or asked is None:
+        return None
+    clock = pool.horizon_at(min(read, asked)) + pool.due
+    return Goal(clock, serial, not catching_up and asked >= read - pool.due)
+
+
+def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool:
+    """Judge, then store all of it in one transaction. True once the goal is reached."""
+    with store.reading() as connection:
+        before, past = (
+            states.load(connection, pool.name),
+            StoredPast(connection, store.shape, pool, goal.serial),
+        )
+        settlement = (
+            Settlement.restore(pool, unpack(before.snapshot)) if before else Settlement.new(pool, past)
+        )
+        if not before and goal.clock < settlement.now:
+            return True
+        clock = min(goal.clock, settlement.now + _ROUND)
+        settled = settlement.advance(past, clock)
+
+    reached, backfill = clock == goal.clock, before.backfill if before else True
+    live, history = ([], settled.changes) if backfill else (settled.changes, [])
+    if backfill and reached and goal.is_present:
+        backfill, live = False, [Change("raised", one.raised, one) for one in settlement.open]
+    revision = before.revision + 1 if before else 1
+    state = State(pool.name, revision, settlement.horizon, goal.serial, backfill, pack(settlement.state()))
+    updates = IncidentUpdates(live, history, figures=list(settled.incidents.values()), settled=True)
+    commit_round(store, Round(state, settled, updates, settlement.looks_back_to, kept_since))
+
+    for change in live:
+        item = change.incident
+        log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
+    if ids := [version.id for version, _, _ in settled.left_out]:
+        log.warning("tickets came too late to be judged; raise movements.window", extra={"ids": some_of(ids)})
+    return reached
+
+
+def _abandon(store: Store, name: str) -> None:
+    """The config no longer has this pool, so nothing else would ever close its incidents."""
+    with store.transaction() as connection:
+        if state := states.load(connection, name):
+            stored = unpack(state.snapshot)
+            closed = list(abandoned(stored["register"], stored["now"]))
+            update_incidents(store.site, connection, IncidentUpdates(live=closed, settled=True))
+            states.remove(connection, name)
+
+
+# A reload makes a new pipeline, and so new pools.
+_OF_PIPELINE: WeakKeyDictionary[Pipeline, Settling] = WeakKeyDictionary()
+
+
+def settle(pipeline: Pipeline) -> None:
+    if pipeline not in _OF_PIPELINE:
+        _OF_PIPELINE[pipeline] = Settling(pipeline)
+    _OF_PIPELINE[pipeline].step()
