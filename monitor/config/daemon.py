@@ -20,7 +20,8 @@ class DaemonSettings(Settings):
     worker: Name | None = None
     """The `worker` tag of `tankwatch_health`. Defaults to the host's name."""
     keep_readings: Duration = timedelta(days=730)
-    """How far back from an asset's latest reading its readings are kept. Monthly reports need 62d."""
+    """How far back from an asset's latest reading its readings are kept. Monthly reports need 62d.
+    Tickets need `movements.window`, `due` and 7d more."""
     keep_rejected: Duration = timedelta(days=30)
     """How long rejected rows are kept, and messages for an output that has left the config."""
     log_format: Literal["text", "json"] = "text"

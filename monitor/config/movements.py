@@ -13,6 +13,8 @@ from monitor.config.units import QUANTITY_OF, unit_named
 # The keys of `readings` that hold for all of a site's data, and those that a table of tickets may add.
 LOCAL_CUSTOM = {"timezone", "date_order", "encoding", "decimal"}
 TICKET_LAYOUT = LOCAL_CUSTOM | {"time_format", "format", "separator", "header_row", "sheet", "records"}
+# Judging anew starts at a checkpoint up to four days before the window, or with a warm-up of three.
+_RUN_UP = timedelta(days=7)
 
 
 def layout_problem(layout: ReadingsSettings | None) -> str | None:
@@ -71,6 +73,11 @@ class MovementSettings(Settings):
         if problem := layout_problem(layout):
             raise ValueError(problem)
         return layout
+
+    @property
+    def readings_needed(self) -> timedelta:
+        """How far before a tank's latest reading a correction may need its readings."""
+        return self.due + self.window + _RUN_UP
 
     def columns(self) -> dict[str, str]:
         """By the key that names them."""

@@ -1,5 +1,6 @@
 """The whole config of a site."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,7 +14,7 @@ from connectors.layout import ReadingsSettings
 from connectors.settings import Name, Settings
 from connectors.sources.base import SourceSettings
 from connectors.sources.registry import AnySource
-from monitor.clock import span
+from monitor.clock import DAY, span
 from monitor.config.console import ConsoleSettings
 from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
@@ -199,6 +200,7 @@ class Site(Settings):
             self._field_conflicts,
             self._inventory_conflicts,
             self._group_conflicts,
+            self._retention_conflicts,
             self._source_conflicts,
         ):
             for conflict in check():
@@ -294,6 +296,16 @@ class Site(Settings):
                     yield Conflict(path, f"{tank} has no complete inventory, or has `tickets: false`")
                 if self.tank_of(tank).reference != self.tank_of(tanks[0]).reference:
                     yield Conflict(path, f"{tank} and {tanks[0]} differ in `reference`; give them the same")
+
+    def _retention_conflicts(self) -> Iterator[Conflict]:
+        if self.movements and self.daemon.keep_readings < self.movements.readings_needed:
+            days = math.ceil(span(self.movements.readings_needed) / DAY)
+            is_stated = "keep_readings" in self.daemon.model_fields_set
+            yield Conflict(
+                ("daemon", "keep_readings") if is_stated else ("movements", "window"),
+                "a late ticket is judged against the readings of movements.window, `due` and a week more;"
+                f" set daemon.keep_readings to at least {days}d, or shorten the window",
+            )
 
     def _source_conflicts(self) -> Iterator[Conflict]:
         names = [source.name for source in self.sources]

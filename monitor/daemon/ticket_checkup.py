@@ -1,18 +1,18 @@
 """Try a source of tickets, and say where tanks and their tickets cannot meet."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, suppress
 
 from connectors.errors import Unavailable, UserError
 from connectors.sources.base import SourceSettings, StreamSettings
 from connectors.words import counted, printable, some_of
-from monitor.clock import iso
+from monitor.clock import iso, span
 from monitor.config.site import Site
 from monitor.daemon.check_result import CheckResult
 from monitor.ingest.tally import ProblemTally
 from monitor.ingest.ticket import Ticket, in_force
 from monitor.ingest.ticket_intake import TicketIntake
-from monitor.ingest.tickets import TicketBatch, naming_no_tank
+from monitor.ingest.tickets import known_places, naming_no_tank
 from monitor.store.database import Database, now
 from monitor.store.format import stored_format
 from monitor.store.settlement import tickets
@@ -23,30 +23,43 @@ _SAMPLE_ROWS = 10_000
 def check_tickets(site: Site) -> Iterator[CheckResult]:
     if not site.movements:
         return
-    with closing(Database(site.store.get_secret_value())) as database:
-        tanks = _tanks_with_readings(site, database)
+    last_times = _last_readings(site)
     for source in site.ticket_sources:
-        yield from _source(site, source, tanks)
+        yield from _source(site, source, last_times)
     if not site.ticket_sources:
         ways = "typed or uploaded in the console, posted to the API, or given to `replay --movements`"
         yield CheckResult("tickets", "note", f"no source has `carries: movements`, so they must be {ways}")
-    yield from _meeting(site, shared=not database.file)
-    for group, members in site.groups.items():
-        if tanks and (absent := [tank for tank in members if tank not in tanks]):
-            text = (
-                f"this store has no reading of {some_of(absent)}, and the group cannot be settled without;"
-                " check the spelling, and that every worker has this store"
-            )
-            yield CheckResult(printable(f"group {group}"), "note", printable(text))
+    yield from _meeting(site, shared=not site.store.get_secret_value().startswith("sqlite"))
+    if last_times:
+        yield from _members(site, last_times, span(site.movements.due))
+    elif site.groups:
+        text = "the store has no readings yet; once it has, check again that each tank of a group is fed"
+        yield CheckResult("groups", "note", text)
 
 
-def _tanks_with_readings(site: Site, database: Database) -> Collection[str]:
+def _last_readings(site: Site) -> Mapping[str, int]:
     # A store that fails has its own line.
-    with suppress(Unavailable, UserError):
+    with suppress(Unavailable, UserError), closing(Database(site.store.get_secret_value())) as database:
         if stored_format(database) is not None:
             with database.reading() as connection:
-                return tickets.last_readings(connection, site).keys()
-    return ()
+                return tickets.last_readings(connection, site)
+    return {}
+
+
+def _members(site: Site, last_times: Mapping[str, int], lag: int) -> Iterator[CheckResult]:
+    """A group's stock is a sum, so it needs every member's readings."""
+    cure = "and the group's stock is not known without; check the name, and that every worker has this store"
+    for group, members in site.groups.items():
+        part, latest = printable(f"group {group}"), max(last_times.get(tank, 0) for tank in members)
+        if absent := [tank for tank in members if tank not in last_times]:
+            text = f"this store has no reading of {some_of(absent)}, {cure}"
+            yield CheckResult(part, "note", printable(text))
+        elif behind := [tank for tank in members if last_times[tank] < latest - lag]:
+            since = iso(max(last_times[tank] for tank in behind))
+            text = f"this store has no reading of {some_of(behind)} since {since}, {cure}"
+            yield CheckResult(part, "note", printable(text))
+        else:
+            yield CheckResult(part, "ok", f"its {len(members)} tanks and their tickets meet in this store")
 
 
 def _meeting(site: Site, *, shared: bool) -> Iterator[CheckResult]:
@@ -67,7 +80,7 @@ def _meeting(site: Site, *, shared: bool) -> Iterator[CheckResult]:
 def _source(site: Site, settings: SourceSettings, tanks: Collection[str]) -> Iterator[CheckResult]:
     part = f"source {settings.name}"
     try:
-        sample = _sample(site, settings)
+        sample = TicketIntake(site, settings).look(now(), _SAMPLE_ROWS)
     except (Unavailable, UserError) as error:
         yield CheckResult(part, "FAILED", str(error))
         return
@@ -82,22 +95,10 @@ def _source(site: Site, settings: SourceSettings, tanks: Collection[str]) -> Ite
     problems.set_aside(sample.rejected)
     for line in problems.rows_set_aside():
         yield CheckResult(part, "note", printable(line))
-    places = {*tanks, *site.assets, *site.groups, *(tank for group in site.groups.values() for tank in group)}
     # Before the first reading, the tanks are not known.
-    if tanks and (strays := naming_no_tank(standing, places)):
+    if tanks and (strays := naming_no_tank(standing, known_places(site, tanks))):
         more = f" (and {len(strays) - 1:,} more)" if len(strays) > 1 else ""
         yield CheckResult(part, "note", printable(f"{strays[0].where}{more} {strays[0].reason}"))
-
-
-def _sample(site: Site, settings: SourceSettings) -> TicketBatch:
-    intake, sample = TicketIntake(site, settings), TicketBatch()
-    with closing(intake.source.read(None)) as everything:
-        for part in (part for rows in everything for part in intake.take(rows, (), now())):
-            sample.tickets += part.batch.tickets
-            sample.rejected += part.batch.rejected
-            if len(sample.tickets) + len(sample.rejected) >= _SAMPLE_ROWS:
-                break
-    return sample
 
 
 def _described(ticket: Ticket, site: Site) -> str:

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from connectors.errors import Unavailable
+from connectors.errors import Unavailable, UserError
+from connectors.formats.decoded import Unreadable
 from connectors.sources.base import PolledSettings, SourceSettings, TicketRows
 from monitor.daemon import silence
 from monitor.daemon.commit import commit
@@ -15,8 +17,9 @@ from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.ticket_pace import Pace
 from monitor.daemon.work import Work
+from monitor.ingest.ticket import in_force
 from monitor.ingest.ticket_intake import TicketIntake
-from monitor.ingest.tickets import TicketBatch
+from monitor.ingest.tickets import known_places, naming_no_tank
 from monitor.store import partitions, quality
 from monitor.store.database import now
 from monitor.store.partitions import Claim
@@ -31,13 +34,9 @@ _LOOK_SECONDS = 1.0
 class TicketFeed(Link):
     def __init__(self, settings: SourceSettings, pipeline: Pipeline) -> None:
         super().__init__(settings.name, pipeline)
-        self._intake, self._is_polled = (
-            TicketIntake(self._store.site, settings),
-            isinstance(settings, PolledSettings),
-        )
-        self._every = (
-            settings.every if isinstance(settings, PolledSettings) else _STREAM_EVERY
-        ).total_seconds()
+        self._intake = TicketIntake(self._store.site, settings)
+        self._is_polled = isinstance(settings, PolledSettings)
+        self._every = getattr(settings, "every", _STREAM_EVERY).total_seconds()
         self._standing_by = False
         self._rejections, self._polls = Throttle(), Throttle()
 
@@ -77,16 +76,35 @@ class TicketFeed(Link):
         with self._store.transaction() as connection:
             claim = partitions.claim(connection, self.name, "", self._store.database.worker)
             noted = tickets.last_readings(connection, self._store.site)
+            filling = partitions.catching_up(connection) & {
+                source.name for source in self._store.site.reading_sources
+            }
         if self._is_polled and claim.intake != self._intake.fingerprint:
             claim = replace(claim, position=None, intake=self._intake.fingerprint)
         with closing(self._intake.source.read(claim.position)) as everything:
-            for rows in everything:
-                claim = self._take(rows, claim)
+            claim = self._take_all(everything, claim)
         with self._store.transaction() as connection:
             partitions.advance(connection, replace(claim, backfill=False, backlog=False))
             tickets.note_heard(connection, self.name, noted)
+        # Until the readings are in, some tanks are not known.
+        if noted and not filling:
+            self._list_strays(known_places(self._store.site, noted))
         if self._polls.allows():
             log.info("polled", extra={"source": self.name})
+
+    def _take_all(self, everything: Iterable[TicketRows], claim: Claim) -> Claim:
+        """A listing that does not fit the config holds up no other, and the position stays before it."""
+        misfits = []
+        for rows in everything:
+            try:
+                claim = self._take(replace(rows, position=claim.position) if misfits else rows, claim)
+            except UserError as error:
+                if not rows.listing:
+                    raise
+                misfits.append(error)
+        if misfits:
+            raise misfits[0]
+        return claim
 
     def _take(self, rows: TicketRows, claim: Claim) -> Claim:
         """Tickets, rows set aside and the position go in one transaction."""
@@ -102,17 +120,25 @@ class TicketFeed(Link):
                 quality.set_aside(connection, self.name, part.batch.rejected)
                 if rows.listing and part.seen != seen:
                     listings.note_seen(connection, self.name, rows.listing, part.seen)
-            self._tell(added, part.batch)
+            self._tell(added, part.batch.rejected)
         return claim
 
-    def _tell(self, added: int, batch: TicketBatch) -> None:
+    def _list_strays(self, places: Collection[str]) -> None:
+        while not self._pipeline.stopping.is_set():
+            with self._store.transaction() as connection:
+                versions = tickets.take_unscreened(connection, self.name)
+                strays = naming_no_tank(in_force(versions), places)
+                quality.set_aside(connection, self.name, strays)
+            if not versions:
+                return
+            self._tell(0, strays)
+
+    def _tell(self, added: int, rejected: Sequence[Unreadable]) -> None:
         self._pipeline.metrics.tickets.labels(self.name).inc(added)
-        self._pipeline.metrics.rejected.labels(self.name).inc(len(batch.rejected))
-        if batch.rejected and self._rejections.allows():
-            first = f"{batch.rejected[0].where}: {batch.rejected[0].reason}"
-            log.warning(
-                "rows set aside", extra={"source": self.name, "rows": len(batch.rejected), "first": first}
-            )
+        self._pipeline.metrics.rejected.labels(self.name).inc(len(rejected))
+        if rejected and self._rejections.allows():
+            first = f"{rejected[0].where}: {rejected[0].reason}"
+            log.warning("rows set aside", extra={"source": self.name, "rows": len(rejected), "first": first})
 
     def _record_health(self) -> None:
         with suppress(Unavailable):

@@ -1,12 +1,17 @@
 """Readings or tickets as a wide CSV file."""
 
+import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
+from connectors.errors import UserError
 from monitor.config.site import Site
 from monitor.ingest.history import History
 from monitor.ingest.ticket import Ticket
+from monitor.ingest.ticket_intake import TicketIntake
+from monitor.ingest.tickets import TicketBatch, read_tickets
 from monitor.spreadsheet import as_text, text_column
 
 
@@ -16,6 +21,19 @@ def _texts(cells: list[str | None]) -> pl.Series:
 
 def _in_utc(times: pl.Series) -> pl.Series:
     return times.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def tickets_to_preview(file: Path | None, site: Site) -> TicketBatch:
+    """Without a file, those of the site's sources."""
+    if file:
+        return read_tickets(file, site)
+    if not site.ticket_sources:
+        raise UserError("no source has `carries: movements`; add one, or name a FILE of tickets")
+    batches = [TicketIntake(site, source).look(time.time_ns() // 1000) for source in site.ticket_sources]
+    return TicketBatch(
+        [ticket for batch in batches for ticket in batch.tickets],
+        [row for batch in batches for row in batch.rejected],
+    )
 
 
 def tickets_csv(tickets: Sequence[Ticket]) -> str:

@@ -1,8 +1,10 @@
 """From a source's rows to tickets. Of a listing, only the rows count that were not in it the last time."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from connectors.errors import UserError
@@ -31,12 +33,9 @@ class TicketIntake:
     def __init__(self, site: Site, settings: SourceSettings) -> None:
         self._site, self._layout, names = site, site.ticket_layout(settings), settings_of(site)
         self.source: TicketSource = open_tickets(settings, self._layout, names.columns())
-        understanding = (
-            names.columns(),
-            usual_unit(site),
-            names.density_unit,
-            self._layout.model_dump_json(),
-        )
+        # Without the defaults, so that a release which adds a key does not make every row new.
+        layout = self._layout.model_dump_json(exclude_defaults=True)
+        understanding = (names.columns(), usual_unit(site), names.density_unit, layout)
         # When it changes, every row is new: one that was set aside may now be a ticket.
         self.fingerprint = hashlib.blake2b(
             ascii(understanding).encode(), digest_size=DIGEST_BYTES
@@ -63,6 +62,17 @@ class TicketIntake:
             else:
                 batch.rejected += [unreadable[at] for at in _beyond(others, seen)]
                 yield Part(batch, digests + others, is_last=True)
+
+    def look(self, now: int, enough: float = math.inf) -> TicketBatch:
+        """What a first poll would take, or its first rows. Nothing is stored."""
+        whole = TicketBatch()
+        with closing(self.source.read(None)) as everything:
+            for part in (part for rows in everything for part in self.take(rows, (), now)):
+                whole.tickets += part.batch.tickets
+                whole.rejected += part.batch.rejected
+                if len(whole.tickets) + len(whole.rejected) >= enough:
+                    break
+        return whole
 
     def _digests(self, rows: Iterable[Sequence[str | None]]) -> list[bytes]:
         key = self.fingerprint.encode()

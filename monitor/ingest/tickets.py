@@ -109,12 +109,18 @@ def check_row_of_units(rows: Decoded, site: Site, origin: str) -> None:
             raise UserError(f"{origin} gives {column} in {written}; set movements.quantity_unit to that")
 
 
-def naming_no_tank(tickets: Iterable[Ticket], known_places: Collection[str]) -> list[Unreadable]:
+def known_places(site: Site, with_readings: Iterable[str]) -> set[str]:
+    """The tanks and groups that a ticket may name."""
+    assets = {*site.assets, *with_readings}.union(*site.groups.values())
+    return {*site.groups, *filter(site.pool_of, assets)}
+
+
+def naming_no_tank(tickets: Iterable[Ticket], places: Collection[str]) -> list[Unreadable]:
     """Those with neither end at a tank or group.
 
     Only whoever has the readings can tell, and a tank's first reading may be yet to come. So they are kept.
     """
-    known, by_spelling = set(known_places), {fold(place): place for place in known_places}
+    known, by_spelling = set(places), {fold(place): place for place in places}
 
     @cache
     def close_to(place: str) -> list[str]:

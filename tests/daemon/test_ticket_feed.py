@@ -8,7 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
+from monitor.cli.app import app
 from monitor.clock import MINUTE
 from monitor.config.loader import load_site
 from monitor.daemon import ticket_feed
@@ -102,7 +104,7 @@ def test_a_table_gives_new_rows_updates_and_rows_posted_long_ago(store_url, tmp_
 
     def run(statement, *rows):
         with plant.begin() as connection:
-            connection.execute(sa.text(statement), list(rows))
+            connection.execute(sa.text(statement), list(rows) or None)
 
     def book(*rows):
         run("INSERT INTO bills VALUES (:id, :start, :end, :from, :to, :quantity, :end, 'open')", *rows)
@@ -151,11 +153,31 @@ def test_a_bad_file_holds_up_no_other_and_is_read_once_the_config_fits(tmp_path,
     site.feed.poll()
     assert "order of day and month" in site.feed.trouble.error
     assert site.versions() == [("C", 10)]
+    site.feed.poll()
+    assert "a.csv" in site.feed.trouble.error
+    assert site.versions() == [("C", 10)]
     assert terminal(FOLDER | {"readings": {"date_order": "dmy"}}).polled() == [("A", 30), ("B", 30)]
     assert (
         len(terminal(FOLDER | {"readings": {"date_order": "dmy"}}, movements={"quantity_unit": "L"}).polled())
         == 3
     )
+
+
+def test_a_ticket_that_names_no_tank_is_listed_once_the_tanks_are_known(tmp_path, store_url, terminal):
+    typo, mended = row("typo", 5) | {"from": TANK.lower()}, row("mended", 7) | {"from": "Tank"}
+    backwards = row("backwards", 6) | {"end": "2025-03-04 09:00"}
+    export(tmp_path, "a.csv", typo, mended, backwards, row("empty", ""), row("mended", 7), row("A", 30))
+    insert(tmp_path, ROWS[: row_of_day(1)])
+    site = terminal(FOLDER, sql_source(), store=store_url)
+    assert site.polled() == [("typo", 5), ("mended", 7), ("mended", 7), ("A", 30)]
+    assert len(site.rejected()) == 2
+    site.worker.feeds[0].poll()
+    assert site.polled() == site.polled() == []
+    assert [(one.place, one.reason) for one in reversed(site.store.rejected())] == [
+        ("a.csv, line 4", "ends before it starts"),
+        ("a.csv, line 5", "no quantity"),
+        ("ticket typo", f"names no known tank or group; did you mean {TANK}?"),
+    ]
 
 
 def test_a_web_address_gives_what_has_changed_and_fails_on_a_login_page(terminal):
@@ -364,7 +386,49 @@ def test_check_says_where_tanks_and_tickets_cannot_meet(tmp_path, any_kafka):
         config = write_config(tmp_path, sources=list(sources), movements={}, groups={"RACK": [TANK, OTHER]})
         return checked(load_site(config), "tickets", "groups")
 
-    typed, alone = lines(kafka_source(any_kafka, any_kafka.new_topic()))
+    typed, alone, unknown = lines(kafka_source(any_kafka, any_kafka.new_topic()))
     assert "typed or uploaded" in typed
     assert "only worker in the consumer group" in alone
-    assert lines(FOLDER) == ["FAILED no source here gives readings; add a source of readings"]
+    assert "no readings yet" in unknown
+    assert lines(FOLDER)[0] == "FAILED no source here gives readings; add a source of readings"
+
+
+def test_check_says_when_a_member_of_a_group_is_no_longer_fed(tmp_path, store_url, terminal):
+    insert(tmp_path, ROWS[: row_of_day(1)])
+    site = terminal(FOLDER, sql_source(), store=store_url, groups={"RACK": [TANK, OTHER]})
+    site.worker.feeds[0].poll()
+    assert checked(site.store.site, "group RACK") == ["ok its 2 tanks and their tickets meet in this store"]
+    insert(tmp_path, [one for one in ROWS[row_of_day(1) : row_of_day(3)] if one["tank"] != OTHER])
+    site.worker.feeds[0].poll()
+    (line,) = checked(site.store.site, "group RACK")
+    assert line.startswith(
+        f"note this store has no reading of {OTHER} since {ROWS[row_of_day(1) - 1]['time']}"
+    )
+
+
+def test_a_group_on_several_partitions_meets_its_tickets_in_the_shared_store(kafka, store_url, terminal):
+    readings, bills = kafka.new_topic(partitions=2), kafka.new_topic(partitions=2)
+    for partition, tank in enumerate((TANK, OTHER)):
+        kafka.produce(
+            readings, [one for one in ROWS[: row_of_day(1)] if one["tank"] == tank], partition=partition
+        )
+        kafka.produce(bills, [row(f"B{partition}", 30) | {"from": "RACK"}], partition=partition)
+    sources = kafka_source(kafka, readings), kafka_source(kafka, bills) | TICKETS
+    site = terminal(*sources, store=store_url, groups={"RACK": [TANK, OTHER]})
+    site.worker.run_once()
+    assert site.heard() == site.last_times()
+    assert site.heard().keys() == {TANK, OTHER}
+    assert sorted(one.id for one in site.ask(tickets.touching, ["RACK"], 0, now())) == ["B0", "B1"]
+    assert site.rejected() == []
+
+
+def test_preview_prints_the_tickets_of_a_file_or_of_the_sources(tmp_path):
+    export(tmp_path, "a.csv", row("=A", "30000 L"), row("B", ""))
+    config = write_config(tmp_path, sources=[FOLDER], movements={})
+    for file in ([], [str(tmp_path / "tickets/a.csv")]):
+        result = CliRunner().invoke(app, ["preview", *file, "-c", str(config), "--movements"])
+        assert result.stdout.splitlines() == [
+            "id,start,end,from,to,volume_m3,mass_t,posted,party",
+            f"'=A,2025-03-04T10:00:00Z,2025-03-04T11:00:00Z,{TANK},Truck,30.0,,,",
+        ]
+        assert "1 row set aside: no quantity" in result.stderr

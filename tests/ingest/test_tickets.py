@@ -225,3 +225,12 @@ def test_a_source_that_cannot_carry_tickets_is_refused(source, problem):
 def test_a_source_of_tickets_needs_their_columns():
     with pytest.raises(ValidationError, match="add a `movements` section"):
         site_of(sources=[{"type": "file", "path": "tickets", "carries": "movements"}])
+
+
+def test_readings_must_be_kept_as_long_as_a_correction_may_need_them():
+    assert site(daemon={"keep_readings": "54d"})
+    assert site({"window": "10d"}, daemon={"keep_readings": "19d"})
+    with pytest.raises(ValidationError, match="keep_readings to at least 54d"):
+        site(daemon={"keep_readings": "53d"})
+    with pytest.raises(ValidationError, match="keep_readings to at least 739d"):
+        site({"window": "730d"})

@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from monitor.cli.options import ReadingsFile, SiteFile
+from connectors.errors import UserError
+from monitor.cli.options import SiteFile
 
 
 def register(app: typer.Typer) -> None:
@@ -15,23 +17,28 @@ def register(app: typer.Typer) -> None:
 
 
 def preview(
-    file: ReadingsFile,
     config: SiteFile,
-    movements: Annotated[bool, typer.Option("--movements", help="The file holds tickets.")] = False,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="A file of readings or tickets.", show_default=False)
+    ] = None,
+    movements: Annotated[
+        bool, typer.Option("--movements", help="Print tickets: the file's, or else those of the sources.")
+    ] = False,
 ) -> None:
     """Print a file's readings as they are understood: CSV with time (UTC), asset and the fields."""
     from monitor.config.loader import load_site
     from monitor.ingest.history import History
-    from monitor.ingest.preview import preview_csv, tickets_csv
+    from monitor.ingest.preview import preview_csv, tickets_csv, tickets_to_preview
     from monitor.ingest.tally import ProblemTally
-    from monitor.ingest.tickets import read_tickets
 
     site = load_site(config)
     if movements:
-        batch, problems = read_tickets(file, site), ProblemTally()
+        batch, problems = tickets_to_preview(file, site), ProblemTally()
         _print([tickets_csv(batch.tickets)])
         problems.set_aside(batch.rejected)
         notes = problems.rows_set_aside()
+    elif file is None:
+        raise UserError("name a FILE of readings, or add --movements for the tickets of the sources")
     else:
         history = History(file, site, need_time=False)
         _print(preview_csv(history, site))

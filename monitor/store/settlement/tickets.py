@@ -15,6 +15,7 @@ from monitor.store.schema import assets
 from monitor.store.settlement.schema import tickets
 
 _COLUMN = tickets.c
+_SCREENED_AT_ONCE = 10_000
 _FIELDS = [field.name for field in fields(Ticket)]
 
 
@@ -77,6 +78,16 @@ def heard_until(connection: Connection, site: Site) -> dict[str, int] | None:
         return None
     heard = [heard_from(connection, source.name) for source in site.ticket_sources]
     return {asset: min(times[asset] for times in heard) for asset in set(heard[0]).intersection(*heard)}
+
+
+def take_unscreened(connection: Connection, source: str) -> list[Ticket]:
+    """The source's next versions that have not been held against the list of tanks. Each is given once."""
+    after = memos.recall_locked(connection, name := f"screened:{source}") or 0
+    query = select(tickets).where(_COLUMN.serial > after, _COLUMN.source == source).order_by(_COLUMN.serial)
+    versions = [_ticket_of(row) for row in connection.execute(query.limit(_SCREENED_AT_ONCE))]
+    if versions:
+        memos.remember(connection, name, versions[-1].serial)
+    return versions
 
 
 def last_serial(connection: Connection) -> int:
