@@ -157,13 +157,15 @@ def counterparties(found: Sequence[CounterpartyView], site: Site) -> Iterator[st
     rows = (
         (
             party_name(t.party),
+            t.direction,
             t.movements,
             t.out_of_tolerance,
             signed(t.quantity_m3, unit, ""),
             signed(t.difference_m3, unit),
             signed(t.percent),
+            signed(t.excess_percent),
             signed(t.standard_error_percent, None, ""),
-            f"steadily {'short' if (t.percent or 0) < 0 else 'over'}" if t.stands_out else "",
+            f"steadily {'short' if (t.excess_percent or 0) < 0 else 'over'}" if t.stands_out else "",
         )
         for t in found
     )
@@ -173,9 +175,10 @@ def counterparties(found: Sequence[CounterpartyView], site: Site) -> Iterator[st
         f"QUANTITY, {unit.symbol}",
         "DIFFERENCE",
         "SHARE",
+        "BEYOND OTHERS",
         "STD ERROR",
     )
-    return _table(("COUNTERPARTY", *figures, ""), rows, figures)
+    return _table(("COUNTERPARTY", "WAY", *figures, ""), rows, figures)
 
 
 def ticket_versions(found: Sequence[TicketVersionView], site: Site) -> Iterator[str]:

@@ -9,6 +9,7 @@ from monitor.alerts.incident import Priority
 from monitor.alerts.registry import KindName
 from monitor.clock import iso
 from monitor.inventory.matching.movements import MovementState
+from monitor.inventory.matching.parties import Direction
 from monitor.store.operators.audit import Action, Via
 
 
@@ -214,16 +215,20 @@ class MatchView(View):
 class CounterpartyView(View):
     party: str | None
     """Null for the movements that several parties share."""
+    direction: Direction
+    """Into the tanks, or out of them."""
     movements: int
     tickets: int
     out_of_tolerance: int
     quantity_m3: Number
     difference_m3: Number
     percent: Number
+    excess_percent: Number
+    """Beyond the other parties' that move the same way at the same tanks."""
     standard_error_percent: Number
-    """Null for a single movement."""
+    """Of the excess. Null for a single movement."""
     stands_out: bool
-    """The difference is beyond chance, and more than 0.2%."""
+    """The excess is beyond chance, and more than 0.1%; or 0.25% where there are no others."""
 
 
 class TicketVersionView(View):

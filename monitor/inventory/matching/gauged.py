@@ -9,15 +9,13 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import MINUTE
 from monitor.inventory.ledger import Unjudged, blank_ledger, is_booked
-from monitor.inventory.noise import DISTURBANCE, GATE
+from monitor.inventory.noise import DISTURBANCE, GATE, SMALL
 from monitor.records import Records
 
 # Readings that come faster say nothing more of a ticket, whose times are off by minutes.
 FINEST = 5 * MINUTE
 # In m³. A total that is carried across a rebuild may move by a rounding error.
 _ROUNDING = 1e-6
-# A reading has come back when no more than this part of its leap is left.
-_BACK = 0.1
 
 
 def worth_keeping(times: Ints, ledger: Records) -> Ints:
@@ -32,7 +30,7 @@ def worth_keeping(times: Ints, ledger: Records) -> Ints:
 def _is_wild(stock: Floats) -> Bools:
     """One reading that leaps away and comes back is no pair of movements."""
     wild, leap = np.zeros(len(stock), bool), np.abs(stock[1:-1] - stock[:-2])
-    wild[1:-1] = (np.abs(stock[2:] - stock[:-2]) < _BACK * leap) & (leap > GATE * DISTURBANCE * stock[:-2])
+    wild[1:-1] = (np.abs(stock[2:] - stock[:-2]) < SMALL * leap) & (leap > GATE * DISTURBANCE * stock[:-2])
     # The reading between two wild ones looks wild too.
     wild[1:] &= ~wild[:-1]
     return wild

@@ -136,6 +136,10 @@ class _Matching:
         else:
             gauge, rises, falls = self._flows(stretch)
             verdict = _compare(legs, gauge, (rises, falls), tolerance, is_due=self._now > due)
+        # Figures do not agree by chance. Where they differ, it may be the gauge.
+        faulty = [own.tank for own in stretch.spans if self._gauges[own.tank].has_fault(own.first, own.last)]
+        if faulty and verdict[0] != "matched":
+            verdict = "unknown", f"the gauge of {faulty[0]} was stuck or implausible"
         asset = tanks[0] if len(tanks) == 1 else self._pool
         times = stretch.start, stretch.end
         return Movement(
@@ -143,14 +147,11 @@ class _Matching:
         )
 
     def _unmeasured(self, stretch: Stretch, due: int) -> tuple[MovementState, str] | None:
-        for own in stretch.spans:
-            if self._gauges[own.tank].has_fault(own.first, own.last):
-                return "unknown", f"the gauge of {own.tank} was stuck or implausible"
         for ticket, tank in ((leg.ticket, tank) for leg in stretch.legs for tank in leg.tanks):
             gauged = self._gauges[tank]
             first, last = gauged.around(ticket.start - self._slack, ticket.end + self._slack)
             if first < 0:
-                return "unknown", f"{tank} has no judged reading before it"
+                return "unknown", f"{tank} was in its warm-up, or has no reading before it"
             if last == len(gauged.times):
                 if len(gauged.faults) and gauged.faults[-1] > gauged.times[-1]:
                     return "unknown", f"the gauge of {tank} was stuck or implausible"

@@ -16,20 +16,20 @@ _MOST = 1e-3
 
 
 def noise_of(gauged: Gauged, ticketed: Bools) -> Floats:
-    """Of each reading. It is the balance's own figure, where the balance has seen the tank at rest.
+    """Of each reading. It is the balance's own figure, as far as the steps without a ticket bear it out.
 
-    Behind an outlet that is always open it never has, and its first guess would hide a truck. There the
-    steps without a ticket show the noise. Their whole scatter, which is that of two readings, is given to
-    each, to leave room for errors that change slowly.
+    The balance knows no tickets. It takes trucks that load between two readings for noise, and behind an
+    outlet that is always open it keeps its first guess. Either figure would hide a truck.
     """
-
-    def by_reading(steps: Floats) -> pl.Series:
-        return pl.Series(np.append(np.nan, steps)[: len(gauged.times)], nan_to_null=True)
-
-    quiet = by_reading(np.where(ticketed | (gauged.inferred == 0), np.nan, np.abs(gauged.change)))
-    scatter = quiet.rolling_quantile(_QUANTILE, "higher", MEMORY, min_samples=_FEWEST).to_numpy() / _NORMAL
-    rests = by_reading(1.0 * (gauged.inferred == 0)).rolling_sum(MEMORY, min_samples=1).to_numpy()
     size = pl.Series(gauged.stock).rolling_max(MEMORY, min_samples=1).to_numpy()
-    known = np.where(rests >= _FEWEST, gauged.noise, np.fmin(gauged.noise, _MOST * size))
+    most = np.fmax(_MOST * size, _scatter(gauged, ~ticketed))
+    while_open = _scatter(gauged, ~ticketed & (gauged.inferred != 0))
     # A gauge with a deadband stands quite still at rest, and then leaps.
-    return np.asarray(np.maximum(np.fmin(known, scatter), DISTURBANCE * size))
+    return np.asarray(np.maximum(np.fmin(np.fmin(gauged.noise, most), while_open), DISTURBANCE * size))
+
+
+def _scatter(gauged: Gauged, quiet: Bools) -> Floats:
+    """That of a whole step is given to each reading, to leave room for errors that change slowly."""
+    steps = np.append(np.nan, np.where(quiet, np.abs(gauged.change), np.nan))[: len(gauged.times)]
+    sizes = pl.Series(steps, nan_to_null=True)
+    return sizes.rolling_quantile(_QUANTILE, "higher", MEMORY, min_samples=_FEWEST).to_numpy() / _NORMAL

@@ -13,7 +13,7 @@ from monitor.spreadsheet import as_text
 
 _FIGURES = ("gauge_m3", "ticket_m3", "difference_m3", "tolerance_m3")
 _COUNTS = ("movements", "tickets", "out_of_tolerance")
-_SUMS = ("quantity_m3", "difference_m3", "percent", "standard_error_percent")
+_SUMS = ("quantity_m3", "difference_m3", "percent", "excess_percent", "standard_error_percent")
 
 
 def movements_csv(movements: Iterable[Movement]) -> str:
@@ -38,13 +38,14 @@ def totals_csv(totals: Iterable[PartyTotal]) -> str:
         (
             as_text(total.party or ""),
             int(total.party is None),
+            total.direction,
             *(getattr(total, name) for name in _COUNTS),
             *_figures(total, _SUMS),
             int(total.stands_out),
         )
         for total in totals
     )
-    return _csv(("party", "shared", *_COUNTS, *_SUMS, "stands_out"), rows)
+    return _csv(("party", "shared", "direction", *_COUNTS, *_SUMS, "stands_out"), rows)
 
 
 def rejected_csv(rejected: Iterable[Unreadable]) -> str:
