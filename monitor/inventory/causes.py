@@ -175,7 +175,8 @@ def name_meter(tank: Tank, number: int) -> None:
     if not meter.active:
         begin(tank, meter, line.began, 0.0, 0.0)
         meter.lost = -sign_of(number) * line.moved * bias
-    meter.density, meter.rate = tank.books.density, -bias
+    # The worst so far, since the bias is back within its class by the time the finding ends.
+    meter.density, meter.rate = tank.books.density, -bias if abs(bias) > abs(meter.rate) else meter.rate
 
 
 @step

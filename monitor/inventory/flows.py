@@ -76,6 +76,9 @@ def _infer(tank: Tank, number: int, amount: float) -> None:
     jumped = amount > GATE * this.noise
     if line.opened or line.open_at > tank.anchor - SETTLING:
         this.inferred = True
+    elif jumped and tank.defers and tank.warming_up and number == OUTLET:
+        # Trucks load between two readings, and must not be learned as noise. Their tickets will judge them.
+        this.inferred = True
     elif jumped and abs(sign_of(number) * amount + movement.inferred) < SMALL * abs(movement.inferred):
         # The last step is undone, so it ended on a wild reading.
         this.inferred, this.unconfirmed = True, number == OUTLET

@@ -151,6 +151,12 @@ def doubt_temperature(tank: Tank, sample: Sample) -> None:
 
 
 @step
+def may_be_idle(tank: Tank) -> bool:
+    """Only an open valve speaks against the standing gauge. The tickets will say whether product moved."""
+    return tank.defers and math.isnan(tank.findings[FROZEN].expected)
+
+
+@step
 def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
     """It stands, though flow, temperature or an open valve should have moved it."""
     this, seen, finding = tank.step, tank.instruments, tank.findings[FROZEN]
@@ -184,6 +190,8 @@ def gauge_is_frozen(tank: Tank, sample: Sample) -> bool:
             waiting = waiting or this.time - max(line.open_since, seen.gauge_since) >= LINING_UP
     if finding.active or ((stuck or waiting) and sample.observed > 0 and not tank.settles):
         expected = sample.gauge + (seen.owed + flow + warmed) * sample.per_m3 if stuck else math.nan
+        if stuck and may_be_idle(tank):
+            end(tank, finding)
         begin(tank, finding, seen.gauge_since, sample.gauge, expected)
         # What the standing gauge has said so far is no evidence of a loss.
         forget_evidence(tank)

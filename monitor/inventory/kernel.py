@@ -15,6 +15,7 @@ from monitor.inventory.instruments import (
     doubt_temperature,
     gauge_is_dead,
     gauge_is_frozen,
+    may_be_idle,
     read_probe,
     revalue,
 )
@@ -79,7 +80,9 @@ def _screen(tank: Tank, sample: Sample) -> int:
     if tank.step.time - tank.anchor < sample.patience and _is_mid_movement(tank, sample, unexplained):
         return Unjudged.AWAITS_TICKET.value
     read_probe(tank, sample)
-    return Unjudged.GAUGE_FAULT.value if gauge_is_frozen(tank, sample) else 0
+    if not gauge_is_frozen(tank, sample):
+        return 0
+    return Unjudged.AWAITS_TICKET.value if may_be_idle(tank) else Unjudged.GAUGE_FAULT.value
 
 
 @step

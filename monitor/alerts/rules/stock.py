@@ -13,7 +13,7 @@ from monitor.alerts.stock_wording import CAPACITY_TABLE, StockWording, kind_of
 from monitor.alerts.subject import Subject
 from monitor.config.inventory_rules import GAUGES, LINES
 from monitor.config.site import BALANCE
-from monitor.inventory.state import CHART, FAULTS, FINDINGS, INLET, METER, OUTLET, PROBE, Finding
+from monitor.inventory.state import CHART, FAULTS, FINDINGS, FROZEN, INLET, METER, OUTLET, PROBE, Finding
 
 _KINDS = (
     AlertKind("sudden_loss", "Sudden loss", "Product", loss=True),
@@ -70,13 +70,13 @@ class StockRule(AssetRule):
                 yield Signal("begin", cause, time, self._describe(number, finding, time))
 
     def _may_be_ticketed(self, number: int, finding: Finding) -> bool:
-        """With neither valve nor meter on a line, only the tickets can tell a movement from a fault."""
+        """Only tickets can say whether product moved past an open valve, or with no valve or meter."""
         subject, line = self.subject, OUTLET if finding.lost > 0 else INLET
-        if (
-            number >= FAULTS
-            or not subject.site.pool_of(subject.asset)
-            or subject.layout.columns_of(*LINES[line])
-        ):
+        if not subject.site.pool_of(subject.asset):
+            return False
+        if number >= FAULTS:
+            return number == FROZEN and math.isnan(finding.expected)
+        if subject.layout.columns_of(*LINES[line]):
             return False
         return line == INLET or not subject.site.tank_of(subject.asset).static
 

@@ -1,7 +1,8 @@
 """What people have been told of a pool's drafts. It is never rewound, so one cause stays one incident."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 from monitor.alerts.incident import Change, Incident
@@ -104,13 +105,28 @@ class Register:
             return
         prompts = Witness(pool, past, until).prompt_incidents(pool.horizon_at(after) - HOLD - PROBATION)
         ended = {prompt.id: pool.due_at(prompt.cleared + HOLD) for prompt in prompts if prompt.cleared}
+        agenda: list[tuple[int, Callable[[Witness], Iterator[Change]]]] = []
         for item in self.items.values():
             item.lift = item.lift or ended.get(item.echo)
-            if item.lift and item.lift <= until and item.draft.incident.cleared is None:
-                yield from self._raise(Witness(pool, past, max(item.lift, after)), item)
+            if item.lift and item.draft.incident.cleared is None:
+                agenda.append((max(item.lift, after + 1), partial(self._raise, item=item)))
         for prompt in prompts:
-            if after < (time := pool.due_at(prompt.raised + PROBATION)) <= until:
-                yield from self._explain(Witness(pool, past, time), prompt)
+            agenda.append((pool.due_at(prompt.raised - pool.due), partial(self._fold, prompt=prompt)))
+            agenda.append((pool.due_at(prompt.raised + PROBATION), partial(self._explain, prompt=prompt)))
+        for time, attend in sorted(agenda, key=lambda entry: entry[0]):
+            if after < time <= until:
+                yield from attend(Witness(pool, past, time))
+
+    def _fold(self, witness: Witness, prompt: Incident) -> Iterator[Change]:
+        """Close a prompt loss or gain that the settlement had found first, so that it counts once."""
+        for item in self.items.values() if direction(prompt) and prompt.id not in self.spent else ():
+            known = item.incident
+            if known and known.cleared is None and witness.is_the_same(item.draft, prompt):
+                self.spent[prompt.id], when = witness.now, self.pool.subject(known.asset).when(known.raised)
+                message = f"This is the incident of {known.asset} raised at {when}, which stays open."
+                folded = replace(prompt, cleared=witness.now, message=message, lost_m3=None, lost_t=None)
+                yield Change("cleared", witness.now, folded)
+                return
 
     def _explain(self, witness: Witness, prompt: Incident) -> Iterator[Change]:
         """Withdraw a prompt loss or gain that was a ticket's movement, unless stock is missing here too."""

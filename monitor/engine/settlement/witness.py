@@ -7,14 +7,16 @@ import numpy as np
 
 from connectors.words import printable, some_of
 from monitor.alerts.incident import Incident
+from monitor.alerts.registry import LASTING
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
 from monitor.alerts.stock_wording import CAPACITY_TABLE
 from monitor.arrays import Floats, Ints
-from monitor.clock import DAY
+from monitor.clock import DAY, HOUR
 from monitor.engine.settlement.drafts import LAPSE, Draft
 from monitor.engine.settlement.past import Past
-from monitor.engine.settlement.pool import Pool
+from monitor.engine.settlement.pool import SLOT, Pool, slot_end
 from monitor.ingest.ticket import Ticket, in_force
+from monitor.inventory.attribution import WORSE
 from monitor.inventory.decision import PROBATION
 from monitor.inventory.noise import GATE, SMALL
 from monitor.inventory.paperwork import Paperwork
@@ -52,15 +54,13 @@ class Witness:
 
     def echoed(self, draft: Draft, excluded: Sequence[str]) -> Incident | None:
         """The prompt incident that has told people of the same cause."""
-        found = draft.incident
-        for prompt in self.prompt_incidents(found.onset):
-            concerns = found.asset in (self.pool.name, prompt.asset) and prompt.onset <= draft.found
-            if concerns and prompt.id not in excluded and self._is_the_same(draft, prompt):
-                return prompt
-        return None
+        prompts = (one for one in self.prompt_incidents(draft.incident.onset) if one.id not in excluded)
+        return next((prompt for prompt in prompts if self.is_the_same(draft, prompt)), None)
 
-    def _is_the_same(self, draft: Draft, prompt: Incident) -> bool:
+    def is_the_same(self, draft: Draft, prompt: Incident) -> bool:
         found = draft.incident
+        if found.asset not in (self.pool.name, prompt.asset) or prompt.onset > draft.found:
+            return False
         if found.kind == SENSOR_FAULT.name:
             fields = [found.evidence[0].field]
             if draft.cause == LAPSE:
@@ -70,13 +70,20 @@ class Witness:
                     *([CAPACITY_TABLE] if roles.problem else []),
                 ]
             return prompt.kind == found.kind and any(one.field in fields for one in prompt.evidence[:1])
+        if direction(prompt) != direction(found) or not draft.first_lost:
+            return False
         # It must have seen these very litres, or an open incident would hide a new one.
-        seen = self._prompt_loss(prompt.asset, found.onset, draft.found)
-        return direction(prompt) == direction(found) and seen * _AGREE / (draft.first_lost or np.inf) > 1
+        seen, _ = self._prompt_loss(prompt.asset, found.onset, draft.found)
+        if 1 / _AGREE < seen / draft.first_lost < _AGREE:
+            return True
+        # A leak goes on through movements, in which only the tickets can show it.
+        lost, hours = self._prompt_loss(prompt.asset, prompt.onset, prompt.raised)
+        leaked = lost / hours * (draft.found - found.onset) / HOUR if hours else 0.0
+        return prompt.kind in LASTING and 1 / WORSE < leaked / draft.first_lost < WORSE
 
     def explaining(self, prompt: Incident) -> tuple[list[Ticket], float]:
         """The tickets that moved about what a prompt incident missed, if any did, and that amount."""
-        lost = self._prompt_loss(prompt.asset, prompt.onset, prompt.raised + PROBATION)
+        lost, _ = self._prompt_loss(prompt.asset, prompt.onset, prompt.raised + PROBATION)
         paperwork = self._paperwork(prompt.onset, prompt.raised, prompt.asset)
         tickets = paperwork.during(OUTLET if lost > 0 else INLET, prompt.onset, prompt.raised)
         if not tickets or lost * direction(prompt) <= 0:
@@ -87,10 +94,14 @@ class Witness:
         moved = sum(one.volume_m3 or (one.mass_t or 0) / density[-1] for one in tickets)
         return tickets if 1 / _AGREE < moved / abs(lost) < _AGREE else [], lost
 
-    def _prompt_loss(self, tank: str, start: int, end: int) -> float:
-        track = self.past.track(tank, start - _SEARCH, min(end, self.pool.horizon_at(self.now))).booked()
-        errors = track.ledger["book_error_m3"][max(np.searchsorted(track.times, start, "right") - 1, 0) :]
-        return float(errors[0] - errors[-1]) if len(errors) else 0.0
+    def _prompt_loss(self, tank: str, start: int, end: int) -> tuple[float, float]:
+        """What the tank's prompt balance missed in that time, and the hours of it that it could judge."""
+        track = self.past.track(tank, start - _SEARCH, min(slot_end(end), self.now // SLOT * SLOT)).booked()
+        entries = track.ledger[max(np.searchsorted(track.times, start, "right") - 1, 0) :]
+        if not len(entries):
+            return 0.0, 0.0
+        first, last = entries[0], entries[-1]
+        return first["book_error_m3"] - last["book_error_m3"], last["judged_hours"] - first["judged_hours"]
 
     def tickets_of(self, draft: Draft) -> list[Ticket]:
         """Those of the movement that it belongs to."""
@@ -106,9 +117,6 @@ class Witness:
         likeliest, second = np.argsort(-shares)[:2]
         if shares[likeliest] > SMALL and shares[second] < SMALL * shares[likeliest]:
             return pool.tanks[likeliest], f"The readings point to {pool.tanks[likeliest]}."
-        named = {one.destination if draft.line == INLET else one.origin for one in self.tickets_of(draft)}
-        if len(named) == 1 and named != {pool.name}:
-            return min(named), f"Only {min(named)} had a ticket for it."
         return pool.name, f"Nothing shows in which of {some_of(pool.tanks, len(pool.tanks))}."
 
     def _own_losses(self, draft: Draft) -> Floats:
