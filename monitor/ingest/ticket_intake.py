@@ -61,7 +61,8 @@ class TicketIntake:
                 )
             else:
                 batch.rejected += [unreadable[at] for at in _beyond(others, seen)]
-                yield Part(batch, digests + others, is_last=True)
+                # An export that failed leaves nothing, and the next one's rows are no newer for that.
+                yield Part(batch, digests + others or seen, is_last=True)
 
     def look(self, now: int, enough: float = math.inf) -> TicketBatch:
         """What a first poll would take, or its first rows. Nothing is stored."""

@@ -86,6 +86,8 @@ def read_tickets(path: Path, site: Site) -> TicketBatch:
     """Every version in the file, with serials from 1 in the file's order."""
     layout = site.ticket_layout()
     batch = _read(path, site, layout)
+    if not path.stat().st_size:
+        raise UserError(f"{path} is empty; a file without tickets still has its header")
     if batch.needs_date_order():
         batch = _read(path, site, layout.model_copy(update={"date_order": proven_date_order(path, layout)}))
     latest: dict[str, Ticket] = {}

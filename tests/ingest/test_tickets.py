@@ -188,6 +188,8 @@ def test_a_file_that_would_be_misread_is_refused(tmp_path, monkeypatch):
         read(tmp_path, HEADER + ",,,,,[L]\n" + rows)
     with pytest.raises(UserError, match="no `movements` section"):
         read(tmp_path, HEADER + rows, site_of())
+    with pytest.raises(UserError, match="is empty"):
+        read(tmp_path, "")
     monkeypatch.setattr(listing, "MAX_ROWS", 2)
     with pytest.raises(UserError, match="more than 2 tickets"):
         read(tmp_path, HEADER + rows)
