@@ -72,6 +72,14 @@ def _ticks(samples: Records) -> Floats:
     return np.sort(steps[steps > 0])
 
 
+def _unexplained_steps(samples: Records) -> Floats:
+    """A busy tank moves in most of its steps, so those with an open valve and no meter are left out."""
+    steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
+    uncounted = ((abs(samples["valves"]) > 0) & np.isnan(samples["totals"])).any(axis=1)
+    at_rest = np.isfinite(steps) & ~(uncounted[1:] | uncounted[:-1]) & (samples["doubt"][1:] == 0)
+    return np.asarray(steps[at_rest if at_rest.sum() > FEW else np.isfinite(steps)])
+
+
 def new_tank(equipment: Equipment, every: int, samples: Records) -> Records:
     """What is assumed before the first reading."""
     tanks = new_records(Tank)
@@ -94,8 +102,7 @@ def new_tank(equipment: Equipment, every: int, samples: Records) -> Records:
     seen.ticked, seen.probe_tick, seen.correction = len(ticks) > 0, np.inf, 1.0
     # A warm-up is too short to show that a gauge never strays.
     seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
-    steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
-    steps = steps[np.isfinite(steps)]
+    steps = _unexplained_steps(samples)
     white = (
         np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE
         if len(steps)
