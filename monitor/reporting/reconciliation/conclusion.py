@@ -1,6 +1,7 @@
 """Pass, fail or inconclusive, and why."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from connectors.words import counted, some_of
@@ -23,6 +24,14 @@ _LEAST_JUDGED, _EARLY_CLOSE = 0.5, 0.1
 _MUST_DETECT = 0.01
 # In a reason. The column `tickets_left_out` has them all.
 _TICKETS_NAMED = 20
+
+
+def dated_back(incident: Incident) -> Incident:
+    """Tickets show a loss days or weeks after it. It fails the period in which it happened, and no later one.
+
+    A slow loss has no such moment, and counts from when it was found.
+    """
+    return incident if incident.kind == "slow_loss" else replace(incident, raised=incident.onset + 1)
 
 
 def conclude(

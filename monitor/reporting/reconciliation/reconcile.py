@@ -12,6 +12,7 @@ from monitor.reporting.reconciliation.conclusion import (
     Conclusion,
     awaiting_tickets,
     conclude,
+    dated_back,
     qualified,
     why_unjudged,
 )
@@ -72,7 +73,7 @@ def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterat
         elif found := [one for t in tanks if (one := history_of(store, t, period, t.name in resting))]:
             alerts = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way[asset]]
             if name in pools:
-                yield _settled(store, name, tanks, found, period, alerts)
+                yield _settled(store, name, tanks, found, period, list(map(dated_back, alerts)))
             else:
                 yield _concluded(store, name, tanks, found[0], period, alerts)
 

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from connectors.errors import UserError
+from monitor.clock import to_datetime
 from monitor.config.console import ConsoleSettings
 from monitor.operations.books import list_revisions
 from monitor.web.app import create_app
@@ -105,6 +106,19 @@ def test_a_corrected_transfer_revises_both_tanks_at_the_prices_of_the_closing(ya
     assert (second["A"]["shipped_m3"], second["B"]["received_m3"]) == ("555.894", "250.776")
     assert (second["A"]["loss_m3"], second["A"]["loss_value"]) == ("0.351", "245.7")
     assert yard.tankwatch("books", "list").splitlines()[1].endswith("for 1 ticket: A4.")
+
+
+def test_a_loss_that_a_correction_shows_fails_the_day_of_the_cargo_and_no_later_one(yard):
+    yard.unposted.append(CARGO._replace(quantity=CARGO.quantity + 12, posted=at("05-04 09:00")))
+    yard.run_until("05-08 00:00")
+    (incident,) = yard.incidents()
+    assert to_datetime(incident.raised).month == 5
+    assert yard.filed("books-2025-04-r2")["A"]["reason"].startswith("Transfer mismatch alert: 12")
+    verdicts = {}
+    for day in ("04-27", "04-28", "05-04"):
+        yard.tankwatch("report", "--date", f"2025-{day}")
+        verdicts[day] = yard.filed(f"daily-2025-{day}")["A"]["verdict"]
+    assert verdicts == {"04-27": "pass", "04-28": "fail", "05-04": "inconclusive"}
 
 
 def test_a_cancelled_ticket_leaves_its_litres_unexplained_until_it_is_entered_again(yard):
