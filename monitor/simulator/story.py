@@ -12,7 +12,7 @@ from monitor.simulator.realistic.depot.paperwork import DUE_HOURS
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.realistic.design import DESIGNS, JET, TankDesign
 from monitor.simulator.realistic.terminal import RealisticTerminal, simulate_realistic
-from monitor.simulator.terminal import PlannedFault, Terminal
+from monitor.simulator.terminal import PlannedFault
 
 # Long enough for a whole calendar month after the warm-up.
 DAYS = 78
@@ -30,7 +30,7 @@ _FAULTS = (
     PlannedFault("frozen_gauge", tank=5, day=DAYS - 1.5),
 )
 _DEPOT_FAULTS = (
-    PlannedFault("slow_leak", tank=1, day=DAYS - 13.4, size=3),
+    PlannedFault("theft", tank=1, day=DAYS - 12.9, size=18),
     PlannedFault("short_delivery", tank=3, day=DAYS - 5.7),
     PlannedFault("unbooked_truck", tank=2, day=DAYS - 3.6),
 )
@@ -57,9 +57,9 @@ def latest_reading_time(now: datetime) -> datetime:
     return now - (now - now.replace(hour=0, minute=0, second=0, microsecond=0)) % EVERY
 
 
-def planted_and_found(terminal: Terminal, incidents: Sequence[Incident]) -> Iterator[str]:
+def planted_and_found(depot: Depot, incidents: Sequence[Incident]) -> Iterator[str]:
     rows, explained = [("Tank", "Planted", "Found")], set()
-    for fault in terminal.planted:
+    for fault in depot.planted:
         alerts = [incident for incident in incidents if fault.shows_in(incident, _GRACE)]
         explained |= {alert.id for alert in alerts}
         found = "nothing"
@@ -70,7 +70,10 @@ def planted_and_found(terminal: Terminal, incidents: Sequence[Incident]) -> Iter
     width = max(len(planted) for _, planted, _ in rows)
     for tank, planted, found in rows:
         yield f"  {tank}  {planted:{width}}  {found}"
-    yield f"  {counted(len(incidents) - len(explained), 'other alert')}."
+    others = [incident for incident in incidents if incident.id not in explained]
+    slips = sum(map(depot.came_of_a_slip, others))
+    yield f"  {counted(slips, 'alert')} for late or mistyped tickets, which end when those are put right."
+    yield f"  {counted(len(others) - slips, 'other alert')}."
 
 
 def _sized(what: str, lost_m3: float | None) -> str:

@@ -1,6 +1,9 @@
 """`tankwatch demo`, as a user runs it."""
 
+import csv
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -8,6 +11,8 @@ from typer.testing import CliRunner
 from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.config.loader import load_site
+from monitor.reporting.results.alerts_table import alerts_csv
+from monitor.simulator.realistic.depot.site import simulate_depot
 from monitor.store.operators import handling
 from monitor.store.store import open_store
 
@@ -27,15 +32,45 @@ def first_run(tmp_path_factory):
 
 def test_every_planted_fault_is_found_and_named(first_run):
     rows = [line for line in first_run[1].splitlines() if re.match(r"  T\d+ ", line)]
-    assert len(rows) == 9
+    assert len(rows) == 12
     assert not [row for row in rows if "nothing" in row]
     assert re.search(r"T103  slow leak.* slow_loss after", first_run[1])
 
 
+def test_the_depots_short_delivery_is_found_against_its_ticket(first_run):
+    folder, said = first_run
+    amounts = re.search(
+        r"T204  short delivery, (\S+) m³ lost +transfer_mismatch after .*, (\S+) m³ lost", said
+    )
+    assert float(amounts[2]) == pytest.approx(float(amounts[1]), rel=0.15)
+    with (folder / "movements.csv").open(encoding="utf-8") as file:
+        states = {row["state"] for row in csv.DictReader(file) if row["asset"] == "T204"}
+    assert "out_of_tolerance" in states
+
+
+def test_the_console_has_the_incidents_of_the_report(first_run):
+    with open_store(load_site(first_run[0] / "site.yaml")) as store:
+        stored = alerts_csv(store.incidents())
+    written = (first_run[0] / "alerts.csv").read_text("utf-8")
+    assert sorted(stored.splitlines()) == sorted(written.splitlines())
+
+
+def test_the_example_config_fits_the_simulated_depot(tmp_path):
+    readings, config = simulate_depot(days=25).write(tmp_path)
+    example = shutil.copy(Path(__file__).parents[2] / "config/depot.yaml", tmp_path)
+    for site, out in ((config, "own"), (example, "example")):
+        tankwatch(
+            "replay", readings, "-c", site, "-o", tmp_path / out, "--movements", tmp_path / "tickets.csv"
+        )
+    for name in ("alerts.csv", "movements.csv"):
+        assert (tmp_path / "example" / name).read_bytes() == (tmp_path / "own" / name).read_bytes()
+
+
 def test_replay_of_its_files_gives_the_same_results(first_run, tmp_path):
     folder, _ = first_run
-    tankwatch("replay", folder / "readings.csv", "-c", folder / "site.yaml", "-o", tmp_path)
-    for name in ("scores.csv", "alerts.csv"):
+    tickets = ("--movements", folder / "tickets.csv")
+    tankwatch("replay", folder / "readings.csv", "-c", folder / "site.yaml", "-o", tmp_path, *tickets)
+    for name in ("scores.csv", "alerts.csv", "movements.csv"):
         assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
     assert "<h1>Simulated terminal</h1>" in (folder / "report.html").read_text("utf-8")
 
@@ -65,7 +100,17 @@ def test_a_terminal_simulated_days_ago_says_why_it_is_overdue(tmp_path):
     assert "simulated earlier" in tankwatch("demo", "--no-serve", "-o", tmp_path)
 
 
-@pytest.mark.parametrize("name", ["site.yaml", "readings.csv", "tables", "scores.csv", "demo.db"])
+def test_the_folder_of_an_earlier_release_is_left_as_it_is(tmp_path):
+    earlier = {".tankwatch-demo": "2025-06-01T00:00:00+00:00", "readings.csv": "old", "scores.csv": "old"}
+    for name, text in earlier.items():
+        (tmp_path / name).write_text(text)
+    assert f"Open {tmp_path / 'depot/report.html'}" in tankwatch("demo", "--no-serve", "-o", tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir() if path.is_file()} == earlier
+
+
+@pytest.mark.parametrize(
+    "name", ["site.yaml", "readings.csv", "tickets.csv", "tables", "scores.csv", "demo.db"]
+)
 def test_it_overwrites_no_file_of_the_users(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(UserError, match=f"would overwrite .*{name}"):

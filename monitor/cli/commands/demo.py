@@ -16,25 +16,29 @@ NoServe = Annotated[bool, typer.Option("--no-serve", help="Write the results and
 
 
 def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: NoServe = False) -> None:
-    """Simulate a terminal with faults in it, monitor it, and serve the console."""
-    typer.echo("Simulating a terminal. The first run also compiles the detector, which takes a while.")
+    """Simulate a terminal and a depot with faults in them, monitor both, and serve the console."""
+    typer.echo("Simulating a terminal with meters (T1xx), and a depot with tickets (T2xx).")
+    typer.echo("The first run also compiles the detector, which takes a while.")
     from monitor.cli.demo import folder, showing
     from monitor.cli.progress import progress_bar
     from monitor.reporting.results.of_replay import replay_file
     from monitor.simulator import story
+    from monitor.simulator.realistic.depot.site import TICKETS
     from monitor.simulator.terminal import READINGS, SITE
     from monitor.store.store import open_store
 
-    terminal = folder.simulate_into(out)
-    site = showing.demo_site(terminal, out, port)
+    out = folder.within(out)
+    depot = folder.simulate_into(out)
+    site = showing.demo_site(depot, out, port)
     with open_store(site) as store:
         with progress_bar("Monitoring"):
-            summary = replay_file(out / READINGS, site, out, title=showing.LABEL)
-            showing.fill(store, terminal)
+            summary = replay_file(out / READINGS, site, out, title=showing.LABEL, tickets=out / TICKETS)
+            showing.fill(store, depot)
         again = ["tankwatch", "replay", out / READINGS, "-c", out / SITE, "-o", out / "replay"]
+        again += ["--movements", out / TICKETS]
         lines = [
             "",
-            *story.planted_and_found(terminal, summary.incidents or []),
+            *story.planted_and_found(depot, summary.incidents or []),
             "",
             *summary.lines(),
             f"The latest daily and monthly reconciliations are in {out / folder.REPORTS}",

@@ -1,32 +1,42 @@
-"""Monitor the simulated terminal as `replay` and the daemon would, and show the result."""
+"""Monitor the simulated site as `replay` and the daemon would, and show the result."""
 
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from monitor.cli.demo.folder import REPORTS, STORE
+from connectors.errors import Unavailable
+from monitor.cli.demo.folder import OWN_SECTIONS
 from monitor.config.site import Site
 from monitor.daemon.embedded import accepting, ingest
+from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.settling import settle
 from monitor.operations.assets import list_assets
 from monitor.reporting.reconciliation.delivery import write_files
 from monitor.reporting.reconciliation.on_demand import report_on
-from monitor.simulator.terminal import Terminal
+from monitor.reporting.reconciliation.revising import deliver_revisions, revise_closed_months
+from monitor.simulator.realistic.depot.site import TICKETS, Depot
+from monitor.store.database import now
+from monitor.store.settlement import tickets
 from monitor.store.store import Store
 
 LABEL = "Simulated terminal"
 
 
-def demo_site(terminal: Terminal, folder: Path, port: int | None) -> Site:
+def demo_site(depot: Depot, folder: Path, port: int | None) -> Site:
     """Not read from site.yaml, which may by now name a real store or real people."""
-    own = {"store": f"sqlite:///{STORE}", "reports": {"folder": REPORTS}, "console": {"port": port}}
-    return Site.model_validate(terminal.config | own, context={"folder": folder.absolute()})
+    own = OWN_SECTIONS | {"console": {"port": port}}
+    return Site.model_validate(depot.config | own, context={"folder": folder.absolute()})
 
 
-def fill(store: Store, terminal: Terminal) -> None:
+def fill(store: Store, depot: Depot) -> None:
     """A store that is already filled is kept, with what operators have done in it."""
     if not store.assets():
-        ingest(store, terminal.readings())
+        with store.transaction() as connection:
+            tickets.add(connection, depot.tickets, source=TICKETS)
+        ingest(store, depot.readings())
+    settle(Pipeline(store))
     for kind in store.site.reports.periods:
         write_files(report_on(store, kind), store.site.reports.folder)
 
@@ -45,9 +55,17 @@ def serve(store: Store, announce: Callable[[str], None]) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    app = create_app(store.site, store, LABEL)
+    app, pipeline = create_app(store.site, store, LABEL), Pipeline(store)
     with accepting(store), serving(app, store.site.console) as url:
         announce(url)
         # On Windows, a wait without a timeout does not hear Ctrl-C.
         while not stop.wait(0.5):
-            pass
+            with suppress(Unavailable):
+                _take_up_tickets(pipeline)
+
+
+def _take_up_tickets(pipeline: Pipeline) -> None:
+    """As the daemon would, for those that people enter or correct in the console."""
+    settle(pipeline)
+    revise_closed_months(pipeline.store, now())
+    deliver_revisions(pipeline.store)
