@@ -22,14 +22,16 @@ SITE = site_of(inventory={"level": "level", "area": 100}, movements={"due": "36h
 LATER = 1000 * DAY
 
 
-def gauged(flows, hours=100, noise=0.2, stuck=(), opening=1000.0):
+def gauged(flows, hours=100, noise=0.2, stuck=(), valves=True):
     """Hourly readings. `flows` has what moved, by the hour in which it did."""
     steps = np.zeros(hours)
     steps[[hour + 1 for hour in flows]] = list(flows.values())
     ledger = blank_ledger(hours)
-    ledger["stock_m3"], ledger["book_noise_m3"], ledger["density"] = opening + steps.cumsum(), noise, 0.8
+    ledger["stock_m3"], ledger["book_noise_m3"], ledger["density"] = 1000 + steps.cumsum(), noise, 0.8
     ledger["received_m3"], ledger["shipped_m3"] = steps.clip(0).cumsum(), (-steps).clip(0).cumsum()
     ledger["inferred_m3"], ledger["unconfirmed_m3"] = np.abs(steps).cumsum(), 0
+    for total in ("received_m3", "shipped_m3", "inferred_m3"):
+        ledger[total] *= valves
     ledger[list(stuck)] = blank_ledger(len(stuck))
     ledger["unjudged"][list(stuck)] = Unjudged.GAUGE_FAULT
     return Gauged.of([(HOUR * np.arange(hours), ledger)])
@@ -68,6 +70,11 @@ def test_a_movement_without_a_ticket_is_pending_until_it_is_due(now, state):
     [found] = of_tank(gauged({50: -30}), now=now)
     assert (found.state, found.gauge_m3, found.due) == (state, -30, 87 * HOUR)
     assert math.isnan(found.difference_m3)
+
+
+def test_a_truck_that_no_valve_showed_is_listed():
+    found = of_tank(gauged({50: -30, 70: -0.5}, valves=False))
+    assert [(one.state, one.gauge_m3) for one in found] == [("undocumented", -30)]
 
 
 def test_a_ticket_without_a_movement_is_listed():

@@ -87,7 +87,7 @@ class _Sums:
 def totals_by_party(movements: Iterable[Movement]) -> list[PartyTotal]:
     """Of the movements with both figures. Those that stand out come first, then the largest loss."""
     own: dict[_Account, list[Movement]] = defaultdict(list)
-    shared = []
+    shared: list[Movement] = []
     for movement in movements:
         if movement.state in ("matched", "out_of_tolerance"):
             (shared if movement.is_shared else own[movement.parties[0], _direction([movement])]).append(

@@ -32,4 +32,4 @@ def _scatter(gauged: Gauged, quiet: Bools) -> Floats:
     """That of a whole step is given to each reading, to leave room for errors that change slowly."""
     steps = np.append(np.nan, np.where(quiet, np.abs(gauged.change), np.nan))[: len(gauged.times)]
     sizes = pl.Series(steps, nan_to_null=True)
-    return sizes.rolling_quantile(_QUANTILE, "higher", MEMORY, min_samples=_FEWEST).to_numpy() / _NORMAL
+    return (sizes.rolling_quantile(_QUANTILE, "higher", MEMORY, min_samples=_FEWEST) / _NORMAL).to_numpy()

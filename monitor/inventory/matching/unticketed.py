@@ -11,12 +11,15 @@ from monitor.clock import DAY
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.stretches import LONGEST_CHAIN, Span, span_of
 from monitor.inventory.movement import SETTLING
-from monitor.inventory.noise import GATE
+from monitor.inventory.noise import GATE, PLAIN
 
 
 def runs(tank: str, gauged: Gauged, noise: Floats, ticketed: Bools) -> Iterator[Span]:
     """Steps in one direction that together are beyond the noise. A short pause does not end a run."""
-    flows = np.where(ticketed, 0.0, gauged.inferred)
+    # A truck may load between two readings, at both of which the valve is closed.
+    at_rest = (gauged.inferred == 0) & (gauged.metered_in == 0) & (gauged.metered_out == 0)
+    leaps = at_rest & (np.abs(gauged.change) > PLAIN * noise[:-1])
+    flows = np.where(ticketed, 0.0, np.where(leaps, gauged.change, gauged.inferred))
     edges = np.flatnonzero(np.diff(np.sign(flows), prepend=0, append=0)).tolist()
     found: list[tuple[int, int, float]] = []
     for first, last in pairwise(edges):

@@ -111,9 +111,9 @@ def _panels(
         for name in list(dict.fromkeys(names))[:_MOST_FIELDS]
     ]
     if known[BOOK_ERROR]:
-        panels.append(
-            _panel("", "Book error (a loss makes it fall)", site.units.volume, envelope, BOOK_ERROR)
-        )
+        # A reading's own entry is made before its tickets are in.
+        title = "Book error before tickets" if site.pool_of(trace.asset) else "Book error"
+        panels.append(_panel("", f"{title} (a loss makes it fall)", site.units.volume, envelope, BOOK_ERROR))
     return panels
 
 

@@ -55,7 +55,7 @@ def replay_file(
             movements, rejected = paperwork.movements(), paperwork.rejected()
             tables[MOVEMENTS], tables[REJECTED] = movements_csv(movements), rejected_csv(rejected)
             tables[PARTIES] = totals_csv(totals_by_party(movements))
-            warnings += paperwork.warnings(rejected)
+            warnings += paperwork.warnings(movements, rejected)
         elif site.movements:
             warnings.append(
                 "no movement was checked against a ticket; give the tickets with --movements FILE"

@@ -61,7 +61,7 @@ class Paperwork:
     def rejected(self) -> list[Unreadable]:
         return [*self._unreadable, *naming_no_tank(self._in_force, self._pools())]
 
-    def warnings(self, rejected: Sequence[Unreadable]) -> list[str]:
+    def warnings(self, movements: Sequence[Movement], rejected: Sequence[Unreadable]) -> list[str]:
         places = defaultdict(list)
         for row in rejected:
             places[row.reason].append(row.where)
@@ -71,4 +71,7 @@ class Paperwork:
             lines.insert(0, f"{counted(len(rejected), 'ticket')} rejected; {REJECTED} lists each")
         elif not self.versions:
             lines.append(f"{self._name} holds no tickets")
+        if unknown := Counter(one.reason for one in movements if one.state == "unknown"):
+            [(reason, _)] = unknown.most_common(1)
+            lines.append(f"{counted(unknown.total(), 'movement')} not checked, most often because {reason}")
         return list(map(printable, lines))
