@@ -11,6 +11,7 @@ from monitor.clock import DAY
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.rows import Rows
 from monitor.inventory.causes import MOST_TABLE_ERROR
+from monitor.inventory.instruments import LINING_UP
 from monitor.inventory.noise import SMALL
 from monitor.inventory.paperwork import Paperwork
 from monitor.inventory.state import INLET, OUTLET
@@ -39,13 +40,15 @@ class Standing:
     gauges: list[float | None]
     since: list[int]
     stuck: list[tuple[int, float] | None]
-    # At the last reading with no ticket under way: its time, the book error, and the flow so far.
+    # And since when the valve of each line has been open, or 0.
+    opened: list[list[int]]
+    # At the last reading with no ticket under way: its time, the book error, the flow so far, and the stock.
     rested: list[float]
 
     @classmethod
     def new(cls, pool: Pool) -> Self:
         count = len(pool.tanks)
-        return cls([None] * count, [0] * count, [None] * count, [])
+        return cls([None] * count, [0] * count, [None] * count, [[0, 0] for _ in pool.tanks], [])
 
     def check(self, pool: Pool, paperwork: Paperwork, rows: Rows) -> tuple[Bools, list[Stuck]]:
         """Which rows a stuck gauge spoils, and each such gauge that is stuck now or was in these rows."""
@@ -63,8 +66,10 @@ class Standing:
                     onsets.append(
                         (row, Stuck(tank, float(gauge[row]), int(since[row]), int(times[row]), error))
                     )
+            for row, missed in self._lined_up(pool, paperwork, rows, tank, since):
+                onsets.append((row, Stuck(tank, float(gauge[row]), int(since[row]), int(times[row]), missed)))
             self.stuck[tank] = None
-            for row, stuck in onsets:
+            for row, stuck in sorted(onsets, key=lambda onset: onset[0]):
                 if row >= end:
                     end = row + int(np.argmax(np.append(moved[row : rows.due], True)))
                     spoiled[row:end] = True
@@ -75,21 +80,40 @@ class Standing:
                 self.gauges[tank], self.since[tank] = float(gauge[rows.due - 1]), int(since[rows.due - 1])
         return spoiled, found
 
+    def _lined_up(
+        self, pool: Pool, paperwork: Paperwork, rows: Rows, tank: int, since: Ints
+    ) -> Iterator[tuple[int, float]]:
+        """The rows at which it stands behind an open valve in mid-ticket, and the flow that it missed."""
+        own, times = rows.each[tank][: rows.due], rows.times[: rows.due]
+        tickets = Paperwork(paperwork.tickets, [pool.tanks[tank]], pool.slack)
+        for line in (INLET, OUTLET):
+            is_open = abs(own["valves"][:, line]) > 0
+            opens = is_open & ~np.append(self.opened[tank][line] > 0, is_open)[:-1]
+            opened = np.maximum.accumulate(np.where(opens, times, self.opened[tank][line]))
+            start = np.maximum(np.maximum(opened, since[: rows.due]), times - LOOKBACK)
+            for row in np.flatnonzero(is_open & (times - start >= LINING_UP)).tolist():
+                edges = np.maximum.accumulate([start[row] + pool.slack, times[row] - pool.slack])
+                missed = float(tickets.flows(edges, own["density"][row : row + 1])[0, line])
+                if missed > _LEAST * own["standard"][row] and own["observed"][row] > 0:
+                    yield row, missed if line == OUTLET else -missed
+            if rows.due:
+                self.opened[tank][line] = int(opened[-1] * is_open[-1])
+
     def _differences(self, rows: Rows) -> Iterator[tuple[int, int, float]]:
         """The rows at rest whose book error has plainly changed: since when, and by how much."""
         at_rest = np.flatnonzero(rows.samples["doubt"] == 0)
         if not len(at_rest):
             return
         samples, (received, shipped) = rows.samples[at_rest], rows.samples["totals"][at_rest].T
-        books = np.column_stack(
-            [rows.times[at_rest], samples["standard"] - received + shipped, received + shipped]
-        )
+        stock = samples["standard"]
+        books = np.column_stack([rows.times[at_rest], stock - received + shipped, received + shipped, stock])
         books = np.vstack([self.rested or books[0], books])
         self.rested = books[-1].tolist()
-        _, errors, flows = np.diff(books, axis=0).T
-        least = _LEAST * samples["standard"] + MOST_TABLE_ERROR * flows
+        _, errors, flows, changes = np.diff(books, axis=0).T
+        least = _LEAST * stock + MOST_TABLE_ERROR * flows
         # What goes on is a movement whose ticket is still to come.
-        for index in np.flatnonzero((abs(errors) > least) & (np.sign(errors) * samples["ahead"] < least)):
+        goes_on = (np.sign(errors) * changes > least) & (np.sign(errors) * samples["ahead"] > least)
+        for index in np.flatnonzero((abs(errors) > least) & ~goes_on):
             yield int(at_rest[index]), int(books[index, 0]), float(errors[index])
 
 
