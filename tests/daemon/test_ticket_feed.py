@@ -245,6 +245,18 @@ def test_a_failure_at_any_step_stores_nothing_and_loses_nothing(tmp_path, store_
     assert len(site.rejected()) == len(steps)
 
 
+def test_one_worker_polls_and_another_goes_on_where_it_stopped(tmp_path, postgres, terminal):
+    export(tmp_path, "a.csv", row("A", 30), row("A", 33), row("", 1))
+    first, second = terminal(FOLDER, store=postgres), terminal(FOLDER, store=postgres)
+    assert first.polled() == [("A", 30), ("A", 33)]
+    export(tmp_path, "a.csv", row("A", 30), row("A", 33), row("", 1), row("B", 5))
+    assert second.polled() == []
+    with first.store.transaction() as connection:
+        connection.execute(sa.delete(schema.leases))
+    assert second.polled() == [("B", 5)]
+    assert len(second.rejected()) == 1
+
+
 def test_a_long_listing_goes_on_where_it_was_cut(tmp_path, terminal, monkeypatch):
     monkeypatch.setattr(ticket_intake, "_ROWS_A_PART", 2)
     export(tmp_path, "all.csv", row("A", 1), row("A", 2), row("", 1), row("A", 1), row("B", 1))
