@@ -114,7 +114,9 @@ def queue_notifications(
         live -= assessments.expect(connection, [c.incident for c in changes if c.state == "raised"], live)
     raised = incident_writer.mark_told(connection, sorted(live))
     cleared = incidents.told(connection, [c.incident.id for c in changes if c.state == "cleared"])
-    due = [c for c in changes if c.incident.id in (raised if c.state == "raised" else cleared)]
+    # What is still open at the end of a history is raised in it, and again as it now stands.
+    latest = {(c.incident.id, c.state, c.withdrawn): c for c in changes}.values()
+    due = [c for c in latest if c.incident.id in (raised if c.state == "raised" else cleared)]
     # These are told whether or not they have been before.
     revised = [change for revision in updates.revised if revision.page for change in restated(revision)]
     incident_writer.mark_told(connection, sorted({c.incident.id for c in (*revised, *updates.unshelved)}))

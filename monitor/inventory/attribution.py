@@ -2,7 +2,7 @@
 
 from monitor.clock import DAY
 from monitor.compiled import step
-from monitor.inventory.causes import most_bias, name_meter
+from monitor.inventory.causes import MOST_TABLE_ERROR, most_bias, name_meter
 from monitor.inventory.faults import HOLD, gauge_returned, is_gone, is_pumped, release, withdraw
 from monitor.inventory.findings import begin
 from monitor.inventory.hypotheses import forget_evidence
@@ -23,6 +23,10 @@ def _undoes(tank: Tank, number: int) -> bool:
     suspect, fault, mean = tank.findings[SUSPECT], tank.findings[number], tank.filter.mean
     offset, its_offset = mean[OFFSET + SUSPECT], mean[OFFSET + number]
     if not fault.active or offset * its_offset >= 0:
+        return False
+    # Too much received does not make up for too much shipped, unless a table's error could be both.
+    crosses = fault.line != NO_LINE and suspect.line not in (NO_LINE, fault.line)
+    if crosses and abs(offset) > MOST_TABLE_ERROR * tank.lines[suspect.line].moved:
         return False
     days = (tank.step.time - suspect.onset + tank.every) / DAY
     came_back = not (suspect.running or fault.ramp) and abs(offset + its_offset) < SMALL * abs(its_offset)

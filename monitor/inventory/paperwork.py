@@ -73,9 +73,9 @@ class Paperwork:
         return np.asarray(np.clip((times - self._start[ticket]) / self._length[ticket], 0, 1))
 
     def _quantity(self, ticket: Ints, density: Floats) -> Floats:
-        """A mass in a tank of unknown density counts as nothing, which leaves its movement undocumented."""
+        """A mass of unknown density counts as water, so that no oil matches it, and neither does nothing."""
         volume = self._volume[ticket]
-        return np.nan_to_num(np.where(np.isnan(volume), self._mass[ticket] / density, volume), posinf=0.0)
+        return np.where(np.isnan(volume), self._mass[ticket] / np.where(density > 0, density, 1), volume)
 
 
 def _pairs(first: Ints, after: Ints) -> tuple[Ints, Ints]:

@@ -1,6 +1,6 @@
 """The part of a settlement that can be rewound: a balance on the tickets, and its drafts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -52,8 +52,9 @@ class Judging:
     usable_at: int = 0
 
     @classmethod
-    def new(cls, pool: Pool, start: int) -> Self:
-        return cls(pool, start, Cursor.new(pool), Standing.new(pool), usable_at=start)
+    def new(cls, pool: Pool, start: int, joined: Mapping[str, int]) -> Self:
+        cursor = Cursor.new(pool, [joined.get(tank, 0) for tank in pool.tanks])
+        return cls(pool, start, cursor, Standing.new(pool), usable_at=start)
 
     def judge(self, past: Past, until: int, posted_by: int) -> Judged:
         """With no model yet, these readings are its warm-up."""

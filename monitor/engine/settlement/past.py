@@ -1,6 +1,6 @@
 """What a settlement looks back on. A replay keeps it in memory, and the daemon in the store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,7 +10,7 @@ from monitor.alerts.incident import Incident
 from monitor.arrays import Floats, Ints
 from monitor.engine.settlement.pool import slot_end
 from monitor.ingest.ticket import Ticket
-from monitor.inventory.ledger import is_booked
+from monitor.inventory.ledger import blank_ledger, is_booked
 from monitor.inventory.samples import Roles
 from monitor.records import Records
 
@@ -31,6 +31,16 @@ class Track:
 
     def between(self, after: int, until: int) -> "Track":
         return self[slice(*np.searchsorted(self.times, [after, until], "right"))]
+
+    def nearest(self, times: Ints) -> "Track":
+        """A reading for each of the times. With none to choose from, they are blank and long past."""
+        if not len(self.times):
+            numbers = np.full((len(times), self.numbers.shape[1]), np.nan)
+            return Track(np.zeros_like(times), numbers, blank_ledger(len(times)))
+        later = np.minimum(np.searchsorted(self.times, times), len(self.times) - 1)
+        earlier = np.maximum(later - 1, 0)
+        is_earlier = abs(self.times[earlier] - times) <= abs(self.times[later] - times)
+        return self[np.where(is_earlier, earlier, later)]
 
     def booked(self) -> "Track":
         return self[np.flatnonzero(is_booked(self.ledger))]
@@ -54,8 +64,8 @@ class Past(Protocol):
     # Of the last version of a ticket that it knows.
     serial: int
 
-    def first_time(self) -> int:
-        """From when on there are readings of each tank that has any."""
+    def first_times(self) -> Mapping[str, int]:
+        """Of the readings of each tank that has any."""
 
     def track(self, tank: str, after: int, until: int) -> Track:
         """Thinned."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from monitor.alerts.incident import Change, Incident
 from monitor.clock import SECOND
@@ -11,8 +11,19 @@ from monitor.engine.settlement.drafts import Draft
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.witness import Witness, direction, listed
+from monitor.ingest.ticket import Ticket
 from monitor.inventory.decision import PROBATION
 from monitor.inventory.faults import HOLD
+
+_NO_DENSITY = " A mass of unknown density is counted at 1 t/m³: give the ticket or the tank a density."
+
+
+class Late(NamedTuple):
+    """A version that concerns readings already judged, and the time that it or its forerunners span."""
+
+    version: Ticket
+    first: int
+    last: int
 
 
 @dataclass
@@ -88,6 +99,8 @@ class Register:
         asset, item.note = witness.culprit(item.draft)
         if tickets := witness.tickets_of(item.draft):
             item.note = f"See {listed(tickets)}. {item.note}".rstrip()
+            if item.draft.first_lost and item.draft.incident.lost_t is None:
+                item.note += _NO_DENSITY * any(one.volume_m3 is None for one in tickets)
         message = f"{item.draft.incident.message} {item.note}".rstrip()
         incident = replace(item.draft.incident, asset=asset, raised=now, cleared=None, message=message)
         # The asset, the kind and the time make the id.
@@ -161,11 +174,11 @@ class Register:
         )
 
     def revise(
-        self, witness: Witness, since: int, found: Sequence[Draft], reason: str | None
+        self, witness: Witness, since: int, found: Sequence[Draft], late: Sequence[Late]
     ) -> Iterator[Change]:
         """The readings after `since` have been judged anew, and `found` is all that was open in them.
 
-        `reason` says what explains an incident that is no longer found. Without one, it keeps its amount.
+        `late` explains an incident that is no longer found. Where the settings changed, it keeps its amount.
         """
         now, rewound = witness.now, since + self.pool.due
         known = [item for item in self.items.values() if (item.draft.incident.cleared or now + 1) > rewound]
@@ -174,7 +187,7 @@ class Register:
         paired = _paired(known, found)
         for item in known:
             if item.incident and not any(item is partner for partner in paired.values()):
-                yield from self._give_up(item.incident, reason, now)
+                yield from self._give_up(item.incident, item.draft.found, late, now)
         for draft in found:
             if draft.key in paired:
                 yield from self._continue(witness, paired[draft.key], draft)
@@ -184,8 +197,10 @@ class Register:
             if prompt.onset >= since and self.pool.due_at(prompt.raised + PROBATION) <= now:
                 yield from self._explain(witness, prompt)
 
-    def _give_up(self, incident: Incident, reason: str | None, now: int) -> Iterator[Change]:
-        if reason:
+    def _give_up(self, incident: Incident, found: int, late: Sequence[Late], now: int) -> Iterator[Change]:
+        if late:
+            of_its_time = [one for one in late if one.first <= found and one.last >= incident.onset]
+            reason = f"Explained by {listed([one.version for one in of_its_time or late])}"
             yield self._withdrawal(incident, incident.lost_m3, reason, now)
         elif incident.cleared is None:
             yield _closed_by_settings(incident, now)

@@ -45,8 +45,8 @@ class _Remembered:
         before -= self.pool.warmup + CHECKPOINT_EVERY
         self.tracks = {tank: one[np.flatnonzero(one.times >= before)] for tank, one in self.tracks.items()}
 
-    def first_time(self) -> int:
-        return max(self._first.values())
+    def first_times(self) -> Mapping[str, int]:
+        return self._first
 
     def track(self, tank: str, after: int, until: int) -> Track:
         if tank not in self.tracks:

@@ -12,7 +12,8 @@ from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.inventory.ledger import Unjudged
 from monitor.inventory.paperwork import Paperwork
-from monitor.records import Records
+from monitor.inventory.state import Sample
+from monitor.records import Records, new_records
 
 # A next reading that comes later says nothing of whether product was moving at this one.
 _NEXT_READING = 6 * HOUR
@@ -31,11 +32,13 @@ class Cursor:
     # For each tank: the values that it carries forward; and its meters, as booked and as read.
     latest: list[Floats]
     meters: Floats
+    # And from when on it is a part of the pool.
+    joined: list[int]
 
     @classmethod
-    def new(cls, pool: Pool) -> Self:
+    def new(cls, pool: Pool, joined: list[int]) -> Self:
         latest = [np.full(len(roles.carried), np.nan) for roles in pool.roles]
-        return cls(0, np.zeros(2), latest, np.full((len(pool.tanks), 2, 2), np.nan))
+        return cls(0, np.zeros(2), latest, np.full((len(pool.tanks), 2, 2), np.nan), joined)
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,14 @@ class Rows:
 
 
 def rows_of(pool: Pool, past: Past, paperwork: Paperwork, cursor: Cursor, after: int, until: int) -> Rows:
-    """Moves the cursor on to `until`. The first tank's readings set the times."""
+    """Moves the cursor on to `until`. The readings of the oldest member set the times."""
     end = until + pool.foresight
     tracks = [past.track(tank, after - pool.reach, end + pool.reach) for tank in pool.tanks]
-    times = tracks[0].between(after, end).times
+    times = tracks[np.argmin(cursor.joined)].between(after, end).times
     read_at = np.unique(np.concatenate([track.between(after, until).times for track in tracks]))
-    if not all(len(track.times) for track in tracks):
-        times = times[:0]
-    tracks = [track[_nearest(track.times, times)] for track in tracks]
-    spread = np.max([abs(track.times - times) for track in tracks], axis=0)
+    tracks, joined = [track.nearest(times) for track in tracks], np.array(cursor.joined)[:, None]
+    is_member = times >= joined
+    spread = np.max([abs(track.times - times) for track in tracks] * is_member, axis=0)
 
     each, due = [], int(np.searchsorted(times, until, "right"))
     for track, layout, roles, latest in zip(tracks, pool.layouts, pool.roles, cursor.latest, strict=True):
@@ -70,9 +72,13 @@ def rows_of(pool: Pool, past: Past, paperwork: Paperwork, cursor: Cursor, after:
         roles.carry(values[:due], latest)
     samples, ledgers = np.stack(each), np.stack([track.ledger for track in tracks])
     doubted = np.isnan(samples["observed"] + samples["gauge"]) | (samples["critical"] > 0)
-    usable = ~np.any(doubted | (ledgers["unjudged"] == Unjudged.GAUGE_FAULT), axis=0)
+    usable = ~np.any((doubted | (ledgers["unjudged"] == Unjudged.GAUGE_FAULT)) & is_member, axis=0)
+    samples[~is_member] = _absent()
 
     times, samples, due = times[usable], samples[:, usable], int(usable[:due].sum())
+    # The stock that a tank brings with it is no gain.
+    joins = (times >= joined) & (np.append(cursor.time, times)[:-1] < joined)
+    samples["revalued"][joins] = samples["standard"][joins]
     pooled = _summed(samples)
     soon = np.diff(times) <= min(_NEXT_READING, pool.foresight)
     pooled["ahead"][:-1] = np.where(soon, np.diff(pooled["standard"]), 0.0)
@@ -82,10 +88,10 @@ def rows_of(pool: Pool, past: Past, paperwork: Paperwork, cursor: Cursor, after:
     return Rows(times, samples, due, pooled[:due], read_at)
 
 
-def _nearest(own: Ints, times: Ints) -> Ints:
-    later = np.minimum(np.searchsorted(own, times), len(own) - 1)
-    earlier = np.maximum(later - 1, 0)
-    return np.where(abs(own[earlier] - times) <= abs(own[later] - times), earlier, later)
+def _absent() -> Records:
+    sample = new_records(Sample, 1)
+    sample["gauge"] = sample["totals"] = np.nan
+    return sample
 
 
 @np.errstate(all="ignore")

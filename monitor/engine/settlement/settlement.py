@@ -13,8 +13,8 @@ from monitor.engine.settlement.drafts import Draft
 from monitor.engine.settlement.judging import Judging
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import CHECKPOINT_EVERY, SLOT, Pool
-from monitor.engine.settlement.register import Register
-from monitor.engine.settlement.witness import Witness, listed
+from monitor.engine.settlement.register import Late, Register
+from monitor.engine.settlement.witness import Witness
 from monitor.engine.snapshot import SNAPSHOT_VERSION
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.ledger import blank_ledger
@@ -35,8 +35,8 @@ class Settled:
     times: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     ledger: Records = field(default_factory=lambda: blank_ledger(0))
     checkpoints: dict[int, dict[str, Any]] = field(default_factory=dict)
-    # Versions that reach back beyond the window, with the time that they or their forerunners span.
-    left_out: list[tuple[Ticket, int, int]] = field(default_factory=list)
+    # Those that reach back beyond the window.
+    left_out: list[Late] = field(default_factory=list)
 
     def note(self, changes: Iterable[Change], figures: Iterable[Incident] = ()) -> None:
         for change in changes:
@@ -56,8 +56,10 @@ class Settlement:
         self.pool, self._start, self._register = pool, start, register
         # When readings last fell due, and the last version of a ticket that was known then.
         self.now, self.serial = now, serial
+        # From when on each tank is a part of the pool: 0 for those that it began with.
+        self._joined = dict.fromkeys(pool.tanks, 0)
         # None when the settings have changed, until all has been judged anew.
-        self._judging: Judging | None = Judging.new(pool, start)
+        self._judging: Judging | None = Judging.new(pool, start, self._joined)
 
     @classmethod
     def new(cls, pool: Pool, past: Past) -> Self:
@@ -87,19 +89,17 @@ class Settlement:
         pool, settled = self.pool, Settled()
         end = max(pool.horizon_at(clock) + pool.due, self.now)
         if self._judging is None:
-            self._judge_anew(past, settled, None, self.now, None)
+            self._judge_anew(past, settled, None, self.now, ())
         for time, late in sorted(self._late(past, end).items()):
             self._go_on(past, settled, time - SLOT)
             self._take_late(past, settled, late, time)
         self._go_on(past, settled, end)
-        assert self._judging
-        settled.note((), self._register.figures(self._judging.open.values()))
         self._register.forget(self.looks_back_to)
         self.serial = past.serial
         return settled
 
-    def _late(self, past: Past, end: int) -> dict[int, list[tuple[Ticket, int, int]]]:
-        """By when they count: the versions that concern readings already judged, and from when to when."""
+    def _late(self, past: Past, end: int) -> dict[int, list[Late]]:
+        """By when they count: the versions that concern readings already judged."""
         pool, versions, late = self.pool, defaultdict(list), defaultdict(list)
         for version in past.news(self.serial, self.now, end):
             versions[version.id].append(version)
@@ -116,31 +116,30 @@ class Settlement:
                     first = min(one.start for one in own) - pool.slack - pool.reach
                     last = max(one.end for one in own) + pool.slack + pool.reach
                     if first <= pool.horizon_at(max(time - SLOT, self.now)) and last > self._start:
-                        late[time].append((version, first, last))
+                        late[time].append(Late(version, first, last))
         return late
 
-    def _take_late(
-        self, past: Past, settled: Settled, late: Sequence[tuple[Ticket, int, int]], time: int
-    ) -> None:
+    def _take_late(self, past: Past, settled: Settled, late: Sequence[Late], time: int) -> None:
         pool = self.pool
         edge = pool.horizon_at(self.now) - pool.window
-        settled.left_out += [one for one in late if max(one[1], self._start) < edge]
-        if within := [(version, first) for version, first, last in late if last > edge]:
-            since = _checkpoint_before(max(min(first for _, first in within), edge))
+        settled.left_out += [one for one in late if max(one.first, self._start) < edge]
+        if within := [one for one in late if one.last > edge]:
+            since = _checkpoint_before(max(min(one.first for one in within), edge))
             state = settled.checkpoints.get(since) or (
                 past.checkpoint(since) if since <= settled.after else None
             )
-            self._judge_anew(past, settled, state, time, f"Explained by {listed([one for one, _ in within])}")
+            self._judge_anew(past, settled, state, time, within)
 
     def _judge_anew(
-        self, past: Past, settled: Settled, checkpoint: dict[str, Any] | None, time: int, reason: str | None
+        self, past: Past, settled: Settled, checkpoint: dict[str, Any] | None, time: int, late: Sequence[Late]
     ) -> None:
         """From a checkpoint, or the start, to where the settlement stands, with what is known at `time`."""
         if checkpoint:
             judging = Judging.restore(self.pool, checkpoint)
         else:
             self._start, settled.after = _start_of(self.pool, past), -_EVER
-            judging = Judging.new(self.pool, self._start)
+            self._admit_new_tanks(past)
+            judging = Judging.new(self.pool, self._start, self._joined)
         self._judging, since = judging, judging.horizon
         settled.checkpoints = {at: state for at, state in settled.checkpoints.items() if at <= since}
         settled.enter(since, settled.times[:0], settled.ledger[:0])
@@ -148,8 +147,13 @@ class Settlement:
         for _, changes in self._judge(past, settled, self.pool.horizon_at(self.now), time):
             found |= {draft.key: draft for draft in changes}
         found |= {draft.key: draft for draft in judging.open.values()}
-        revised = self._register.revise(Witness(self.pool, past, time), since, list(found.values()), reason)
+        revised = self._register.revise(Witness(self.pool, past, time), since, list(found.values()), late)
         settled.note(revised, self._register.figures(found.values()))
+
+    def _admit_new_tanks(self, past: Past) -> None:
+        """A tank that is added to a group counts from its first reading, so the books before it stand."""
+        firsts, horizon = past.first_times(), self.pool.horizon_at(self.now)
+        self._joined = {tank: self._joined.get(tank, firsts.get(tank, horizon)) for tank in self.pool.tanks}
 
     def _go_on(self, past: Past, settled: Settled, end: int) -> None:
         if end > self.now:
@@ -157,6 +161,8 @@ class Settlement:
                 settled.note(self._register.follow(past, changes, self.now, until + self.pool.due))
                 self.now = until + self.pool.due
             self.now = end
+            assert self._judging
+            settled.note((), self._register.figures(self._judging.open.values()))
 
     def _judge(
         self, past: Past, settled: Settled, horizon: int, known: int
@@ -181,6 +187,7 @@ class Settlement:
             "version": SNAPSHOT_VERSION,
             "settings": self.pool.fingerprint,
             "start": self._start,
+            "joined": self._joined,
             "now": self.now,
             "serial": self.serial,
             "register": self._register.state(),
@@ -191,13 +198,14 @@ class Settlement:
     def restore(cls, pool: Pool, state: dict[str, Any]) -> Self:
         register = Register.restore(pool, state["register"])
         settlement = cls(pool, state["start"], state["now"], state["serial"], register)
+        settlement._joined = state["joined"]
         usable = (state["version"], state["settings"]) == (SNAPSHOT_VERSION, pool.fingerprint)
         settlement._judging = Judging.restore(pool, state["judging"]) if usable else None
         return settlement
 
 
 def _start_of(pool: Pool, past: Past) -> int:
-    first = max(past.first_time(), pool.since or -_EVER)
+    first = max(min(past.first_times().values()), pool.since or -_EVER)
     return (first - 1) // SLOT * SLOT
 
 

@@ -17,7 +17,7 @@ _COLUMN = entries.c
 
 def horizons(connection: Connection) -> dict[str, int]:
     """By pool: the time up to which its readings have been judged with their tickets."""
-    return dict(connection.execute(select(settlements.c.pool, settlements.c.horizon)).tuples().all())
+    return dict(connection.execute(select(settlements.c.pool, settlements.c.horizon)).all())
 
 
 def between(connection: Connection, pool: str, start: int, end: int) -> tuple[Ints, Records]:

@@ -1,6 +1,6 @@
 """What a settlement looks back on, as the store holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
@@ -24,9 +24,9 @@ class StoredPast:
     def __init__(self, connection: Connection, shape: Shape, pool: Pool, serial: int) -> None:
         self._connection, self._shape, self._pool, self.serial = connection, shape, pool, serial
 
-    def first_time(self) -> int:
-        firsts = (self._readings(tank, None, None, 1).times for tank in self._pool.tanks)
-        return max(int(times[0]) for times in firsts if len(times))
+    def first_times(self) -> Mapping[str, int]:
+        firsts = {tank: self._readings(tank, None, None, 1).times for tank in self._pool.tanks}
+        return {tank: int(times[0]) for tank, times in firsts.items() if len(times)}
 
     def track(self, tank: str, after: int, until: int) -> Track:
         roles, end = self._pool.roles_of(tank), slot_end(until) + 1

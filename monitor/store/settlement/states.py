@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, update
 
 from monitor.store.assets import Outdated
 from monitor.store.database import put_rows, upsert
@@ -33,11 +33,13 @@ def load(connection: Connection, pool: str) -> State | None:
 
 def advance(connection: Connection, state: State) -> None:
     """It must be the revision after the stored one. The row stays locked until the transaction ends."""
-    insert = upsert(connection, settlements).values(asdict(state))
-    follows = settlements.c.revision + 1 == insert.excluded.revision
-    changes = {name: insert.excluded[name] for name in asdict(state)}
-    statement = insert.on_conflict_do_update(index_elements=["pool"], set_=changes, where=follows)
-    if connection.scalar(statement.returning(settlements.c.pool)) is None:
+    column = settlements.c
+    statement = (
+        upsert(connection, settlements).on_conflict_do_nothing()
+        if state.revision == 1
+        else update(settlements).where(column.pool == state.pool, column.revision == state.revision - 1)
+    )
+    if connection.scalar(statement.values(asdict(state)).returning(column.pool)) is None:
         raise Outdated(f"another worker has settled {state.pool} meanwhile")
 
 

@@ -53,3 +53,10 @@ def test_a_member_that_never_reports_is_not_passed_over(rack):
     (lapse,) = rack.replay()
     assert (lapse.asset, lapse.kind, lapse.cleared) == ("RACK", "sensor_fault", None)
     assert any(warning.startswith("RACK: too few readings") for warning in rack.replayed.warnings())
+
+
+def test_a_member_whose_readings_begin_late_leaves_a_lapse_on_record(rack):
+    rack.unread["B"] = (-1, 25)
+    (lapse,) = rack.replay()
+    assert (lapse.asset, lapse.kind) == ("RACK", "sensor_fault")
+    assert lapse.onset < day(1) and lapse.cleared > day(25)

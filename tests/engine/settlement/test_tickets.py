@@ -130,3 +130,38 @@ def test_a_ticket_beyond_the_window_is_named_and_the_incident_stands():
     (found,) = berth.replay()
     assert found.lost_m3 == pytest.approx(80, abs=1)
     assert berth.replayed.warnings() == ["X: posted too late to be judged; raise movements.window"]
+
+
+@pytest.mark.parametrize("booked", [270, 250])
+def test_a_receipt_that_is_over_does_not_make_up_for_a_shipment_that_is_over(booked):
+    berth = Berth()
+    berth.post(berth.move("X", 26.02, "Ship", "A", 300), volume_m3=booked)
+    berth.post(berth.move("Y", 27.02, "A", "Barge", 100 + 0.9 * (300 - booked)), volume_m3=100)
+    gain, loss = berth.replay()
+    assert (gain.lost_m3, loss.lost_m3) == pytest.approx((booked - 300, 0.9 * (300 - booked)), abs=2)
+    assert loss.priority == "high"
+
+
+def test_tickets_that_stop_coming_do_not_cancel_out():
+    berth = Berth()
+    berth.papers = [one for one in berth.papers if one.start < day(25)]
+    lost = [one.lost_m3 for one in berth.replay() if one.asset == "A"]
+    assert max(lost) > 290 and min(lost) < -290
+
+
+@pytest.mark.parametrize("comes", [True, False])
+def test_a_mass_of_unknown_density_is_never_taken_as_matched(comes):
+    berth = Berth()
+    del berth.config["inventory"]["density"]
+    berth.post((berth if comes else Berth()).move("X", 30.02, "Ship", "A", 300), volume_m3=None, mass_t=240)
+    (found,) = berth.replay()
+    assert "ticket X" in found.message and "give the ticket or the tank a density" in found.message
+
+
+def test_a_withdrawal_names_only_the_tickets_of_its_time():
+    berth = Berth()
+    berth.post(berth.move("X", 27.02, "A", "Barge", 80), on=42)
+    berth.post(berth.move("Y", 36.02, "A", "Barge", 60), on=42)
+    assert [one.message.partition(".")[0] for one in berth.replay()] == [
+        f"Explained by ticket {id}" for id in "XY"
+    ]
