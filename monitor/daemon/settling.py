@@ -5,7 +5,7 @@ It reads both from the store, so they meet there whichever workers took them in.
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from connectors.errors import Unavailable
@@ -56,7 +56,7 @@ class Settling:
         with store.reading() as connection:
             catching_up = partitions.catching_up(connection) & {one.name for one in site.reading_sources}
             heard, serial = tickets.heard_until(connection, site), tickets.last_serial(connection)
-            settled = states.pools(connection)
+            settled, backfilling = states.pools(connection), partitions.backfilling(connection)
         records = {record.name: record for record in store.assets()}
         names = {name for tank in records if (name := site.pool_of(tank))}
         for name in sorted(settled - names):
@@ -66,6 +66,8 @@ class Settling:
                 pool = self._pools[name] = self._pools.get(name) or Pool(site, name)
                 own = [records[tank] for tank in pool.tanks if tank in records]
                 goal = _goal_of(pool, own, heard, serial, catching_up=bool(catching_up))
+                if goal and any((record.source, record.partition) in backfilling for record in own):
+                    goal = replace(goal, is_present=False)
                 if goal and goal != self._reached.get(name):
                     self._reach(pool, goal, min(record.kept_since or 0 for record in own))
             except (Stopping, Unavailable):

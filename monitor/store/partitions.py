@@ -55,3 +55,10 @@ def catching_up(connection: Connection) -> set[str]:
     failing = select(sources.c.name).where(sources.c.error.is_not(None))
     behind = select(partitions.c.source).where(partitions.c.backlog, partitions.c.source.not_in(failing))
     return set(connection.scalars(behind))
+
+
+def backfilling(connection: Connection) -> set[tuple[str, str]]:
+    """The partitions, by source and name, whose history from before the first start is not all read."""
+    column = partitions.c
+    rows = connection.execute(select(column.source, column.name).where(column.learning))
+    return {(row.source, row.name) for row in rows}

@@ -206,6 +206,5 @@ def test_a_ticket_without_a_time_of_posting_counts_from_its_arrival(tmp_path):
         plant.run_until(*days)
         found[name] = [one for one in plant.incidents() if one.onset == late.onset]
     assert found["in time"] == []
-    assert [(one.kind, one.message, one.lost_m3) for one in found["late"]] == [
-        (late.kind, late.message, None)
-    ]
+    (withdrawn,) = found["late"]
+    assert is_withdrawn(withdrawn) and (withdrawn.kind, withdrawn.lost_m3) == (late.kind, None)
