@@ -1,8 +1,9 @@
 """A ticket, as every later stage sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from connectors.formats.decoded import Unreadable
 from monitor.clock import DAY
 
 # A ticket that spans more has a mistyped date. The limit also bounds the store's queries.
@@ -38,6 +39,21 @@ class Ticket:
         if earlier is None or self.origin or self.destination:
             return self
         return replace(earlier, volume_m3=0.0, mass_t=None, posted=self.posted, serial=self.serial)
+
+
+@dataclass(frozen=True)
+class Refused(Unreadable):
+    """A row that is no ticket, with what can be read of the ticket that it was meant to be."""
+
+    id: str
+    times: Sequence[int]
+    places: Sequence[str]
+    posted: int | None
+
+    def is_mended_by(self, version: Ticket, *, came_later: bool) -> bool:
+        if self.posted is None or version.posted is None or self.posted == version.posted:
+            return came_later
+        return version.posted > self.posted
 
 
 def with_postings(versions: Iterable[Ticket]) -> list[tuple[int, Ticket]]:

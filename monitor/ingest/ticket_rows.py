@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
+from connectors.formats.decoded import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.clock import DAY
 from monitor.config.units import QUANTITY_OF, to_metric
 from monitor.ingest.cells import Cells
-from monitor.ingest.ticket import LONGEST_TICKET, Ticket
+from monitor.ingest.ticket import LONGEST_TICKET, Refused, Ticket
 from monitor.ingest.ticket_cells import Moment, Refusal, amounts_of, moments_of, texts_of, unit_for
 from monitor.ingest.values import names_nothing
 
@@ -46,6 +48,20 @@ class Row:
         if written_unit and self._cell("unit") and unit_for(self._cell("unit"), "volume", "mass") != unit:
             raise Refusal(f"{self.columns['quantity']} and {self.columns['unit']} give different units")
         return Ticket(number, *span, *places, *self._amounts(amount, unit, density_unit), counts_from, party)
+
+    def refused(self, row: Unreadable) -> Refused:
+        """One without a number is given one, by which a person can cancel it."""
+        cells = self.cells
+        number = "" if names_nothing(cells["id"]) else cells["id"][:_LONGEST_NAME]
+        return Refused(
+            row.where,
+            row.reason,
+            row.text,
+            number or f"row-{sha256(ascii(row.text).encode()).hexdigest()[:8]}",
+            [cells[key].time for key in ("start", "end") if isinstance(cells[key], Moment)],
+            [cells[key][:_LONGEST_NAME] for key in ("from", "to")],
+            cells["posted"].time if isinstance(cells["posted"], Moment) else None,
+        )
 
     def _cell(self, key: str) -> Any:
         if isinstance(cell := self.cells[key], Refusal):

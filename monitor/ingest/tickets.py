@@ -57,9 +57,11 @@ def tickets_of(
     if table.is_empty():
         return batch
     cells, refused, unit = Cells(table), dict[str, list[int]](), usual_unit(site)
-    for at, row in enumerate(rows_of(cells, names.columns(), layout or site.ticket_layout())):
+    read, last = list(rows_of(cells, names.columns(), layout or site.ticket_layout())), {}
+    for at, row in enumerate(read):
         try:
-            batch.tickets.append(row.ticket(unit, names.density_unit, now))
+            batch.tickets.append(ticket := row.ticket(unit, names.density_unit, now))
+            last[ticket.id] = at, ticket
         except Refusal as refusal:
             refused.setdefault(str(refusal), []).append(at)
     by_row = {
@@ -67,7 +69,11 @@ def tickets_of(
         for reason, rows in refused.items()
         for at, item in zip(rows, cells.set_aside(np.array(rows), reason), strict=True)
     }
-    batch.rejected = [by_row[at] for at in sorted(by_row)]
+    for at in sorted(by_row):
+        meant = read[at].refused(by_row[at])
+        valid = last.get(meant.id)
+        is_mended = valid and meant.is_mended_by(valid[1], came_later=valid[0] > at)
+        batch.rejected.append(by_row[at] if is_mended else meant)
     return batch
 
 

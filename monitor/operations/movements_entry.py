@@ -19,7 +19,7 @@ from monitor.operations.errors import NotFound
 from monitor.operations.movements import places_of, settings_of
 from monitor.operations.views import EnteredView, TicketVersionView
 from monitor.store.database import now
-from monitor.store.settlement import tickets
+from monitor.store.settlement import refusals, tickets
 from monitor.store.store import Store
 
 # They are stored in one transaction, which holds up the daemon's.
@@ -66,6 +66,7 @@ def screened(store: Store, batch: TicketBatch) -> TicketBatch:
     places = set(places_of(store))
     with store.reading() as connection:
         known = set(tickets.histories(connection, {one.id for one in batch.tickets if one.is_cancelled}))
+        known |= set(refusals.standing(connection))
     kept: list[Ticket] = []
     strays, void = [], []
     for one in batch.tickets:

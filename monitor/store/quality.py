@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, insert, update
 
 from connectors.formats.decoded import Unreadable
+from monitor.ingest.ticket import Refused
 from monitor.store import schema
 from monitor.store.database import now, put_rows, storable, upsert
+from monitor.store.settlement import refusals
 
 _KEPT_CHARACTERS = 2000
 
@@ -62,6 +64,8 @@ def set_aside(connection: Connection, source: str, items: Sequence[Unreadable]) 
     ]
     if rows:
         connection.execute(insert(schema.rejected), rows)
+    # That table is pruned, and the books must know of a missing ticket for longer.
+    refusals.keep(connection, (item for item in items if isinstance(item, Refused)))
 
 
 def _short(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from connectors.words import printable
+from connectors.words import counted, printable, some_of
 from monitor.cli.operating import store_of
 from monitor.cli.options import SiteFile
 
@@ -60,6 +60,11 @@ def tell(made: "Statement", files: list[Path]) -> None:
     for line in made.lines[:_LISTED]:
         if line["verdict"] != "pass":
             typer.echo(printable(f"{line['asset']}: {line['verdict']}. {line['reason']}"))
+    if numbers := [ticket["id"] for ticket in made.uncounted]:
+        count = counted(len(numbers), "ticket")
+        typer.echo(
+            printable(f"{count} not counted, as rejected or naming no known tank: {some_of(numbers)}.")
+        )
     page, table, workbook = files
     typer.echo(f"Open {page}, or {table} or {workbook} for the figures.")
 

@@ -1,6 +1,8 @@
 """What has changed since a month's last revision, and which tickets changed it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from hashlib import sha256
 
 from monitor.clock import span
 from monitor.ingest.ticket import Ticket, in_force
@@ -8,20 +10,34 @@ from monitor.reporting.reconciliation.columns import CAUSES, LEAK, MOVED, STOCK,
 from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.statement import Statement
-from monitor.store.books.marks import Mark
+from monitor.reporting.reconciliation.uncounted import uncounted_in
+from monitor.store.books.marks import Mark, marks_of
 from monitor.store.books.revisions import Plain
 from monitor.store.settlement import tickets
 from monitor.store.store import Store
 
 # A change of one of these calls for a revision. The others that are shown follow from them.
-_BOOKED = (*STOCK, *MOVED, *CAUSES, "tickets_left_out")
+_BOOKED = (*STOCK, *MOVED, *CAUSES, "tickets_left_out", "tickets_in_doubt")
 _SHOWN = ("verdict", *_BOOKED, "loss_m3", "loss_percent", *VALUES, LEAK[0])
 _SHOWN_OF_THE_SITE = (*STOCK, "loss_m3", "loss_percent", *VALUES)
 _OF_A_TICKET = ("start", "end", "origin", "destination", "volume_m3", "mass_t")
 
 
+def marks_for(store: Store, period: Period) -> dict[str, Mark]:
+    """By pool. A ticket that is not counted changes no ledger, but it does change the conclusion."""
+    with store.reading() as connection:
+        marks = marks_of(connection, period.start, period.end)
+    uncounted = uncounted_in(store, period)
+    for pool, mark in marks.items():
+        if numbers := [one.id for one in uncounted if pool in one.accounts]:
+            marks[pool] = replace(
+                mark, digest=sha256(ascii((mark.digest, numbers)).encode()).hexdigest()[:16]
+            )
+    return marks
+
+
 def has_changed(old: Line, new: Line) -> bool:
-    return any(old[name] != new[name] for name in _BOOKED)
+    return any(_changed(None, old, new, _BOOKED))
 
 
 def figures_changed(old: Statement, new: Statement) -> list[Plain]:
@@ -33,7 +49,8 @@ def figures_changed(old: Statement, new: Statement) -> list[Plain]:
 
 def _changed(asset: str | None, old: Line, new: Line, names: Sequence[str]) -> Iterator[Plain]:
     for name in names:
-        if old[name] != new[name]:
+        # In books from before a column of names was added, it is None.
+        if old[name] != new[name] and (old[name], new[name]) != (None, []):
             yield {"asset": asset, "column": name, "before": old[name], "after": new[name]}
 
 

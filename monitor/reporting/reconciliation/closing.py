@@ -6,11 +6,11 @@ from datetime import date
 from connectors.words import some_of
 from monitor.alerts.wording import when
 from monitor.clock import in_words, span
+from monitor.reporting.reconciliation.changes import marks_for
 from monitor.reporting.reconciliation.completeness import complete_until
 from monitor.reporting.reconciliation.on_demand import report_on
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.statement import Statement
-from monitor.store.books.marks import marks_of
 from monitor.store.books.revisions import ClosedMonth, Draft
 from monitor.store.database import now
 from monitor.store.store import Store
@@ -19,8 +19,7 @@ from monitor.store.store import Store
 def draft_of(store: Store, day: date) -> Draft:
     period = Period.holding("monthly", day, store.site.zone)
     # Taken before the figures, so that a change between the two is found later.
-    with store.reading() as connection:
-        marks = marks_of(connection, period.start, period.end)
+    marks = marks_for(store, period)
     statement = report_on(store, "monthly", day)
     pools = {line["asset"] for line in statement.lines if line["is_ticketed"]}
     basis = {pool: asdict(mark) for pool, mark in marks.items() if pool in pools}

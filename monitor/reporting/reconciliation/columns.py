@@ -81,6 +81,7 @@ COLUMNS = {
     "tanks": Column("Tanks", "names"),
     "tickets_left_out": Column("Tickets left out", "names"),
     "revision": Column("Revision", "count"),
+    "tickets_in_doubt": Column("Tickets in doubt", "names"),
 }
 # In the order in which they add up.
 STOCK = ("opening_m3", "received_m3", "shipped_m3", "expected_m3", "unexplained_m3", "closing_m3")

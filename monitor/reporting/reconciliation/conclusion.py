@@ -14,6 +14,7 @@ from monitor.engine.lapses import Lapse
 from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import Standing
+from monitor.reporting.reconciliation.uncounted import Uncounted
 
 Conclusion = Literal["fail", "inconclusive", "pass"]
 # Beside an alert that is already open, this many standard deviations show that the loss went on.
@@ -80,9 +81,17 @@ def qualified(
             for fall in movements
         ]
         doubts.append(f"{counted(len(falls), 'movement')} to confirm: {some_of(falls)}.")
-    return "inconclusive" if doubts and conclusion == "pass" else conclusion, " ".join(
-        [reason, *doubts]
-    ).strip()
+    return doubted(conclusion, reason, doubts)
+
+
+def doubted(conclusion: Conclusion, reason: str, doubts: Sequence[str]) -> tuple[Conclusion, str]:
+    told = " ".join([reason, *doubts]).strip()
+    return "inconclusive" if doubts and conclusion == "pass" else conclusion, told
+
+
+def why_uncounted(tickets: Sequence[Uncounted]) -> str:
+    named = some_of([f"{one.id} ({one.reason})" for one in tickets])
+    return f"The figures may lack {counted(len(tickets), 'ticket')}: {named}."
 
 
 def awaiting_tickets(

@@ -13,12 +13,15 @@ from monitor.reporting.reconciliation.conclusion import (
     awaiting_tickets,
     conclude,
     dated_back,
+    doubted,
     qualified,
+    why_uncounted,
     why_unjudged,
 )
 from monitor.reporting.reconciliation.history import Domain, History, history_of
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import Member, Standing, members_of, pools_of, settled_ledger
+from monitor.reporting.reconciliation.uncounted import Uncounted, uncounted_in
 from monitor.store import incidents
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
@@ -47,17 +50,28 @@ class TankReport:
     # None where no tickets are taken.
     standing: Standing | None = None
     members: tuple[Member, ...] = ()
+    # The numbers of the tickets that may be its own, and are not counted.
+    in_doubt: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Report:
     period: Period
     tanks: Sequence[TankReport]
+    uncounted: Sequence[Uncounted] = ()
 
 
 def reconcile(store: Store, period: Period, only: Collection[str] | None = None) -> Report:
     """With `only`, just the tanks and groups of those names."""
-    return Report(period, sorted(_tanks(store, period, only), key=lambda tank: tank.asset))
+    uncounted = uncounted_in(store, period)
+    tanks = (_lacking(tank, uncounted) for tank in _tanks(store, period, only))
+    return Report(period, sorted(tanks, key=lambda tank: tank.asset), uncounted)
+
+
+def _lacking(tank: TankReport, uncounted: Sequence[Uncounted]) -> TankReport:
+    own = [one for one in uncounted if tank.asset in one.accounts]
+    conclusion, reason = doubted(tank.conclusion, tank.reason, [why_uncounted(own)] if own else [])
+    return replace(tank, conclusion=conclusion, reason=reason, in_doubt=[one.id for one in own])
 
 
 def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterator[TankReport]:

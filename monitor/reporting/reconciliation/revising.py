@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, replace
 from zoneinfo import ZoneInfo
 
-from monitor.reporting.reconciliation.changes import figures_changed, has_changed, tickets_changed
+from monitor.reporting.reconciliation.changes import figures_changed, has_changed, marks_for, tickets_changed
 from monitor.reporting.reconciliation.conclusion import why_left_out
 from monitor.reporting.reconciliation.delivery import file_away, queue_points
 from monitor.reporting.reconciliation.figures import Line, priced
@@ -13,7 +13,7 @@ from monitor.reporting.reconciliation.reconcile import reconcile
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store import memos
 from monitor.store.books import revisions
-from monitor.store.books.marks import Mark, marks_of, writes
+from monitor.store.books.marks import Mark, writes
 from monitor.store.books.revisions import ClosedMonth, Plain, Revision
 from monitor.store.store import Store
 
@@ -37,7 +37,7 @@ def revise_closed_months(store: Store, now: int) -> None:
     """A month is reconciled again only for a pool whose ledger has changed at one of the month's ends."""
     with store.reading() as connection:
         state = writes(connection)
-        if not all(state) or state == memos.recall(connection, _CHECKED):
+        if not all(state[:2]) or state == memos.recall(connection, _CHECKED):
             return
         months = revisions.closed(connection)
     for closed in months:
@@ -47,12 +47,9 @@ def revise_closed_months(store: Store, now: int) -> None:
 
 
 def _rewritten(store: Store, closed: ClosedMonth) -> dict[str, Mark]:
-    period = _period(closed)
-    with store.reading() as connection:
-        marks = marks_of(connection, period.start, period.end)
     return {
         pool: mark
-        for pool, mark in marks.items()
+        for pool, mark in marks_for(store, _period(closed)).items()
         if pool in closed.basis and mark.digest != closed.basis[pool]["digest"]
     }
 
@@ -78,7 +75,7 @@ def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
                 # The month keeps the prices at which it was closed.
                 lines[pool] = priced(new, old["price_per_m3"], old["currency"]) | {"product": old["product"]}
                 tickets |= {ticket["id"]: ticket for ticket in causes}
-    revised = Statement.of_lines(period, site.units, list(lines.values()))
+    revised = replace(Statement.of_lines(period, site.units, list(lines.values())), uncounted=fresh.uncounted)
     revised = replace(revised, changes=figures_changed(last, revised), tickets=list(tickets.values()))
     basis = closed.basis | {pool: asdict(mark) for pool, mark in marks.items()}
     with store.transaction() as connection:

@@ -1,7 +1,7 @@
 """A period's books as plain data. Every format is made from it, and a closed month's is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self, get_args
 
 from connectors.errors import UserError
@@ -33,11 +33,14 @@ class Statement:
     changes: Sequence[Plain] = field(default=())
     # The tickets behind those: `id`, and its version `before` and `after`, or None.
     tickets: Sequence[Plain] = field(default=())
+    # The period's tickets that count for no tank: `id`, `reason` and `accounts`.
+    uncounted: Sequence[Plain] = field(default=())
 
     @classmethod
     def of(cls, report: Report, site: Site) -> Self:
         lines = [line_of(tank, report.period, site) for tank in report.tanks]
-        return cls.of_lines(report.period, site.units, lines)
+        uncounted = [asdict(one) for one in report.uncounted]
+        return replace(cls.of_lines(report.period, site.units, lines), uncounted=uncounted)
 
     @classmethod
     def of_lines(cls, period: Period, units: UnitSettings, lines: Sequence[Line]) -> Self:
@@ -64,7 +67,7 @@ class Statement:
 
     def plain(self) -> Plain:
         parts = {"lines": self.lines, "totals": self.totals, "changes": self.changes, "tickets": self.tickets}
-        return {"version": _VERSION, **parts}
+        return {"version": _VERSION, **parts, "uncounted": self.uncounted}
 
     @classmethod
     def restore(cls, plain: Plain, period: Period, units: UnitSettings, revision: Revision) -> Self:
@@ -74,7 +77,8 @@ class Statement:
             [dict.fromkeys(COLUMNS) | line | {"revision": revision.number} for line in plain[part]]
             for part in ("lines", "totals")
         )
-        return cls(period, units, lines, totals, revision, plain["changes"], plain["tickets"])
+        further = plain["changes"], plain["tickets"], plain.get("uncounted", ())
+        return cls(period, units, lines, totals, revision, *further)
 
 
 def _rank(line: Line) -> tuple[int, float, str]:

@@ -71,4 +71,6 @@ def issue(statement: Statement) -> str:
         return f"Closed by {revision.who} at {time}."
     if keys := [ticket["id"] for ticket in statement.tickets]:
         return f"Issued at {time}, for {counted(len(keys), 'ticket')}: {some_of(keys)}."
+    if any(change["column"] == "tickets_in_doubt" for change in statement.changes):
+        return f"Issued at {time}, as the tickets in doubt changed."
     return f"Issued at {time}. No ticket changed, but the month was settled anew, as after new settings."

@@ -74,6 +74,10 @@ def _sheets(statement: Statement) -> Iterator[tuple[str, list[str], list[list[Ce
         for one in statement.tickets
     ]
     yield "Tickets", ["Ticket", "Before", "After"], tickets
+    uncounted: list[list[Cell]] = [
+        [one["id"], one["reason"], (one["accounts"], "tanks")] for one in statement.uncounted
+    ]
+    yield "Not counted", ["Ticket", "Why", "May belong to"], uncounted
     yield "Notes", [statement.title], [[note] for note in _notes(statement) if note]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, ScalarSelect, func, select
 
 from monitor.store.books.schema import closed_months
+from monitor.store.settlement import refusals
 from monitor.store.settlement.schema import entries, settlements, unsettled
 
 
@@ -22,9 +23,9 @@ class Mark:
 
 
 def writes(connection: Connection) -> list[int]:
-    """The settlement's writes, and the months closed. While these stay, no month has changed."""
+    """Of the settlement, of closed months and of refusals. While these stay, no month has changed."""
     counts = select(func.sum(settlements.c.revision)), select(func.count()).select_from(closed_months)
-    return [int(connection.scalar(count) or 0) for count in counts]
+    return [*(int(connection.scalar(count) or 0) for count in counts), refusals.writes(connection)]
 
 
 def _entry_at(time: int) -> ScalarSelect[bytes]:

@@ -12,6 +12,7 @@ from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
 from monitor.store.database import in_parts, now, storable
 from monitor.store.schema import assets
+from monitor.store.settlement import refusals
 from monitor.store.settlement.schema import tickets
 
 _COLUMN = tickets.c
@@ -43,6 +44,7 @@ def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "",
         return 0
     # One writer at a time, so that a serial is never committed after a higher one.
     memos.recall_locked(connection, "tickets")
+    refusals.mend(connection, versions)
     new = new_versions(histories(connection, {one.id for one in versions}), versions, source)
     origin = {"entered": now(), "source": source, "entered_by": storable(by)}
     rows = [{name: getattr(one, name) for name in _FIELDS if name != "serial"} | origin for one in new]
@@ -102,9 +104,18 @@ def _of_tickets_with(connection: Connection, condition: ColumnElement[bool]) -> 
 
 def touching(connection: Connection, places: Collection[str], start: int, end: int) -> list[Ticket]:
     """Every version of the tickets that were, in some version, at one of the places between those times."""
-    during = _COLUMN.end.between(start, end + LONGEST_TICKET) & (_COLUMN.start <= end)
     ends = (_COLUMN.origin, _COLUMN.destination)
-    return _of_tickets_with(connection, or_(*(column.in_(places) & during for column in ends)))
+    return _of_tickets_with(connection, or_(*(column.in_(places) & _during(start, end) for column in ends)))
+
+
+def elsewhere(connection: Connection, places: Collection[str], start: int, end: int) -> list[Ticket]:
+    """As `touching`, for the tickets with neither end at one of the places."""
+    outside = _COLUMN.origin.not_in(places) & _COLUMN.destination.not_in(places)
+    return _of_tickets_with(connection, outside & _during(start, end))
+
+
+def _during(start: int, end: int) -> ColumnElement[bool]:
+    return _COLUMN.end.between(start, end + LONGEST_TICKET) & (_COLUMN.start <= end)
 
 
 def news(connection: Connection, serial: int, after: int, until: int) -> list[Ticket]:

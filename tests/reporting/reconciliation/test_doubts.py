@@ -1,0 +1,58 @@
+"""Paper that the figures do not hold keeps a month from passing."""
+
+import pytest
+
+from monitor.reporting.reconciliation.uncounted import _resembles
+from tests.reporting.reconciliation.yard import TICKETS, Yard, at
+
+CLOSE = ("books", "close", "2025-04")
+STRAY = TICKETS["A5"]._replace(ticket="Q", destination="Tank A")
+
+
+def column(yard, name, revision=1):
+    return {tank: line[name] for tank, line in yard.filed(f"books-2025-04-r{revision}").items()}
+
+
+def test_rejected_and_stray_tickets_are_named_until_they_are_mended(tmp_path):
+    papers = [
+        *TICKETS.values(),
+        STRAY,
+        TICKETS["A5"]._replace(quantity=-3, posted=at("04-20 00:00")),
+        TICKETS["A6"]._replace(ticket="W", start="soon", end=""),
+        # Of these, one was mended at once, and one is of another month.
+        TICKETS["A2"]._replace(quantity="n/a", posted=TICKETS["A2"].end),
+        TICKETS["M7"]._replace(quantity=-1, posted=at("04-20 00:00")),
+    ]
+    yard = Yard(tmp_path, papers)
+    yard.run_until("05-03 00:00")
+    said = yard.tankwatch(*CLOSE)
+    assert "2025-04: 3 inconclusive." in said
+    assert "Q (names no known tank or group: from MT Tern to Tank A)" in said
+    assert "A5 (rejected: the quantity is negative" in said
+    assert column(yard, "tickets_in_doubt") == {"A": "Q", "B": "W", "C": "A5"}
+    assert "3 tickets not counted" in (tmp_path / "reports/books-2025-04-r1.html").read_text()
+
+    yard.unposted.append(TICKETS["A5"]._replace(posted=at("05-03 09:00")))
+    for number in "QW":
+        yard.tankwatch("movements", "cancel", number)
+    yard.run_until("05-04 00:00")
+    assert "2025-04: 3 pass.\nOpen" in yard.tankwatch("books", "export", "2025-04")
+
+
+def test_a_row_that_is_spoiled_and_put_back_revises_a_closed_month_twice(tmp_path):
+    yard = Yard(tmp_path, [*TICKETS.values(), STRAY._replace(destination="Refinery")])
+    yard.run_until("05-03 00:00")
+    # A ticket between outsiders is shown, and is no tank's doubt.
+    assert "2025-04: 3 pass.\n1 ticket not counted" in yard.tankwatch(*CLOSE)
+    for quantity, day in (("n/a", "05-04"), ("812.34", "05-05")):
+        yard.ask("UPDATE tickets SET quantity = ? WHERE ticket = 'A8'", quantity)
+        yard.run_until(f"{day} 00:00")
+    assert [column(yard, "verdict", number)["A"] for number in (1, 2, 3)] == ["pass", "inconclusive", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("name", "resembles"),
+    [("t 201", True), ("TK-0201", True), ("201", True), ("T301", False), ("Berth 201", False), ("", False)],
+)
+def test_a_name_may_be_a_tank_s_in_another_spelling(name, resembles):
+    assert _resembles(name, "T201") == resembles
