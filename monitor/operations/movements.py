@@ -10,16 +10,16 @@ from monitor.alerts.registry import LOSSES
 from monitor.clock import DAY, span
 from monitor.config.movements import MovementSettings
 from monitor.config.site import Site
-from monitor.ingest.ticket import Ticket, in_force
-from monitor.inventory.matching.gauged import FINEST, Gauged
-from monitor.inventory.matching.movements import Movement, MovementState, movements_of
-from monitor.inventory.matching.scatter import MEMORY
+from monitor.ingest.tickets import known_places
+from monitor.inventory.matching.gauged import FINEST
+from monitor.inventory.matching.movements import Movement, MovementState
 from monitor.inventory.matching.stretches import LONGEST_CHAIN
 from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
 from monitor.store.settlement import ledgers, tickets
+from monitor.store.settlement.movements import movements_around
 from monitor.store.store import Store
 
 # A period that nobody chose is a month, or less where that would take more than a second or two to read.
@@ -58,9 +58,7 @@ def pools_of(store: Store) -> Pools:
 
 def places_of(store: Store) -> list[str]:
     """The tanks and groups that a ticket may name."""
-    site = store.site
-    tanks = {*site.assets, *(record.name for record in store.assets())}.union(*site.groups.values())
-    return sorted([*site.groups, *filter(site.pool_of, tanks - set(site.groups))])
+    return sorted(known_places(store.site, (record.name for record in store.assets())))
 
 
 def list_movements(
@@ -139,40 +137,6 @@ def _movements(store: Store, pools: Pools, start: int, end: int) -> Sequence[Mov
 # Pages refresh far more often than the list can change: with a ticket, a reading or the time.
 @lru_cache(maxsize=16)
 def _remembered(store: Store, pools: tuple[str, ...], start: int, end: int, _state: object) -> list[Movement]:
-    found = (movement for pool in pools for movement in _of_pool(store, pool, start, end))
+    found = (movement for pool in pools for movement in movements_around(store, pool, start, end, now()))
     within = (movement for movement in found if start <= movement.end < end)
     return sorted(within, key=lambda movement: (-movement.end, movement.asset))
-
-
-def _of_pool(store: Store, pool: str, start: int, end: int) -> list[Movement]:
-    """Reads well beyond the period, so that a movement is the same whichever period it is asked for in."""
-    site, moment = store.site, now()
-    slack = span(settings_of(site).slack)
-
-    def tickets_between(first: int, last: int) -> list[Ticket]:
-        with store.reading() as connection:
-            versions = tickets.touching(connection, {pool, *site.tanks_in(pool)}, first - slack, last + slack)
-        return [
-            one
-            for one in in_force(versions, moment)
-            if one.end >= first - slack and one.start <= last + slack
-        ]
-
-    start, end = start - 2 * LONGEST_CHAIN, end + LONGEST_CHAIN
-    near = tickets_between(start, end)
-    start, end = min([start, *(one.start for one in near)]), max([end, *(one.end for one in near)])
-    gauges = {tank: _gauged(store, tank, start - slack, end + slack) for tank in site.tanks_in(pool)}
-    read = [int(time) for gauged in gauges.values() for time in (*gauged.times[:1], *gauged.times[-1:])]
-    return movements_of(site, pool, gauges, tickets_between(min([start, *read]), max([end, *read])), moment)
-
-
-def _gauged(store: Store, tank: str, start: int, end: int) -> Gauged:
-    """With the readings before, from which its noise is known, and a few after."""
-    record = store.asset(tank)
-    steps = -(-FINEST // store.site.spacing_of(record.source)) if record else 1
-    parts = (
-        store.before(tank, start, MEMORY * steps),
-        store.series(tank, start, end),
-        store.series(tank, end, limit=MEMORY),
-    )
-    return Gauged.of([(part.readings.times, part.scores.ledger) for part in parts])

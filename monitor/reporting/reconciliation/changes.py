@@ -17,7 +17,7 @@ from monitor.store.settlement import tickets
 from monitor.store.store import Store
 
 # A change of one of these calls for a revision. The others that are shown follow from them.
-_BOOKED = (*STOCK, *MOVED, *CAUSES, "tickets_left_out", "tickets_in_doubt")
+_BOOKED = (*STOCK, *MOVED, *CAUSES, "tickets_left_out", "tickets_in_doubt", "movements_in_doubt")
 _SHOWN = ("verdict", *_BOOKED, "loss_m3", "loss_percent", *VALUES, LEAK[0])
 _SHOWN_OF_THE_SITE = (*STOCK, "loss_m3", "loss_percent", *VALUES)
 _OF_A_TICKET = ("start", "end", "origin", "destination", "volume_m3", "mass_t")
@@ -49,8 +49,7 @@ def figures_changed(old: Statement, new: Statement) -> list[Plain]:
 
 def _changed(asset: str | None, old: Line, new: Line, names: Sequence[str]) -> Iterator[Plain]:
     for name in names:
-        # In books from before a column of names was added, it is None.
-        if old[name] != new[name] and (old[name], new[name]) != (None, []):
+        if old[name] != new[name]:
             yield {"asset": asset, "column": name, "before": old[name], "after": new[name]}
 
 

@@ -82,6 +82,7 @@ COLUMNS = {
     "tickets_left_out": Column("Tickets left out", "names"),
     "revision": Column("Revision", "count"),
     "tickets_in_doubt": Column("Tickets in doubt", "names"),
+    "movements_in_doubt": Column("Movements in doubt", "count"),
 }
 # In the order in which they add up.
 STOCK = ("opening_m3", "received_m3", "shipped_m3", "expected_m3", "unexplained_m3", "closing_m3")

@@ -11,6 +11,7 @@ from monitor.clock import in_words
 from monitor.config.display import UnitSettings
 from monitor.config.site import Site
 from monitor.engine.lapses import Lapse
+from monitor.inventory.matching.movements import Movement
 from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import Standing
@@ -87,6 +88,18 @@ def qualified(
 def doubted(conclusion: Conclusion, reason: str, doubts: Sequence[str]) -> tuple[Conclusion, str]:
     told = " ".join([reason, *doubts]).strip()
     return "inconclusive" if doubts and conclusion == "pass" else conclusion, told
+
+
+def why_disputed(movements: Sequence[Movement], period: Period, units: UnitSettings) -> str:
+    def named(one: Movement) -> str:
+        where = f"at {one.asset} from {when(one.start, period.zone)}"
+        if not one.legs:
+            way = "in" if one.gauge_m3 > 0 else "out"
+            return f"{units.volume(abs(one.gauge_m3))} {way} {where} with no ticket"
+        return f"{how_much(-one.difference_m3, units=units)} {where} against {some_of(one.tickets)}"
+
+    worst_first = sorted(movements, key=lambda one: -abs(one.difference_m3 if one.legs else one.gauge_m3))
+    return f"{counted(len(movements), 'movement')} in doubt: {some_of(list(map(named, worst_first)))}."
 
 
 def why_uncounted(tickets: Sequence[Uncounted]) -> str:

@@ -33,6 +33,7 @@ def line_of(tank: TankReport, period: Period, site: Site) -> Line:
         "tanks": tanks,
         "tickets_left_out": list(tank.standing.left_out) if tank.standing else [],
         "tickets_in_doubt": list(tank.in_doubt),
+        "movements_in_doubt": len(tank.disputed),
         "is_ticketed": tank.standing is not None,
         "is_pending": tank.standing is not None and not tank.standing.is_settled,
         "is_pruned": tank.is_pruned,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from monitor.alerts.incident import Incident
 from monitor.engine.lapses import Lapse, lacks_inventory
 from monitor.inventory.ledger import Unjudged
+from monitor.inventory.matching.movements import Movement
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.conclusion import (
     Conclusion,
@@ -15,12 +16,20 @@ from monitor.reporting.reconciliation.conclusion import (
     dated_back,
     doubted,
     qualified,
+    why_disputed,
     why_uncounted,
     why_unjudged,
 )
 from monitor.reporting.reconciliation.history import Domain, History, history_of
 from monitor.reporting.reconciliation.periods import Period
-from monitor.reporting.reconciliation.settled import Member, Standing, members_of, pools_of, settled_ledger
+from monitor.reporting.reconciliation.settled import (
+    Member,
+    Standing,
+    disputed_movements,
+    members_of,
+    pools_of,
+    settled_ledger,
+)
 from monitor.reporting.reconciliation.uncounted import Uncounted, uncounted_in
 from monitor.store import incidents
 from monitor.store.assets import AssetRecord
@@ -52,6 +61,7 @@ class TankReport:
     members: tuple[Member, ...] = ()
     # The numbers of the tickets that may be its own, and are not counted.
     in_doubt: Sequence[str] = ()
+    disputed: Sequence[Movement] = ()
 
 
 @dataclass(frozen=True)
@@ -121,13 +131,18 @@ def _settled(
         max((one.lapse for one in histories if one.lapse), key=lambda lapse: lapse.length, default=None),
         any(one.is_pruned for one in histories),
     )
+    disputed = disputed_movements(store, pool, period, standing.horizon)
     tank = _concluded(store, pool, tanks, history, period, under_way)
     conclusion, reason = awaiting_tickets(
         tank.conclusion, tank.reason, standing, under_way, period, store.site
     )
+    if disputed:
+        conclusion, reason = doubted(conclusion, reason, [why_disputed(disputed, period, store.site.units)])
     ends = (int(times[0]), int(times[-1])) if tank.account else (period.start, period.end)
     members = members_of(store, pool, *ends)
-    return replace(tank, conclusion=conclusion, reason=reason, standing=standing, members=members)
+    return replace(
+        tank, conclusion=conclusion, reason=reason, standing=standing, members=members, disputed=disputed
+    )
 
 
 def _concluded(

@@ -5,14 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from monitor.arrays import Ints
-from monitor.clock import from_datetime
+from monitor.clock import from_datetime, span
 from monitor.config.site import Site
+from monitor.inventory.matching.movements import Movement
 from monitor.records import Records
 from monitor.reporting.reconciliation.history import stock_at
 from monitor.reporting.reconciliation.periods import Period
 from monitor.store.assets import AssetRecord
 from monitor.store.settlement import ledgers
+from monitor.store.settlement.movements import movements_around
 from monitor.store.store import Store
+
+# In tolerances. Of 19,000 sound movements on the simulated depot, the worst was out by 1.63.
+_FAR_OUT = 2.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,24 @@ def settled_ledger(
     since = int(times[-1]) if len(times) > 1 else period.start
     pending = sum(stock_at(store, one.name, period.end) - stock_at(store, one.name, since) for one in tanks)
     return times, ledger, Standing(horizon, False, pending, left_out)
+
+
+def disputed_movements(store: Store, pool: str, period: Period, horizon: int | None) -> list[Movement]:
+    """Those that reach into the period and have no ticket or are far from it, as the settlement stands.
+
+    The ledger misses errors that cancel, and all that moves within a group.
+    """
+    assert store.site.movements
+    if horizon is None:
+        return []
+    moment = horizon + span(store.site.movements.due) + 1
+    return [
+        one
+        for one in movements_around(store, pool, period.start, period.end, moment)
+        if one.end > period.start and one.start < period.end
+        if one.state == "undocumented"
+        or (one.state == "out_of_tolerance" and abs(one.difference_m3) > _FAR_OUT * one.tolerance_m3)
+    ]
 
 
 def members_of(store: Store, group: str, opening_time: int, closing_time: int) -> tuple[Member, ...]:

@@ -56,3 +56,34 @@ def test_a_row_that_is_spoiled_and_put_back_revises_a_closed_month_twice(tmp_pat
 )
 def test_a_name_may_be_a_tank_s_in_another_spelling(name, resembles):
     assert _resembles(name, "T201") == resembles
+
+
+def test_a_transfer_within_a_group_that_never_happened_keeps_it_from_passing_until_cancelled(tmp_path):
+    phantom = TICKETS["A6"]._replace(ticket="P", start=at("04-19 08:30"), end=at("04-19 13:30"))
+    phantom = phantom._replace(origin="A", destination="B", quantity=200)
+    yard = Yard(tmp_path, [*TICKETS.values(), phantom], groups={"R": ["A", "B"]})
+    yard.run_until("05-03 00:00")
+    said = yard.tankwatch(*CLOSE)
+    assert "R: inconclusive. 2 movements in doubt: 200 m³" in said
+    assert "at B from 2025-04-19 08:00 against P" in said
+    yard.tankwatch("movements", "cancel", "P")
+    yard.run_until("05-04 00:00")
+    assert column(yard, "verdict", 2) == {"C": "pass", "R": "pass"}
+
+
+@pytest.mark.parametrize(("quantity", "count"), [(252.9, "0"), (256, "2")])
+def test_a_movement_is_in_doubt_from_twice_its_tolerance(tmp_path, quantity, count):
+    papers = TICKETS | {"A4": TICKETS["A4"]._replace(quantity=quantity)}
+    yard = Yard(tmp_path, papers.values(), groups={"R": ["A", "B"]})
+    yard.run_until("05-03 00:00")
+    assert "Out of tolerance" in yard.tankwatch("movements", "list")
+    yard.tankwatch(*CLOSE)
+    assert column(yard, "movements_in_doubt")["R"] == count
+    assert column(yard, "verdict")["R"] == ("pass" if count == "0" else "inconclusive")
+
+
+def test_a_transfer_within_a_group_needs_its_ticket(tmp_path):
+    yard = Yard(tmp_path, [one for one in TICKETS.values() if one.ticket != "A4"], groups={"R": ["A", "B"]})
+    yard.run_until("05-03 00:00")
+    assert "out at A from 2025-04-14 08:00 with no ticket" in yard.tankwatch(*CLOSE)
+    assert column(yard, "verdict")["R"] != "pass"
