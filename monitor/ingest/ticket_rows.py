@@ -1,5 +1,6 @@
 """What makes a row a ticket."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from monitor.ingest.values import names_nothing
 
 KEYS = ("id", "start", "end", "from", "to", "quantity", "posted", "unit", "density", "party")
 _LONGEST_NAME = 256
+# No-break and other spaces that look like a plain one.
+_ODD_SPACES = re.compile(r"[^\S ]")
 # In m³ or t: many times the largest tanker's cargo.
 _MOST = 1e7
 # In t/m³: from liquefied methane to bromine.
@@ -129,6 +132,6 @@ def rows_of(cells: Cells, columns: Mapping[str, str], layout: ReadingsSettings) 
         elif key in ("quantity", "density"):
             read[key] = amounts_of(column, layout.decimal)
         else:
-            read[key] = texts_of(column)
+            read[key] = [_ODD_SPACES.sub(" ", text) for text in texts_of(column)]
     for row in zip(*read.values(), strict=True):
         yield Row(dict(zip(KEYS, row, strict=True)), columns)

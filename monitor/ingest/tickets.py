@@ -123,6 +123,16 @@ def known_places(site: Site, with_readings: Iterable[str]) -> set[str]:
     return {*site.groups, *filter(site.pool_of, assets)}
 
 
+def marking_transfers(tickets: Iterable[Ticket], places: Collection[str]) -> list[Ticket]:
+    """The site's own tank is no counterparty, so such a ticket's party is the transfer itself."""
+    return [
+        replace(one, party=one.party or f"Transfer from {one.origin} to {one.destination}")
+        if one.origin in places and one.destination in places
+        else one
+        for one in tickets
+    ]
+
+
 def naming_no_tank(tickets: Iterable[Ticket], places: Collection[str]) -> list[Unreadable]:
     """Those with neither end at a tank or group.
 

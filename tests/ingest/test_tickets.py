@@ -236,3 +236,8 @@ def test_readings_must_be_kept_as_long_as_a_correction_may_need_them():
         site(daemon={"keep_readings": "53d"})
     with pytest.raises(ValidationError, match="keep_readings to at least 739d"):
         site({"window": "730d"})
+
+
+def test_a_no_break_space_in_a_name_is_a_space():
+    ticket = typed({"id": "BL\u202f7", "from": "MT\u00a0Tern"})
+    assert (ticket.id, ticket.origin) == ("BL 7", "MT Tern")

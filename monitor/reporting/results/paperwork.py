@@ -1,7 +1,7 @@
 """A replay's tickets, beside the movements in its readings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from connectors.formats.decoded import Unreadable
@@ -12,11 +12,12 @@ from monitor.engine.outcome import Scores
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket, in_force
-from monitor.ingest.tickets import naming_no_tank, read_tickets
+from monitor.ingest.tickets import marking_transfers, naming_no_tank, read_tickets
 from monitor.inventory.matching.gauged import Gauged, worth_keeping
 from monitor.inventory.matching.movements import Movement, movements_of
 from monitor.records import Records
 from monitor.reporting.results.folder import REJECTED
+from monitor.store.settlement.movements import wanting_tickets
 
 _MOST_REASONS = 10
 
@@ -49,14 +50,21 @@ class Paperwork:
         """As they stand at the last reading, oldest first."""
         pools = self._pools()
         own: dict[str, list[Ticket]] = {pool: [] for pool in pools.values()}
-        for ticket in self._in_force:
+        for ticket in marking_transfers(self._in_force, pools):
             for pool in {pools[place] for place in (ticket.origin, ticket.destination) if place in pools}:
                 own[pool].append(ticket)
         found = []
         for pool, tickets in own.items():
-            gauges = {tank: Gauged.of(self._entries.get(tank, [])) for tank in self._site.tanks_in(pool)}
+            gauges = {tank: self._gauged(tank, tickets, pools) for tank in self._site.tanks_in(pool)}
             found += movements_of(self._site, pool, gauges, tickets, self._latest)
         return sorted(found, key=lambda movement: (movement.start, movement.asset))
+
+    def _gauged(self, tank: str, tickets: Sequence[Ticket], pools: Mapping[str, str]) -> Gauged:
+        own = tank, pools[tank]
+        receipts = (one.end for one in tickets if one.destination in own and one.origin not in pools)
+        shipments = (one.end for one in tickets if one.origin in own and one.destination not in pools)
+        gauged = Gauged.of(self._entries.get(tank, []))
+        return wanting_tickets(gauged, min(receipts, default=None), min(shipments, default=None))
 
     def rejected(self) -> list[Unreadable]:
         return [*self._unreadable, *naming_no_tank(self._in_force, self._pools())]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, insert, or_, select
 
 from monitor.config.site import Site
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket
@@ -112,6 +112,19 @@ def elsewhere(connection: Connection, places: Collection[str], start: int, end: 
     """As `touching`, for the tickets with neither end at one of the places."""
     outside = _COLUMN.origin.not_in(places) & _COLUMN.destination.not_in(places)
     return _of_tickets_with(connection, outside & _during(start, end))
+
+
+def first_end(
+    connection: Connection, own: Collection[str], places: Collection[str], *, is_receipt: bool
+) -> int | None:
+    """Of the standing tickets that lead into, or out of, `own` and have none of `places` at the other end."""
+    near, far = (_COLUMN.destination, _COLUMN.origin) if is_receipt else (_COLUMN.origin, _COLUMN.destination)
+    later = tickets.alias().c
+    replaced = exists().where(later.id == _COLUMN.id, later.serial > _COLUMN.serial)
+    stands = ~replaced & ((_COLUMN.volume_m3 > 0) | (_COLUMN.mass_t > 0))
+    query = select(_COLUMN.end).where(near.in_(own), far.not_in(places), stands)
+    end: int | None = connection.scalar(query.order_by(_COLUMN.end).limit(1))
+    return end
 
 
 def _during(start: int, end: int) -> ColumnElement[bool]:
