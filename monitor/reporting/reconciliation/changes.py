@@ -53,11 +53,11 @@ def _changed(asset: str | None, old: Line, new: Line, names: Sequence[str]) -> I
             yield {"asset": asset, "column": name, "before": old[name], "after": new[name]}
 
 
-def tickets_changed(store: Store, pool: str, period: Period, then: Mark, now: Mark) -> list[Plain]:
+def tickets_changed(store: Store, line: Line, period: Period, then: Mark, now: Mark) -> list[Plain]:
     """An earlier month's ticket counts too: it changes what is learned of the meters and the table."""
     site = store.site
     assert site.movements
-    places = {pool, *site.tanks_in(pool)}
+    places = {line["asset"], *line["tanks"], *filter(None, map(site.pool_of, line["tanks"]))}
     start, end = period.start - span(site.movements.window), period.end + span(site.movements.slack)
     with store.reading() as connection:
         versions = tickets.touching(connection, places, start, end)

@@ -10,11 +10,13 @@ from monitor.reporting.reconciliation.delivery import file_away, queue_points
 from monitor.reporting.reconciliation.figures import Line, priced
 from monitor.reporting.reconciliation.periods import Period, month_named
 from monitor.reporting.reconciliation.reconcile import reconcile
+from monitor.reporting.reconciliation.settled import pools_of
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store import memos
 from monitor.store.books import revisions
 from monitor.store.books.marks import Mark, writes
 from monitor.store.books.revisions import ClosedMonth, Plain, Revision
+from monitor.store.settlement.tickets import last_serial
 from monitor.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -54,28 +56,45 @@ def _rewritten(store: Store, closed: ClosedMonth) -> dict[str, Mark]:
     }
 
 
+def _regrouped(store: Store, last: Statement) -> set[str]:
+    """The lines whose name now stands for other tanks, or for none. Their ledgers are gone."""
+    site, pools = store.site, pools_of(store.site, store.assets(), last.period.end)
+    return {
+        line["asset"]
+        for line in last.lines
+        if line["is_ticketed"]
+        if line["asset"] not in pools or sorted(site.tanks_in(line["asset"])) != sorted(line["tanks"])
+    }
+
+
 def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
     """Whatever it leaves for later comes with another write of the settlement, and so with another check."""
-    if not (marks := _rewritten(store, closed)):
+    if not store.site.movements:
         return
     with store.reading() as connection:
         last = stored_statement(store, revision := revisions.listed(connection, closed.month)[-1])
-    period, site = last.period, store.site
-    fresh = Statement.of(reconcile(store, period, only=marks), site)
-    if fresh.pending or _rewritten(store, closed) != marks:
-        return
+        latest = Mark("", last_serial(connection), now)
+    period, site, regrouped = last.period, store.site, _regrouped(store, last)
     lines, tickets = {line["asset"]: line for line in last.lines}, dict[str, Plain]()
-    for new in fresh.lines:
-        pool, old = new["asset"], lines[new["asset"]]
-        # Under other settings the name may stand for other tanks, which the month has in other lines.
-        if new["is_ticketed"] and sorted(new["tanks"]) == sorted(old["tanks"]):
-            causes = tickets_changed(store, pool, period, Mark(**closed.basis[pool]), marks[pool])
-            new = _kept(old, causes, period) if new["is_pruned"] else new
-            if has_changed(old, new):
-                # The month keeps the prices at which it was closed.
-                lines[pool] = priced(new, old["price_per_m3"], old["currency"]) | {"product": old["product"]}
-                tickets |= {ticket["id"]: ticket for ticket in causes}
-    revised = replace(Statement.of_lines(period, site.units, list(lines.values())), uncounted=fresh.uncounted)
+    rewritten, fresh = _rewritten(store, closed), None
+    if marks := {pool: mark for pool, mark in rewritten.items() if pool not in regrouped}:
+        fresh = Statement.of(reconcile(store, period, only=marks), site)
+        if fresh.pending or _rewritten(store, closed) != rewritten:
+            return
+    anew = {line["asset"]: line for line in fresh.lines if not line["is_pruned"]} if fresh else {}
+    for pool in [*marks, *sorted(regrouped & set(closed.basis))]:
+        old, mark = lines[pool], marks.get(pool, latest)
+        if causes := tickets_changed(store, old, period, Mark(**closed.basis[pool]), mark):
+            marks[pool] = mark
+        if has_changed(old, new := anew.get(pool) or _kept(old, causes, period)):
+            # The month keeps the prices at which it was closed.
+            lines[pool] = priced(new, old["price_per_m3"], old["currency"]) | {"product": old["product"]}
+            tickets |= {ticket["id"]: ticket for ticket in causes}
+    if not marks:
+        return
+    revised = replace(
+        Statement.of_lines(period, site.units, list(lines.values())), uncounted=(fresh or last).uncounted
+    )
     revised = replace(revised, changes=figures_changed(last, revised), tickets=list(tickets.values()))
     basis = closed.basis | {pool: asdict(mark) for pool, mark in marks.items()}
     with store.transaction() as connection:
@@ -85,7 +104,7 @@ def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
 
 
 def _kept(line: Line, tickets: list[Plain], period: Period) -> Line:
-    """Once readings are removed, the figures stay as they were, and lack the tickets that have changed."""
+    """Without its readings or its ledger, a line keeps its figures, and lacks the tickets that changed."""
     versions = ((ticket["id"], ticket[at]) for ticket in tickets for at in ("before", "after"))
     late = {key for key, version in versions if version and version["end"] > period.start}
     if not (late := late - set(line["tickets_left_out"])):

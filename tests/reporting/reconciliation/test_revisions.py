@@ -185,3 +185,24 @@ def test_the_console_shows_what_changed_and_keeps_the_earlier_revision(yard):
     assert "893.574" not in first
     assert "What changed since revision 1" in second
     assert "893.574 m³ from MT Tern to A" in second
+
+
+@pytest.mark.parametrize(
+    ("change", "left_out"),
+    [
+        (TICKETS["A6"]._replace(quantity=0), {"A": "", "B": "A6", "C": ""}),
+        (TICKETS["A4"]._replace(quantity=251), {"A": "A4", "B": "A4", "C": ""}),
+        (TICKETS["A6"]._replace(ticket="N", origin="R"), {"A": "N", "B": "N", "C": ""}),
+    ],
+)
+def test_after_tanks_are_regrouped_a_change_of_ticket_is_named_on_the_closed_lines(yard, change, left_out):
+    yard.configure(groups={"R": ["A", "B"]})
+    yard.run_until("05-04 00:00")
+    assert revisions(yard) == [("2025-04", 1)]
+    yard.unposted.append(change._replace(posted=at("05-04 09:00")))
+    for day in ("05-05 00:00", "05-06 00:00"):
+        yard.run_until(day)
+    assert revisions(yard) == [("2025-04", 1), ("2025-04", 2)]
+    second = yard.filed("books-2025-04-r2")
+    assert {tank: line["tickets_left_out"] for tank, line in second.items()} == left_out
+    assert second["B"]["verdict"] == "inconclusive"
