@@ -1,6 +1,7 @@
 """What the ledger of one tank or group says of a period, and how far that can be trusted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,6 +21,7 @@ _SURE = 1.65
 _METER_DOUBT = 0.0035
 # The surface needs this long to come to rest after a transfer.
 _SETTLING = 30 * MINUTE
+_UNTICKETED = "in movements without a ticket"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Account:
     judged_time: float
     regimes: tuple[Regime, ...]
     to_confirm: tuple[UnconfirmedMovement, ...]
+    # Tested like a regime, but it says nothing of a leak.
+    unticketed: Regime | None = None
 
     @property
     def detectable(self) -> float:
@@ -78,25 +82,34 @@ class Account:
         return min((regime.detectable for regime in self.regimes), default=math.nan)
 
     @classmethod
-    def of(cls, times: Ints, ledger: Records, start: int) -> Self:
-        """From at least two rows: the opening one, which may lie before `start`, to the closing one."""
+    def of(cls, times: Ints, ledger: Records, start: int, unticketed: Sequence[tuple[int, int]] = ()) -> Self:
+        """From at least two rows: the opening one, which may lie before `start`, to the closing one.
+
+        `unticketed` has the times of the movements without a ticket, which the ledger shows as rest.
+        """
         step = {name: np.diff(ledger[name]) for name in TOTALS}
         unexplained, flow = (
             step["book_error_m3"] - step["expected_error_m3"],
             step["received_m3"] + step["shipped_m3"],
         )
         judged, lengths = step["judged_hours"] * HOUR, np.diff(times)
-        moving = _unsettled(times, (flow > 0) | (judged == 0))
+        apart = np.zeros(len(lengths), bool)
+        for first, last in unticketed:
+            apart |= (times[1:] > first) & (times[:-1] < last)
+        moving = _unsettled(times, (flow > 0) | (judged == 0) | apart)
         noise = np.maximum(ledger["book_noise_m3"][1:], ledger["book_noise_m3"][:-1])
 
-        regimes = []
-        for name, own in (("at rest", ~moving), ("during transfers", moving & (judged > 0))):
+        regimes = {}
+        transfers = moving & ~apart & (judged > 0)
+        for name, own in (("at rest", ~moving), ("during transfers", transfers), (_UNTICKETED, apart)):
             if days := float(judged[own].sum()) / DAY:
                 variance = _ends_variance(own, noise) + (_METER_DOUBT * flow[own].sum()) ** 2
                 variance += _wander_variance(ledger["detectable_m3_per_day"][1:][own], days)
                 parts = step["expected_error_m3"], step["evaporation_m3"], unexplained
                 expected, evaporation, rest = (float(part[own].sum()) for part in parts)
-                regimes.append(Regime(name, days, expected, evaporation, rest, math.sqrt(variance)))
+                if variance > 0:
+                    regimes[name] = Regime(name, days, expected, evaporation, rest, math.sqrt(variance))
+        without_ticket = regimes.pop(_UNTICKETED, None)
         return cls(
             int(times[0]),
             int(times[-1]),
@@ -114,8 +127,9 @@ class Account:
             float(ledger["density"][-1]),
             float(ledger["stock_m3"].max()),
             float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
-            tuple(regime for regime in regimes if regime.deviation > 0),
+            tuple(regimes.values()),
             tuple(unconfirmed_in(times, ledger)),
+            without_ticket,
         )
 
 

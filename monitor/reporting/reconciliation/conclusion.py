@@ -44,7 +44,8 @@ def conclude(
         return "fail", alerted
 
     losses = sorted((incident for incident in incidents if incident.lost_m3), key=severity)
-    worst = max(account.regimes, key=lambda regime: regime.size, default=None)
+    tested = filter(None, (*account.regimes, account.unticketed))
+    worst = max(tested, key=lambda regime: regime.size, default=None)
     size = worst.size if worst else 0.0
     # A loss of nothing is a jump of the gauge that came back.
     doubted_gauge = any(incident.kind == "sensor_fault" or incident.lost_m3 == 0 for incident in incidents)
@@ -139,7 +140,16 @@ def _alerted(incidents: Sequence[Incident], after: int, until: int, units: UnitS
     raised = [incident for incident in incidents if incident.lost_m3 and after < incident.raised <= until]
     if not (loss := min(raised, key=severity, default=None)):
         return None
-    return f"{KIND_NAMES[loss.kind]} alert: {how_much(loss.lost_m3, loss.lost_t, units)} in all."
+    # A regrouped tank's pool finds again what the tank had found alone.
+    distinct = {(one.asset, one.kind, one.onset): one for one in sorted(raised, key=severity, reverse=True)}
+    amounts = []
+    # A gain does not make up for a loss.
+    for sign in (1, -1):
+        if own := [one for one in distinct.values() if sign * (one.lost_m3 or 0) > 0]:
+            mass = sum(one.lost_t or 0 for one in own) if all(one.lost_t for one in own) else None
+            amounts.append(how_much(sum(one.lost_m3 or 0 for one in own), mass, units))
+    more = f" and {len(distinct) - 1} more" if len(distinct) > 1 else ""
+    return f"{KIND_NAMES[loss.kind]} alert{more}: {' and '.join(amounts)} in all."
 
 
 def why_unjudged(lapse: Lapse) -> str:

@@ -132,7 +132,8 @@ def _settled(
         any(one.is_pruned for one in histories),
     )
     disputed = disputed_movements(store, pool, period, standing.horizon)
-    tank = _concluded(store, pool, tanks, history, period, under_way)
+    unticketed = [(one.start, one.end) for one in disputed if one.state == "undocumented"]
+    tank = _concluded(store, pool, tanks, history, period, under_way, unticketed)
     conclusion, reason = awaiting_tickets(
         tank.conclusion, tank.reason, standing, under_way, period, store.site
     )
@@ -152,12 +153,13 @@ def _concluded(
     history: History,
     period: Period,
     under_way: list[Incident],
+    unticketed: Sequence[tuple[int, int]] = (),
 ) -> TankReport:
     site, lapse, is_pruned = store.site, history.lapse, history.is_pruned
     if len(history.times) < 2:
         reason = _PRUNED if is_pruned else why_unjudged(lapse) if lapse else _TOO_FEW
         return TankReport(name, "inconclusive", reason, None, history.domain, is_pruned, lapse)
-    account = Account.of(history.times, history.ledger, period.start)
+    account = Account.of(history.times, history.ledger, period.start, unticketed)
     every = max(site.spacing_of(tank.source) for tank in tanks)
     conclusion, reason = conclude(account, under_way, period, every, site)
     if conclusion != "fail" and (is_pruned or period.end > now()):

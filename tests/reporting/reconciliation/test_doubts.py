@@ -87,3 +87,20 @@ def test_a_transfer_within_a_group_needs_its_ticket(tmp_path):
     yard.run_until("05-03 00:00")
     assert "out at A from 2025-04-14 08:00 with no ticket" in yard.tankwatch(*CLOSE)
     assert column(yard, "verdict")["R"] != "pass"
+
+
+def test_movements_without_tickets_are_neither_rest_nor_a_leak(tmp_path):
+    yard = Yard(tmp_path, [])
+    yard.run_until("05-03 00:00")
+    yard.tankwatch(*CLOSE)
+    assert set(column(yard, "verdict").values()) == {"fail"}
+    assert "at rest" not in "".join(column(yard, "reason").values())
+    rates = {tank: float(rate) for tank, rate in column(yard, "leak_rate_m3_per_day").items()}
+    assert rates == pytest.approx({"A": 0.01, "B": 0, "C": 0.04}, abs=0.02)
+
+
+def test_the_alerts_of_an_account_add_up_and_a_gain_offsets_no_loss(tmp_path):
+    papers = [one for one in TICKETS.values() if one.ticket not in ("A1", "A6", "A8")]
+    yard = Yard(tmp_path, papers, groups={"R": ["A", "B"]})
+    yard.run_until("05-03 00:00")
+    assert "alert and 2 more: 404 m³ (339 t) lost and 812 m³ (682 t) gained in all." in yard.tankwatch(*CLOSE)
