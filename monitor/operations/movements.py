@@ -18,8 +18,8 @@ from monitor.operations.errors import NotFound
 from monitor.operations.views import IncidentView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
+from monitor.store.movements import movements_around
 from monitor.store.settlement import ledgers, tickets
-from monitor.store.settlement.movements import movements_around
 from monitor.store.store import Store
 
 # A period that nobody chose is a month, or less where that would take more than a second or two to read.

@@ -12,8 +12,8 @@ from monitor.records import Records
 from monitor.reporting.reconciliation.history import stock_at
 from monitor.reporting.reconciliation.periods import Period
 from monitor.store.assets import AssetRecord
+from monitor.store.movements import movements_around
 from monitor.store.settlement import ledgers
-from monitor.store.settlement.movements import movements_around
 from monitor.store.store import Store
 
 # In tolerances. Of 19,000 sound movements on the simulated depot, the worst was out by 1.63.

@@ -17,7 +17,7 @@ from monitor.inventory.matching.gauged import Gauged, worth_keeping
 from monitor.inventory.matching.movements import Movement, movements_of
 from monitor.records import Records
 from monitor.reporting.results.folder import REJECTED
-from monitor.store.settlement.movements import wanting_tickets
+from monitor.store.movements import wanting_tickets
 
 _MOST_REASONS = 10
 
