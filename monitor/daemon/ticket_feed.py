@@ -94,7 +94,7 @@ class TicketFeed(Link):
 
     def _take_all(self, everything: Iterable[TicketRows], claim: Claim) -> Claim:
         """A listing that does not fit the config holds up no other, and the position stays before it."""
-        misfits = []
+        misfits: list[UserError] = []
         for rows in everything:
             try:
                 claim = self._take(replace(rows, position=claim.position) if misfits else rows, claim)

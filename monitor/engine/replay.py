@@ -88,10 +88,13 @@ class Replay:
         """Where a loss could have raised no alert, and why."""
         statuses = {asset: self.fleet.status(asset) for asset in self.fleet}
         unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
+        since = " after movements.since" if self._site.movements and self._site.movements.since else ""
         remarks = {
             "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
             **self._unjudged(),
-            "too few readings of each tank to judge it against its tickets": self._settlements.never_judged(),
+            f"too few readings of each tank{since} to judge it against its tickets": (
+                self._settlements.never_judged()
+            ),
             "posted too late to be judged; raise movements.window": list(self._settlements.left_out),
             "falls booked as shipped without evidence; check them against the paperwork": [
                 f"{asset} ({counted(len(found), 'fall')}, {self._volume_of(found)})"

@@ -41,7 +41,7 @@ def at(day):
 
 @cache
 def story(seed=0):
-    """Much of its paper is late or mistyped. What seems a theft from T204 at rest gets a ticket in the end."""
+    """Much of its paper is late or mistyped. A seeming theft from T204 at rest gets a ticket in the end."""
     depot = simulate_depot(
         LAYOUT[:4], DAYS, faults=FAULTS, seed=seed, paperwork=Paperwork(late=4, mistyped=4)
     )

@@ -16,9 +16,11 @@ from monitor.config.loader import load_site
 from monitor.feedback.training_set import training_set_of
 from monitor.inventory.ledger import Unjudged
 from monitor.store import models, schema
+from monitor.store.books import revisions
 from monitor.store.feedback import assessments, bags
 from monitor.store.format import FORMAT, stored_format
 from monitor.store.operators import audit, handling
+from monitor.store.settlement import ledgers, tickets
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
 from tests.daemon.plant import ROWS, insert, queued, sql_source
@@ -58,6 +60,19 @@ def test_lapses_and_lessons(store):
     with store.reading() as connection:
         learned = models.lesson_of(connection, "T101").learned
     assert (learned.table[0].high_m3, learned.meters["received"].value) == (113.1, -0.001)
+
+
+@pytest.mark.parametrize("config", [6], indirect=True)
+def test_tickets_settled_books_and_closed_months(store):
+    with store.reading() as connection:
+        (version,) = tickets.versions_of(connection, "M1")
+        _, ledger = ledgers.between(connection, "A", 0, LATEST)
+        (revision,) = revisions.listed(connection)
+        statement = revisions.statement(connection, revision)
+    assert (version.ticket.origin, version.ticket.volume_m3, version.source) == ("A", 210.4, "tickets")
+    assert ledger["shipped_m3"] == pytest.approx([385.45])
+    assert (revision.month, revision.number, revision.who) == ("2025-03", 1, "accounts")
+    assert [line["asset"] for line in statement["lines"]] == ["A", "B", "C"]
 
 
 def test_readings_and_scores(store):

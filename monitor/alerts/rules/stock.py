@@ -9,7 +9,7 @@ from monitor.alerts.analysis import Analysis, Warmup
 from monitor.alerts.incident import Evidence, Incident, Kind
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.stock_wording import CAPACITY_TABLE, StockWording, kind_of
+from monitor.alerts.rules.stock_wording import CAPACITY_TABLE, StockWording, kind_of
 from monitor.alerts.subject import Subject
 from monitor.config.inventory_rules import GAUGES, LINES
 from monitor.config.site import BALANCE

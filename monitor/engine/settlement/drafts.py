@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from monitor.alerts.incident import Evidence, Incident
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.stock_wording import CAPACITY_TABLE, StockWording, kind_of
+from monitor.alerts.rules.stock_wording import CAPACITY_TABLE, StockWording, kind_of
 from monitor.clock import in_words
 from monitor.config.site import BALANCE
 from monitor.engine.settlement.pool import Pool

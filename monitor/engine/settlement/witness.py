@@ -9,7 +9,7 @@ from connectors.words import printable, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import LASTING
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
-from monitor.alerts.stock_wording import CAPACITY_TABLE
+from monitor.alerts.rules.stock_wording import CAPACITY_TABLE
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, HOUR
 from monitor.engine.settlement.drafts import LAPSE, Draft

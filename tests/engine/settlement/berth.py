@@ -64,7 +64,7 @@ class Berth:
                 first, last = np.searchsorted(TIMES, [day(one) for one in self.stuck[tank]])
                 level[first:last] = level[first]
             first, last = self.unread.get(tank, (0, 0))
-            read = (TIMES <= day(until)) & ~((TIMES > day(first)) & (TIMES < day(last)))
+            read = (day(until) >= TIMES) & ~((day(first) < TIMES) & (day(last) > TIMES))
             columns = {"level": level, "inlet": self.valves[tank][:, 0], "outlet": self.valves[tank][:, 1]}
             numbers = np.column_stack([columns[name] for name in Site(**self.config).field_names])
             parts.append(Readings(TIMES[read], np.full(read.sum(), tank, object), numbers[read], None))
