@@ -101,14 +101,16 @@ def test_a_new_tank_in_a_group_leaves_its_books_whole_and_its_watch_unbroken(pla
     times, before = books()
     plant.go_on_until(DAYS)
     # A twin of T204, with tickets of its own.
-    for statement in [
-        "\n        CREATE TABLE twin AS SELECT * FROM readings WHERE tank = 'T204' AND time > '2025-05-01T02'",
-        "\n        UPDATE twin SET tank = 'T200'",
-        "\n        INSERT INTO readings SELECT * FROM twin",
-        '\n        CREATE TABLE papers AS SELECT * FROM tickets WHERE \'T204\' IN ("from", "to")',
-        "\n        UPDATE papers SET ticket = 'twin ' || ticket,\n            \"from\" = replace(\"from\", 'T204', 'T200'), \"to\" = replace(\"to\", 'T204', 'T200')",
-        "\n        INSERT INTO tickets SELECT * FROM papers WHERE start > '2025-05-01T04'\n    ",
-    ]:
+    twinning = """
+        CREATE TABLE twin AS SELECT * FROM readings WHERE tank = 'T204' AND time > '2025-05-01T02';
+        UPDATE twin SET tank = 'T200';
+        INSERT INTO readings SELECT * FROM twin;
+        CREATE TABLE papers AS SELECT * FROM tickets WHERE 'T204' IN ("from", "to");
+        UPDATE papers SET ticket = 'twin ' || ticket,
+            "from" = replace("from", 'T204', 'T200'), "to" = replace("to", 'T204', 'T200');
+        INSERT INTO tickets SELECT * FROM papers WHERE start > '2025-05-01T04'
+    """
+    for statement in twinning.split(";"):
         plant.execute(statement)
     (plant.folder / "tables/T200.csv").write_bytes((plant.folder / "tables/T204.csv").read_bytes())
     assets = plant.settings["assets"]
