@@ -24,8 +24,8 @@ def _undoes(tank: Tank, number: int) -> bool:
     offset, its_offset = mean[OFFSET + SUSPECT], mean[OFFSET + number]
     if not fault.active or offset * its_offset >= 0:
         return False
-    # Too much received does not make up for too much shipped, unless a table's error could be both.
-    crosses = fault.line != NO_LINE and suspect.line not in (NO_LINE, fault.line)
+    # Tickets are often wrong, so one on each line is likelier than a gauge that errs and returns.
+    crosses = tank.settles and fault.line != NO_LINE and suspect.line not in (NO_LINE, fault.line)
     if crosses and abs(offset) > MOST_TABLE_ERROR * tank.lines[suspect.line].moved:
         return False
     days = (tank.step.time - suspect.onset + tank.every) / DAY

@@ -99,7 +99,11 @@ def close_on_page(request: Request, store: TheStore, month: str, who: Text = "",
     return RedirectResponse(link("/report", period="monthly", day=day, revision=revision.number), 303)
 
 
-@api_router.get("/report", response_class=CsvResponse, responses={200: {"content": {_XLSX: {}}}})
+@api_router.get(
+    "/report",
+    response_class=CsvResponse,
+    responses={200: {"content": {_XLSX: {"schema": {"type": "string", "format": "binary"}}}}},
+)
 def reconciliation_report(
     store: TheStore,
     period: PeriodKind,

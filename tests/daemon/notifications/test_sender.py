@@ -92,7 +92,7 @@ def test_the_webhooks_body_is_as_documented(tmp_path, web):
     Plant(tmp_path, hook(web)).tell(raised(LEAK))
     event = {"state": "raised", "id": LEAK.id, "asset": "T1", "kind": "slow_loss", "priority": "high"}
     event |= {"onset": "2025-06-30T12:00:00Z", "raised": "2025-07-01T12:00:00Z", "cleared": None}
-    event |= {"lost_m3": 12.5, "lost_t": 11.0, "message": "It leaks.", "unshelved": None}
+    event |= {"lost_m3": 12.5, "lost_t": 11.0, "message": "It leaks.", "unshelved": None, "withdrawn": False}
     assert web.requests[0].json == {
         "version": 1,
         "title": "HIGH: slow loss on T1 (12.5 m³ lost)",
