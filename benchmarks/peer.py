@@ -19,6 +19,7 @@ from monitor.alerts.incident import Incident
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats
 from monitor.config.loader import load_site
+from monitor.engine.warmup import warmup_length
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
@@ -32,8 +33,8 @@ def _lof(values: Floats, warmup: int, neighbours: int) -> Floats:
     return -np.concatenate([model.negative_outlier_factor_, model.score_samples(values[warmup:])])
 
 
-def published(values: Floats, layout: Layout) -> tuple[Floats, float]:
-    warmup, fields = layout.model.warmup, sum(len(instance.columns) for instance in layout.instances)
+def published(values: Floats, layout: Layout, warmup: int) -> tuple[Floats, float]:
+    fields = sum(len(instance.columns) for instance in layout.instances)
     scaled, k = MinMaxScaler().fit(values[:warmup]).transform(values), math.isqrt(warmup)
     score = np.sum(
         [len(i.columns) / fields * _lof(scaled[:, i.columns], warmup, k) for i in layout.instances], axis=0
@@ -41,14 +42,12 @@ def published(values: Floats, layout: Layout) -> tuple[Floats, float]:
     return score, np.sort(score[:warmup])[-k]
 
 
-def lof(values: Floats, layout: Layout) -> tuple[Floats, float]:
-    warmup = layout.model.warmup
+def lof(values: Floats, layout: Layout, warmup: int) -> tuple[Floats, float]:
     score = _lof(StandardScaler().fit(values[:warmup]).transform(values), warmup, 20)
     return score, np.quantile(score[:warmup], HEALTHY_SHARE)
 
 
-def forest(values: Floats, layout: Layout) -> tuple[Floats, float]:
-    warmup = layout.model.warmup
+def forest(values: Floats, layout: Layout, warmup: int) -> tuple[Floats, float]:
     score = -IsolationForest(random_state=0).fit(values[:warmup]).score_samples(values)
     return score, np.quantile(score[:warmup], HEALTHY_SHARE)
 
@@ -71,10 +70,11 @@ def main() -> None:
     scores, runs = np.full(len(readings), np.nan), []
     for asset, rows in rows_by_asset(readings.assets):
         values = pl.DataFrame(readings.numbers[rows, : len(site.bag_fields)], orient="row", nan_to_null=True)
+        warmup = warmup_length(layout.model.warmup, readings.times[rows])
         score, edge = peers[arguments.peer](
-            values.fill_null(strategy="forward").fill_null(0).to_numpy(), layout
+            values.fill_null(strategy="forward").fill_null(0).to_numpy(), layout, warmup
         )
-        scores[rows[layout.model.warmup :]] = score[layout.model.warmup :] / edge
+        scores[rows[warmup:]] = score[warmup:] / edge
         for first, stop in np.flatnonzero(np.diff(np.r_[0, scores[rows] > 1, 0])).reshape(-1, 2):
             onset, cleared = readings.times[rows[[first, stop - 1]]].tolist()
             peak = rows[first + scores[rows[first:stop]].argmax()]

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.incident import Incident
-from monitor.clock import DAY, iso
+from monitor.clock import DAY, iso, span
 from monitor.engine.replay import Replay
 from monitor.simulator.faults import FaultKind, PlannedFault, Planted
 from monitor.simulator.realistic.depot.layout import LAYOUT, Service
@@ -104,7 +104,7 @@ class Tally:
 
     def add(self, seed: int, depot: Depot, incidents: Sequence[Incident]) -> None:
         site = depot.site()
-        warmup = site.model.warmup * site.readings.every
+        warmup = timedelta(microseconds=site.model.warmup_at(span(site.readings.every)))
         self.tank_years += (len(depot.table) * site.readings.every - len(LAYOUT) * warmup) / timedelta(365)
         unexplained = {incident.id: incident for incident in incidents}
         for fault in depot.planted:

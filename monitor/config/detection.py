@@ -1,15 +1,21 @@
 """The sections that shape detection: `instances`, `inventory`, `model` and `assets`."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
 
 from connectors.settings import Duration, Name, Settings
+from monitor.clock import span
 from monitor.config.fields import FieldSettings
 from monitor.config.inventory_rules import ROLES, replaced_by
 from monitor.config.tank import LONGEST, Length, RoofSettings, ShapeSettings, TableSettings, Temperature
 from monitor.config.units import read_quantity, to_metric
+
+# In readings, also for a warm-up that is given as a duration. It is held in memory until it ends.
+SHORTEST_WARMUP, LONGEST_WARMUP = 10, 1_000_000
+USUAL_WARMUP = 168
 
 # A field's name, or a number that stands for a constant.
 Role = Annotated[Name | None, Field(json_schema_extra={"anyOf": [{"type": "string"}, {"type": "number"}]})]
@@ -117,12 +123,30 @@ class InventorySettings(Settings):
 class ModelSettings(Settings):
     """How the detector learns."""
 
-    warmup: int = Field(168, ge=10, le=1_000_000)
-    """Readings of an asset before scoring starts."""
+    warmup: Annotated[int, Field(ge=SHORTEST_WARMUP, le=LONGEST_WARMUP)] | Duration = USUAL_WARMUP
+    """Readings of an asset before scoring starts, or a time from its first reading, such as `14d`.
+    Either way it takes at least 10 readings, and at most a million."""
     sensitivity: float = Field(1, ge=0.25, le=4)
     """2 alerts on about half the evidence, and more often falsely; 0.5 waits for twice as much."""
     adopt_after: Duration = timedelta(days=14)
     """How long an abrupt shift must last to become the new normal by itself. A loss never does."""
+
+    def warmup_at(self, every: int) -> int:
+        """How long the warm-up lasts for readings at that spacing, both in microseconds."""
+        if isinstance(self.warmup, int):
+            return self.warmup * every
+        return max(span(self.warmup), SHORTEST_WARMUP * every)
+
+    @field_validator("warmup", mode="wrap")
+    @classmethod
+    def _count_or_duration(cls, warmup: object, either: ValidatorFunctionWrapHandler) -> object:
+        """One remedy, where the union would give one for each of its types."""
+        with suppress(ValueError):
+            return either(warmup)
+        raise ValueError(
+            f"write a whole number of readings from {SHORTEST_WARMUP} to {LONGEST_WARMUP:,},"
+            " or a length of time with its unit, such as 36h or 14d"
+        )
 
 
 class AssetSettings(Settings):

@@ -63,7 +63,9 @@ def reports(pipeline: Pipeline) -> None:
 def prune(pipeline: Pipeline) -> None:
     store, settings, removed = pipeline.store, pipeline.store.site.daemon, 0
     for asset in store.assets():
-        while count := retention.prune_readings(store.database, asset, span(settings.keep_readings)):
+        warmup = store.site.model_of(asset.name).warmup
+        lasting = 0 if isinstance(warmup, int) else span(warmup)
+        while count := retention.prune_readings(store.database, asset, span(settings.keep_readings), lasting):
             removed += count
             if pipeline.stopping.is_set():
                 raise Stopping

@@ -85,7 +85,7 @@ class Models:
             loaded = self._loaded[asset]
             if (asset in doubted or loaded.last_day != spotless) and self._store.site.inventory_of(asset):
                 status, times = self._fleet.status(asset), readings.times[rows]
-                reasons = reasons_of(ledger[rows], status.warmup - (status.readings - len(rows)))
+                reasons = reasons_of(ledger[rows], status.warmup_among(len(rows)))
                 since = loaded.record.last_time if loaded.record else int(times[0])
                 loaded.last_day = loaded.last_day.after(since, times, reasons)
 

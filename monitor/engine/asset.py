@@ -16,6 +16,7 @@ from monitor.arrays import Floats, Ints
 from monitor.config.site import Site
 from monitor.engine.detector import Detector
 from monitor.engine.outcome import Outcome, Scores, Status
+from monitor.engine.warmup import expected_length, readings_within
 from monitor.ingest.readings import Readings
 from monitor.inventory.learned import Learned
 
@@ -27,6 +28,8 @@ class AssetMonitor:
         self.name, self.layout, self._site = name, layout, site
         self._seen, self._last_time = 0, _NEVER
         self._warmup: list[Readings] = []
+        # The readings that the warm-up took, once it is over.
+        self._warmed = 0
         self._detector: Detector | None = None
         self._tracker, self._handover = Tracker(), Handover()
 
@@ -35,9 +38,7 @@ class AssetMonitor:
         outcome = Outcome(scores)
         rows = self._without_late(readings.times[rows], rows)
         if self._detector is None and len(rows):
-            needed = self.layout.model.warmup - self._seen
-            self._warm_up(readings[rows[:needed]], outcome)
-            rows = rows[needed:]
+            rows = self._warm_up(readings, rows, outcome)
         if self._detector is not None and len(rows):
             words = None if readings.words is None else readings.words[rows]
             values = self._encode(self._detector.subject.encoding, readings.numbers[rows], words, outcome)
@@ -54,12 +55,25 @@ class AssetMonitor:
         self._last_time = int(latest[-1])
         return rows[times > latest[:-1]]
 
-    def _warm_up(self, readings: Readings, outcome: Outcome) -> None:
-        self._warmup.append(readings)
-        self._seen += len(readings)
-        if self._seen < self.layout.model.warmup:
-            return
-        warmup, self._warmup = Readings.join(self._warmup), []
+    def _warm_up(self, readings: Readings, rows: Ints, outcome: Outcome) -> Ints:
+        """Keep the rows that belong to the warm-up, and give back those that follow it."""
+        warmup, offered = self.layout.model.warmup, self._seen + len(rows)
+        if isinstance(warmup, int):
+            length, is_over = warmup, offered >= warmup
+        else:
+            times = readings.times[rows]
+            first = self._warmup[0].times[0] if self._warmup else times[0]
+            length = readings_within(warmup, int(first), self._seen, times)
+            is_over = offered > length
+        own, rest = np.split(rows, [length - self._seen])
+        self._warmup.append(readings[own])
+        self._seen += len(own)
+        if is_over:
+            self._fit(outcome)
+        return rest
+
+    def _fit(self, outcome: Outcome) -> None:
+        warmup, self._warmup, self._warmed = Readings.join(self._warmup), [], self._seen
         encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
         values = self._encode(encoding, warmup.numbers, warmup.words, outcome)
         self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values)
@@ -90,7 +104,14 @@ class AssetMonitor:
         return (*self._tracker.open.values(), *self._handover.awaited)
 
     def status(self) -> Status:
-        return Status(self._seen, self.layout.model.warmup, self._last_time, self._open())
+        return Status(self._seen, self._warmup_length(), self._last_time, self._open())
+
+    def _warmup_length(self) -> int:
+        warmup = self.layout.model.warmup
+        if isinstance(warmup, int):
+            return warmup
+        elapsed = self._last_time - int(self._warmup[0].times[0]) if self._warmup else 0
+        return self._warmed or expected_length(warmup, self._seen, elapsed, self._site.readings.every)
 
     def learned(self) -> Learned | None:
         balance = self._detector and self._detector.balance
@@ -109,6 +130,8 @@ class AssetMonitor:
             encoding = self._detector.subject.encoding
             state |= {"categorical": encoding.categorical, "words": list(encoding.words.items())}
             state["detector"] = self._detector.state()
+            if not isinstance(self.layout.model.warmup, int):
+                state["warmed"] = self._warmed
         elif self._warmup:
             warmup = Readings.join(self._warmup)
             words = None if warmup.words is None else warmup.words.tolist()
@@ -117,6 +140,7 @@ class AssetMonitor:
 
     def restore(self, state: dict[str, Any]) -> None:
         self._seen, self._last_time = state["seen"], state["last_time"]
+        self._warmed = state.get("warmed", 0)
         self._tracker = Tracker.restore(state["incidents"])
         self._handover = Handover.restore(state.get("handover"))
         if "detector" in state:

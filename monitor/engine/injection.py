@@ -19,6 +19,7 @@ from monitor.config.units import to_metric
 from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import Outcome
 from monitor.engine.unconfirmed import UnconfirmedMovement
+from monitor.engine.warmup import warmup_length
 from monitor.ingest.readings import Readings
 from monitor.inventory.stock import Gauging
 
@@ -95,7 +96,9 @@ class Injection:
         readings = _one_tank(history, site, asset)
         asset, times, volume = str(readings.assets[0]), readings.times, site.units.volume
         tank, outcome = GaugedHistory(site, readings), Fleet(site).process(readings)
-        judged = (tank.stock > 0) & (np.arange(len(times)) >= site.model_of(asset).warmup)
+        judged = (tank.stock > 0) & (
+            np.arange(len(times)) >= warmup_length(site.model_of(asset).warmup, times)
+        )
         if judged.sum() < 2 * _IDLE_READINGS:
             raise UserError(f"{asset} has too few readings with a known stock after its warm-up for a test")
         first, last = times[judged][[0, -1]]

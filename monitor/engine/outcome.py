@@ -76,9 +76,13 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Status:
-    """Where an asset stands. Scoring starts after `warmup` readings."""
+    """Where an asset stands. Scoring starts after `warmup` readings: an estimate while a duration runs."""
 
     readings: int
     warmup: int
     last_time: int
     open: tuple[Incident, ...]
+
+    def warmup_among(self, latest: int) -> int:
+        """How many of that many latest readings belong to the warm-up."""
+        return min(max(self.warmup - (self.readings - latest), 0), latest)

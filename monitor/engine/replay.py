@@ -67,8 +67,9 @@ class Replay:
         self._timeline.add(readings.times, assets)
         for asset, rows in assets:
             if self._site.inventory_of(asset):
-                tank = self._tanks.setdefault(asset, TankHistory(self._site.model_of(asset).warmup))
-                tank.add(readings.times[rows], outcome.scores.ledger[rows])
+                tank = self._tanks.setdefault(asset, TankHistory())
+                warmup = self.fleet.status(asset).warmup_among(len(rows))
+                tank.add(readings.times[rows], outcome.scores.ledger[rows], warmup)
             elif self._site.inventory_fields and lacks_inventory(self._site, asset, readings.numbers[rows]):
                 self._without_inventory[asset] = None
 

@@ -8,19 +8,18 @@ from monitor.records import Records
 
 
 class TankHistory:
-    def __init__(self, warmup: int) -> None:
+    def __init__(self) -> None:
         self.unconfirmed = UnconfirmedMovements()
         self.learned: Learned | None = None
-        self._warmup_left = warmup
         # From the end of the warm-up to the latest reading.
         self._first = self._last = 0
         self._lost: dict[tuple[int, int], int] = {}
 
-    def add(self, times: Ints, ledger: Records) -> None:
-        if warmup := times[: self._warmup_left].tolist():
-            self._first = self._last = warmup[-1]
-            self._warmup_left -= len(warmup)
-        times, ledger = times[len(warmup) :], ledger[len(warmup) :]
+    def add(self, times: Ints, ledger: Records, warmup: int) -> None:
+        """The first `warmup` of these readings belong to the warm-up."""
+        if warmup:
+            self._first = self._last = int(times[warmup - 1])
+        times, ledger = times[warmup:], ledger[warmup:]
         if len(times):
             for hour, reason, length in hours_lost(self._last, times, reasons_of(ledger, 0)):
                 self._lost[hour, reason] = self._lost.get((hour, reason), 0) + length

@@ -132,7 +132,7 @@ class AssetView(View):
     name: str
     readings: int
     warmup: int
-    """Scoring starts when `readings` passes it."""
+    """Scoring starts when `readings` passes it. An estimate while a warm-up given as a duration runs."""
     last_time: Time
     overdue: bool
     """Several readings in a row have not come."""

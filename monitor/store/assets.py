@@ -30,7 +30,7 @@ class AssetRecord:
     source: str
     partition: str
     revision: int
-    # Seen by its model. Scoring starts after `warmup` of them.
+    # Seen by its model. Scoring starts after `warmup` of them: an estimate while a duration runs.
     readings: int
     warmup: int
     last_time: int

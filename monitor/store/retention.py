@@ -12,10 +12,13 @@ MAX_REJECTED = 100_000
 _READINGS_AT_ONCE = 20_000
 
 
-def prune_readings(database: Database, asset: AssetRecord, keep: int) -> int:
-    """Remove some of the readings more than `keep` before the asset's latest; 0 when there are no more."""
+def prune_readings(database: Database, asset: AssetRecord, keep: int, warmup: int = 0) -> int:
+    """Remove some of the readings more than `keep` before the asset's latest; 0 when there are no more.
+
+    `warmup` is the length of a warm-up that is given as a duration.
+    """
     with database.reading() as connection:
-        edge = _edge(connection, asset, asset.last_time - keep)
+        edge = _edge(connection, asset, asset.last_time - keep, warmup)
     if edge is None:
         return 0
     readings, refits, assets = schema.readings, schema.refits, schema.assets
@@ -30,7 +33,7 @@ def prune_readings(database: Database, asset: AssetRecord, keep: int) -> int:
         ).rowcount
 
 
-def _edge(connection: Connection, asset: AssetRecord, limit: int) -> int | None:
+def _edge(connection: Connection, asset: AssetRecord, limit: int, warmup: int) -> int | None:
     """What the asset's snapshot lacks is always kept, and so is enough to warm a rebuilt model up."""
     column, models = schema.readings.c, schema.models.c
     times = select(column.time).where(column.asset == asset.name).limit(1)
@@ -38,11 +41,13 @@ def _edge(connection: Connection, asset: AssetRecord, limit: int) -> int | None:
     if connection.scalar(old) is None:
         return None
     snapshot = connection.scalar(select(models.time).where(models.asset == asset.name))
-    warm = connection.scalar(times.where(~column.late).order_by(column.time.desc()).offset(asset.warmup))
-    if snapshot is None or warm is None:
+    newest_first = times.where(~column.late).order_by(column.time.desc())
+    enough = connection.scalar(newest_first.offset(asset.warmup))
+    long_enough = connection.scalar(newest_first.where(column.time <= asset.last_time - warmup))
+    if snapshot is None or enough is None or long_enough is None:
         return None
     step = connection.scalar(old.offset(_READINGS_AT_ONCE))
-    edge: int = min(limit if step is None else step, snapshot, warm)
+    edge: int = min(limit if step is None else step, snapshot, enough, long_enough)
     return edge if connection.scalar(old.where(column.time < edge)) is not None else None
 
 

@@ -69,6 +69,7 @@ def asset(
         "asset.html",
         tile=glance(store.site, assets.one_asset(store, name)),
         tank=tanks.one_tank(store, record) if store.site.inventory_of(name) else None,
+        timed_warmup=not isinstance(store.site.model_of(name).warmup, int),
         plot=plots.plot_until(store, record, end, plots.LENGTHS[length]),
         window={"lengths": lengths, "length": length, "start": end - plots.LENGTHS[length], "end": end},
         incidents=assets.incidents_on(store, name, "cleared", _RECENT),

@@ -144,3 +144,13 @@ def test_a_loss_cannot_be_accepted(url):
         accept(store, leak)
         ingest(store, READINGS[CUT:])
         assert store.incident(leak.id).cleared is None
+
+
+def test_a_warm_up_by_time_gives_the_same_across_restarts_at_its_end(tmp_path, reference):
+    with store_at(f"sqlite:///{tmp_path}/timed.db", model={"warmup": "14d"}) as store:
+        end = row_of_day(14)
+        for part in (slice(end // 2), slice(end // 2, end), slice(end, end + 6), slice(end + 6, None)):
+            feed(store, READINGS[part])
+        assert {asset.warmup for asset in store.assets()} == {168}
+        assert [incident.id for incident in store.incidents()] == [row["id"] for row in reference.alerts]
+        assert rebuilds(store) == []

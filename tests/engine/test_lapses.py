@@ -78,18 +78,18 @@ def test_an_entry_that_states_no_reason_is_judged_only_if_it_is_booked():
 )
 def test_a_history_tells_of_a_lapse_that_took_most_of_a_day(text, lapse):
     times, reasons = history(text)
-    ledger, tank = blank_ledger(len(times)), TankHistory(warmup=2)
+    ledger, tank = blank_ledger(len(times)), TankHistory()
     ledger["unjudged"] = reasons
-    tank.add(times, ledger)
+    tank.add(times, ledger, warmup=2)
     assert tank.lapse == lapse
 
 
 @pytest.mark.parametrize("batch", [1, 3, 9])
 def test_consecutive_falls_are_one_movement_even_across_an_unbooked_reading(batch):
-    times, ledger, tank = np.arange(9), blank_ledger(9), TankHistory(warmup=1)
+    times, ledger, tank = np.arange(9), blank_ledger(9), TankHistory()
     ledger["stock_m3"] = ledger["unconfirmed_m3"] = [np.nan, 7, 7 + 1e-12, 10, np.nan, 12, 12, 12, 13]
     for start in range(0, 9, batch):
-        tank.add(times[start : start + batch], ledger[start : start + batch])
+        tank.add(times[start : start + batch], ledger[start : start + batch], warmup=int(start == 0))
     assert tank.unconfirmed.found == [
         UnconfirmedMovement(2, 5, pytest.approx(5)),
         UnconfirmedMovement(7, 8, 1),

@@ -23,6 +23,16 @@ def test_old_readings_go_but_a_warm_up_and_every_incident_stay(store_url, monkey
         assert store.incidents() == incidents != []
 
 
+def test_enough_stays_for_a_warm_up_by_time_when_readings_have_quickened(store_url):
+    readings = READINGS[READINGS.assets == "T101"]
+    readings = readings[[*range(0, 240, 6), *range(240, 840)]]
+    with store_at(store_url, daemon={"keep_readings": "1h"}, model={"warmup": "14d"}) as store:
+        ingest(store, readings)
+        prune(Pipeline(store))
+        times = store.series("T101").readings.times
+        assert (store.asset("T101").warmup, times[-1] - times[0]) == (28, 14 * DAY)
+
+
 def test_readings_that_no_snapshot_holds_stay(store_url):
     with store_at(store_url, daemon={"keep_readings": "1h"}) as store:
         ingest(store, READINGS[READINGS.assets == "T101"])

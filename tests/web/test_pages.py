@@ -65,6 +65,13 @@ def test_the_overview_shows_warm_up_and_overdue_assets(plant, web):
     assert "1 of 168 readings" in words(web.get("/asset", params={"name": "T9"}))
 
 
+@pytest.mark.parametrize("sections", [{"assets": {"T9": {"model": {"warmup": "3d"}}}}])
+def test_a_warm_up_by_time_is_shown_as_an_estimate(plant, web):
+    add_assets(plant, ["T9"])
+    assert "T9 Warming up, 2%" in words(web.get("/"))
+    assert "1 of about 36 readings" in words(web.get("/asset", params={"name": "T9"}))
+
+
 def test_many_assets_come_in_pages_and_can_be_searched(plant, web, monkeypatch):
     monkeypatch.setattr(pages, "TILES_PER_PAGE", 3)
 

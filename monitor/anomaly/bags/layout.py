@@ -78,5 +78,6 @@ class Layout:
     def fingerprint(self) -> str:
         """Differs when what was learned under one layout is of no use under the other."""
         shape = [(instance.name, instance.kind, instance.columns) for instance in self.instances]
-        parts = [self.fields, shape, self.types, self.role_columns, self.role_constants, self.model.warmup]
+        warmup = self.model.warmup if isinstance(self.model.warmup, int) else str(self.model.warmup)
+        parts = [self.fields, shape, self.types, self.role_columns, self.role_constants, warmup]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

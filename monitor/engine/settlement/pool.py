@@ -46,7 +46,7 @@ class Pool:
         self.due, self.slack, self.window = span(settings.due), span(settings.slack), span(settings.window)
         since = settings.since
         self.since = since and from_datetime(since.replace(tzinfo=since.tzinfo or site.zone))
-        self.every, self.warmup = every, max(slot_end(self.model.warmup * every), _SHORTEST_WARMUP)
+        self.every, self.warmup = every, max(slot_end(self.model.warmup_at(every)), _SHORTEST_WARMUP)
         # A reading is judged `due` late, so what follows it is known. Of that time, a group needs
         # `reach` to find each tank's nearest reading, and `foresight` is the rest.
         known = max(self.due - SLOT, 0)

@@ -10,7 +10,7 @@ from connectors.errors import UserError
 from connectors.formats.names import listed
 from connectors.layout import ReadingsSettings
 from monitor.clock import DAY, span
-from monitor.config.detection import ModelSettings
+from monitor.config.detection import USUAL_WARMUP
 from monitor.config.site import MAX_FIELDS, MAX_INSTANCES, Site
 from monitor.ingest.cleaning import Cleaner
 from monitor.ingest.proposal.behaviour import Profile, moving_together, profiles
@@ -161,11 +161,15 @@ def _instances(fields: list[Profile], roles: set[str]) -> Section:
 
 def _model(excerpt: Excerpt, readings: Readings) -> Section:
     """Two weeks of warm-up, but at most a third of what the file has for an asset."""
-    model, usual = Section(), ModelSettings().warmup
+    model, usual, fortnight = Section(), USUAL_WARMUP, 14 * DAY // span(excerpt.layout.every)
     rows = max(Counter(readings.assets.tolist()).values())
-    wanted = min(max(14 * DAY // span(excerpt.layout.every), usual), _LONGEST_WARMUP)
+    wanted = min(max(fortnight, usual), _LONGEST_WARMUP)
     warmup = min(wanted, max(rows // 3, 10 if excerpt.whole else usual))
-    if warmup != usual:
+    if usual < warmup == fortnight:
+        model.put(
+            "warmup", "14d", "How long to learn from each asset's first readings. They should be healthy."
+        )
+    elif warmup != usual:
         doubt = " Unsure: the file is short; more would be better." * (warmup < usual)
         model.put("warmup", warmup, f"Readings of each asset to learn from. They should be healthy.{doubt}")
     return model

@@ -194,3 +194,9 @@ def test_what_cannot_be_proposed_says_why(tmp_path, content, given, message):
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(UserError, match=message):
         propose(tmp_path / "a.csv", given)
+
+
+def test_two_weeks_of_warm_up_are_proposed_as_a_duration(tmp_path):
+    times = pl.Series(1741089600 + 3600 * np.arange(1200)) * 1000
+    file = table_file(tmp_path, {"when": times.cast(pl.Datetime("ms")), "flow": noise(rows=1200)}, rows=1200)
+    assert proposed(tmp_path, file).model.warmup.days == 14
