@@ -11,6 +11,7 @@ import polars as pl
 from connectors.errors import UserError
 from connectors.formats.decoded import MAX_COLUMNS, WHERE, Decoded
 from connectors.formats.delimited import DelimitedReader
+from connectors.formats.frames import ROW, Frame
 from connectors.formats.names import literal
 from connectors.formats.text import text_blocks, wrong_encoding
 from connectors.layout import Format, ReadingsSettings
@@ -31,16 +32,27 @@ SUFFIXES: dict[str, Format] = {
 MAX_WHOLE_BYTES = 100 * 2**20
 _LINES_A_PART = 5000
 _CELLS_A_PART = 500_000
+# Where a whole table is read from.
+Origin = Path | Frame
 
 
-def format_of(path: Path, layout: ReadingsSettings) -> Format:
+def size_of(origin: Origin) -> int:
+    return origin.table.height if isinstance(origin, Frame) else origin.stat().st_size
+
+
+def format_of(path: Origin, layout: ReadingsSettings) -> Format:
+    if isinstance(path, Frame):
+        return "parquet"  # which also has typed columns, all known from the start
     return layout.format or SUFFIXES.get(path.suffix.lower(), "csv")
 
 
 def read_file(
-    path: Path, layout: ReadingsSettings, reached: Callable[[int], None] | None = None
+    path: Origin, layout: ReadingsSettings, reached: Callable[[int], None] | None = None
 ) -> Iterator[Decoded]:
     """`reached` is told how many bytes have been read so far."""
+    if isinstance(path, Frame):
+        yield from _frame(path)
+        return
     try:
         with path.open("rb") as stream:
             layout = layout.model_copy(update={"format": format_of(path, layout)})
@@ -133,6 +145,14 @@ def _parquet(stream: BinaryIO, origin: str) -> Iterator[Decoded]:
         raise UserError(
             f"{origin} is not a whole Parquet file; export it again, or set readings.format"
         ) from None
+
+
+def _frame(frame: Frame) -> Iterator[Decoded]:
+    step = 1 + 4 * _CELLS_A_PART // max(frame.table.width, 1)
+    for start in range(0, max(frame.table.height, 1), step):
+        table = _unnested(frame.table.slice(start, step))
+        places = ROW + pl.int_range(start, start + table.height, eager=True).cast(pl.String)
+        yield Decoded(table.with_columns(places.alias(WHERE)), done=start + table.height)
 
 
 def _unnested(table: pl.DataFrame) -> pl.DataFrame:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE, Decoded, joined
-from connectors.formats.files import format_of, read_file
+from connectors.formats.files import Origin, format_of, read_file
 from connectors.formats.names import Columns
 from connectors.layout import Format, ReadingsSettings
 
@@ -38,5 +37,5 @@ def listing_of(
     return replace(joined(kept), units={name: unit for part in kept for name, unit in part.units.items()})
 
 
-def listing_in(path: Path, layout: ReadingsSettings, columns: Mapping[str, str]) -> Decoded:
+def listing_in(path: Origin, layout: ReadingsSettings, columns: Mapping[str, str]) -> Decoded:
     return listing_of(read_file(path, layout), columns, str(path), format_of(path, layout))

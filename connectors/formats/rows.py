@@ -25,7 +25,7 @@ def _text(value: object) -> str | None:
     return str(value).encode(errors="replace").decode()
 
 
-def _column(name: str, values: list[object]) -> pl.Series:
+def column_of(name: str, values: list[object]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {int, float}:
         kinds = {float}
@@ -42,4 +42,4 @@ def table_of(rows: Sequence[Mapping[str, object]]) -> pl.DataFrame:
     if len(names) > MAX_COLUMNS:
         names = [name for name, _ in Counter(chain.from_iterable(rows)).most_common(MAX_COLUMNS)]
     columns = {literal(name): [row.get(name) for row in rows] for name in names}
-    return pl.DataFrame([_column(name, values) for name, values in columns.items()])
+    return pl.DataFrame([column_of(name, values) for name, values in columns.items()])

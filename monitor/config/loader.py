@@ -1,7 +1,7 @@
 """Load a config, and say where and how to mend one that is wrong."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,20 +29,26 @@ _REMEDIES = {
 
 def load_site(path: Path) -> Site:
     document = Document(path)
-    content = document.read()
+    return _validated(document.read(), path.absolute().parent, document.locate)
+
+
+def site_of(content: Mapping[str, object]) -> Site:
+    """From the keys that a config file would hold. Relative paths start at the working folder."""
+    return _validated(dict(content), Path.cwd(), lambda path: ".".join(map(str, ("config", *path))))
+
+
+def _validated(content: object, folder: Path, locate: Callable[[KeyPath], str]) -> Site:
     if isinstance(content, dict):
         # A section whose keys are all commented out is no section.
         content = {
             key: value for key, value in content.items() if value is not None or key not in Site.model_fields
         }
     try:
-        return Site.model_validate(content, context={"folder": path.absolute().parent})
+        return Site.model_validate(content, context={"folder": folder})
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         errors = sorted(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
-        lines = [
-            f"{document.locate(_path(details))}: {_remedy(details)}" for details in errors[:_SHOWN_ERRORS]
-        ]
+        lines = [f"{locate(_path(details))}: {_remedy(details)}" for details in errors[:_SHOWN_ERRORS]]
         raise UserError("\n".join(dict.fromkeys(lines))) from None
 
 

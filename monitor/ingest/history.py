@@ -1,19 +1,21 @@
-"""A whole file of readings, for `replay`, `scan` and `preview`."""
+"""A whole file or frame of readings, for `replay`, `scan` and `preview`."""
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.files import format_of, read_file
+from connectors.formats.decoded import WHERE
+from connectors.formats.files import Origin, format_of, read_file, size_of
+from connectors.formats.frames import ROW, Frame
 from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
 from connectors.layout import ReadingsSettings
 from connectors.words import counted
+from monitor.arrays import Ints
 from monitor.clock import DAY
 from monitor.config.site import Site
 from monitor.ingest.cells import Cells
@@ -40,7 +42,12 @@ class History:
     """
 
     def __init__(
-        self, path: Path, site: Site, *, need_time: bool = True, advance: Callable[[int], None] | None = None
+        self,
+        path: Origin,
+        site: Site,
+        *,
+        need_time: bool = True,
+        advance: Callable[[int], None] | None = None,
     ) -> None:
         self._path, self._site, self._advance = path, site, advance
         self.timed = site.readings.time is not None
@@ -54,6 +61,8 @@ class History:
         self._tally, self._order, self._calendar = ProblemTally(), Order(), Calendar(layout)
         self._columns: dict[str, None] = {}
         self._replaced = 0
+        # For a frame with a row for each reading: the position of each reading that has been given.
+        self.positions: list[Ints] = []
         self._census = Census(len(self._site.field_names))
 
     def __iter__(self) -> Iterator[Readings]:
@@ -134,7 +143,7 @@ class History:
                 )
 
     def _without_strays(self, spool: Spool) -> Iterator[pl.DataFrame]:
-        strays, size = self._calendar.stray_days(), self._path.stat().st_size
+        strays, size = self._calendar.stray_days(), size_of(self._path)
         in_order = self._order.ascending and not self._layout.tagged
         done = 0
         for samples in spool.as_added() if in_order else spool.in_order():
@@ -150,7 +159,10 @@ class History:
         for samples in frames:
             repeats = order.repeats(samples)
             self._tally.count_duplicates(samples, int(repeats.sum()))
-            yield readings_of(samples.filter(~repeats), len(self._site.field_names))
+            kept = samples.filter(~repeats)
+            if isinstance(self._path, Frame):
+                self.positions.append(kept[WHERE].str.strip_prefix(ROW).cast(pl.Int64).to_numpy())
+            yield readings_of(kept, len(self._site.field_names))
 
     def _assembled(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
         assembler = Assembler(self._layout, self._site.field_names)

@@ -1,13 +1,12 @@
 """What only a whole file can tell: the order of its times, its stray ones, and what each field holds."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.files import read_file
+from connectors.formats.files import Origin, read_file
 from connectors.formats.times import TimeKind, possible_orders, read_times
 from connectors.layout import DateOrder, ReadingsSettings
 from monitor.arrays import Bools
@@ -22,7 +21,7 @@ _STRAY_TIMES = 3
 _STRAY_DAYS = 3650
 
 
-def proven_date_order(path: Path, layout: ReadingsSettings) -> DateOrder:
+def proven_date_order(path: Origin, layout: ReadingsSettings) -> DateOrder:
     """The only order that makes dates of the file's times."""
     dates: dict[str, None] = {}
     for part in read_file(path, layout):

@@ -12,6 +12,7 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import EXCERPT, Decoded, Unreadable
+from connectors.formats.files import Origin
 from connectors.formats.listing import listing_in
 from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
@@ -88,11 +89,11 @@ def ticket_of(values: Mapping[str, str], site: Site, now: int) -> Ticket:
         raise UserError(str(refusal)) from None
 
 
-def read_tickets(path: Path, site: Site) -> TicketBatch:
+def read_tickets(path: Origin, site: Site) -> TicketBatch:
     """Every version in the file, with serials from 1 in the file's order."""
     layout = site.ticket_layout()
     batch = _read(path, site, layout)
-    if not path.stat().st_size:
+    if isinstance(path, Path) and not path.stat().st_size:
         raise UserError(f"{path} is empty; a file without tickets still has its header")
     if batch.needs_date_order():
         batch = _read(path, site, layout.model_copy(update={"date_order": proven_date_order(path, layout)}))
@@ -103,7 +104,7 @@ def read_tickets(path: Path, site: Site) -> TicketBatch:
     return batch
 
 
-def _read(path: Path, site: Site, layout: ReadingsSettings) -> TicketBatch:
+def _read(path: Origin, site: Site, layout: ReadingsSettings) -> TicketBatch:
     rows = listing_in(path, layout, settings_of(site).columns())
     check_row_of_units(rows, site, str(path))
     batch = tickets_of(rows.table, site, time.time_ns() // 1000, layout)

@@ -2,13 +2,25 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import polars as pl
 
 from monitor.alerts.incident import Incident
 from monitor.clock import iso
 from monitor.spreadsheet import as_text
 
-COLUMNS = ("id", "asset", "kind", "priority", "onset", "raised", "cleared", "lost_m3", "lost_t", "message")
+_TYPES = {
+    **dict.fromkeys(("id", "asset", "kind", "priority"), pl.String()),
+    **dict.fromkeys(("onset", "raised", "cleared"), pl.Datetime("us")),
+    **dict.fromkeys(("lost_m3", "lost_t"), pl.Float64()),
+    "message": pl.String(),
+}
+COLUMNS = tuple(_TYPES)
+
+
+def alerts_table(incidents: Sequence[Incident]) -> pl.DataFrame:
+    return pl.DataFrame({name: [getattr(item, name) for item in incidents] for name in COLUMNS}, _TYPES)
 
 
 def alerts_csv(incidents: Iterable[Incident]) -> str:

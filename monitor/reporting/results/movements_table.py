@@ -5,6 +5,8 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 
+import polars as pl
+
 from connectors.formats.decoded import Unreadable
 from monitor.clock import iso
 from monitor.inventory.matching.movements import Movement
@@ -14,6 +16,29 @@ from monitor.spreadsheet import as_text
 _FIGURES = ("gauge_m3", "ticket_m3", "difference_m3", "tolerance_m3")
 _COUNTS = ("movements", "tickets", "out_of_tolerance")
 _SUMS = ("quantity_m3", "difference_m3", "percent", "excess_percent", "standard_error_percent")
+_MOVEMENT = {
+    "asset": pl.String(),
+    **dict.fromkeys(("start", "end"), pl.Datetime("us")),
+    "state": pl.String(),
+    **dict.fromkeys(_FIGURES, pl.Float64()),
+    **dict.fromkeys(("tickets", "parties", "reason"), pl.String()),
+}
+_REJECTED = ("where", "reason", "text")
+
+
+def movements_table(movements: Sequence[Movement]) -> pl.DataFrame:
+    columns = {name: [getattr(found, name) for found in movements] for name in _MOVEMENT}
+    lists = {name: list(map("; ".join, columns[name])) for name in ("tickets", "parties")}
+    return (
+        pl.DataFrame(columns | lists, _MOVEMENT)
+        .fill_nan(None)
+        .with_columns(pl.col(pl.String).replace("", None))
+    )
+
+
+def rejected_table(rejected: Sequence[Unreadable]) -> pl.DataFrame:
+    columns = {name: [getattr(row, name) for row in rejected] for name in _REJECTED}
+    return pl.DataFrame(columns, dict.fromkeys(_REJECTED, pl.String))
 
 
 def movements_csv(movements: Iterable[Movement]) -> str:
@@ -30,7 +55,7 @@ def movements_csv(movements: Iterable[Movement]) -> str:
         )
         for found in movements
     )
-    return _csv(("asset", "start", "end", "state", *_FIGURES, "tickets", "parties", "reason"), rows)
+    return _csv(list(_MOVEMENT), rows)
 
 
 def totals_csv(totals: Iterable[PartyTotal]) -> str:
@@ -50,7 +75,7 @@ def totals_csv(totals: Iterable[PartyTotal]) -> str:
 
 def rejected_csv(rejected: Iterable[Unreadable]) -> str:
     rows = ([as_text(cell) for cell in (row.where, row.reason, row.text)] for row in rejected)
-    return _csv(("where", "reason", "text"), rows)
+    return _csv(_REJECTED, rows)
 
 
 def _figures(source: object, names: Sequence[str]) -> list[str]:

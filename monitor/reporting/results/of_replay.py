@@ -5,8 +5,6 @@ from pathlib import Path
 
 from monitor.config.site import Site
 from monitor.engine.injection import Injection
-from monitor.engine.replay import Replay
-from monitor.ingest.history import History
 from monitor.inventory.matching.movements import count_states
 from monitor.inventory.matching.parties import totals_by_party
 from monitor.reporting.charts.history_report import HistoryReport
@@ -22,7 +20,7 @@ from monitor.reporting.results.folder import (
     drafts_for,
 )
 from monitor.reporting.results.movements_table import movements_csv, rejected_csv, totals_csv
-from monitor.reporting.results.paperwork import Paperwork
+from monitor.reporting.results.replaying import Replaying
 from monitor.reporting.results.scores_table import append_scores
 
 
@@ -36,30 +34,19 @@ def replay_file(
     title: str = "",
     tickets: Path | None = None,
 ) -> Summary:
-    paperwork = Paperwork(tickets, site) if tickets else None
-    history = History(file, site, advance=advance)
-    replay = Replay(site, file.name, paperwork.versions if paperwork else None)
-    report = HistoryReport(site, title or f"Replay of {file.name}")
+    replaying = Replaying(file, site, tickets, advance=advance)
+    replay, report = replaying.engine, HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
-            for readings, scores in replay.run(map(injection.apply, history) if injection else history):
+            for readings, scores in replaying.run(injection):
                 append_scores(scores_file, site.instance_names, readings, scores)
                 report.add(readings, scores)
-                if paperwork:
-                    paperwork.add(readings, scores)
-        incidents = replay.incidents()
-        notes, warnings = history.notes(replay.texts), replay.warnings()
-        tanks, tables, movements = replay.tanks(), {ALERTS: alerts_csv(incidents)}, None
+        incidents, notes, warnings, movements, rejected = replaying.findings("--movements FILE")
+        tanks, tables = replay.tanks(), {ALERTS: alerts_csv(incidents)}
         test = [injection.result(incidents, tanks[injection.asset].unconfirmed.found)] if injection else []
-        if paperwork:
-            movements, rejected = paperwork.movements(), paperwork.rejected()
+        if movements is not None:
             tables[MOVEMENTS], tables[REJECTED] = movements_csv(movements), rejected_csv(rejected)
             tables[PARTIES] = totals_csv(totals_by_party(movements))
-            warnings += paperwork.warnings(movements, rejected)
-        elif site.movements:
-            warnings.append(
-                "no movement was checked against a ticket; give the tickets with --movements FILE"
-            )
         for name, table in tables.items():
             (drafts / name).write_text(table, encoding="utf-8", newline="")
         report.write(

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from connectors.formats.decoded import Unreadable
+from connectors.formats.files import Origin
 from connectors.words import counted, printable, some_of
 from monitor.arrays import Ints
 from monitor.config.site import Site
@@ -23,7 +23,7 @@ _MOST_REASONS = 10
 
 
 class Paperwork:
-    def __init__(self, file: Path, site: Site) -> None:
+    def __init__(self, file: Origin, site: Site) -> None:
         self._site, self._name, batch = site, file.name, read_tickets(file, site)
         self.versions, self._unreadable, self._in_force = (
             batch.tickets,

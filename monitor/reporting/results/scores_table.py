@@ -11,9 +11,9 @@ from monitor.ingest.readings import Readings
 from monitor.spreadsheet import text_column
 
 
-def append_scores(
-    file: BinaryIO, instances: Sequence[str], readings: Readings, scores: Scores, *, timed: bool = True
-) -> None:
+def scores_table(
+    instances: Sequence[str], readings: Readings, scores: Scores, *, timed: bool = True
+) -> pl.DataFrame:
     explained = np.flatnonzero(scores.explanations.astype(bool))
     blank = pl.repeat(None, len(readings), dtype=pl.String, eager=True)
     columns = {
@@ -24,6 +24,12 @@ def append_scores(
         **{f"factor_{name}": scores.factors[:, index] for index, name in enumerate(instances)},
         "explanation": blank.clone().scatter(explained, scores.explanations[explained].tolist()),
     }
-    table = pl.DataFrame(columns, nan_to_null=True)
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def append_scores(
+    file: BinaryIO, instances: Sequence[str], readings: Readings, scores: Scores, *, timed: bool = True
+) -> None:
+    table = scores_table(instances, readings, scores, timed=timed)
     table = table.with_columns(text_column(pl.col("asset")), text_column(pl.col("explanation")))
     table.write_csv(file, include_header=file.tell() == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")

@@ -1,0 +1,62 @@
+"""A replay from its input to its findings, for the command and for `monitor.replay`."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from connectors.formats.decoded import Unreadable
+from connectors.formats.files import Origin
+from monitor.alerts.incident import Incident
+from monitor.config.site import Site
+from monitor.engine.injection import Injection
+from monitor.engine.outcome import Scores
+from monitor.engine.replay import Replay
+from monitor.ingest.history import History
+from monitor.ingest.readings import Readings
+from monitor.inventory.matching.movements import Movement
+from monitor.reporting.results.paperwork import Paperwork
+
+
+class Findings(NamedTuple):
+    incidents: list[Incident]
+    # What was wrong with the data.
+    notes: list[str]
+    # Where a loss could have raised no alert.
+    warnings: list[str]
+    # None without tickets.
+    movements: list[Movement] | None
+    rejected: list[Unreadable]
+
+
+class Replaying:
+    def __init__(
+        self,
+        origin: Origin,
+        site: Site,
+        tickets: Origin | None,
+        *,
+        advance: Callable[[int], None] | None = None,
+    ) -> None:
+        self._site, self._paperwork = site, Paperwork(tickets, site) if tickets else None
+        self.history = History(origin, site, advance=advance)
+        self.engine = Replay(site, origin.name, self._paperwork.versions if self._paperwork else None)
+
+    def run(self, injection: Injection | None = None) -> Iterator[tuple[Readings, Scores]]:
+        for readings, scores in self.engine.run(
+            map(injection.apply, self.history) if injection else self.history
+        ):
+            if self._paperwork:
+                self._paperwork.add(readings, scores)
+            yield readings, scores
+
+    def findings(self, tickets_option: str) -> Findings:
+        """Once it has run. `tickets_option` is how the user would give tickets."""
+        warnings, movements, rejected = self.engine.warnings(), None, []
+        if self._paperwork:
+            movements, rejected = self._paperwork.movements(), self._paperwork.rejected()
+            warnings += self._paperwork.warnings(movements, rejected)
+        elif self._site.movements:
+            warnings.append(
+                f"no movement was checked against a ticket; give the tickets with {tickets_option}"
+            )
+        notes = self.history.notes(self.engine.texts)
+        return Findings(self.engine.incidents(), notes, warnings, movements, rejected)
