@@ -10,7 +10,7 @@ import typer
 from tests.release.facts import requirement
 from tests.release.product import command_line
 
-_PACKAGES = ("monitor.mil", "monitor.gauging")
+_PACKAGES = ("monitor", "monitor.anomaly", "monitor.mil", "monitor.gauging")
 # What else scikit-learn hands down changes with its version.
 _INHERITED = ("get_params", "set_params", "score")
 
@@ -54,7 +54,7 @@ def of_packages():
 
 
 def _of_package(package):
-    for name in package.__all__:
+    for name in getattr(package, "__all__", ()):
         member, subject = getattr(package, name), f"python {package.__name__}.{name}"
         yield from _of_callable(subject, member)
         for key, method in inspect.getmembers(member, inspect.isfunction):

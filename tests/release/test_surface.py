@@ -1,5 +1,7 @@
 """What a release made public stays. If this fails, put it back: the pin is not recorded again."""
 
+import re
+
 import pytest
 
 from tests.release import signatures, surface
@@ -15,9 +17,15 @@ def test_nothing_public_is_gone_or_newly_required(pin, tmp_path):
         pytest.fail("\n".join([f"since release {pin.name}:", *breaks]), pytrace=False)
 
 
-def test_the_next_pin_will_hold_both_public_packages():
+def test_the_next_pin_will_hold_all_public_packages():
     facts = signatures.of_packages()
-    assert {fact.split(".")[1] for fact in facts} == {"mil", "gauging"}
+    assert {re.split("[.:]", fact)[1] for fact in facts} == {
+        "anomaly",
+        "gauging",
+        "mil",
+        "replay",
+        "ReplayResult",
+    }
     assert "python monitor.gauging.CapacityTable.volume: takes level by name" in facts
 
 

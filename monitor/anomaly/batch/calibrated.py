@@ -1,15 +1,19 @@
-"""The default method: MIL-LOF on values and on residuals, with a distance floor and calibrated factors."""
+"""The default method: LOF on several views of each instance, with a distance floor and calibrated factors."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from monitor.anomaly.batch.lof import local_outlier_factor
+from monitor.anomaly.batch.hollows import hollow_columns
+from monitor.anomaly.batch.lof import Density, LocalOutlierFactor, has_value
 from monitor.anomaly.batch.neighbours import SAMPLE_ROWS, collapse
-from monitor.anomaly.batch.residuals import whitened_residuals
-from monitor.anomaly.batch.scaling import one_hot, robust_range
-from monitor.anomaly.batch.table import Group, Table, weighted_mean
-from monitor.arrays import Floats, Ints
+from monitor.anomaly.batch.residuals import Regressions
+from monitor.anomaly.batch.scaling import OneHot, RobustRange, Scale, leading_field, side_by_side
+from monitor.anomaly.batch.table import Scored, Table, weighted_mean
+from monitor.arrays import Bools, Floats, Ints
 
 _FEWEST_NEIGHBOURS = 10
 _VALUE_FLOOR = 0.025  # of a field's range
@@ -19,94 +23,194 @@ _LEAST_SPREAD = 0.5  # of log factors; keeps the noise of an uneventful instance
 _GLOBAL_SHARE = 0.25
 _JOINT_SHARE = 0.25
 
-
-def score_calibrated(table: Table) -> tuple[Floats, Floats]:
-    """The composite factor of each row, and the calibrated factor of each of its instances."""
-    scaled, steps, source = _scale(table)
-    blocks = [np.flatnonzero(np.isin(source, group.columns)) for group in table.groups]
-    factors = np.full((len(scaled), len(blocks)), np.nan)
-    for i, (group, block) in enumerate(zip(table.groups, blocks, strict=True)):
-        if group.columns and group.kind == "residual":
-            factors[:, i] = _residual_factor(table.values[:, group.columns])
-        elif group.columns:
-            factors[:, i] = _calibrated_factor(scaled[:, block], _VALUE_FLOOR)
-            if group.kind in ("state", "setting"):
-                factors[:, i] *= _rarity(scaled[:, block])
-
-    measured = [i for i, group in enumerate(table.groups) if group.kind == "measurement" and group.columns]
-    if measured:
-        numbers = [blocks[i][~table.categorical[source[blocks[i]]]] for i in measured]
-        residuals = whitened_residuals(scaled, steps, numbers)
-        for i, residual in zip(measured, residuals, strict=True):
-            if residual is not None:
-                residual[np.isnan(factors[:, i])] = np.nan
-                factors[:, i] = np.maximum(factors[:, i], _residual_factor(residual))
-
-    joint, joint_weight = _joint_factor(
-        [(table.groups[i], scaled[:, blocks[i]]) for i in measured], len(scaled)
-    )
-    # Squares keep one loud instance from being averaged away.
-    squares = np.column_stack([factors, joint]) ** 2
-    return np.sqrt(weighted_mean(squares, np.r_[table.weights, joint_weight])), factors
+# The fields on one scale; the errors of the regressions; the fields as they came, if they are errors already.
+_Source = Literal["scaled", "errors", "given"]
 
 
-def _scale(table: Table) -> tuple[Floats, Floats, Ints]:
-    """The scaled columns side by side, their resolutions, and the field that each came from."""
-    gauged = {column for group in table.groups if group.kind == "measurement" for column in group.columns}
-    # A residual has its own scale, and must not excuse the jump in level that it reports.
-    columns = {column for group in table.groups if group.kind != "residual" for column in group.columns}
-    fields, steps, source = [np.empty((len(table.values), 0))], [], []
-    for column in sorted(columns):
-        values = table.values[:, column]
-        if table.categorical[column]:
-            field, step = one_hot(values), 0.0
-        else:
-            field, step = robust_range(values, least_steps=0.5 / _VALUE_FLOOR if column in gauged else 0)
-        width = field.size // len(values)
-        fields.append(field)
-        steps += [step] * width
-        source += [column] * width
-    return np.column_stack(fields), np.array(steps), np.array(source, np.int64)
+@dataclass(frozen=True)
+class _View:
+    """Some columns in which LOF is computed. An instance's factor is the largest among its views."""
+
+    source: _Source
+    columns: Ints
+    # The field behind each column.
+    fields: Ints
+    # By instance, which of the columns are its own. One past the last stands for all measurements together.
+    instances: dict[int, Bools]
+    floor: float = _VALUE_FLOOR
+    stretch: Floats | float = 1.0
+    by_rarity: bool = False
+
+    def points(self, sources: dict[_Source, Floats]) -> Floats:
+        points = sources[self.source][:, self.columns] * self.stretch
+        # Large errors are drawn in, so that one hides no other.
+        return points if self.source == "scaled" else _RESIDUAL_KNEE * np.arcsinh(points / _RESIDUAL_KNEE)
 
 
-def _calibrated_factor(points: Floats, floor: float) -> Floats:
-    """The log of the Local Outlier Factor above its median, in units of its own upper spread."""
-    rows = int((~np.isnan(points).all(axis=1)).sum())
-    if rows < 2:
-        return np.full(len(points), np.nan)
-    # A sample needs fewer neighbours to cover the same share of the rows; twice that steadies the estimate.
-    reference = min(rows, SAMPLE_ROWS)
-    k = min(math.isqrt(reference), max(_FEWEST_NEIGHBOURS, int(2 * reference / math.sqrt(rows))))
-    factor, sparsity = local_outlier_factor(points, k, floor=floor)
-    # Faults that come in groups are each other's neighbours, so sheer isolation counts as well.
-    logs = (1 - _GLOBAL_SHARE) * np.log(factor) + _GLOBAL_SHARE * np.log(sparsity)
-    # In a short history the 99th percentile would be the outlier itself.
-    usual, high = np.nanquantile(logs, [0.5, max(0.5, min(0.99, 1 - 3 / rows))])
-    excess = np.round(logs - usual, 12)
-    return np.asarray(np.maximum(excess, 0) / (high - usual + _LEAST_SPREAD))
+class _Factor:
+    """The log of a view's Local Outlier Factor above its median, in units of its own upper spread."""
+
+    def __init__(self, view: _View, points: Floats) -> None:
+        rows = int(has_value(points).sum())
+        # A sample needs fewer neighbours to cover the same share of the rows; twice that is steadier.
+        reference = min(rows, SAMPLE_ROWS)
+        k = min(math.isqrt(reference), max(_FEWEST_NEIGHBOURS, int(2 * reference / math.sqrt(rows))))
+        self.view, self.lof = view, LocalOutlierFactor(points, k, floor=view.floor)
+        self._rarity = _Rarity(points) if view.by_rarity else None
+        # In a short history the 99th percentile would be the outlier itself.
+        shares = [0.5, max(0.5, min(0.99, 1 - 3 / rows))]
+        self._usual, self._high = np.nanquantile(_log_factor(self.lof.fitted), shares)
+
+    def __call__(self, points: Floats, density: Density | None = None) -> Floats:
+        """A column for each of the view's instances."""
+        excess = np.round(_log_factor(density or self.lof.density(points)) - self._usual, 12)
+        factor: Floats = np.maximum(excess, 0) / (self._high - self._usual + _LEAST_SPREAD)
+        if self._rarity:
+            factor *= self._rarity(points)
+        owns = np.array(list(self.view.instances.values()))
+        if owns.all():
+            return np.repeat(factor[:, None], len(owns), axis=1)
+        # A pair of fields that spans two instances counts for the one in which the row departs most.
+        leads = owns.T[self.lof.departures(points).argmax(axis=1)]
+        return np.where(~np.isnan(points) @ owns.T, factor[:, None] * leads, np.nan)
 
 
-def _residual_factor(deviations: Floats) -> Floats:
-    """For errors in standard deviations. Large ones are drawn in, so that one hides no other."""
-    return _calibrated_factor(_RESIDUAL_KNEE * np.arcsinh(deviations / _RESIDUAL_KNEE), _RESIDUAL_FLOOR)
+def _log_factor(density: Density) -> Floats:
+    """Faults that come in groups are each other's neighbours, so sheer isolation counts as well."""
+    return (1 - _GLOBAL_SHARE) * np.log(density.factor) + _GLOBAL_SHARE * np.log(density.sparsity)
 
 
-def _rarity(points: Floats) -> Floats:
-    """1 for a combination seen once, falling to 0 for one seen more than sqrt(n) times.
+class _Rarity:
+    """1 for a combination seen at most once, falling to 0 for one seen more than sqrt(n) times.
 
     Distances alone cannot tell these apart: all combinations of switches are about equally far.
     """
-    _, row_of, counts = collapse(np.nan_to_num(points, nan=1e6))
-    return np.asarray(np.maximum(1 - (counts[row_of] - 1) / math.sqrt(len(points)), 0))
+
+    def __init__(self, points: Floats) -> None:
+        keys, _, counts = self._combinations(points)
+        self._repeats = {key: n - 1 for key, n in zip(keys, counts.tolist(), strict=True) if n > 1}
+        self._common = math.sqrt(len(points))
+
+    def __call__(self, points: Floats) -> Floats:
+        keys, row_of, _ = self._combinations(points)
+        repeats = np.array([self._repeats.get(key, 0) for key in keys])
+        return np.asarray(np.maximum(1 - repeats[row_of] / self._common, 0))
+
+    @staticmethod
+    def _combinations(points: Floats) -> tuple[list[bytes], Ints, Ints]:
+        # Adding zero turns -0.0, which has other bytes, into 0.0.
+        distinct, row_of, counts = collapse(np.nan_to_num(points, nan=1e6) + 0.0)
+        return [row.tobytes() for row in distinct], row_of, counts
 
 
-def _joint_factor(measured: list[tuple[Group, Floats]], rows: int) -> tuple[Floats, float]:
-    """One more factor over all measurements, for many small departures at once, and its weight."""
-    weight = sum(group.weight for group, _ in measured)
-    if len(measured) < 2 or not weight:
-        return np.full(rows, np.nan), 0.0
-    per_field = weight / sum(len(group.columns) for group, _ in measured)
-    stretched = [
-        block * math.sqrt(group.weight / len(group.columns) / per_field) for group, block in measured
-    ]
-    return _calibrated_factor(np.hstack(stretched), 2 * _VALUE_FLOOR), _JOINT_SHARE * weight
+class Calibrated:
+    """With `ordered`, the rows are a time series, and each is also judged from the one before it."""
+
+    USUAL_FACTOR = 0.0
+
+    def __init__(self, table: Table, *, ordered: bool) -> None:
+        self._scales = _scales(table)
+        scaled, fields = side_by_side(self._scales, table.values)
+        measured = {i: g.columns for i, g in enumerate(table.groups) if g.kind == "measurement" and g.columns}
+        numbers = {i: np.isin(fields, own) & ~table.categorical[fields] for i, own in measured.items()}
+        steps = np.array([getattr(self._scales[field], "resolution", 0.0) for field in fields.tolist()])
+        self._regressions = Regressions(scaled, steps, numbers, ordered=ordered)
+        self._weights = np.r_[table.weights, _JOINT_SHARE * table.weights[list(measured)].sum()]
+
+        sources, self._factors, fitted = self._sources(table.values), [], []
+        views = [*_own_views(table, fields), *_joint_view(table, fields, measured)]
+        views += [*_error_views(self._regressions, fields), *_hollow_views(scaled, fields, numbers)]
+        for view in views:
+            if has_value(points := view.points(sources)).sum() > 1:
+                self._factors.append(factor := _Factor(view, points))
+                fitted.append(factor(points, factor.lof.fitted))
+        self.fitted = self._composite(len(scaled), fitted)
+
+    def score(self, values: Floats) -> Scored:
+        sources = self._sources(values)
+        return self._composite(len(values), [factor(factor.view.points(sources)) for factor in self._factors])
+
+    def leading_fields(self, values: Floats) -> Ints:
+        """By row and instance, the field that departs most from the neighbours in its loudest view."""
+        sources, shape = self._sources(values), (len(values), len(self._weights))
+        leading, loudest = np.full(shape, -1), np.full(shape, -1.0)
+        for factor in self._factors:
+            view, points = factor.view, factor.view.points(sources)
+            departures = factor.lof.departures(points)
+            for (instance, own), size in zip(view.instances.items(), factor(points).T, strict=True):
+                louder = size > loudest[:, instance]
+                loudest[louder, instance] = size[louder]
+                leading[louder, instance] = leading_field(departures[:, own], view.fields[own])[louder]
+        return leading[:, :-1]
+
+    def _sources(self, values: Floats) -> dict[_Source, Floats]:
+        scaled, _ = side_by_side(self._scales, values)
+        return {"scaled": scaled, "errors": self._regressions.errors(scaled), "given": values}
+
+    def _composite(self, rows: int, of_views: list[Floats]) -> Scored:
+        factors = np.full((rows, len(self._weights)), np.nan)
+        for factor, size in zip(self._factors, of_views, strict=True):
+            instances = list(factor.view.instances)
+            factors[:, instances] = np.fmax(factors[:, instances], size)
+        # Squares keep one loud instance from being averaged away.
+        return Scored(np.sqrt(weighted_mean(factors**2, self._weights)), factors[:, :-1])
+
+
+def _scales(table: Table) -> dict[int, Scale]:
+    gauged = {column for group in table.groups if group.kind == "measurement" for column in group.columns}
+    # A residual has its own scale, and must not excuse the jump in level that it reports.
+    columns = {column for group in table.groups if group.kind != "residual" for column in group.columns}
+    return {
+        column: OneHot(table.values[:, column])
+        if table.categorical[column]
+        else RobustRange(table.values[:, column], least_steps=0.5 / _VALUE_FLOOR if column in gauged else 0)
+        for column in sorted(columns)
+    }
+
+
+def _all_of(instance: int, columns: Ints) -> dict[int, Bools]:
+    return {instance: np.ones(len(columns), bool)}
+
+
+def _own_views(table: Table, fields: Ints) -> Iterator[_View]:
+    for instance, group in enumerate(table.groups):
+        if group.kind == "residual":
+            columns = np.array(group.columns, np.int64)
+            yield _View("given", columns, columns, _all_of(instance, columns), _RESIDUAL_FLOOR)
+        else:
+            columns = np.flatnonzero(np.isin(fields, group.columns))
+            yield _View(
+                "scaled",
+                columns,
+                fields[columns],
+                _all_of(instance, columns),
+                by_rarity=group.kind != "measurement",
+            )
+
+
+def _joint_view(table: Table, fields: Ints, measured: dict[int, list[int]]) -> Iterator[_View]:
+    """All measurements together, for many small departures at once."""
+    weights, widths = table.weights[list(measured)], np.array([len(own) for own in measured.values()])
+    if len(measured) > 1 and weights.any():
+        blocks = [np.flatnonzero(np.isin(fields, own)) for own in measured.values()]
+        stretch = np.repeat(np.sqrt(weights / widths * widths.sum() / weights.sum()), list(map(len, blocks)))
+        columns = np.concatenate(blocks)
+        yield _View(
+            "scaled", columns, fields[columns], _all_of(len(table.groups), columns), 2 * _VALUE_FLOOR, stretch
+        )
+
+
+def _error_views(regressions: Regressions, fields: Ints) -> Iterator[_View]:
+    start = 0
+    for instance, columns in regressions.columns.items():
+        errors = start + np.arange(len(columns))
+        yield _View("errors", errors, fields[columns], _all_of(instance, columns), _RESIDUAL_FLOOR)
+        start += len(columns)
+
+
+def _hollow_views(scaled: Floats, fields: Ints, numbers: dict[int, Bools]) -> Iterator[_View]:
+    candidates = np.flatnonzero(np.any(list(numbers.values()), axis=0))
+    for chosen in hollow_columns(scaled[:, candidates]) if len(candidates) > 1 else ():
+        columns = candidates[chosen]
+        instances = {instance: own[columns] for instance, own in numbers.items() if own[columns].any()}
+        yield _View("scaled", columns, fields[columns], instances)

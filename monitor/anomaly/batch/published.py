@@ -4,30 +4,54 @@ import math
 
 import numpy as np
 
-from connectors.errors import UserError
-from monitor.anomaly.batch.lof import local_outlier_factor
-from monitor.anomaly.batch.scaling import one_hot, unit_range
-from monitor.anomaly.batch.table import Table, weighted_mean
-from monitor.arrays import Floats
+from monitor.anomaly.batch.lof import LocalOutlierFactor, has_value
+from monitor.anomaly.batch.scaling import OneHot, Scale, UnitRange, leading_field, side_by_side
+from monitor.anomaly.batch.table import Scored, Table, weighted_mean
+from monitor.arrays import Floats, Ints
 
 # Every row keeps its sqrt(n) neighbours in memory: about 1.8 GB at this size.
 MOST_ROWS = 200_000
+# In ranges of the field. Keeps the squares of a new row's distances finite.
+_FARTHEST = 1e100
 
 
-def score_as_published(table: Table) -> tuple[Floats, Floats]:
-    """The composite factor of each row, and the Local Outlier Factor of each of its instances."""
-    if len(table.values) > MOST_ROWS:
-        raise UserError(
-            f"--published takes at most {MOST_ROWS:,} readings of one asset, and one has "
-            f"{len(table.values):,}. Scan a shorter period, or leave out --published."
-        )
-    factors = np.full((len(table.values), len(table.groups)), np.nan)
-    for i, group in enumerate(table.groups):
-        if group.columns:
-            fields = [
-                (one_hot if table.categorical[c] else unit_range)(table.values[:, c]) for c in group.columns
-            ]
-            factors[:, i] = local_outlier_factor(
-                np.column_stack(fields), math.isqrt(len(table.values))
-            ).factor
-    return weighted_mean(factors, table.weights), factors
+class Published:
+    """The weighted mean of each instance's Local Outlier Factor, on fields scaled to [0, 1]."""
+
+    USUAL_FACTOR = 1.0
+
+    def __init__(self, table: Table) -> None:
+        values, self._weights = table.values, table.weights
+        self._scales: list[dict[int, Scale]] = [
+            {c: (OneHot if table.categorical[c] else UnitRange)(values[:, c]) for c in group.columns}
+            for group in table.groups
+        ]
+        self._models = {
+            instance: LocalOutlierFactor(self._block(instance, values)[0], math.isqrt(len(values)))
+            for instance, group in enumerate(table.groups)
+            if has_value(values[:, group.columns]).sum() > 1
+        }
+        self.fitted = self._composite(len(values), [model.fitted.factor for model in self._models.values()])
+
+    def score(self, values: Floats) -> Scored:
+        factors = [model.density(self._block(i, values)[0]).factor for i, model in self._models.items()]
+        return self._composite(len(values), factors)
+
+    def leading_fields(self, values: Floats) -> Ints:
+        """By row and instance, the field in which the row differs most from its neighbours."""
+        leading = np.full((len(values), len(self._weights)), -1)
+        for instance, model in self._models.items():
+            points, fields = self._block(instance, values)
+            leading[:, instance] = leading_field(model.departures(points), fields)
+        return leading
+
+    def _block(self, instance: int, values: Floats) -> tuple[Floats, Ints]:
+        with np.errstate(over="ignore"):
+            points, fields = side_by_side(self._scales[instance], values)
+        return np.clip(points, -_FARTHEST, _FARTHEST), fields
+
+    def _composite(self, rows: int, of_models: list[Floats]) -> Scored:
+        factors = np.full((rows, len(self._weights)), np.nan)
+        for instance, factor in zip(self._models, of_models, strict=True):
+            factors[:, instance] = factor
+        return Scored(weighted_mean(factors, self._weights), factors)

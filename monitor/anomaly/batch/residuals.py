@@ -1,9 +1,12 @@
 """What neither the previous reading nor the other instances predict about a reading."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from monitor.anomaly.batch.gaps import fill_gaps
-from monitor.arrays import Floats, Ints
+from monitor.anomaly.batch.gaps import Donors
+from monitor.anomaly.batch.lof import has_value
+from monitor.arrays import Bools, Floats, Ints
 
 _LEAST_NOISE = 5e-4  # of a field's range
 _LEAST_MEMORY = 0.4
@@ -15,43 +18,60 @@ _ROUNDS = 3
 _CELLS_AT_ONCE = 1 << 22
 
 
-def whitened_residuals(table: Floats, steps: Floats, groups: list[Ints]) -> list[Floats | None]:
-    """For each group of columns, its errors of prediction in standard deviations, made uncorrelated.
+class Regressions:
+    """Each group of columns on all the others. One Gaussian over a row and its predecessor holds them all.
 
-    One Gaussian over each row and its predecessor holds all the regressions. `steps` is the resolution
-    of each column. A group gets None where there are too few rows, or nothing to go by.
+    `steps` is the resolution of each column. Unless the rows are `ordered`, predecessors play no part.
     """
-    varies = np.nanmax(table, axis=0) - np.nanmin(table, axis=0) > _LEAST_NOISE
-    usable = np.flatnonzero(varies & (np.isnan(table).mean(axis=0) <= _MOST_MISSING))
-    # In a table that is no time series no column has a memory, and row order plays no part.
-    remembered = usable[_autocorrelation(table[:, usable]) > _LEAST_MEMORY]
-    width = len(usable) + len(remembered)
-    if width < 2 or len(table) < _ROWS_PER_COLUMN * width:
-        return [None] * len(groups)
 
-    noise = _LEAST_NOISE**2 + steps[np.r_[usable, remembered]] ** 2 / 4
-    after_one, after_two = (np.hstack([table[:, usable], _delay(table[:, remembered], n)]) for n in (1, 2))
-    mean, precision = _fit(after_one[_fitting_rows(len(table), width)], noise)
-    after_one, after_two = (_complete(rows - mean, precision) for rows in (after_one, after_two))
+    def __init__(self, table: Floats, steps: Floats, groups: Mapping[int, Bools], *, ordered: bool) -> None:
+        varies = np.nanmax(table, axis=0) - np.nanmin(table, axis=0) > _LEAST_NOISE
+        self._usable = usable = np.flatnonzero(varies & (np.isnan(table).mean(axis=0) <= _MOST_MISSING))
+        # In a table that is no time series no column has a memory.
+        self._remembered = usable[ordered & (_autocorrelation(table[:, usable]) > _LEAST_MEMORY)]
+        width = len(usable) + len(self._remembered)
+        # By group, the columns that get an error: none where there are too few rows, or nothing to go by.
+        self.columns: dict[int, Ints] = {}
+        if width < 2 or len(table) < _ROWS_PER_COLUMN * width or not groups:
+            return
+        noise = _LEAST_NOISE**2 + steps[np.r_[usable, self._remembered]] ** 2 / 4
+        rows = self._beside_past(table, 1)[_fitting_rows(len(table), width)]
+        self._mean, self._precision = _fit(rows, noise)
+        places = {
+            name: np.flatnonzero(group[usable]) for name, group in groups.items() if group[usable].any()
+        }
+        self.columns = {name: usable[own] for name, own in places.items()}
+        self._whiteners = [_whitener(self._precision, own) for own in places.values()]
 
-    residuals: list[Floats | None] = []
-    for group in groups:
-        own = np.flatnonzero(np.isin(usable, group))
-        if not len(own):
-            residuals.append(None)
-            continue
-        whiten = np.linalg.solve(np.linalg.cholesky(precision[np.ix_(own, own)]), precision[own]).T
-        residuals.append(_without_echoes(after_one @ whiten, after_two @ whiten))
-    return residuals
+    def errors(self, table: Floats) -> Floats:
+        """Of all `columns` side by side, in standard deviations, and uncorrelated within each group."""
+        parts = [np.empty((len(table), 0))]
+        if self.columns:
+            after_one = self._centred(table, 1)
+            after_two = self._centred(table, 2) if len(self._remembered) else after_one
+            for columns, whiten in zip(self.columns.values(), self._whiteners, strict=True):
+                errors = _without_echoes(after_one @ whiten, after_two @ whiten)
+                parts.append(np.where(has_value(table[:, columns])[:, None], errors, np.nan))
+        return np.hstack(parts)
+
+    def _beside_past(self, table: Floats, delay: int) -> Floats:
+        past = np.full((len(table), len(self._remembered)), np.nan)
+        past[delay:] = table[:-delay, self._remembered]
+        return np.hstack([table[:, self._usable], past])
+
+    def _centred(self, table: Floats, delay: int) -> Floats:
+        return _complete(self._beside_past(table, delay) - self._mean, self._precision)
+
+
+def _whitener(precision: Floats, own: Ints) -> Floats:
+    """The symmetric root (ZCA) keeps each error closest to its own column, which can so be named."""
+    sizes, axes = np.linalg.eigh(precision[np.ix_(own, own)])
+    return np.asarray(precision[:, own] @ (axes / np.sqrt(sizes)) @ axes.T)
 
 
 def _autocorrelation(table: Floats) -> Floats:
     centred = np.nan_to_num(table - np.nanmean(table, axis=0))
     return np.asarray((centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0))
-
-
-def _delay(table: Floats, rows: int) -> Floats:
-    return np.vstack([np.full((rows, table.shape[1]), np.nan), table[:-rows]])
 
 
 def _fitting_rows(rows: int, width: int) -> Ints:
@@ -61,7 +81,7 @@ def _fitting_rows(rows: int, width: int) -> Ints:
 
 def _fit(rows: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """Mean and inverse covariance, refitted without the strangest rows so that faults are not learned."""
-    kept = fill_gaps(rows)
+    kept = Donors(rows).fill(rows)
     for _ in range(_ROUNDS):
         mean, precision = _moments(kept, noise)
         centred = _complete(rows - mean, precision)

@@ -1,6 +1,7 @@
-"""One asset's history as both methods take it."""
+"""One asset's history as both methods take it, and what they give back."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +30,15 @@ class Table:
         return np.array([group.weight for group in self.groups])
 
 
+class Scored(NamedTuple):
+    """By row; NaN where there was nothing to judge."""
+
+    score: Floats
+    factors: Floats
+    """A column for each instance."""
+
+
 def weighted_mean(factors: Floats, weights: Floats) -> Floats:
     """Each row's mean over the factors it has; NaN when none of those has any weight."""
-    present = ~np.isnan(factors) @ weights
-    return np.asarray(np.nan_to_num(factors) @ weights / np.where(present > 0, present, np.nan))
+    present = (~np.isnan(factors) * weights).sum(axis=1)
+    return np.asarray(np.nansum(factors * weights, axis=1) / np.where(present > 0, present, np.nan))

@@ -8,8 +8,7 @@ from sklearn.preprocessing import minmax_scale
 
 from connectors.errors import UserError
 from monitor.anomaly.bags.instance import Instance
-from monitor.anomaly.batch import published, scan_asset
-from monitor.anomaly.batch.lof import local_outlier_factor
+from monitor.anomaly.batch import lof, model, scan_asset
 
 
 def scan(values, *instances, categorical=False):
@@ -48,7 +47,7 @@ def test_ties_and_copies_follow_breunigs_definition():
     near = distance <= k_distance[:, None]
     density = 1 / np.maximum(distance, k_distance).mean(axis=1, where=near)
     expected = near @ density / near.sum(axis=1) / density
-    assert local_outlier_factor(points / 7, k).factor == pytest.approx(expected)
+    assert lof.LocalOutlierFactor(points / 7, k).fitted.factor == pytest.approx(expected)
 
 
 def test_ties_at_the_edge_are_all_in_the_domain():
@@ -69,6 +68,6 @@ def test_the_numbering_of_categories_does_not_matter():
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(published, "MOST_ROWS", 10)
+    monkeypatch.setattr(model, "MOST_ROWS", 10)
     with pytest.raises(UserError, match="leave out --published"):
         scan(range(11))

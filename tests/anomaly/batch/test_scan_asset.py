@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.batch import MIN_ROWS, scan_asset
-from monitor.anomaly.batch.lof import local_outlier_factor
+from monitor.anomaly.batch.lof import LocalOutlierFactor
 
 pytestmark = pytest.mark.filterwarnings("error")
 either_method = pytest.mark.parametrize("published", [False, True])
@@ -168,7 +168,7 @@ def test_any_table_gives_finite_scores(values, published):
 
 def test_the_fast_search_agrees_with_the_exact_one():
     points = noise(900)
-    exact, fast = local_outlier_factor(points, 30), local_outlier_factor(points, 30, floor=1e-9)
+    exact, fast = (LocalOutlierFactor(points, 30, floor=floor).fitted for floor in (0, 1e-9))
     assert fast.factor == pytest.approx(exact.factor, rel=0.01)
 
 
