@@ -59,7 +59,8 @@ def compare(kdd: Path | None = None) -> dict[str, Figures]:
         ),
         PEER: _peer,
     }
-    draws = [_from_kdd(kdd, seed) if kdd else _simulated(seed) for seed in range(DRAWS)]
+    rows = pl.read_csv(kdd, infer_schema_length=None) if kdd else None
+    draws = [_simulated(seed) if rows is None else from_kdd(rows, seed) for seed in range(DRAWS)]
     with threadpool_limits(1):
         trials = [[_trial(method, draw) for method in methods.values()] for draw in draws]
     return {
@@ -109,11 +110,13 @@ def _peer(draw: Draw) -> Floats:
     return np.asarray(-model.negative_outlier_factor_)
 
 
-def _from_kdd(file: Path, seed: int) -> Draw:
-    """Normal connections, and attacks taken from each type in turn."""
-    rows = pl.read_csv(file, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=seed)
+def from_kdd(rows: pl.DataFrame, seed: int, *, in_turn: bool = True) -> Draw:
+    """Normal connections, and attacks taken from each type in turn, or else at random."""
+    rows = rows.sample(fraction=1, shuffle=True, seed=seed)
     normal = pl.col("label") == "normal."
-    attacks = rows.filter(~normal).sort(pl.int_range(pl.len()).over("label"), maintain_order=True)
+    attacks = rows.filter(~normal)
+    if in_turn:
+        attacks = attacks.sort(pl.int_range(pl.len()).over("label"), maintain_order=True)
     table = pl.concat([rows.filter(normal).head(NORMAL), attacks.head(ODD)])
     table = table.sample(fraction=1, shuffle=True, seed=seed)
     fields = table.drop("label")
