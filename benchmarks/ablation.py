@@ -2,123 +2,125 @@
 
     python -m benchmarks.ablation [FOLDER]
 
-Without FOLDER the processes are simulated. FOLDER may hold the public data sets skab, batadal and tep.
-Each cell is the percentage of faulty readings in the outlier domain, then that of healthy ones.
+Without FOLDER the processes are simulated. FOLDER may hold the public data sets gecco, nab, skab, batadal and
+tep. Each cell is the average precision of the score, then the F1 of the outlier domain, reading by reading.
 """
 
 import argparse
 import math
-from collections.abc import Callable, Iterator
+import os
+import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import LocalOutlierFactor
-from sklearn.preprocessing import MinMaxScaler
+import polars as pl
+from sklearn.metrics import average_precision_score, f1_score
 
 from benchmarks.processes import Run, public, simulated
 from monitor.anomaly.bags.instance import Instance
-from monitor.anomaly.stream import Scorer, Tuning
-from monitor.anomaly.stream.key_set import KeySet, empty_key_set
-from monitor.arrays import Bools, Floats
+from monitor.arrays import Floats
 from monitor.clock import DAY, HOUR
 
-# The outlier flags of the readings after the warm-up, and the number of refits.
-Detector = Callable[[Run], tuple[Bools, int]]
+# Where the simple rules call a reading an outlier: in usual distances, and in widths of the usual range.
+RECENT_CUT, RANGE_CUT = 2.0, 0.1
 
 
-def scorer(
-    run: Run, *, weight: float | None = None, days: int = 14, every: int = 0, learn: bool = True
-) -> tuple[Bools, int]:
-    instances = [Instance(str(columns), "measurement", columns, weight) for columns in run.instances]
-    tuning, (count, fields) = Tuning(1.0, days * DAY, every or run.every), run.values.shape
-    times, past, rest = tuning.every * np.arange(count), slice(run.warmup), slice(run.warmup, None)
-    fitted = Scorer.fit(instances, np.zeros(fields, bool), tuning, times[past], run.values[past])
-    scored = fitted.run(times[rest], run.values[rest], hold=np.full(count - run.warmup, not learn))
-    return scored.outlier, len(scored.refits)
+def scorer(run: Run) -> Floats:
+    from monitor.anomaly.stream import Scorer, Tuning
+
+    instances = [Instance(str(columns), "measurement", columns) for columns in run.instances]
+    times, past, rest = run.every * np.arange(len(run.values)), slice(run.warmup), slice(run.warmup, None)
+    setup = instances, np.zeros(run.values.shape[1], bool), Tuning(1.0, 14 * DAY, run.every)
+    fitted = Scorer.fit(*setup, times[past], run.values[past])
+    return fitted.run(times[rest], run.values[rest], np.zeros(run.values[rest].shape, bool)).score
 
 
-def altered(names: dict[str, Any]) -> Detector:
-    """The scorer with other values for some of its names. Compiled code must read none of them."""
-
-    def detect(run: Run) -> tuple[Bools, int]:
-        with ExitStack() as stack:
-            for name, value in names.items():
-                stack.enter_context(patch(f"monitor.anomaly.stream.{name}", value))
-            return scorer(run)
-
-    return detect
+def _past(run: Run, values: pl.Expr, length: int, share: float) -> pl.Expr:
+    window = min(max(length // run.every, 1), len(run.values))
+    return values.shift().rolling_quantile(share, "linear", window, min_samples=1)
 
 
-def closed_key_set(fields: int, modes: int) -> KeySet:
-    return empty_key_set(fields, modes)._replace(credit=np.array([-math.inf]))
+def _worst_field(run: Run, strangeness: pl.Expr) -> Floats:
+    table = pl.DataFrame(run.values).fill_nan(None).select(strangeness).fill_nan(0)
+    return table.max_horizontal().to_numpy()[run.warmup :].clip(max=1e6)
 
 
-def peer(
-    strangeness: Callable[[Floats, Floats], tuple[Floats, Floats]], run: Run, bagged: bool = False
-) -> tuple[Bools, int]:
-    """Fitted to the warm-up, with the threshold at the warm-up's 99th percentile."""
-    scaled = MinMaxScaler().fit(run.values[: run.warmup]).transform(run.values)
-    past, rest = np.zeros(run.warmup), np.zeros(len(scaled) - run.warmup)
-    for block in [scaled[:, columns] for columns in run.instances] if bagged else [scaled]:
-        own, later = strangeness(block[: run.warmup], block[run.warmup :])
-        past, rest = past + block.shape[1] * own, rest + block.shape[1] * later
-    return rest > np.quantile(past, 0.99), 0
+def recent_rule(run: Run) -> Floats:
+    distance = (pl.all() - _past(run, pl.all(), 2 * HOUR, 0.5)).abs()
+    return _worst_field(run, distance / _past(run, distance, 7 * DAY, 0.97) / RECENT_CUT)
 
 
-def lof(past: Floats, rest: Floats) -> tuple[Floats, Floats]:
-    model = LocalOutlierFactor(math.isqrt(len(past)), novelty=True).fit(past)
-    return -model.negative_outlier_factor_, -model.score_samples(rest)
+def range_rule(run: Run) -> Floats:
+    low, high = (_past(run, pl.all(), 30 * DAY, share) for share in (0.02, 0.98))
+    return _worst_field(run, ((pl.all() - (low + high) / 2).abs() / (high - low) - 0.5).clip(0) / RANGE_CUT)
 
 
-def forest(past: Floats, rest: Floats) -> tuple[Floats, Floats]:
-    model = IsolationForest(random_state=0).fit(past)
-    return -model.score_samples(past), -model.score_samples(rest)
+def plain_length() -> dict[str, Any]:
+    """The whitened residual's length stands in for LOF, in the stream and in the calibration."""
+    from monitor.anomaly.stream.fitting import survey
+    from monitor.anomaly.stream.whitening import dot
+    from monitor.compiled import step
+
+    def length(view: Any) -> float:
+        return math.sqrt(max(dot(view.placed.whitened, view.placed.whitened), 1.0))
+
+    def lengths(*arguments: Any) -> tuple[Floats, Floats]:
+        whitened = survey(*arguments)[1]
+        return np.log(np.linalg.norm(whitened, axis=1).clip(1)), whitened
+
+    return {"kernel._local_outlier_factor": step(length), "fitting.survey": lengths}
 
 
-DETECTORS: dict[str, Detector] = {
-    "**tankwatch**": scorer,
-    "Nothing learned after the warm-up": partial(scorer, learn=False),
-    "Key instances never replaced": altered({"fitting.empty_key_set": closed_key_set}),
-    "One mode, no mixture": altered({"fitting.MODES": 1, "modes.MODES": 1}),
-    "No Fisher signal, no refits": altered({"modes.SIGNIFICANCE": math.inf}),
-    "No Fisher signal, refits on a timer": altered({"modes.SIGNIFICANCE": -math.inf}),
-    "Forgetting by count": partial(scorer, every=2 * HOUR),
-    "No adoption": partial(scorer, days=10_000),
-    "Fixed weights": partial(scorer, weight=1.0),
-    "No prediction": altered({"predictor.LEAST_RIDGE": 1e9}),
-    "No joint view": altered({"scorer.MOST_JOINED": 0}),
-    "No evidence": altered({"composite.SUSTAINED": math.inf, "fitting.REFUSING": math.inf}),
-    "No lean": altered({"evidence.LEAST_LEAN": math.inf}),
-    "Published MIL-LOF": partial(peer, lof, bagged=True),
-    "scikit-learn LOF": partial(peer, lof),
-    "scikit-learn isolation forest": partial(peer, forest),
+def closed_key_set() -> dict[str, Any]:
+    from monitor.compiled import step
+
+    return {"kernel.is_due": step(lambda keys, mode, rate: False)}
+
+
+# Each detector, and the names in the scorer that get other values for it.
+ROWS: dict[str, tuple[Callable[[Run], Floats], Any]] = {
+    "**The whole**": (scorer, {}),
+    "Without LOF: the residual's length": (scorer, plain_length),
+    "Without new key instances": (scorer, closed_key_set),
+    "Without the mixture: one mode": (scorer, {"mixture.MODES": 1, "fitting.MODES": 1}),
+    "Without the Fisher vector's refits": (scorer, {"mixture.SIGNIFICANCE": math.inf}),
+    "Without learned weights": (scorer, {"charts.WEIGHT_STEP": 0.0, "charts.OPTIMISM": -math.inf}),
+    "Without slow feature analysis": (scorer, {"whitening.DISTRUST": 0}),
+    "Without the EWMA": (scorer, {"charts.EWMA_LIMIT": 1e9}),
+    "Without the MEWMA": (scorer, {"charts.MEWMA_MARGIN": 1e9}),
+    "Without the recent past": (scorer, {"kernel.LIMIT": 1e30}),
+    "Without habituation": (scorer, {"kernel.HABITUAL": 1.0}),
+    "Rule: distance from two hours' median": (recent_rule, {}),
+    "Rule: outside a month's range": (range_rule, {}),
 }
 
 
-def measure(detect: Detector, runs: list[Run]) -> tuple[str, int]:
-    found, false, refits = [], [], 0
+def measure(detect: Callable[[Run], Floats], runs: list[Run]) -> str:
+    scores, faulty = [], []
     for run in runs:
-        flagged, count = detect(run)
         judged = np.ones(len(run.values), bool)
         judged[run.unjudged] = False
-        faulty, judged = run.faulty[run.warmup :], judged[run.warmup :]
-        found.append(flagged[judged & faulty])
-        false.append(flagged[judged & ~faulty])
-        refits += count
-    return f"{100 * np.concatenate(found).mean():.0f} / {100 * np.concatenate(false).mean():.1f}", refits
+        scores.append(np.nan_to_num(detect(run))[judged[run.warmup :]])
+        faulty.append(run.faulty[run.warmup :][judged[run.warmup :]])
+    score, truth = np.concatenate(scores), np.concatenate(faulty)
+    return f"{average_precision_score(truth, score):.2f} / {f1_score(truth, score >= 1):.2f}"
 
 
-def table(sets: dict[str, list[Run]]) -> Iterator[str]:
-    yield f"| | {' | '.join(sets)} | refits |"
-    yield "|---" + "|--:" * (len(sets) + 1) + "|"
-    for name, detect in DETECTORS.items():
-        cells, refits = zip(*(measure(detect, runs) for runs in sets.values()), strict=True)
-        yield f"| {name} | {' | '.join(cells)} | {sum(refits)} |"
+def row(sets: dict[str, list[Run]], name: str) -> str:
+    """In a process of its own, with an empty cache: compiled code holds the values that it was built with."""
+    detect, changes = ROWS[name]
+    with TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"], ExitStack() as stack:
+        assert "numba" not in sys.modules, "it would use the product's own cache"
+        for target, value in (changes() if callable(changes) else changes).items():
+            stack.enter_context(patch(f"monitor.anomaly.stream.{target}", value))
+        return f"| {name} | {' | '.join(measure(detect, runs) for runs in sets.values())} |"
 
 
 if __name__ == "__main__":
@@ -127,6 +129,8 @@ if __name__ == "__main__":
     folder = parser.parse_args().folder
     sets = public(folder) if folder else simulated()
     if not sets:
-        parser.error(f"{folder} holds none of the folders skab, batadal and tep")
-    for line in table(sets):
-        print(line, flush=True)
+        parser.error(f"{folder} holds none of the data sets")
+    print(f"| | {' | '.join(sets)} |\n|---" + "|--:" * len(sets) + "|")
+    with get_context("spawn").Pool(os.cpu_count(), maxtasksperchild=1) as pool:
+        for line in pool.imap(partial(row, sets), ROWS):
+            print(line, flush=True)

@@ -120,13 +120,31 @@ def simulated() -> dict[str, list[Run]]:
 
 
 def public(folder: Path) -> dict[str, list[Run]]:
-    """Whichever of the folders skab, batadal and tep are there, with their publishers' file names."""
-    readers = {"SKAB": _skab, "BATADAL": _batadal, "TEP": _tep}
+    """Whichever of the folders gecco, nab, skab, batadal and tep are there."""
+    readers = {"GECCO": _gecco, "NAB": _nab, "SKAB": _skab, "BATADAL": _batadal, "TEP": _tep}
     return {
         name: read(folder / name.lower())
         for name, read in readers.items()
         if (folder / name.lower()).is_dir()
     }
+
+
+def _gecco(folder: Path) -> list[Run]:
+    table = pl.read_csv(next(folder.glob("*.csv*")), infer_schema_length=None)
+    fields = ["Cl", "Cl_2", "pH", "Redox", "Tp", "Leit", "Trueb", "Fm", "Fm_2"]
+    instances = ((0, 1, 2, 3), (4, 5, 6), (7, 8))  # chemistry, physics, flow
+    return [Run(table[fields].to_numpy(), table["EVENT"].cast(bool).to_numpy(), instances, MINUTE, 2880)]
+
+
+def _nab(folder: Path) -> list[Run]:
+    """`windows.csv` has the `series`, `first` and `last` of each known failure."""
+    runs, windows = [], pl.read_csv(folder / "windows.csv")
+    for series, every in (("machine", 5 * MINUTE), ("ambient", HOUR)):
+        name = f"{series}_temperature_system_failure"
+        table, own = pl.read_csv(next(folder.glob(f"{name}.csv*"))), windows.filter(series=name)
+        during = [table["timestamp"].is_between(pl.lit(a), pl.lit(b)) for a, b in own["first", "last"].rows()]
+        runs.append(Run(table[["value"]].to_numpy(), np.any(during, axis=0), ((0,),), every, 750))
+    return runs
 
 
 def _skab(folder: Path) -> list[Run]:

@@ -1,72 +1,53 @@
-"""What the rules of settings and of states share: they act only where a value changes."""
+"""What the rules of settings and of states share. The scorer learns what is usual, and they tell of it."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.alerts.analysis import Analysis
+from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AssetRule, Signal
 from monitor.alerts.subject import Subject
-from monitor.arrays import Floats, Ints
-from monitor.clock import span
 
 
 @dataclass
 class DiscreteRule(AssetRule):
+    """The incident ends when the values are put back, accepted, or have stood for `adopt_after`."""
+
     subject: Subject
     cause: str
     columns: list[int]
-    # The latest known value of each column.
-    values: list[float]
-    # When the open incident's values were set, if there is one.
+    # When the open incident's values were last changed, if there is one.
     since: int | None = None
-    memory: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def causes(self) -> tuple[str]:
+        return (self.cause,)
 
     def check(self, analysis: Analysis) -> Iterator[Signal]:
-        times, block = analysis.times, analysis.trusted[:, self.columns]
-        rows = (
-            [0, *(np.flatnonzero((block[1:] != block[:-1]).any(axis=1)) + 1).tolist()]
-            if len(times) > 1
-            else [0]
-        )
-        for row in rows:
-            # A missing value is no change; NaN alone differs from itself.
-            latest = [
-                new if new == new else old for new, old in zip(block[row].tolist(), self.values, strict=True)
-            ]
-            if self._differs(latest):
-                yield from self._adopt_if_due(times[:row])
-                before, self.values = self.values, latest
-                yield from self._changed(int(times[row]), before)
-        yield from self._adopt_if_due(times)
+        standing = np.asarray(analysis.scored.standing[:, self.columns].any(axis=1))
+        if self.since is None and not standing.any():
+            return
+        changed = analysis.scored.changed[:, self.columns].any(axis=1) & standing
+        ended = ~standing & np.append(True, standing[:-1])
+        for row in np.flatnonzero(changed | ended).tolist():
+            time = int(analysis.times[row])
+            if self.since is not None and (ended[row] or self._is_another(time - self.since)):
+                yield self.adopt(self.cause, time)
+            if changed[row]:
+                if self.since is None:
+                    yield Signal("begin", self.cause, time, self._describe(analysis, row))
+                self.since = time
 
-    def _adopt_if_due(self, times: Ints) -> Iterator[Signal]:
-        if self.since is not None:
-            row = np.searchsorted(times, self.since + span(self.subject.layout.model.adopt_after))
-            if row < len(times):
-                yield self.adopt(int(times[row]))
-
-    def adopt(self, time: int) -> Signal:
-        """Take the present values as normal."""
-        return self._end(time)
-
-    def _end(self, time: int) -> Signal:
+    def adopt(self, cause: str, time: int) -> Signal:
         self.since = None
-        return Signal("end", self.cause, time)
+        return Signal("end", cause, time)
 
-    def _differs(self, latest: list[float]) -> bool:
-        return any(new != old and new == new for new, old in zip(latest, self.values, strict=True))
+    def _is_another(self, after: int) -> bool:
+        """Whether a change so long after the last one is an incident of its own."""
+        return False
 
     @abstractmethod
-    def _changed(self, time: int, before: list[float]) -> Iterator[Signal]:
-        """`self.values` has just replaced `before`."""
-
-
-def last_known(block: Floats) -> list[float]:
-    """Each column's last value that is not missing."""
-    rows = len(block) - 1 - np.argmax(~np.isnan(block[::-1]), axis=0)
-    values: list[float] = block[rows, np.arange(block.shape[1])].tolist()
-    return values
+    def _describe(self, analysis: Analysis, row: int) -> Incident: ...

@@ -1,6 +1,6 @@
 """What a rule is: it names its kinds of alert, reads facts, and signals where a cause begins and ends."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, runtime_checkable
 
@@ -72,10 +72,10 @@ class Adopting(Protocol):
     """An asset's rule whose cause can become the new normal."""
 
     @property
-    def cause(self) -> str: ...
+    def causes(self) -> Collection[str]: ...
 
     @property
     def columns(self) -> list[int]:
         """Those whose present values the scorer then adopts too."""
 
-    def adopt(self, time: int) -> Signal: ...
+    def adopt(self, cause: str, time: int) -> Signal: ...

@@ -37,6 +37,8 @@ class Subject:
 
     def against_expected(self, evidence: Evidence) -> str:
         observed, expected = (self.spelled(evidence.field, v) for v in (evidence.observed, evidence.expected))
+        if observed == expected:
+            return f"{evidence.field} is back at {observed} after straying"
         return f"{evidence.field} is {observed} (expected {expected})"
 
     def when(self, time: int) -> str:

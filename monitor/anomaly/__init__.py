@@ -9,6 +9,10 @@ from monitor.lazy import exported_lazily
 
 if TYPE_CHECKING:
     from monitor.anomaly.batch.estimator import MILLOF
+    from monitor.anomaly.stream.estimator import StreamingMILLOF
 
-__all__ = ["MILLOF"]
-__getattr__, __dir__ = exported_lazily(__name__, {"MILLOF": "monitor.anomaly.batch.estimator"})
+__all__ = ["MILLOF", "StreamingMILLOF"]
+__getattr__, __dir__ = exported_lazily(
+    __name__,
+    {"MILLOF": "monitor.anomaly.batch.estimator", "StreamingMILLOF": "monitor.anomaly.stream.estimator"},
+)

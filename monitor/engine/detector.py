@@ -1,6 +1,6 @@
 """The detector of one asset that has finished its warm-up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from monitor.alerts.rule import Adopting, AssetRule, Signal
 from monitor.alerts.subject import Subject
 from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.stream import Scorer, Tuning
+from monitor.anomaly.stream.memory import usual_spacing
 from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import span
 from monitor.engine.explanations import explain
@@ -21,14 +22,14 @@ from monitor.engine.tank_bag import (
     bag_of,
     expected_of,
     left_to_the_balance,
+    resolutions_of,
     troubled_cells,
-    usual_spacing,
 )
 from monitor.inventory.balance import Balance, Balanced
 from monitor.inventory.ledger import blank_ledger
 from monitor.inventory.samples import Roles
 
-# Smoothing and prediction carry a fault into the next few scores.
+# The charts' averages carry a fault into the next few scores.
 _ECHO_READINGS = 6
 
 
@@ -58,7 +59,8 @@ class Detector:
         balanced = self.balance.follow(times, health.trusted) if self.balance else None
         at_fault = health.at_fault | troubled_cells(layout, balanced) if balanced else health.at_fault
         # 3. MIL-LOF: how strange is each reading? It does not learn from those at fault.
-        scored = self.scorer.run(times, bag_of(layout, health.shown, balanced), hold=np.any(at_fault, axis=1))
+        hold = np.column_stack([at_fault, balanced.troubled]) if balanced else at_fault
+        scored = self.scorer.run(times, bag_of(layout, health.shown, balanced), hold)
         expected = expected_of(layout, values, balanced, scored.expected)
         explained = self._explained(at_fault, values, expected, balanced)
         # 4. Rules: what begins, and what ends?
@@ -101,12 +103,9 @@ class Detector:
 
     def accept(self, cause: str, time: int) -> Signal:
         """Take what raised this cause as the new normal."""
-        rule = next(rule for rule in self.rules if isinstance(rule, Adopting) and rule.cause == cause)
-        instances = enumerate(self.subject.layout.instances)
-        self.scorer.adopt(
-            [index for index, instance in instances if set(instance.columns) & set(rule.columns)]
-        )
-        return rule.adopt(time)
+        rule = next(rule for rule in self.rules if isinstance(rule, Adopting) and cause in rule.causes)
+        self.scorer.adopt(rule.columns)
+        return rule.adopt(cause, time)
 
     @classmethod
     def fit(cls, subject: Subject, times: Ints, values: Floats) -> tuple[Self, list[Signal]]:
@@ -133,7 +132,10 @@ class Detector:
     def state(self) -> dict[str, Any]:
         rules: dict[str, list[Any]] = {kind.name: [] for kind in ASSET_RULES}
         for rule in self.rules:
-            rules[rule.name].append({key: value for key, value in vars(rule).items() if key != "subject"})
+            own = {key: value for key, value in vars(rule).items() if key != "subject"}
+            rules[rule.name].append(
+                {key: vars(one) if is_dataclass(one) else one for key, one in own.items()}
+            )
         return {
             "every": self.every,
             "health": self.health.state(),
@@ -162,7 +164,7 @@ class Detector:
 
 def _scorer_setup(subject: Subject, every: int) -> tuple[tuple[Instance, ...], Bools, Tuning]:
     layout, categorical = subject.layout, subject.encoding.categorical
-    tuning = Tuning(layout.model.sensitivity, span(layout.model.adopt_after), every)
+    tuning = Tuning(layout.model.sensitivity, span(layout.model.adopt_after), every, resolutions_of(layout))
     return (
         layout.scored_instances,
         np.append(categorical, False) if layout.role_columns else categorical,

@@ -11,7 +11,7 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.config.site import MAX_ASSETS, Site
 from monitor.engine.asset import AssetMonitor
 from monitor.engine.outcome import Outcome, Scores, Status
-from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
+from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.inventory.learned import Learned
@@ -90,7 +90,9 @@ class Fleet:
         self.drop(asset)
         monitor = self._new(asset)
         try:
-            stored = upgraded(unpack(data))
+            stored = unpack(data)
+            if stored["version"] != SNAPSHOT_VERSION:
+                raise Incompatible("the snapshot is from another release")
         except zlib.error:
             raise Incompatible("the snapshot is damaged") from None
         if stored["layout"] != monitor.layout.fingerprint:

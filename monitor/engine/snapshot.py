@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-# Raise it whenever stored state changes its layout or meaning. Older models are then upgraded or rebuilt.
-SNAPSHOT_VERSION = 2
+# Raise it whenever stored state changes its layout or meaning. Older models are then rebuilt.
+SNAPSHOT_VERSION = 3
 _ARRAY = "$array"
 
 
@@ -39,25 +39,3 @@ def unpack(data: bytes) -> dict[str, Any]:
 
     state: dict[str, Any] = json.loads(header, object_hook=follow)
     return state
-
-
-def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
-    """An unpacked snapshot, as this release would have written it."""
-    if stored["version"] == 1:
-        stored = _from_1_to_2(stored)
-    if stored["version"] != SNAPSHOT_VERSION:
-        raise Incompatible("the snapshot is from another release")
-    return stored
-
-
-def _from_1_to_2(stored: dict[str, Any]) -> dict[str, Any]:
-    if detector := stored["asset"].get("detector"):
-        if detector["balance"]:
-            raise Incompatible("this release has another balance")
-        old = detector.pop("watches")
-        detector["health"] = old["health"]
-        detector["rules"] = {"sensor": [{}], "stock": [], "outlier": [old["outliers"]]} | {
-            name: [state for kind, state in old["discrete"] if kind == name]
-            for name in ("setting", "state", "valves")
-        }
-    return stored | {"version": 2}

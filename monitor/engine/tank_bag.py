@@ -3,6 +3,7 @@
 import numpy as np
 
 from monitor.anomaly.bags.layout import Layout
+from monitor.anomaly.stream.memory import usual_spacing
 from monitor.arrays import Bools, Floats, Ints
 from monitor.config.inventory_rules import GAUGES
 from monitor.inventory.balance import Balance, Balanced
@@ -11,12 +12,13 @@ from monitor.records import Records
 
 # Far from any temperature, and from any error in standard deviations.
 _IMPOSSIBLE = -500.0
-# In °C. Frequent readings show every turn of the weather or of a heater, and none of it needs a person.
-_HARMLESS_WARMTH = 1.0
+# In °C: the least change that is scored as one, and that needs a person. A few weeks show little of the
+# weather and the seasons, so the scorer alone would find them strange.
+_LEAST_WARMTH, _HARMLESS_WARMTH = 2.0, 5.0
 
 
-def usual_spacing(times: Ints) -> int:
-    return max(int(np.median(np.diff(times))), 1)
+def resolutions_of(layout: Layout) -> dict[int, float]:
+    return dict.fromkeys(layout.columns_of("temperature", "ambient"), _LEAST_WARMTH)
 
 
 def bag_of(layout: Layout, values: Floats, balanced: Balanced | None) -> Floats:

@@ -1,13 +1,13 @@
-"""Bags as Fisher vectors of a Gaussian mixture. The maths is the streaming detector's."""
+"""Bags as Fisher vectors of a Gaussian mixture."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import RandomState
 
-from monitor.anomaly.stream.mixture import fisher_vector, maximise, summarise
 from monitor.arrays import Floats
 from monitor.mil._bags import Bags
+from monitor.mil._mixture import fisher_vector, maximise, summarise
 from monitor.mil._sampling import cluster
 
 _VARIANCE_FLOOR = 1e-3

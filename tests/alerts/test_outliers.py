@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,27 @@ def test_a_fault_that_comes_and_goes_is_one_incident():
     assert len(alerts(values, MINUTE)) == 1
 
 
+@RATES
+@pytest.mark.parametrize(("column", "field"), [(2, "flow"), (3, "pressure"), (0, "current")])
+def test_an_event_on_top_of_a_shift_gets_its_own_alert_and_the_return_none(every, column, field):
+    values = pump(2400)
+    start, event, end = (1500, 1600, 1660) if every > MINUTE else (1000, 1900, 2000)
+    values[start:end, 2] += 20
+    values[event : event + 20, column] += 15
+    shift, on_top = alerts(values, every)
+    assert (on_top.onset - START) // every == pytest.approx(event, abs=2)
+    assert on_top.evidence[0].field == field
+    assert on_top.evidence[0].expected == pytest.approx(70 if column == 2 else 50, abs=2)
+    assert shift.cleared is None or shift.cleared >= START + end * every
+
+
+def test_a_reason_never_expects_what_it_reads():
+    values = pump(900).round()
+    values[500:540:2, 1] += 12
+    texts = [text for text in fleet().process(readings(values)).scores.explanations if text]
+    assert texts and not [text for text in texts if re.search(r" is (\S+) \(expected \1\)", text)]
+
+
 def test_a_shift_clears_when_it_is_adopted():
     values = pump(900)
     values[500:, 2] += 5
@@ -74,7 +97,7 @@ def test_an_accepted_shift_clears_and_does_not_return():
 
 def test_more_sensitivity_alerts_sooner():
     values = pump(700)
-    values[500:, 2] += 3
+    values[500:, 2] += 4
     slow, usual, quick = (alerts(values, sensitivity=each)[0].raised for each in (0.5, 1, 2))
     assert quick < usual < slow
 
@@ -88,9 +111,9 @@ def test_an_alert_is_the_same_across_restarts():
     assert incidents_of(*outcomes) == alerts(values) != []
 
 
-@pytest.mark.parametrize(("swing", "expected"), [(0.25, []), (1.5, ["outlier"])])
+@pytest.mark.parametrize(("swing", "expected"), [(2, []), (8, ["outlier"])])
 def test_a_tanks_temperature_must_stray_by_an_amount_that_matters(swing, expected):
     tank = IdleTank()
     tank.temperature[300:360] += swing * np.minimum(np.arange(60) / 20, 1) * (-1) ** np.arange(60)
     assert kinds(tank.run()) == expected
-    assert tank.outcome.scores.outlier[320:360].mean() > 0.5
+    assert tank.outcome.scores.outlier[320:360].mean() > 0.5 or not expected

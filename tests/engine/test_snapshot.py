@@ -3,11 +3,10 @@ import hashlib
 import numpy as np
 import pytest
 
-from monitor.engine import snapshot
-from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack, upgraded
+from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack
 from tests.engine.running import IdleTank
 
-SHAPES = {1: "6e9d10c722e8", 2: "a9d1ae809757"}
+SHAPES = {1: "6e9d10c722e8", 2: "a9d1ae809757", 3: "df92cee4e996"}
 
 
 def shape_of(value):
@@ -26,12 +25,12 @@ def test_a_snapshot_of_another_shape_needs_another_version():
     assert hashlib.sha256(shape.encode()).hexdigest()[:12] == SHAPES[SNAPSHOT_VERSION]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_later_version_relabels_no_older_snapshot(monkeypatch, version):
-    assert upgraded({"version": version, "asset": {}})["version"] == 2
-    monkeypatch.setattr(snapshot, "SNAPSHOT_VERSION", 3)
+@pytest.mark.parametrize("version", [1, 2, SNAPSHOT_VERSION + 1])
+def test_a_snapshot_of_another_version_is_refused(version):
+    tank = IdleTank(count=168)
+    tank.run()
     with pytest.raises(Incompatible, match="another release"):
-        upgraded({"version": version, "asset": {}})
+        tank.fleet.restore("A", pack(unpack(tank.fleet.snapshot("A")) | {"version": version}))
 
 
 def test_arrays_and_odd_numbers_come_back_as_they_were():

@@ -1,32 +1,28 @@
 """An alert from the composite factor, for what no other rule has named.
 
-A healthy asset enters the outlier domain about once in a hundred readings, but never far or for long.
+A healthy asset enters the outlier domain now and then, but never far or for long.
 So an alert waits until the score beyond the domain's edge has added up.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from monitor.alerts.analysis import Analysis, Warmup
+from monitor.alerts.episode import Episode
 from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
-from monitor.alerts.rules.setting_change import steady_columns
 from monitor.alerts.subject import Subject
-from monitor.arrays import Floats, Ints
-from monitor.clock import HOUR, MINUTE
+from monitor.arrays import Floats
+from monitor.clock import HOUR
 
 OUTLIER = AlertKind("outlier", "Unusual readings", "Not known", adoptable=True)
 # The chance of a false alert falls exponentially with the sum that is asked for. So the sum grows with the
 # logarithm of the reading rate, and a year holds as few false alerts at any rate.
 _ENOUGH, _AT_SPACING, _PER_LOG_RATE = 5.0, 2 * HOUR, 1.5
-_MOST_PER_READING, _FADE_PER_READING = 2.0, 0.25
-# A fault that comes and goes is one incident: it must stay away for a quarter of the time it has lasted.
-_CALM_READINGS, _CALM_SHARE, _LEAST_CALM, _MOST_CALM = 6, 0.25, 10 * MINUTE, 12 * HOUR
-_RENEWING = 1.5  # the evidence that keeps an alert open; the outliers of health fall short of it
 _NAMED_FIELDS = 3
 _LOUDEST_VOTE = 10.0  # standard deviations
 
@@ -40,52 +36,66 @@ def leading_columns(deviations: Floats) -> list[int]:
 
 @dataclass
 class OutlierRule(AssetRule):
-    name = cause = "outlier"
+    """While one incident is open, only what is new against the recent past raises another."""
+
+    name = "outlier"
     kinds = (OUTLIER,)
+    causes = ("outlier", "outlier on top")
 
     subject: Subject
     # The columns that no rule of settings or states looks after.
     columns: list[int]
-    evidence: float = 0.0
-    onset: int = 0
-    last_outlier: int = 0
-    calm_readings: int = 0
-    is_open: bool = False
-    # For each column that led a reading behind the evidence: its votes, and its latest value and expectation.
-    suspects: dict[str, list[float]] = field(default_factory=dict)
+    first: Episode = field(default_factory=Episode)
+    on_top: Episode = field(default_factory=Episode)
+
+    def __post_init__(self) -> None:
+        # A snapshot holds them as plain data.
+        self.first, self.on_top = (Episode(**one) if isinstance(one, dict) else one for one in self._episodes)
+
+    @property
+    def _episodes(self) -> tuple[Episode, Episode]:
+        return self.first, self.on_top
 
     @classmethod
     def fit(cls, subject: Subject, warmup: Warmup) -> list[Self]:
-        instances = subject.layout.instances
-        live = {column for instance in instances if instance.kind != "state" for column in instance.columns}
-        steady = {column for instance in instances for column in steady_columns(instance, warmup)}
-        return [cls(subject, sorted(live - steady - set(subject.layout.columns_of("inlet", "outlet"))))]
+        layout = subject.layout
+        live, settings = (
+            {column for instance in layout.instances if instance.kind == kind for column in instance.columns}
+            for kind in ("measurement", "setting")
+        )
+        return [cls(subject, sorted(live - settings - set(layout.columns_of("inlet", "outlet"))))]
 
     def check(self, analysis: Analysis) -> Iterator[Signal]:
-        times, values, scored, expected = analysis.times, analysis.values, analysis.scored, analysis.expected
-        done = 0
+        scored, done = analysis.scored, 0
         for row in np.flatnonzero(scored.outlier).tolist():
             columns = self._culprits(analysis, row)
             if not columns or analysis.explained[row, columns[0]]:
                 continue
-            yield from self._stay_calm(times[done:row])
-            done, time = row + 1, int(times[row])
-            if not (self.is_open or self.evidence):
-                self.onset, self.suspects = time, {}
-            self.evidence += min(float(scored.score[row]) - 1, _MOST_PER_READING)
-            if self.evidence >= _RENEWING or not self.is_open:
-                self.last_outlier, self.calm_readings = time, 0
-            if self.is_open:
-                self.evidence = min(self.evidence, _RENEWING + 1)
-                continue
-            for column in columns:
-                votes = self.suspects.get(str(column), [0.0])[0]
-                votes += min(abs(float(scored.deviations[row, column])), _LOUDEST_VOTE)
-                self.suspects[str(column)] = [votes, float(values[row, column]), float(expected[row, column])]
-            if self.evidence >= self._enough(analysis.every):
-                self.is_open = True
-                yield Signal("begin", self.cause, time, self._describe(time))
-        yield from self._stay_calm(times[done:])
+            yield from self._stay_calm(analysis, slice(done, row), self._episodes)
+            done, time = row + 1, int(analysis.times[row])
+            if scored.novelty[row] >= 1 and (self.first.is_open or self.on_top.is_open):
+                if self._add(self.on_top, analysis, row, columns, scored.novelty[row]):
+                    yield Signal("begin", self.causes[1], time, self._describe(self.on_top, time))
+                # The same reading must not raise the other one too.
+                if not self.first.is_open:
+                    continue
+            else:
+                yield from self._stay_calm(analysis, slice(row, done), [self.on_top])
+            if self._add(self.first, analysis, row, columns, scored.score[row]):
+                # What is new now is this very event.
+                self.on_top.shadow(self.first)
+                yield Signal("begin", self.causes[0], time, self._describe(self.first, time))
+        yield from self._stay_calm(analysis, slice(done, None), self._episodes)
+
+    def _add(self, episode: Episode, analysis: Analysis, row: int, columns: list[int], score: float) -> bool:
+        """True when that opens it."""
+        is_raised = episode.add(int(analysis.times[row]), float(score), self._enough(analysis.every))
+        for column in columns if is_raised or not episode.is_open else ():
+            votes = episode.suspects.get(str(column), [0.0])[0]
+            votes += min(abs(float(analysis.scored.deviations[row, column])), _LOUDEST_VOTE)
+            latest = float(analysis.values[row, column]), float(analysis.expected[row, column])
+            episode.suspects[str(column)] = [votes, *latest]
+        return is_raised
 
     def _culprits(self, analysis: Analysis, row: int) -> list[int]:
         """The leading columns of the instance that drove the score, if they are this rule's."""
@@ -99,30 +109,30 @@ class OutlierRule(AssetRule):
         # The score itself scales with the sensitivity, which does the other half of the work.
         return enough / math.sqrt(self.subject.layout.model.sensitivity)
 
-    def _stay_calm(self, times: Ints) -> Iterator[Signal]:
-        if self.is_open:
-            calm = min(max(int(_CALM_SHARE * (self.last_outlier - self.onset)), _LEAST_CALM), _MOST_CALM)
-            by_count = _CALM_READINGS - 1 - self.calm_readings
-            row = max(by_count, int(np.searchsorted(times, self.last_outlier + calm)))
-            if row < len(times):
-                yield self.adopt(int(times[row]))
-        self.evidence = max(0.0, self.evidence - _FADE_PER_READING * len(times))
-        self.calm_readings += len(times)
+    def _stay_calm(self, analysis: Analysis, rows: slice, episodes: Sequence[Episode]) -> Iterator[Signal]:
+        times = analysis.times[rows]
+        for cause, episode in zip(self.causes, self._episodes, strict=True):
+            if any(episode is one for one in episodes) and (episode.is_open or episode.evidence):
+                # A shift that the scorer has learned is quiet, and still an incident until it is adopted.
+                suspects = list(map(int, episode.suspects)) if episode is self.first else []
+                standing = np.asarray(analysis.scored.standing[rows, suspects].any(axis=1))
+                if (row := episode.calm_down(times, standing)) is not None:
+                    yield Signal("end", cause, int(times[row]))
 
-    def adopt(self, time: int) -> Signal:
-        self.is_open, self.evidence = False, 0.0
-        return Signal("end", self.cause, time)
+    def adopt(self, cause: str, time: int) -> Signal:
+        self._episodes[self.causes.index(cause)].close()
+        return Signal("end", cause, time)
 
-    def _describe(self, time: int) -> Incident:
-        suspects = list(self.suspects.items())
+    def _describe(self, episode: Episode, time: int) -> Incident:
+        suspects = list(episode.suspects.items())
         leading = [suspects[index] for index in leading_columns(np.array([each[0] for _, each in suspects]))]
         evidence = tuple(self.subject.evidence(int(column), *each[1:]) for column, each in leading)
         where = " and ".join(dict.fromkeys(item.instance for item in evidence))
         what = "; ".join(map(self.subject.against_expected, evidence))
         message = (
-            f"Unusual readings in {where} since {self.subject.when(self.onset)}: {what}. "
+            f"Unusual readings in {where} since {self.subject.when(episode.onset)}: {what}. "
             "Check these instruments and what they measure. If the change is intended, accept it as normal."
         )
         return Incident(
-            self.subject.asset, OUTLIER.name, "medium", self.onset, time, message, evidence=evidence
+            self.subject.asset, OUTLIER.name, "medium", episode.onset, time, message, evidence=evidence
         )

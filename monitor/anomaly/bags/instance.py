@@ -12,3 +12,5 @@ class Instance:
     kind: Literal["state", "setting", "measurement", "residual"]
     columns: tuple[int, ...]
     weight: float | None = None
+    # Of a state's columns, a tank's inlet and outlet. They open whatever the other switches say.
+    valves: tuple[int, ...] = ()

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -57,7 +57,9 @@ class Layout:
     def scored_instances(self) -> tuple[Instance, ...]:
         """With the stock balance, whose column follows the fields."""
         balance = Instance(BALANCE, "residual", (len(self.fields),), None)
-        return (*self.instances, balance) if self.role_columns else self.instances
+        valves = tuple(self.columns_of("inlet", "outlet"))
+        own = tuple(replace(instance, valves=valves) for instance in self.instances)
+        return (*own, balance) if self.role_columns else own
 
     @cached_property
     def is_balanced(self) -> Bools:

@@ -1,8 +1,7 @@
 """Batch MIL-LOF as a scikit-learn outlier detector."""
 
-import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from connectors.formats.frames import column_at, is_frame, is_pandas
 from connectors.formats.names import listed
+from monitor.anomaly.bags.arguments import instances_of, positions_of
 from monitor.anomaly.bags.encoding import Encoding
 from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.batch.model import MIN_ROWS, BatchModel, count_judgeable
@@ -20,7 +20,6 @@ from monitor.anomaly.batch.published import MOST_ROWS
 from monitor.arrays import Floats, Ints, Texts
 
 Column = str | int
-_KINDS = ("measurement", "state", "setting")
 
 
 class Explanation(NamedTuple):
@@ -83,7 +82,9 @@ class MILLOF(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         X = self._checked(X, reset=True)
         self._instances = self._resolved_instances()
         numbers, words = self._cells(X)
-        labels = {*self._positions("categorical", () if self.categorical is None else self.categorical)}
+        labels = {
+            *positions_of("categorical", () if self.categorical is None else self.categorical, self._position)
+        }
         types = ["category" if at in labels or _is_categorical(X, at) else None for at in range(X.shape[1])]
         self._categorical = Encoding.fit(types, numbers, words).categorical
         values = self._encoded(numbers, words)
@@ -176,30 +177,7 @@ class MILLOF(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _resolved_instances(self) -> list[Instance]:
         given = {"all": range(self.n_features_in_)} if self.instances is None else self.instances
-        if not isinstance(given, Mapping) or not given:
-            raise ValueError("instances must map names to columns, as in {'motor': ['current', 'voltage']}")
-        weights, kinds = (
-            _by_instance("weights", self.weights, given),
-            _by_instance("kinds", self.kinds, given),
-        )
-        instances = []
-        for name, columns in given.items():
-            weight, kind = weights.get(name), kinds.get(name, "measurement")
-            if weight is not None and not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-                raise ValueError(f"weights[{name!r}] must be a number from 0 up, not {weight!r}")
-            if kind not in _KINDS:
-                raise ValueError(f"kinds[{name!r}] must be one of {', '.join(_KINDS)}, not {kind!r}")
-            if not (positions := self._positions(f"instances[{name!r}]", columns)):
-                raise ValueError(f"instances[{name!r}] has no columns; give it at least one")
-            instances.append(Instance(name, kind, positions, None if weight is None else float(weight)))
-        if all(instance.weight == 0 for instance in instances):
-            raise ValueError("all weights are 0; give at least one instance a weight")
-        return instances
-
-    def _positions(self, parameter: str, columns: object) -> tuple[int, ...]:
-        if isinstance(columns, str) or not isinstance(columns, Iterable):
-            raise ValueError(f"{parameter} must be a list of column names or positions, not {columns!r}")
-        return tuple(dict.fromkeys(self._position(parameter, column) for column in columns))
+        return instances_of(given, self.weights, self.kinds, self._position)
 
     def _position(self, parameter: str, column: object) -> int:
         width, names = self.n_features_in_, list(getattr(self, "feature_names_in_", ()))
@@ -209,18 +187,6 @@ class MILLOF(OutlierMixin, BaseEstimator):  # type: ignore[misc]
             return names.index(column)
         cure = f"use one of: {listed(names)}" if names else f"X has no column names, so use 0 to {width - 1}"
         raise ValueError(f"{parameter} names the column {column!r}, which X lacks; {cure}")
-
-
-def _by_instance(parameter: str, given: object, instances: Mapping[str, object]) -> Mapping[str, Any]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise ValueError(f"{parameter} must be a dict with the names of instances as its keys")
-    if unknown := [name for name in given if name not in instances]:
-        raise ValueError(
-            f"{parameter} names {unknown[0]!r}, which is no instance; use one of {list(instances)}"
-        )
-    return given
 
 
 def _is_categorical(X: Any, position: int) -> bool:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Ints
 
-SMALLEST, LARGEST = 1e-100, 1e100  # sizes whose squares are still ordinary numbers
+SMALLEST, LARGEST = 1e-50, 1e50  # sizes whose ratio can still be squared
 LEAST_VALUES = 8  # a field with fewer is not judged yet
 CONSTANT_RESOLUTION = 1e-3  # assumed, relative to its value, of a field that has never moved
 COARSEST_RESOLUTION = 0.1  # relative: a wider gap between two values is a switch, not rounding
@@ -36,23 +36,16 @@ def without_faults(values: Floats, resolution: Floats) -> Floats:
     return np.where(wild & few, np.nan, values)
 
 
-def column_means(values: Floats) -> Floats:
-    """The mean of what is present in each column; 0 where nothing is."""
-    present = values == values
-    return np.asarray(np.where(present, values, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1))
-
-
-def complete_pairs(departures: Floats) -> tuple[Floats, np.ndarray]:
-    """Each row beside the one before it, without gaps, and the rows that these pairs come from.
+def complete_rows(values: Floats) -> tuple[Floats, Ints]:
+    """The readings without gaps, and the rows that they come from.
 
     Incomplete rows are dropped while enough remain. Otherwise a gap borrows another value of its
     field, which keeps the field's spread and only understates its relations.
     """
-    missing = np.isnan(departures)
-    whole = missing.sum(axis=1) == 0
-    rows = 1 + np.flatnonzero(whole[1:] & whole[:-1])
-    if len(rows) < max(LEAST_VALUES, len(departures) // 3):
-        rows, departures, donors = np.arange(1, len(departures)), departures.copy(), np.random.default_rng(0)
-        for field, gaps in zip(departures.T, missing.T, strict=True):
+    missing = np.isnan(values)
+    rows = np.flatnonzero(~missing.any(axis=1))
+    if len(rows) < max(LEAST_VALUES, len(values) // 3):
+        rows, values, donors = np.arange(len(values)), values.copy(), np.random.default_rng(0)
+        for field, gaps in zip(values.T, missing.T, strict=True):
             field[gaps] = 0 if gaps.all() else donors.choice(field[~gaps], gaps.sum())
-    return np.concatenate([departures[rows], departures[rows - 1]], axis=1), rows
+    return values[rows], rows

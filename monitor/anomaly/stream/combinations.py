@@ -1,60 +1,63 @@
 """States and categories, kept as decayed counts of the combinations that occur."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from monitor.anomaly.stream.explanation import DEVIATION, EXPECTED
-from monitor.anomaly.stream.memory import ELAPSED, RATE
-from monitor.arrays import Bools, Floats, Ints
-from monitor.clock import DAY
+from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings
+from monitor.anomaly.stream.memory import Pace
+from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
+from monitor.records import Record, Records, new_records
 
 LEAST_ROOM, MOST_ROOM = 32, 1024
-UNSEEN = 5.0  # the factor of a new combination; one less for each earlier visit
-VISITS = 3  # on different days, after which a combination is a habit that the warm-up missed
+UNSEEN = 5.0  # the factor of a new combination; one less for each earlier stay
+HABIT = 3  # stays, from which on a combination is part of the routine
 MILD, RARE = 0.3, 0.01  # a known combination reaches this factor at this frequency, and no more
-MANY_SINGLES = 5  # this many combinations seen just once in the warm-up mean that new ones are routine
+# Where more than this share of the stays bring a new combination, one more is no surprise (Good and Turing).
+MOST_NEW, FEW_COMBINATIONS = 0.1, 4
+
+
+class Stay(Record):
+    row: int  # the combination of the last reading that was not held
+    lasted: int
+    # Of all stays so far, and of those that were the first in their combination.
+    count: int
+    firsts: int
 
 
 class Combinations(NamedTuple):
     codes: Floats  # a row each
     shares: Floats  # the decayed share of the readings
-    visits: Ints  # 0 for an empty row, more than VISITS for a known one
-    visited: Ints  # when the last counted visit began
-    novelty: Floats  # scales the factor of a new combination
-    current: Ints  # the row of the last reading that was not held
-    stayed: Floats  # and how long it has lasted
+    stays: Ints  # 0 for an empty row
+    current: Annotated[Records, Stay]  # just one
 
 
 def fit_combinations(values: Floats) -> Combinations:
     # A field that the warm-up lacks is left NaN, which matches anything until its first value.
     shown = ~np.isnan(values).all(axis=0)
     whole = values[~np.isnan(values[:, shown]).any(axis=1)]
-    rows = np.ascontiguousarray(whole if 2 * len(whole) > len(values) else values)
-    _, first, counts = np.unique(rows.view(f"V{rows[0].nbytes}"), return_index=True, return_counts=True)
-    room, singles = min(LEAST_ROOM + 2 * len(first), MOST_ROOM), (counts == 1).sum()
+    rows = np.ascontiguousarray(whole if 2 * len(whole) > len(values) else values) + 0.0
+    packed = rows.view(f"V{rows[0].nbytes}").ravel()
+    _, first, counts = np.unique(packed, return_index=True, return_counts=True)
+    room = min(LEAST_ROOM + 2 * len(first), MOST_ROOM)
     kept = np.argsort(-counts, kind="stable")[: room - LEAST_ROOM]
-    # Good and Turing: the chance of a new combination is the share of those seen once.
-    novelty = math.log(singles / len(rows), RARE) / UNSEEN if singles >= MANY_SINGLES else 1.0
     table = Combinations(
-        codes=np.zeros((room, values.shape[1])),
-        shares=np.zeros(room),
-        visits=np.zeros(room, np.int64),
-        visited=np.zeros(room, np.int64),
-        novelty=np.array([min(abs(novelty), 1.0)]),
-        current=np.zeros(1, np.int64),
-        stayed=np.zeros(1),
+        np.zeros((room, values.shape[1])), np.zeros(room), np.zeros(room, np.int64), new_records(Stay)
     )
     size = len(kept)
-    table.codes[:size], table.shares[:size] = rows[first[kept]], counts[kept] / len(rows)
-    table.visits[:size] = VISITS + 1
+    table.codes[:size], table.shares[:size], table.stays[:size] = (
+        rows[first[kept]],
+        counts[kept] / len(rows),
+        HABIT,
+    )
+    table.current["count"], table.current["firsts"] = 1 + (packed[1:] != packed[:-1]).sum(), len(first)
     return table
 
 
 def adopt_combination(table: Combinations) -> None:
-    table.visits[table.current] = VISITS + 1
+    table.stays[table.current["row"]] = HABIT
 
 
 @compiled
@@ -63,88 +66,95 @@ def run_combinations(
     columns: Ints,
     adopt_after: int,
     start: int,
-    times: Ints,
-    values: Floats,
-    hold: Bools,
-    pace: Floats,
-    factors: Floats,
-    explanation: Floats,
+    batch: Batch,
+    statistics: Floats,
+    findings: Findings,
 ) -> int:
     """Score and count from row `start` on. Stop after a row that is adopted, and return it."""
-    for i in range(start, len(times)):
-        match, usual, top, present = _look_up(table, columns, values[i])
-        if not present:
-            continue
-        factor = _factor(table, match, top, times[i])
-        if not factors[i] >= factor:
-            factors[i] = factor
-        for j in range(len(columns)):
-            value, code = values[i, columns[j]], table.codes[usual, j]
-            if not math.isnan(value):
-                explanation[EXPECTED, i, columns[j]] = code
-                explanation[DEVIATION, i, columns[j]] = factor if value > code else -factor * (value < code)
-        if hold[i]:
-            continue
-        row = _count(table, match, columns, values[i], times[i], pace[i, RATE])
-        table.stayed[0] = table.stayed[0] + pace[i, ELAPSED] if row == table.current[0] else 0
-        table.current[0] = row
-        if table.visits[row] <= VISITS and table.stayed[0] >= adopt_after:
-            table.visits[row] = VISITS + 1
+    stay = table.current[0]
+    for i in range(start, len(batch.paces)):
+        reading, stays, adopted = batch.values[i], stay.count, False
+        match, usual, present, held = _look_up(table, columns, batch, i)
+        if present:
+            factor = _factor(table, match)
+            for row in (FACTOR, NOVELTY):
+                if not statistics[row, i] >= factor:
+                    statistics[row, i] = factor
+            for j in range(len(columns)):
+                value, code = reading[columns[j]], table.codes[usual, j]
+                if not math.isnan(value):
+                    findings.expected[i, columns[j]] = code
+                    findings.deviations[i, columns[j]] = factor if value > code else -factor * (value < code)
+        if present and not held:
+            _count(table, match, columns, reading, batch.paces[i])
+            adopted = table.stays[stay.row] < HABIT and stay.lasted >= adopt_after
+            table.stays[stay.row] += HABIT * adopted
+        for column in columns:
+            findings.standing[i, column] |= table.stays[stay.row] < HABIT
+            findings.changed[i, column] |= table.stays[stay.row] < HABIT and stay.count > stays
+        if adopted:
             return i
-    return len(times)
+    return len(batch.paces)
 
 
 @step
-def _look_up(table: Combinations, columns: Ints, reading: Floats) -> tuple[int, int, float, bool]:
-    """The best-known row that agrees with the reading (or -1), the nearest known row, and the top share."""
-    match, usual, fewest, top, present = -1, 0, math.inf, 0.0, False
-    for row in range(len(table.visits)):
-        if not table.visits[row]:
+def _look_up(table: Combinations, columns: Ints, batch: Batch, i: int) -> tuple[int, int, bool, bool]:
+    """The row that agrees with the reading, or -1, and the nearest known one.
+
+    With a field missing several may agree. The present stay then goes on, or else a known row is taken.
+    """
+    match, usual, fewest, present, held, goes_on = -1, 0, math.inf, False, False, False
+    for column in columns:
+        present, held = present or not math.isnan(batch.values[i, column]), held or batch.hold[i, column]
+    for row in range(len(table.stays)):
+        if not table.stays[row]:
             break
         differences = 0
         for j in range(len(columns)):
-            present |= not math.isnan(reading[columns[j]])
-            differences += abs(reading[columns[j]] - table.codes[row, j]) > 0
-        top = max(top, table.shares[row])
-        if table.visits[row] > VISITS and differences - table.shares[row] / 2 < fewest:
+            differences += abs(batch.values[i, columns[j]] - table.codes[row, j]) > 0
+        if table.stays[row] >= HABIT and differences - table.shares[row] / 2 < fewest:
             usual, fewest = row, differences - table.shares[row] / 2
         if not differences:
-            match = row
-    return usual if fewest <= 0 else match, usual, top, present
+            match, goes_on = row, goes_on or row == table.current[0].row
+    return table.current[0].row if goes_on else usual if fewest <= 0 else match, usual, present, held
 
 
 @step
-def _factor(table: Combinations, match: int, top: float, time: int) -> float:
-    if match >= 0 and table.visits[match] > VISITS:
+def _is_settled(stay: Stay) -> bool:
+    return stay.firsts <= max(FEW_COMBINATIONS, MOST_NEW * (stay.count + 1))
+
+
+@step
+def _factor(table: Combinations, match: int) -> float:
+    stay = table.current[0]
+    if match >= 0 and table.stays[match] >= HABIT:
+        top = 0.0
+        for share in table.shares:
+            top = max(top, share)
         return MILD * math.log(max(table.shares[match] / top, RARE)) / math.log(RARE)
-    earlier = 0 if match < 0 else table.visits[match] - (not _is_new_visit(table, match, time))
-    return float(table.novelty[0] * (UNSEEN - earlier)) if earlier < VISITS else MILD
+    stays = 1 if match < 0 else table.stays[match] + (match != stay.row)
+    return UNSEEN + 1 - stays if stays < HABIT and (match == stay.row or _is_settled(stay)) else MILD
 
 
 @step
-def _is_new_visit(table: Combinations, row: int, time: int) -> bool:
-    return bool(row != table.current[0] and time - table.visited[row] >= DAY)
-
-
-@step
-def _count(table: Combinations, match: int, columns: Ints, reading: Floats, time: int, rate: float) -> int:
-    """Count the reading. A new combination takes an empty row, or else that of the rarest."""
-    rarest = 0
-    for row in range(len(table.visits)):
-        if not table.visits[row]:
+def _count(table: Combinations, match: int, columns: Ints, reading: Floats, pace: Pace) -> None:
+    """A new combination takes an empty row, or else that of the rarest."""
+    stay, rarest = table.current[0], 0
+    for row in range(len(table.stays)):
+        if not table.stays[row]:
             rarest = row
             break
-        table.shares[row] *= 1 - rate
+        table.shares[row] *= 1 - pace.rate
         if table.shares[row] < table.shares[rarest]:
             rarest = row
     row = rarest if match < 0 else match
     if match < 0:
-        table.shares[row], table.visits[row], table.visited[row] = 0, 1, time
-    elif table.visits[row] <= VISITS and _is_new_visit(table, row, time):
-        table.visits[row] += 1
-        table.visited[row] = time
-    table.shares[row] += rate
+        table.shares[row], table.stays[row] = 0, 0
+    stay.lasted += pace.elapsed
+    if match != stay.row:
+        table.stays[row] += 1 if _is_settled(stay) else HABIT
+        stay.row, stay.lasted, stay.count, stay.firsts = row, 0, stay.count + 1, stay.firsts + (match < 0)
+    table.shares[row] += pace.rate
     for j in range(len(columns)):
         if match < 0 or math.isnan(table.codes[row, j]):
             table.codes[row, j] = reading[columns[j]]
-    return row

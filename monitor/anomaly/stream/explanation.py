@@ -1,41 +1,86 @@
-"""What each field of a reading was expected to be, and how far it is from that."""
+"""What each field of a reading was expected to be, and how far it is from that.
+
+These are reconstruction-based contributions (Alcala and Qin, 2009): how much of the distance to a healthy
+point would go if that one field had another value.
+"""
 
 import math
 
-from monitor.anomaly.stream.view import NumericView
-from monitor.arrays import Floats, Ints
+from monitor.anomaly.stream.charts import WHITE
+from monitor.anomaly.stream.interface import Findings
+from monitor.anomaly.stream.recent import IN_DEVIATIONS
+from monitor.anomaly.stream.view import View
+from monitor.anomaly.stream.whitening import dot
+from monitor.arrays import Ints
 from monitor.compiled import step
 
-EXPECTED, DEVIATION, BLAME = range(3)  # the layers of an explanation
-NOTABLE = 0.5  # the factor from which it is worth asking whether a field disagrees with the others
+NOTABLE = 0.5  # limits: from here on it is worth asking whether a field disagrees with the others
+AS_LIKELY = 0.9  # a field that contributes this part of what the leading one does may as well be the cause
 
 
 @step
-def explain(
-    view: NumericView, columns: Ints, factor: float, leaning: bool, explanation: Floats, i: int
-) -> None:
-    """Tell the worst of three: a field is far from its prediction, at odds with the others, or leaning.
-
-    Of the views that hold a field, the one that finds it strangest explains it. The last one blames.
-    """
-    placed, reference = view.placed, view.keys.reference
+def explain(view: View, columns: Ints, is_joint: bool, findings: Findings, i: int) -> None:
+    """Of the views that hold a field, the one that finds it strangest explains it."""
+    placed, chart, leader, most = view.placed, view.charts.charts[0], -1, 0.0
+    is_shift = chart.shifted > chart.single
+    is_standing = (
+        max(chart.lasting, chart.shifted) >= 1 or view.mixture.modes[view.statuses[0].mode].unadopted > 0
+    )
+    if max(chart.single, chart.lasting, chart.shifted) > NOTABLE:
+        _measure_gap(view, is_shift)
+        for j in range(len(columns)):
+            size = 0.0 if placed.missing[j] else _contribution(view, j, j, 0.0)
+            if abs(size) > abs(most):
+                leader, most = j, size
     for j in range(len(columns)):
-        track, lean, column = view.tracks[j], view.leans[j], columns[j]
-        if math.isnan(track.departure):
+        if placed.missing[j]:
             continue
-        excess = placed.residual[j] - placed.excused[j]
-        deviation = excess / view.predictor.spread[j]
-        if factor > NOTABLE and not placed.slack[j]:
-            slope = curvature = 0.0
-            for k in range(len(columns)):
-                slope += view.predictor.whitener[j, k] * placed.point[k]
-                curvature += view.predictor.whitener[j, k] * view.predictor.whitener[j, k]
-            if slope * slope > deviation * deviation * curvature:
-                excess, deviation = slope / curvature, slope / math.sqrt(curvature)
-        if leaning and factor < 1 and lean.mean * lean.mean > deviation * deviation * lean.variance:
-            excess, deviation = track.departure, lean.mean / math.sqrt(lean.variance)
-        if not abs(deviation) <= abs(explanation[DEVIATION, i, column]):
-            explanation[DEVIATION, i, column] = deviation
-            explanation[EXPECTED, i, column] = track.level + track.departure - excess
-        gap = placed.point[j] - reference.points[j, reference.nearest[0]]
-        explanation[BLAME, i, column] = gap * gap
+        column, excess, deviation = columns[j], placed.residual[j], placed.whitened[j]
+        if leader >= 0:
+            deviation = _contribution(view, j, j, 0.0)
+            if abs(deviation) < AS_LIKELY * abs(most):
+                deviation = _contribution(view, j, leader, most)
+            if not is_shift:
+                excess = deviation / math.sqrt(dot(view.metric.whitener[j], view.metric.whitener[j]))
+        if is_joint:
+            findings.blame[i, column] = abs(deviation)
+        findings.standing[i, column] |= is_standing
+        if not abs(deviation) <= abs(findings.deviations[i, column]):
+            findings.deviations[i, column], findings.expected[i, column] = (
+                deviation,
+                placed.values[j] - excess,
+            )
+
+
+@step
+def _measure_gap(view: View, is_shift: bool) -> None:
+    """From a healthy place: the mean of the mode or, where that is none, the nearest key instance."""
+    placed, reference = view.placed, view.keys.reference
+    nearest = reference.nearest[0]
+    is_hollow = dot(placed.whitened, placed.whitened) < reference.squares[nearest]
+    for k in range(len(placed.gap)):
+        if is_shift:
+            placed.gap[k] = view.charts.coordinates[k].mewma / math.sqrt(WHITE)
+        else:
+            placed.gap[k] = (
+                placed.point[k] - reference.points[k, nearest] if is_hollow else placed.whitened[k]
+            )
+
+
+@step
+def _contribution(view: View, j: int, other: int, its: float) -> float:
+    """In standard deviations, once another field's contribution has been taken out of the gap."""
+    own, others = view.metric.whitener[j], view.metric.whitener[other]
+    taken = its * dot(own, others) / math.sqrt(dot(others, others)) if its else 0.0
+    return (dot(own, view.placed.gap) - taken) / math.sqrt(dot(own, own))
+
+
+@step
+def explain_by_the_recent_past(view: View, columns: Ints, findings: Findings, i: int) -> None:
+    for j in range(len(columns)):
+        if not view.placed.missing[j]:
+            field = view.recent.fields[j]
+            findings.expected[i, columns[j]] = field.median
+            findings.deviations[i, columns[j]] = (
+                IN_DEVIATIONS * (view.placed.values[j] - field.median) / field.scale
+            )

@@ -1,67 +1,83 @@
-"""Building a view from a warm-up."""
+"""Building a view from a warm-up, and solving it anew."""
 
 import numpy as np
 
-from monitor.anomaly.stream.baseline import fit_tracks
-from monitor.anomaly.stream.calibration import fit_scale
-from monitor.anomaly.stream.cleaning import LARGEST, LEAST_VALUES, complete_pairs, resolutions, without_faults
-from monitor.anomaly.stream.evidence import fit_evidence, fit_leans
-from monitor.anomaly.stream.key_set import KeySet, empty_key_set, evenly, select
-from monitor.anomaly.stream.modes import MODES, Modes, describe_modes, find_modes
+from monitor.anomaly.stream.charts import fit_charts, new_charts
+from monitor.anomaly.stream.cleaning import LARGEST, LEAST_VALUES, complete_rows, resolutions, without_faults
+from monitor.anomaly.stream.interface import FARTHEST
+from monitor.anomaly.stream.kernel import Terms
+from monitor.anomaly.stream.key_set import evenly, new_key_set
+from monitor.anomaly.stream.memory import trending_rate
+from monitor.anomaly.stream.mixture import MODES, between, find_modes, new_mixture
 from monitor.anomaly.stream.neighbours import arrange, measure
-from monitor.anomaly.stream.predictor import new_predictor, solve
-from monitor.anomaly.stream.view import NumericView, Placed, ViewStatus
+from monitor.anomaly.stream.recent import new_recent
+from monitor.anomaly.stream.view import Placed, Status, View
+from monitor.anomaly.stream.whitening import left_out, new_metric, solve
 from monitor.arrays import Floats, Ints
-from monitor.records import Records, new_records
+from monitor.records import new_records
 
-# A long warm-up is sampled for the key set and its calibration: in stretches, since evidence needs runs.
+# A long warm-up is sampled for the charts: in stretches, since their averages need runs.
 STRETCHES, STRETCH = 40, 250
-APART = 2.5  # spacings: readings closer in time are too alike to vouch for each other
-LOG_LENGTH = 128
-REFUSING = 0.42  # the least evidence at which readings are refused for learning
-PATIENCE = 2  # warm-ups
+APART = 0.01  # of the time that a view has learned from
+REFUSED = 64
+# This part of the covariance between the warm-up's modes counts as noise. A mode may be one exact value.
+BETWEEN = 0.005
+LEAST_VARIANCE = 0.01  # of a coordinate: what a smaller one does is no drift
 
 
-def fit_view(times: Ints, values: Floats, every: int) -> tuple[NumericView, Floats]:
-    """The view, and the factor of each reading as if it had been left out; NaN where it was not judged."""
+def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
     values, (n, d) = values.clip(-LARGEST, LARGEST), values.shape
-    known = (values == values).sum(axis=0) >= min(LEAST_VALUES, n)
-    resolution, span = resolutions(values), int(times[-1] - times[0]) + every
-    tracks, departures = fit_tracks(np.where(known, without_faults(values, resolution), 0), span, every)
-    tracks["known"] = known
-    pairs, rows = complete_pairs(without_faults(departures, resolution))
+    known, resolution = (
+        (values == values).sum(axis=0) >= min(LEAST_VALUES, n),
+        np.maximum(resolutions(values), terms.resolution),
+    )
+    values = without_faults(values, resolution)
+    healthy, rows = complete_rows(np.where(known, values, 0))
+    labels, times = find_modes(healthy, resolution), times[rows]
+    mixture, trending = new_mixture(healthy, labels), trending_rate(n * terms.every, terms.every)
+    view = View(
+        statuses=new_records(Status),
+        known=known,
+        placed=Placed(np.zeros(d), np.zeros(d, bool), *(np.zeros(d) for _ in range(4))),
+        metric=new_metric(healthy - mixture.means[labels], resolution, trending),
+        mixture=mixture,
+        keys=new_key_set(healthy, times, labels, MODES),
+        charts=new_charts(d),
+        recent=new_recent(values, resolution, terms.every),
+        refused=np.zeros((REFUSED, d)),
+        onset=np.zeros(d),
+    )
+    status = view.statuses[0]
+    status.readings, status.mode, status.stayed, status.last = len(rows), labels[-1], n, times[-1]
+    refit(view, terms)
+    sample = _stretches(len(rows))
+    log_factors, whitened = survey(view, healthy[sample], labels[sample], times[sample])
+    fit_charts(view.charts, log_factors, whitened, len(rows), terms.multiplicity)
+    return view
 
-    predictor, keys = new_predictor(pairs, resolution), empty_key_set(d, MODES)
-    sample = _stretches(len(pairs))
-    pairs, rows = pairs[sample], rows[sample]
-    points, statuses, factors = solve(predictor, pairs), new_records(ViewStatus), np.full(n, np.nan)
-    modes = populate(keys, pairs, times[rows], points, every)
-    leans, factors[rows] = calibrate(statuses[0], keys, points, times[rows], every)
 
-    pair = np.concatenate([np.zeros(d), np.nan_to_num(departures[-1])])
-    placed = Placed(pair, np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d), np.zeros((2, d)))
-    log, log_times, logged = np.zeros((LOG_LENGTH, d)), np.zeros(LOG_LENGTH, np.int64), min(n, LOG_LENGTH)
-    log[:logged], log_times[:logged] = values[-logged:], times[-logged:]
-    statuses["logged"], statuses["patience"], statuses["former_until"] = logged, PATIENCE * span, times[0]
-    return NumericView(statuses, tracks, leans, placed, predictor, keys, modes, log, log_times), factors
-
-
-def populate(keys: KeySet, pairs: Floats, stamps: Ints, points: Floats, every: int) -> Modes:
-    """Find the modes of these candidates, and choose the key instances among them."""
-    labels = find_modes(points)
-    arrange(keys.reference, points[select(keys, pairs, stamps, labels)], int(APART * every))
-    return describe_modes(points, labels, np.bincount(labels, minlength=MODES) / len(labels))
+def refit(view: View, terms: Terms) -> None:
+    """Solve the metric anew from its moments, and place the modes and the key instances accordingly."""
+    status, metric, mixture, keys = view.statuses[0], view.metric, view.mixture, view.keys
+    solve(metric, status.readings, BETWEEN * between(mixture, keys.protected > 0))
+    # Single precision is exact enough near the origin, so that lies where the readings mostly are.
+    origin = mixture.means[mixture.modes["weight"].argmax()]
+    mixture.centres[:] = ((mixture.means - origin) @ metric.whitener).clip(-FARTHEST, FARTHEST)
+    variances = (metric.covariance @ metric.whitener * metric.whitener).sum(axis=0)
+    mixture.variances[:] = np.maximum(variances, LEAST_VARIANCE)
+    status.apart = int(max(APART * status.readings, 0.5) * terms.every)
+    size = keys.reference.size[0]
+    modes = keys.modes[:size]
+    whitened = left_out(metric, keys.values[:size] - mixture.means[modes], status.readings)
+    arrange(keys.reference, mixture.centres[modes] + whitened, status.apart)
 
 
-def calibrate(
-    status: ViewStatus, keys: KeySet, points: Floats, stamps: Ints, every: int
-) -> tuple[Records, Floats]:
-    """Set the status's scale and edges by a run of healthy points. Return fresh leans, and their factors."""
-    log_factors = np.log(measure(keys.reference, points, stamps, int(APART * every))[2])
-    fit_scale(status.scale, log_factors, points)
-    factors = np.maximum(log_factors - status.scale.median, 0) / status.scale.span
-    fit_evidence(status.evidence, factors, REFUSING)
-    return fit_leans(status.lean, points), factors
+def survey(view: View, values: Floats, modes: Ints, times: Ints) -> tuple[Floats, Floats]:
+    """The log LOF and the whitened residual of readings that have been learned, as if they had not."""
+    status, mixture = view.statuses[0], view.mixture
+    whitened = left_out(view.metric, values - mixture.means[modes], status.readings)
+    factors = measure(view.keys.reference, mixture.centres[modes] + whitened, times, status.apart)[2]
+    return np.log(factors), whitened
 
 
 def _stretches(count: int) -> Ints:

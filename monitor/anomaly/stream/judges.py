@@ -1,42 +1,25 @@
 """One judge for each kind of field, behind one interface."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from monitor.anomaly.stream.adoption import admit_fields, adopt, learn_shift, part_modes
 from monitor.anomaly.stream.combinations import (
     Combinations,
     adopt_combination,
     fit_combinations,
     run_combinations,
 )
-from monitor.anomaly.stream.fitting import fit_view
-from monitor.anomaly.stream.interface import Cause, Tuning
-from monitor.anomaly.stream.kernel import CREPT, DONE, DRIFTED, EXTENDED, FACTOR, OVERDUE, run_view
-from monitor.anomaly.stream.refitting import adopt_shift, extend, refit, release
+from monitor.anomaly.stream.fitting import fit_view, refit
+from monitor.anomaly.stream.interface import Batch, Cause, Findings
+from monitor.anomaly.stream.kernel import DONE, DRIFTED, EXTENDED, OUTLASTED, Terms, run_view
 from monitor.anomaly.stream.residual import run_residual
-from monitor.anomaly.stream.settings import Setpoints, adopt_settings, fit_settings, run_settings
-from monitor.anomaly.stream.view import NumericView
-from monitor.arrays import Bools, Floats, Ints
+from monitor.anomaly.stream.settings import Settings, adopt_settings, fit_settings, run_settings
+from monitor.anomaly.stream.view import View
+from monitor.arrays import Floats, Ints
 
 Refits = list[tuple[int, Cause]]
-
-_REBUILDS: dict[int, tuple[Callable[[NumericView, int], NumericView], Cause]] = {
-    DRIFTED: (refit, "drift"),
-    CREPT: (release, "drift"),
-    OVERDUE: (adopt_shift, "adopted"),
-    EXTENDED: (extend, "new field"),
-}
-
-
-class ScoringInput(NamedTuple):
-    times: Ints
-    values: Floats
-    hold: Bools
-    pace: Floats
 
 
 class Judge(ABC):
@@ -45,71 +28,74 @@ class Judge(ABC):
     layout: type
     model: Any
 
-    def __init__(self, instance: int, columns: list[int], tuning: Tuning) -> None:
-        self.instance, self.columns, self.tuning = instance, np.array(columns, np.int64), tuning
+    def __init__(self, instance: int, terms: Terms) -> None:
+        self.instance, self.terms = instance, terms
 
     @abstractmethod
-    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
-        """Learn the warm-up of the judge's own columns, and return the factors of its readings."""
+    def fit(self, times: Ints, values: Floats) -> None:
+        """Learn the warm-up of the judge's own columns."""
 
     @abstractmethod
-    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
-        """Fill in the factor, the lean and the explanation, learning on the way."""
+    def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
+        """Fill in the statistics and the findings, learning on the way."""
 
     @abstractmethod
-    def adopt(self) -> None:
-        """Take the present shift as normal."""
+    def adopt(self, time: int) -> None:
+        """Take the present as normal."""
 
 
 class Numbers(Judge):
-    layout = NumericView
+    layout = View
 
-    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
-        self.model, factors = fit_view(times, values, self.tuning.every)
-        return factors
+    def fit(self, times: Ints, values: Floats) -> None:
+        self.model = fit_view(times, values, self.terms)
 
-    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
+    def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
         refits: Refits = []
-        row, adopt_after = -1, self.tuning.adopt_after
+        row = -1
         while True:
-            row, request = run_view(
-                self.model, self.columns, adopt_after, row + 1, *batch, statistics, explanation
-            )
+            row, request = run_view(self.model, self.terms, row + 1, batch, statistics, findings)
             if request == DONE:
                 return refits
-            rebuild, cause = _REBUILDS[request]
-            self.model = rebuild(self.model, self.tuning.every)
-            refits.append((row, cause))
+            refits.append((row, self._refit(request, int(batch.paces["time"][row]))))
 
-    def adopt(self) -> None:
-        self.model = adopt_shift(self.model, self.tuning.every)
+    def _refit(self, request: int, time: int) -> Cause:
+        if request == DRIFTED:
+            part_modes(self.model)
+            refit(self.model, self.terms)
+            return "drift"
+        if request == EXTENDED:
+            admit_fields(self.model, self.terms)
+            return "new field"
+        return "shift" if request == OUTLASTED and learn_shift(self.model, self.terms, time) else "adopted"
+
+    def adopt(self, time: int) -> None:
+        adopt(self.model, self.terms, time)
 
 
 class Categories(Judge):
     layout = Combinations
 
-    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
+    def fit(self, times: Ints, values: Floats) -> None:
         self.model = fit_combinations(values)
-        return math.nan
 
-    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_combinations, self, batch, statistics[FACTOR], explanation)
+    def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
+        return _adoptions(run_combinations, self, batch, statistics, findings)
 
-    def adopt(self) -> None:
+    def adopt(self, time: int) -> None:
         adopt_combination(self.model)
 
 
 class Constants(Judge):
-    layout = Setpoints
+    layout = Settings
 
-    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
-        self.model = fit_settings(values, categorical)
-        return math.nan
+    def fit(self, times: Ints, values: Floats) -> None:
+        self.model = fit_settings(values)
 
-    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
-        return _adoptions(run_settings, self, batch, statistics[FACTOR], explanation)
+    def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
+        return _adoptions(run_settings, self, batch, statistics, findings)
 
-    def adopt(self) -> None:
+    def adopt(self, time: int) -> None:
         adopt_settings(self.model)
 
 
@@ -120,26 +106,24 @@ class Nothing(NamedTuple):
 class Residual(Judge):
     layout = Nothing
 
-    def fit(self, times: Ints, values: Floats, categorical: Bools) -> Floats | float:
-        self.model, factors = Nothing(), np.full(len(times), np.nan)
-        run_residual(0, values, factors, np.empty((3, len(times), 1)))
-        return factors
+    def fit(self, times: Ints, values: Floats) -> None:
+        self.model = Nothing()
 
-    def run(self, batch: ScoringInput, statistics: Floats, explanation: Floats) -> Refits:
-        run_residual(int(self.columns[0]), batch.values, statistics[FACTOR], explanation)
+    def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
+        run_residual(int(self.terms.columns[0]), batch.values, statistics, findings)
         return []
 
-    def adopt(self) -> None:
+    def adopt(self, time: int) -> None:
         """A loss is never adopted."""
 
 
 def _adoptions(
-    kernel: Callable[..., int], judge: Judge, batch: ScoringInput, factors: Floats, explanation: Floats
+    kernel: Callable[..., int], judge: Judge, batch: Batch, statistics: Floats, findings: Findings
 ) -> Refits:
     refits: Refits = []
-    row, adopt_after = -1, judge.tuning.adopt_after
+    row, terms = -1, judge.terms
     while True:
-        row = kernel(judge.model, judge.columns, adopt_after, row + 1, *batch, factors, explanation)
-        if row == len(factors):
+        row = kernel(judge.model, terms.columns, terms.adopt_after, row + 1, batch, statistics, findings)
+        if row == len(batch.paces):
             return refits
         refits.append((row, "adopted"))

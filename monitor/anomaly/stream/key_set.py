@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.anomaly.stream.neighbours import NEIGHBOURS, Reference, density, empty_reference, radius
+from monitor.anomaly.stream.neighbours import NEIGHBOURS, Reference, density, empty_reference, radius, search
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
@@ -16,21 +16,11 @@ AFFINITY = 0.25  # being the newcomer's twin counts like this share of the oldes
 
 class KeySet(NamedTuple):
     reference: Reference
-    pairs: Floats  # each member's departures and those before it, from which a refit places it anew
+    values: Floats  # each member's reading, from which a refit places it anew
     modes: Ints  # each member's mode
     headcount: Ints  # by mode
+    protected: Ints  # by mode. None for one that began as a shift, which is forgotten once it has gone.
     credit: Floats  # the places that elapsed time has opened to newcomers
-
-
-def empty_key_set(fields: int, modes: int) -> KeySet:
-    capacity = SMALL_SET if fields <= FEW_FIELDS else LARGE_SET
-    return KeySet(
-        reference=empty_reference(fields, capacity),
-        pairs=np.zeros((capacity, 2 * fields)),
-        modes=np.zeros(capacity, np.int64),
-        headcount=np.zeros(modes, np.int64),
-        credit=np.zeros(1),
-    )
 
 
 def evenly(count: int, most: int) -> Ints:
@@ -39,52 +29,55 @@ def evenly(count: int, most: int) -> Ints:
     return np.arange(taken) * count // max(taken, 1)
 
 
-def select(keys: KeySet, pairs: Floats, stamps: Ints, modes: Ints) -> Ints:
-    """Fill the set so that each mode has its share, or its protected places. Return the chosen rows."""
-    counts = np.bincount(modes, minlength=len(keys.headcount))
-    protected = np.minimum(counts, PROTECTED)
-    spare, others = len(keys.modes) - protected.sum(), counts - protected
-    keys.headcount[:] = protected + np.minimum(others, others * spare // max(others.sum(), 1))
+def new_key_set(values: Floats, times: Ints, labels: Ints, modes: int) -> KeySet:
+    """Each mode gets its share of the places, or its protected ones."""
+    d, counts = values.shape[1], np.bincount(labels, minlength=modes)
+    capacity = SMALL_SET if d <= FEW_FIELDS else LARGE_SET
+    protected = np.minimum(counts, PROTECTED) * (labels.max() > 0)
+    spare, others = capacity - protected.sum(), counts - protected
+    headcount = protected + np.minimum(others, others * spare // max(others.sum(), 1))
     rows = np.concatenate(
-        [
-            np.flatnonzero(modes == mode)[evenly(counts[mode], quota)]
-            for mode, quota in enumerate(keys.headcount)
-        ]
+        [np.flatnonzero(labels == mode)[evenly(counts[mode], quota)] for mode, quota in enumerate(headcount)]
     )
-    size = len(rows)
-    keys.pairs[:size], keys.modes[:size], keys.reference.stamps[:size] = (
-        pairs[rows],
-        modes[rows],
-        stamps[rows],
+    reference, size = empty_reference(d, capacity), len(rows)
+    keys = KeySet(
+        reference, np.zeros((capacity, d)), np.zeros(capacity, np.int64), headcount, protected, np.zeros(1)
     )
-    return rows
+    keys.values[:size], keys.modes[:size] = values[rows], labels[rows]
+    reference.size[0], reference.stamps[:size] = size, times[rows]
+    return keys
 
 
 @step
-def offer(keys: KeySet, pair: Floats, point: Floats, found: int, mode: int, stamp: int, rate: float) -> None:
-    """Give the healthy reading last searched for a place, if one is due.
+def is_due(keys: KeySet, mode: int, rate: float) -> bool:
+    """Whether a healthy reading of this weight gets a place. A mode that is short of members may borrow."""
+    capacity = len(keys.modes)
+    keys.credit[0] = min(keys.credit[0] + rate * capacity, 2.0)
+    is_short = keys.headcount[mode] < PROTECTED or keys.reference.size[0] < capacity
+    return bool(keys.credit[0] >= (0 if is_short else 1))
+
+
+@step
+def offer(keys: KeySet, values: Floats, point: Floats, mode: int, stamp: int, apart: int) -> int:
+    """Give the reading a place, and return the mode that loses one.
 
     It brings its own radius and density. Its neighbours keep theirs until the next refit.
     """
-    reference, capacity = keys.reference, len(keys.modes)
-    keys.credit[0] = min(keys.credit[0] + rate * capacity, 2.0)
-    # A mode that is short of members may borrow a place.
-    if keys.credit[0] < (0 if keys.headcount[mode] < PROTECTED else 1):
-        return
-    keys.credit[0] -= 1
-    place = reference.size[0]
-    if place < capacity:
+    reference = keys.reference
+    found, place, loser = search(reference, point, stamp, apart), reference.size[0], mode
+    if place < len(keys.modes):
         reference.size[0] += 1
     else:
         place = _most_dispensable(keys, mode, stamp)
-        keys.headcount[keys.modes[place]] -= 1
+        loser = keys.modes[place]
+        keys.headcount[loser] -= 1
+        keys.credit[0] -= 1
     keys.headcount[mode] += 1
     keys.modes[place], reference.stamps[place] = mode, stamp
     reference.radii[place], reference.densities[place] = radius(reference, found), density(reference, found)
     for j in range(len(point)):
-        reference.points[j, place] = point[j]
-    for j in range(len(pair)):
-        keys.pairs[place, j] = pair[j]
+        reference.points[j, place], keys.values[place, j] = point[j], values[j]
+    return loser
 
 
 @step
@@ -95,8 +88,8 @@ def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
         oldest = max(oldest, stamp - reference.stamps[m])
     loser, worst = 0, -math.inf
     for m in range(len(keys.modes)):
-        headcount = keys.headcount[keys.modes[m]]
-        if headcount > PROTECTED or (headcount == PROTECTED and keys.modes[m] == mode):
+        own = keys.modes[m]
+        if own == mode or keys.headcount[own] > keys.protected[own]:
             affinity = 1 / (1 + reference.squares[m] / (reference.radii[m] * reference.radii[m]))
             dispensable = (stamp - reference.stamps[m]) / oldest + AFFINITY * affinity
             if dispensable > worst:

@@ -2,39 +2,68 @@
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
-from monitor.clock import DAY, HOUR
-from monitor.compiled import compiled
+from monitor.arrays import Ints
+from monitor.clock import DAY
+from monitor.compiled import compiled, step
+from monitor.records import Record, Records, new_records
 
 MEMORY = 30 * DAY  # short against a season, long against any fault
 LEAST_MEMORY = 256  # readings, so that a daily log still averages over enough of them
-LEAST_AGE = 6 * HOUR  # a warm-up of minutes counts as this, or the next minutes would outweigh it
 LONGEST_STEP = 3  # spacings: an outage is no reason to forget, nor to adopt
+# A young model's memory is this many times its age, or it would follow a fault as fast as that grows.
+CAUTION = 4
+# A mode's mean follows its readings over this part of the age, and at least this many of them.
+TRACKING, LEAST_TRACKED = 0.1, 64
+# A variation that is slower than this part of the age has not been seen often enough to know its range.
+TRENDING = 1 / 12
 
-LAST, AGE, HORIZON, SEEN = range(4)  # the clock's entries
-ELAPSED, STEPS, RATE, NUDGE = range(4)  # the columns of a pace
+
+class Clock(Record):
+    last: int
+    age: int  # the time that it has watched, up to the horizon
+    horizon: int
+    seen: int
 
 
-def start_clock(times: Ints, every: int) -> Ints:
+class Pace(Record):
+    """What one reading stands for. The rates are its weight in a moving average."""
+
+    time: int
+    elapsed: int
+    age: int
+    rate: float  # in the memory
+    nudge: float  # in the quantiles, which no long fault can move, and which may therefore settle sooner
+    tracking: float
+    trending: float
+
+
+def usual_spacing(times: Ints) -> int:
+    return max(int(np.median(np.diff(times))), 1)
+
+
+def start_clock(times: Ints, every: int) -> Records:
     span = int(np.minimum(np.diff(times), LONGEST_STEP * every).sum()) + every
-    return np.array([times[-1], max(span, LEAST_AGE), max(MEMORY, span, LEAST_MEMORY * every), len(times)])
+    clocks = new_records(Clock)
+    clocks[0] = times[-1], span, max(MEMORY, span, LEAST_MEMORY * every), len(times)
+    return clocks
+
+
+@step
+def trending_rate(age: int, elapsed: int) -> float:
+    """Hours can hide a daily cycle, and days a weekly one, so the younger the model the less it trusts."""
+    return min(elapsed / (age * min(age / MEMORY, TRENDING)), 1.0)
 
 
 @compiled
-def tick(clock: Ints, times: Ints, every: int, pace: Floats) -> None:
-    """Give each reading the time it stands for, the spacings since the last, and its weights.
-
-    RATE is its weight in the memory. A model younger than its horizon forgets nothing: its memory is the
-    average of all it has learned. NUDGE is its weight in the calibration, which no long fault can move, and
-    which may therefore settle as fast as the readings come.
-    """
+def tick(clocks: Records, times: Ints, every: int, paces: Records) -> None:
+    clock = clocks[0]
     for i in range(len(times)):
-        gap = max(times[i] - clock[LAST], 0)
-        elapsed = min(gap, LONGEST_STEP * every)
-        clock[LAST] = times[i]
-        clock[AGE] = min(clock[AGE] + elapsed, clock[HORIZON])
-        pace[i, ELAPSED] = elapsed
-        pace[i, STEPS] = gap / every
-        pace[i, RATE] = elapsed / clock[AGE]
-        clock[SEEN] += 1
-        pace[i, NUDGE] = max(pace[i, RATE], 1 / clock[SEEN])
+        pace = paces[i]
+        pace.elapsed = elapsed = min(max(times[i] - clock.last, 0), LONGEST_STEP * every)
+        pace.time = clock.last = times[i]
+        pace.age = clock.age = min(clock.age + elapsed, clock.horizon)
+        clock.seen += 1
+        pace.rate = elapsed / min(CAUTION * clock.age, clock.horizon)
+        pace.nudge = max(pace.rate, 1 / clock.seen)
+        pace.tracking = elapsed / max(TRACKING * clock.age, LEAST_TRACKED * every)
+        pace.trending = trending_rate(clock.age, elapsed)

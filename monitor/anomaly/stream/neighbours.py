@@ -11,7 +11,7 @@ from monitor.compiled import compiled, step
 
 NEIGHBOURS = 10
 # The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
-LEAST_RADIUS = 0.35
+LEAST_RADIUS = 0.5
 
 
 class Reference(NamedTuple):

@@ -1,24 +1,17 @@
-"""A residual arrives standardised and white, so its healthy quantiles are those of a Gaussian."""
+"""A residual arrives standardised and white, so it is judged as a Gaussian. It is never learned."""
 
 import math
 
-from monitor.anomaly.stream.explanation import DEVIATION, EXPECTED
-from monitor.anomaly.stream.predictor import FARTHEST
+from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Findings, in_limits
 from monitor.arrays import Floats
 from monitor.compiled import compiled
 
-MEDIAN, EDGE = 0.674, 2.576  # of its absolute value
-DOUBLING = 1.25  # what twice the size adds beyond the edge: about what it adds to the factor of a measurement
+LIMIT = 3.0  # standard deviations
 
 
 @compiled
-def run_residual(column: int, values: Floats, factors: Floats, explanation: Floats) -> None:
+def run_residual(column: int, values: Floats, statistics: Floats, findings: Findings) -> None:
     for i in range(len(values)):
-        if math.isnan(values[i, column]):
-            continue
-        size = min(abs(values[i, column]), FARTHEST)
-        if size > EDGE:
-            factors[i] = 1 + DOUBLING * math.log2(size / EDGE)
-        else:
-            factors[i] = max(size - MEDIAN, 0.0) / (EDGE - MEDIAN)
-        explanation[EXPECTED, i, column], explanation[DEVIATION, i, column] = 0, values[i, column]
+        if not math.isnan(values[i, column]):
+            statistics[FACTOR, i] = statistics[NOVELTY, i] = in_limits(abs(values[i, column]) / LIMIT)
+            findings.expected[i, column], findings.deviations[i, column] = 0, values[i, column]

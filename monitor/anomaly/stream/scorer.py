@@ -1,19 +1,20 @@
 """The streaming scorer of one asset."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated, Self
 
 import numpy as np
 
 from monitor.anomaly.bags.instance import Instance
-from monitor.anomaly.stream.composite import Composite, calm, combine, fit_composite, weigh
-from monitor.anomaly.stream.explanation import BLAME, DEVIATION, EXPECTED
-from monitor.anomaly.stream.interface import Cause, Scored, Tuning
-from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual, ScoringInput
-from monitor.anomaly.stream.kernel import FACTOR
-from monitor.anomaly.stream.memory import start_clock, tick
-from monitor.anomaly.stream.storage import flatten, unflatten
+from monitor.anomaly.stream.composite import combine, gains_of
+from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Cause, Findings, Scored, Tuning
+from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual
+from monitor.anomaly.stream.kernel import Terms
+from monitor.anomaly.stream.memory import Clock, Pace, start_clock, tick
+from monitor.anomaly.stream.storage import flatten, leaves, unflatten
 from monitor.arrays import Bools, Floats, Ints
+from monitor.records import Records, new_records
 
 SENSITIVITY_POWER = 0.2  # the tail of healthy scores falls with about their fifth power
 MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations between more
@@ -22,25 +23,39 @@ MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations be
 class Scorer:
     """Judges each reading from its past, then learns from it. Made by `fit` or `restore`."""
 
-    _clock: Ints
-    _composite: Composite
+    _clock: Records
 
     def __init__(self, instances: Sequence[Instance], categorical: Bools, tuning: Tuning) -> None:
-        self._every, self._sensitivity, self._count = tuning.every, tuning.sensitivity, len(instances)
+        self._every, self._sensitivity, self._gains = tuning.every, tuning.sensitivity, gains_of(instances)
+        parts = [(k, *part) for k, instance in enumerate(instances) for part in _parts(instance, categorical)]
+        views = [(k, columns) for k, judge, columns in parts if judge is Numbers]
+        # One more view, over all measurements, sees the relations that cross instances. It comes first,
+        # so that an instance's own view has the last word on what is new.
+        members = [(k, column) for k, columns in views for column in columns]
+        joined = sorted({column for _, column in members})
+        is_joined = len(views) > 1 and len(joined) <= MOST_JOINED
+        if is_joined:
+            parts.insert(0, (len(instances), Numbers, joined))
+        self._members = np.array(members * is_joined, np.int64).reshape(-1, 2)
+
+        resolution = np.zeros(len(categorical))
+        for column, least in tuning.resolutions.items():
+            resolution[column] = least
+        multiplicity = math.log(max(len(views) + is_joined, 1))
         self._judges = [
-            judge
-            for k, instance in enumerate(instances)
-            for judge in _judges(k, instance, categorical, tuning)
+            judge(
+                k,
+                Terms(
+                    np.array(columns),
+                    resolution[columns],
+                    k == len(instances),
+                    multiplicity,
+                    tuning.every,
+                    tuning.adopt_after,
+                ),
+            )
+            for k, judge, columns in parts
         ]
-        # One more view, over all measurements, sees the relations that cross instances.
-        views = [judge for judge in self._judges if isinstance(judge, Numbers)]
-        members = [(view.instance, column) for view in views for column in view.columns.tolist()]
-        columns = sorted({column for _, column in members})
-        if len(views) > 1 and len(columns) <= MOST_JOINED:
-            self._judges.append(Numbers(self._count, columns, tuning))
-        else:
-            members = []
-        self._members = np.array(members, np.int64).reshape(-1, 2)
 
     @classmethod
     def fit(
@@ -53,63 +68,60 @@ class Scorer:
     ) -> Self:
         """Learn a warm-up. NaN is a missing value, and categories are codes."""
         scorer = cls(instances, categorical, tuning)
-        factors = _unknown(len(instances) + 1, len(times))
         for judge in scorer._judges:
-            own = judge.fit(times, values.take(judge.columns, axis=1), categorical[judge.columns])
-            np.fmax(factors[judge.instance], own, out=factors[judge.instance])
+            judge.fit(times, values.take(judge.terms.columns, axis=1))
         scorer._clock = start_clock(times, tuning.every)
-        scorer._composite = fit_composite(instances, scorer._members, factors)
         return scorer
 
     def run(self, times: Ints, values: Floats, hold: Bools) -> Scored:
-        """Score the next readings. Those marked `hold` are scored, but never learned or adopted."""
-        n, count = len(times), self._count
-        batch = ScoringInput(
-            _plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_), np.empty((n, 4))
-        )
-        statistics, explanation = _unknown(count + 1, 2, n), _unknown(3, n, values.shape[1])
-        scores, shares = _unknown(n), np.zeros((n, count))
+        """Score the next readings. A judge scores those with a cell marked `hold`, and never learns them."""
+        n, count = len(times), len(self._gains)
+        batch = Batch(new_records(Pace, n), _plain(values, np.float64), _plain(hold, np.bool_))
+        expected, deviations, blame = _unknown(3, *values.shape)
+        standing, changed = np.zeros((2, *values.shape), bool)
+        findings = Findings(expected, deviations, standing, changed, blame)
+        statistics, scores, shares = _unknown(count + 1, 2, n), _unknown(2, n), np.zeros((n, count))
 
-        tick(self._clock, batch.times, self._every, batch.pace)
+        tick(self._clock, _plain(times, np.int64), self._every, batch.paces)
         refits = [
             (row, judge.instance, cause)
             for judge in self._judges
-            for row, cause in judge.run(batch, statistics[judge.instance], explanation)
+            for row, cause in judge.run(batch, statistics[judge.instance], findings)
         ]
-        combine(
-            self._composite,
-            self._members,
-            batch.hold,
-            batch.pace,
-            statistics,
-            explanation[BLAME],
-            scores,
-            shares,
-        )
+        combine(self._gains, self._members, statistics, blame, scores, shares)
         if self._sensitivity != 1:
             scores *= self._sensitivity**SENSITIVITY_POWER
         return Scored(
-            score=scores,
-            outlier=scores >= 1,
+            score=scores[FACTOR],
+            outlier=scores[FACTOR] >= 1,
+            novelty=scores[NOVELTY],
             factors=statistics[:count, FACTOR].T,
             shares=shares,
-            expected=explanation[EXPECTED],
-            deviations=explanation[DEVIATION],
+            expected=expected,
+            deviations=deviations,
+            standing=standing,
+            changed=changed,
             refits=self._by_instance(refits, shares) if refits else refits,
         )
 
-    def adopt(self, instances: Sequence[int] | None = None) -> None:
-        """An operator's "new normal": learn the present shift of these instances, or of all."""
-        chosen = set(range(self._count) if instances is None else instances)
-        if self._composite.parts["joined"][list(chosen)].any():
-            chosen.add(self._count)
+    def try_out(self, times: Ints, values: Floats) -> Scored:
+        """What `run` would score for the next reading. The scorer is left as it was."""
+        arrays = [self._clock, *(array for judge in self._judges for array in leaves(judge.model))]
+        kept = [array.tobytes() for array in arrays]
+        try:
+            return self.run(times, values, np.ones(values.shape, bool))
+        finally:
+            for array, content in zip(arrays, kept, strict=True):
+                array.reshape(-1).view(np.uint8).data[:] = content
+
+    def adopt(self, columns: Collection[int]) -> None:
+        """An operator's "new normal": the judges of these columns learn what they see now."""
         for judge in self._judges:
-            if judge.instance in chosen:
-                judge.adopt()
-        calm(self._composite)
+            if set(columns) & set(judge.terms.columns.tolist()):
+                judge.adopt(int(self._clock["last"][0]))
 
     def state(self) -> dict[str, np.ndarray]:
-        arrays = flatten(self._clock, "clock") | flatten(self._composite, "composite")
+        arrays = flatten(self._clock, "clock")
         for number, judge in enumerate(self._judges):
             arrays |= flatten(judge.model, str(number))
         return arrays
@@ -124,9 +136,7 @@ class Scorer:
     ) -> Self:
         """Continue from `state`. The tuning and the weights may have changed, but not the columns."""
         scorer = cls(instances, categorical, tuning)
-        scorer._clock = unflatten(np.ndarray, state, "clock")
-        scorer._composite = unflatten(Composite, state, "composite")
-        weigh(scorer._composite.parts, instances, scorer._members)
+        scorer._clock = unflatten(Annotated[Records, Clock], state, "clock")
         for number, judge in enumerate(scorer._judges):
             judge.model = unflatten(judge.layout, state, str(number))
         return scorer
@@ -135,27 +145,31 @@ class Scorer:
         self, refits: list[tuple[int, int, Cause]], shares: Floats
     ) -> list[tuple[int, int, Cause]]:
         """Put the refits in order. Those of the joint view go to the measurements with the largest share."""
-        joined = np.flatnonzero(self._composite.parts["joined"])
+        joined = np.unique(self._members[:, 0])
         return sorted(
             {
-                (row, k if k < self._count else int(joined[shares[row, joined].argmax()]), cause)
+                (row, k if k < len(self._gains) else int(joined[shares[row, joined].argmax()]), cause)
                 for row, k, cause in refits
             }
         )
 
 
-def _judges(k: int, instance: Instance, categorical: Bools, tuning: Tuning) -> list[Judge]:
-    columns = list(instance.columns)
-    groups: dict[type[Judge], list[int]]
+def _parts(instance: Instance, categorical: Bools) -> list[tuple[type[Judge], list[int]]]:
+    """The judges that an instance needs, with their columns."""
+    columns = instance.columns
+    parts: list[tuple[type[Judge], list[int]]]
     if instance.kind == "measurement":
-        groups = {
-            Numbers: [column for column in columns if not categorical[column]],
-            Categories: [column for column in columns if categorical[column]],
-        }
+        parts = [
+            (Numbers, [column for column in columns if not categorical[column]]),
+            (Categories, [column for column in columns if categorical[column]]),
+        ]
+    elif instance.kind == "state":
+        parts = [
+            (Categories, [c for c in columns if (c in instance.valves) == side]) for side in (False, True)
+        ]
     else:
-        kinds: dict[str, type[Judge]] = {"state": Categories, "setting": Constants, "residual": Residual}
-        groups = {kinds[instance.kind]: columns}
-    return [judge(k, group, tuning) for judge, group in groups.items() if group]
+        parts = [(Constants if instance.kind == "setting" else Residual, list(columns))]
+    return [part for part in parts if part[1]]
 
 
 def _plain(array: np.ndarray, dtype: type) -> np.ndarray:

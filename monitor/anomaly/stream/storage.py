@@ -3,13 +3,18 @@
 A leaf of records is declared as `Annotated[Records, Layout]`, and stored as its bytes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from monitor.records import records_from
+
+
+def leaves(tree: Any) -> Iterator[np.ndarray]:
+    for branch in tree:
+        yield from [branch] if isinstance(branch, np.ndarray) else leaves(branch)
 
 
 def flatten(tree: Any, path: str) -> dict[str, np.ndarray]:

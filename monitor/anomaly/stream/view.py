@@ -2,48 +2,48 @@
 
 from typing import Annotated, NamedTuple
 
-from monitor.anomaly.stream.baseline import Track
-from monitor.anomaly.stream.calibration import Edge, FactorScale
-from monitor.anomaly.stream.evidence import Lean, SmoothedFactor
+from monitor.anomaly.stream.charts import Charts
 from monitor.anomaly.stream.key_set import KeySet
-from monitor.anomaly.stream.modes import Modes
-from monitor.anomaly.stream.predictor import Predictor
-from monitor.arrays import Floats, Ints
+from monitor.anomaly.stream.mixture import Mixture
+from monitor.anomaly.stream.recent import Recent
+from monitor.anomaly.stream.whitening import Metric
+from monitor.arrays import Bools, Floats
 from monitor.records import Record, Records
 
 
-class ViewStatus(Record):
-    scale: FactorScale
-    evidence: SmoothedFactor
-    lean: Edge
-    # Refused readings wind these up, and healthy ones wind them back.
-    shift_time: float
+class Status(Record):
+    readings: float  # how many the moments are worth
+    apart: int  # readings closer in time than this are too alike to vouch for each other
+    mode: int
+    stayed: int  # readings in that mode
+    last: int  # the time of the last reading that had a value
+    stale: int  # after an outage, the readings until the medians are of the present again
+    # Readings in a shift wind these up. Healthy ones wind the first back quickly, and the second slowly.
     shift_readings: int
-    patience: int  # how long a shift must last before a creeping field is taken to roam
-    former_until: int  # the levels from before the last adoption are remembered until this time
-    logged: int
-    newcomers: int  # readings with a value for a field that is not known yet
+    shift_time: int
+    habit: float  # the moving average of how far the readings are beyond the limit
+    refused: int  # since the shift began
 
 
 class Placed(NamedTuple):
     """The present reading, on its way from values to a point."""
 
-    pair: Floats
-    prediction: Floats
-    residual: Floats
-    slack: Floats  # extra variance of each field
-    excused: Floats  # the part of each residual that its slack accounts for
-    point: Floats
-    spare: Floats  # two rows to work in
+    values: Floats
+    missing: Bools
+    residual: Floats  # from the mean of its mode
+    whitened: Floats
+    point: Floats  # which adds the mode's centre
+    gap: Floats  # room for its explanation
 
 
-class NumericView(NamedTuple):
-    statuses: Annotated[Records, ViewStatus]  # just one
-    tracks: Annotated[Records, Track]
-    leans: Annotated[Records, Lean]
+class View(NamedTuple):
+    statuses: Annotated[Records, Status]  # just one
+    known: Bools  # by field: it has shown enough values
     placed: Placed
-    predictor: Predictor
+    metric: Metric
+    mixture: Mixture
     keys: KeySet
-    modes: Modes
-    log: Floats  # a ring of the latest readings that were not held, for adoption
-    log_times: Ints
+    charts: Charts
+    recent: Recent
+    refused: Floats  # a ring of the shift's latest readings, for when it is learned after all
+    onset: Floats  # the medians, once they had followed its first step

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from monitor.anomaly.stream.memory import usual_spacing
 from monitor.arrays import Ints
 from monitor.clock import DAY, span
 from monitor.engine.settlement import drafts
@@ -15,7 +16,6 @@ from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.rows import Cursor, rows_of
 from monitor.engine.settlement.standing import LOOKBACK, Standing
-from monitor.engine.tank_bag import usual_spacing
 from monitor.ingest.ticket import in_force
 from monitor.inventory.ledger import blank_ledger, is_booked
 from monitor.inventory.model import Model

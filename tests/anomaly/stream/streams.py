@@ -8,7 +8,17 @@ from monitor.clock import DAY, HOUR
 
 START, WARMUP, PER_DAY = 20_000 * DAY, 360, 12
 PAIRS = (Instance("pump", "measurement", (0, 1)), Instance("line", "measurement", (2, 3)))
-OUTPUTS = ("score", "outlier", "factors", "shares", "expected", "deviations")
+OUTPUTS = (
+    "score",
+    "outlier",
+    "novelty",
+    "factors",
+    "shares",
+    "expected",
+    "deviations",
+    "standing",
+    "changed",
+)
 
 
 def noise(count, fields=4, seed=0):
@@ -29,7 +39,7 @@ class Stream:
         self.setup = (instances, np.zeros(values.shape[1], bool), Tuning(sensitivity, adopt_after, every))
         self.scorer = Scorer.fit(*self.setup, times[:warmup], values[:warmup])
         self.times, self.values = times[warmup:], values[warmup:]
-        self.hold = np.zeros(len(self.times), bool)
+        self.hold = np.zeros(self.values.shape, bool)
 
     def run(self, start=0, end=None):
         rows = slice(start, end)

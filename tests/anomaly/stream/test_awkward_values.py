@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.anomaly.stream.streams import WARMUP, Stream, after_warmup, causes, noise, scored
+from monitor.anomaly.bags.instance import Instance
+from tests.anomaly.stream.streams import WARMUP, Stream, after_warmup, causes, noise, one, scored
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -56,11 +57,23 @@ def test_a_field_that_the_warmup_lacked_is_learned_later():
     assert "new field" in causes(result) and result.outlier[-1] and result.outlier.mean() < 0.05
 
 
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_sparse_field_that_the_warmup_lacked_is_learned_too(alone):
+    values, rows = noise(WARMUP + 1201, 3), np.arange(WARMUP + 1201)
+    values[:, 2] = np.where((rows > WARMUP) & (rows % 20 == 0), 800 + values[:, 2], np.nan)
+    values[-1, 2] = 815
+    instances = (Instance("live", "measurement", (0, 1)), Instance("lab", "measurement", (2,)))
+    result = scored(values, instances if alone else one("measurement", 3))
+    assert result.outlier[-1] and result.outlier.mean() < 0.02
+    assert result.expected[-1, 2] == pytest.approx(800, abs=2)
+
+
 def test_a_warmup_with_no_values_at_all():
     values = noise(900)
     values[:WARMUP] = np.nan
     result = scored(values)
-    assert np.isnan(result.score[:40]).all() and np.isfinite(result.score[60:]).all()
+    assert np.isnan(result.score[:16]).all() and np.isfinite(result.score[16:]).all()
+    assert result.outlier.mean() < 0.05
 
 
 @pytest.mark.parametrize("warmup", [10, 30, 20_000])

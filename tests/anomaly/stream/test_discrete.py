@@ -18,10 +18,10 @@ def test_a_new_combination_of_known_states_is_an_outlier():
     assert result.expected[100].sum() == 1
 
 
-def test_a_combination_that_returns_on_several_days_becomes_a_habit():
+def test_a_combination_that_keeps_returning_becomes_a_habit():
     values, visits = valves(), [50, 100, 150, 200, 250]
     after_warmup(values)[visits] = 1
-    assert scored(values, one("state", 2)).outlier[visits].tolist() == [True, True, True, False, False]
+    assert scored(values, one("state", 2)).outlier[visits].tolist() == [True, True, False, False, False]
 
 
 def test_a_combination_that_stays_is_adopted():
@@ -55,9 +55,18 @@ def test_a_setting_that_jitters_or_loses_precision_has_not_changed():
 
 def test_a_residual_is_judged_as_a_gaussian_and_never_adopted():
     values = noise(WARMUP + 400, 1)
-    after_warmup(values)[:3, 0], after_warmup(values)[3:] = (0.674, -2.576, 2.576), -6
+    after_warmup(values)[:3, 0], after_warmup(values)[3:] = (1.5, -3, 6), -6
     stream = Stream(values, one("residual", 1), adopt_after=DAY)
     result = stream.run(0, 300)
-    stream.scorer.adopt()
-    assert result.factors[:3, 0] == pytest.approx([0, 1, 1]) and not causes(result)
+    stream.scorer.adopt([0])
+    assert result.factors[:3, 0] == pytest.approx([0.5, 1, 2.25]) and not causes(result)
     assert result.outlier[3:].all() and stream.run(300).outlier.all()
+
+
+def test_a_setting_that_starts_to_jitter_is_learned_and_a_real_change_still_shows():
+    values = np.full((900, 1), 0.9)
+    after_warmup(values)[100:] += 1e-4 * noise(440, 1)
+    after_warmup(values)[400:] += 0.02
+    result = scored(values, one("setting", 1))
+    assert result.changed[100, 0] and not (result.outlier | result.standing[:, 0])[120:400].any()
+    assert result.changed[400, 0] and result.standing[400:500].all() and not result.changed[401:].any()

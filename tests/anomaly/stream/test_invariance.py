@@ -25,7 +25,7 @@ def eventful(seed):
     values[:, 4], values[:, 5] = (rows % 9 == 0) + 2 * (rows > 900), 1 + (rows > 600)
     values[noise(1200, 7, seed + 1) > 2] = values[:450, 3] = np.nan
     stream = Stream(values, EVERY_KIND, adopt_after=4 * DAY)
-    stream.hold, stream.times = noise(len(stream.times), 1, seed)[:, 0] > 2, stream.times.copy()
+    stream.hold, stream.times = noise(len(stream.times), 7, seed) > 2.5, stream.times.copy()
     stream.times[500:] += DAY
     return stream
 
@@ -80,6 +80,6 @@ def test_a_saved_state_is_a_copy():
 def test_an_incomplete_state_is_refused():
     stream = eventful(0)
     state = stream.scorer.state()
-    del state["0.log"]
-    with pytest.raises(ValueError, match=r"no 0\.log"):
+    del state["0.refused"]
+    with pytest.raises(ValueError, match=r"no 0\.refused"):
         Scorer.restore(*stream.setup, state)

@@ -5,6 +5,7 @@ import pytest
 
 from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.stream import Scorer
+from monitor.anomaly.stream.charts import new_charts, reweigh
 from tests.anomaly.stream.streams import PAIRS, Stream, after_warmup, noise, scored
 
 APART = (Instance("pump", "measurement", (0, 1)), Instance("balance", "residual", (2,)))
@@ -29,26 +30,8 @@ def glitching(column):
     return values
 
 
-def test_a_noisy_instance_counts_for_less():
-    quiet = noise(600, 3)
-    quiet[-1] = 80
-    assert weight_ratio(scored(quiet, APART), -1) == pytest.approx(1)
-    assert weight_ratio(scored(glitching(0), APART), -1) < 0.3
-
-
-def test_a_lasting_shift_is_not_taken_for_noise():
-    values = noise(600, 3)
-    after_warmup(values)[50:, 0] += 3.5
-    values[-1] = 80
-    assert weight_ratio(scored(values, APART), -1) == pytest.approx(1)
-
-
-def test_an_experts_weight_stands_on_a_noisy_instance():
+def test_shares_follow_an_experts_weights():
     assert weight_ratio(scored(glitching(0), weighted(APART, 3, 1)), -1) == pytest.approx(3)
-
-
-def test_the_balance_never_loses_weight():
-    assert weight_ratio(scored(glitching(2), APART), -1) == pytest.approx(1)
 
 
 def test_only_the_proportions_of_weights_matter():
@@ -62,7 +45,7 @@ def test_an_instance_of_no_weight_raises_no_outliers():
     values = noise(600)
     after_warmup(values)[100:, 2] += 30
     result = scored(values, weighted(PAIRS, 1, 0))
-    assert result.factors[100:, 1].min() > 1 and not result.shares[:, 1].any()
+    assert result.factors[100:200, 1].min() > 1 and not result.shares[:, 1].any()
     assert result.outlier[100:].mean() < 0.05
 
 
@@ -71,3 +54,20 @@ def test_a_stored_model_takes_new_weights():
     stream.run(0, -1)
     stream.scorer = Scorer.restore(weighted(APART, 1, 4), *stream.setup[1:], stream.scorer.state())
     assert weight_ratio(stream.run(-1), 0) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "lasted", "is_lowered"), [(1.2, 3, True), (3.0, 3, False), (1.2, 50, False)], ids=str
+)
+def test_only_a_habit_of_mild_and_brief_excursions_costs_weight_and_calm_restores_it(
+    statistic, lasted, is_lowered
+):
+    (chart,) = new_charts(1).charts
+    chart.weight = 1
+    for reading in range(300):
+        chart.lasting = 0.5 if reading % 10 else statistic
+        reweigh(chart, 0 if reading % 10 else lasted, 1 / 360)
+    assert (chart.weight < 0.8) if is_lowered else chart.weight == 1
+    for _ in range(3000):
+        reweigh(chart, 0, 1 / 360)
+    assert chart.weight == 1

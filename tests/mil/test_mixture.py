@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
-from monitor.anomaly.stream.mixture import fisher_vector, maximise, summarise
+from monitor.mil._mixture import fisher_vector, maximise, summarise
 
 POINTS = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([[0, 0], [3, 1]], 200, axis=0)
 MIXTURE = np.array([[0.3, 0.5, 0.0, 1.0, 2.0], [0.7, 2.0, 1.0, 1.5, 0.5]])

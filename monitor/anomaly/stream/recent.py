@@ -1,0 +1,108 @@
+"""Is this new? A Hampel identifier for each field: its distance from the median of its latest values.
+
+The distance is measured in the field's own usual ones, so a field that often jumps may go on doing so.
+"""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.clock import DAY
+from monitor.compiled import compiled, step
+from monitor.records import Record, Records, new_records
+
+SHORTEST, LONGEST = 32, 128  # values. Between these, the recent past is a day.
+# The quantile of the distances that is a field's scale, and what that comes to for Gaussian noise.
+USUAL, IN_DEVIATIONS = 0.985, 2.43
+LIMIT = 2.3  # scales
+SCALE_STEP = 15.0  # over one memory: about the inverse of the density at that quantile
+WELCOME_BACK = 8  # windows for which a return to the level before a step is no event
+
+
+class Field(Record):
+    count: int
+    median: float
+    scale: float
+    quiet: int  # values since the last that was further out than that
+    former: float  # the median before its last excursion
+    former_until: int  # by the count
+
+
+class Recent(NamedTuple):
+    fields: Annotated[Records, Field]
+    ring: Floats  # each field's latest values as they came
+    ordered: Floats  # and by size
+
+
+def new_recent(values: Floats, resolution: Floats, every: int) -> Recent:
+    d, window = values.shape[1], min(max(DAY // every, SHORTEST), LONGEST)
+    recent = Recent(new_records(Field, d), np.zeros((d, window)), np.zeros((d, window)))
+    recent.fields["quiet"], distances = window, np.zeros(values.shape)
+    remember_all(recent, np.ascontiguousarray(values), distances)
+    counts = np.maximum(recent.fields["count"] - 1, 0)
+    ranks = len(values) - 1 - ((1 - USUAL) * counts).astype(np.int64)
+    recent.fields["scale"] = np.maximum(np.sort(distances, axis=0)[ranks, np.arange(d)], resolution)
+    return recent
+
+
+@compiled
+def remember_all(recent: Recent, values: Floats, distances: Floats) -> None:
+    for i in range(len(values)):
+        for j in range(len(recent.fields)):
+            if not math.isnan(values[i, j]):
+                distances[i, j] = abs(values[i, j] - recent.fields[j].median) * (recent.fields[j].count > 0)
+                remember(recent, j, values[i, j])
+
+
+def latest(recent: Recent, j: int) -> Floats:
+    return recent.ordered[j, : recent.fields[j].count]
+
+
+def accept(recent: Recent) -> None:
+    """Take each field's last value for its level."""
+    fields, window = recent.fields, recent.ring.shape[1]
+    fields["former"], fields["former_until"] = fields["median"], fields["count"] + WELCOME_BACK * window
+    fields["median"] = recent.ring[np.arange(len(fields)), (fields["count"] - 1) % window]
+    recent.ring[:] = recent.ordered[:] = fields["median"][:, None]
+
+
+@step
+def remember(recent: Recent, j: int, value: float) -> None:
+    """The value takes the place of the oldest, and the median is read off."""
+    field, ordered, window = recent.fields[j], recent.ordered[j], recent.ring.shape[1]
+    size, place = min(field.count + 1, window), min(field.count, window - 1)
+    while field.count >= window and ordered[place] != recent.ring[j, field.count % window]:
+        place -= 1
+    while place > 0 and ordered[place - 1] > value:
+        ordered[place] = ordered[place - 1]
+        place -= 1
+    while place < size - 1 and ordered[place + 1] < value:
+        ordered[place] = ordered[place + 1]
+        place += 1
+    ordered[place] = recent.ring[j, field.count % window] = value
+    field.count += 1
+    field.median = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
+
+
+@step
+def excess(field: Field, value: float, home: float) -> float:
+    """How far the value lies from the median, in scales. The way back to `home`, or NaN, does not count."""
+    low = high = field.median
+    for level in (home, field.former if field.count < field.former_until else math.nan):
+        if not math.isnan(level):
+            low, high = min(low, level), max(high, level)
+    return (value - min(max(value, low), high)) / field.scale
+
+
+@step
+def learn_departure(field: Field, value: float, resolution: float, rate: float, window: int) -> None:
+    distance = abs(value - field.median) / field.scale
+    # The louder an event, the less it counts, or one large step would deafen the field for weeks.
+    beyond = min(LIMIT / distance, 1.0) if distance > 1 else 0.0
+    field.scale = max(field.scale * (1 + SCALE_STEP * rate * (beyond - (1 - USUAL))), resolution)
+    is_away = field.count < field.former_until and abs(field.median - field.former) > field.scale
+    if distance > 1 and field.quiet >= window // 4 and not is_away:
+        field.former, field.former_until = field.median, field.count + WELCOME_BACK * window
+    field.quiet = 0 if distance > 1 else field.quiet + 1

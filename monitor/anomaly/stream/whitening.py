@@ -1,0 +1,117 @@
+"""The metric in which readings are compared: whitened, and forgiving of what only changes slowly.
+
+Whitening makes a broken relation between fields as loud as a spike. Slow feature analysis (Wiskott and
+Sejnowski, 2002) then finds the directions in which the readings trend, and these are shrunk: their range
+so far says little of where they may go.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.anomaly.stream.interface import FARTHEST
+from monitor.arrays import Bools, Floats
+from monitor.compiled import compiled, step
+
+LEAST_SHRINKAGE = 0.001  # of each variance. It grows with the fields per reading, as estimates get worse.
+ROUNDING = 3.0  # a flip of the last digit is at most this many standard deviations
+# A direction counts in full when this part of its variance is no trend, and less by this power below that.
+STATIONARY, DISTRUST = 0.9, 2
+LEAST_LEFT_OUT = 0.2  # bounds the leave-one-out correction
+SWEEPS, CONVERGED = 30, 1e-3  # of the search for the likeliest values of missing fields
+
+
+class Metric(NamedTuple):
+    """A residual is a reading less the mean of its mode."""
+
+    covariance: Floats  # of the residuals
+    trend: Floats  # their moving average
+    detrended: Floats  # their covariance about that
+    resolution: Floats
+    whitener: Floats  # row j: what a residual of field j adds to each coordinate
+
+
+def new_metric(residuals: Floats, resolution: Floats, trending: float) -> Metric:
+    n, d = residuals.shape
+    trend, departures = residuals[: int(1 / trending)].mean(axis=0), np.empty((n, d))
+    detrend(residuals, trending, trend, departures)
+    detrended = (1 - trending / 2) * departures.T @ departures / n
+    return Metric(residuals.T @ residuals / n, trend, detrended, resolution, np.zeros((d, d)))
+
+
+@compiled
+def detrend(residuals: Floats, trending: float, trend: Floats, departures: Floats) -> None:
+    for i in range(len(residuals)):
+        for j in range(len(trend)):
+            departures[i, j] = residuals[i, j] - trend[j]
+            trend[j] += trending * departures[i, j]
+
+
+def solve(metric: Metric, readings: float, slack: Floats) -> None:
+    """Fit the whitener to moments that are worth so many readings, with a covariance of `slack` added."""
+    d, floor = len(metric.trend), slack + np.diag((metric.resolution / ROUNDING) ** 2)
+    spread = np.sqrt((metric.covariance + floor).diagonal())
+    shrinkage = (LEAST_SHRINKAGE + (d / readings) ** 2) * np.eye(d)
+    total, detrended = (
+        (moments + floor) / spread / spread[:, None] + shrinkage
+        for moments in (metric.covariance, metric.detrended)
+    )
+    sizes, axes = np.linalg.eigh(total)
+    # Symmetric roots keep each coordinate closest to its own field.
+    root = axes / np.sqrt(sizes) @ axes.T
+    stationary, axes = np.linalg.eigh(root @ detrended @ root)
+    trust = np.clip(stationary / STATIONARY, 0, 1) ** DISTRUST
+    metric.whitener[:] = root @ (axes * trust) @ axes.T / spread[:, None]
+
+
+def left_out(metric: Metric, residuals: Floats, readings: float) -> Floats:
+    """Whiten residuals that the metric was fitted to as if it had not been, like every later one."""
+    points = (residuals @ metric.whitener).clip(-FARTHEST, FARTHEST)
+    leverage = (points**2).sum(axis=1, keepdims=True) / readings
+    return np.asarray(points / np.sqrt(np.maximum(1 - leverage, LEAST_LEFT_OUT)))
+
+
+@step
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for k in range(len(first)):
+        total += first[k] * second[k]
+    return total
+
+
+@step
+def whiten(metric: Metric, missing: Bools, residual: Floats, point: Floats) -> float:
+    """Returns the point's squared length. A missing field gets its likeliest residual, given the others."""
+    whitener = metric.whitener
+    for k in range(len(point)):
+        point[k] = 0
+    for j in range(len(residual)):
+        if missing[j]:
+            residual[j] = 0
+        for k in range(len(point)):
+            point[k] += residual[j] * whitener[j, k]
+    for _ in range(SWEEPS):
+        gained = 0.0
+        for j in range(len(residual)):
+            if missing[j]:
+                slope = dot(whitener[j], point)
+                change = -slope / dot(whitener[j], whitener[j])
+                residual[j] += change
+                gained -= slope * change
+                for k in range(len(point)):
+                    point[k] += change * whitener[j, k]
+        if gained < CONVERGED:
+            break
+    return dot(point, point)
+
+
+@step
+def learn_residual(metric: Metric, residual: Floats, rate: float, trending: float) -> None:
+    trend, unbiased = metric.trend, 1 - trending / 2
+    for j in range(len(trend)):
+        own, departure = residual[j], unbiased * (residual[j] - trend[j])
+        for k in range(len(trend)):
+            metric.covariance[j, k] += rate * (own * residual[k] - metric.covariance[j, k])
+            metric.detrended[j, k] += rate * (departure * (residual[k] - trend[k]) - metric.detrended[j, k])
+    for j in range(len(trend)):
+        trend[j] += trending * (residual[j] - trend[j])
