@@ -3,7 +3,8 @@
     python -m benchmarks.ablation [FOLDER]
 
 Without FOLDER the processes are simulated. FOLDER may hold the public data sets gecco, nab, skab, batadal and
-tep. Each cell is the average precision of the score, then the F1 of the outlier domain, reading by reading.
+tep. Each cell is the average precision of the score, the F1 of the outlier domain, and the percentage of
+healthy readings in it.
 """
 
 import argparse
@@ -89,14 +90,14 @@ ROWS: dict[str, tuple[Callable[[Run], Floats], Any]] = {
     "**The whole**": (scorer, {}),
     "Without LOF: the residual's length": (scorer, plain_length),
     "Without new key instances": (scorer, closed_key_set),
-    "Without the mixture: one mode": (scorer, {"mixture.MODES": 1, "fitting.MODES": 1}),
+    "Without the mixture: one mode": (scorer, {"mixture.MODES": 1}),
     "Without the Fisher vector's refits": (scorer, {"mixture.SIGNIFICANCE": math.inf}),
     "Without learned weights": (scorer, {"charts.WEIGHT_STEP": 0.0, "charts.OPTIMISM": -math.inf}),
     "Without slow feature analysis": (scorer, {"whitening.DISTRUST": 0}),
     "Without the EWMA": (scorer, {"charts.EWMA_LIMIT": 1e9}),
     "Without the MEWMA": (scorer, {"charts.MEWMA_MARGIN": 1e9}),
     "Without the recent past": (scorer, {"kernel.LIMIT": 1e30}),
-    "Without habituation": (scorer, {"kernel.HABITUAL": 1.0}),
+    "Without habituation": (scorer, {"shift.HABITUAL": 1.0}),
     "Rule: distance from two hours' median": (recent_rule, {}),
     "Rule: outside a month's range": (range_rule, {}),
 }
@@ -110,7 +111,8 @@ def measure(detect: Callable[[Run], Floats], runs: list[Run]) -> str:
         scores.append(np.nan_to_num(detect(run))[judged[run.warmup :]])
         faulty.append(run.faulty[run.warmup :][judged[run.warmup :]])
     score, truth = np.concatenate(scores), np.concatenate(faulty)
-    return f"{average_precision_score(truth, score):.2f} / {f1_score(truth, score >= 1):.2f}"
+    precision, false = average_precision_score(truth, score), 100 * (score[~truth] >= 1).mean()
+    return f"{precision:.2f} / {f1_score(truth, score >= 1):.2f} / {false:.1f}"
 
 
 def row(sets: dict[str, list[Run]], name: str) -> str:

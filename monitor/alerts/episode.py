@@ -55,7 +55,7 @@ class Episode:
     def shadow(self, other: Self) -> None:
         """Open with it, unless open already."""
         if not self.is_open:
-            vars(self).update(vars(other), suspects={})
+            vars(self).update(vars(other), suspects=dict(other.suspects))
 
     def close(self) -> None:
         self.is_open, self.evidence = False, 0.0

@@ -17,7 +17,7 @@ from monitor.alerts.incident import Incident
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.subject import Subject
 from monitor.arrays import Floats
-from monitor.clock import HOUR
+from monitor.clock import HOUR, span
 
 OUTLIER = AlertKind("outlier", "Unusual readings", "Not known", adoptable=True)
 # The chance of a false alert falls exponentially with the sum that is asked for. So the sum grows with the
@@ -32,6 +32,11 @@ def leading_columns(deviations: Floats) -> list[int]:
     sizes = [(abs(size), column) for column, size in enumerate(deviations.tolist()) if abs(size) > 0]
     sizes.sort(reverse=True)
     return [column for size, column in sizes[:_NAMED_FIELDS] if size >= sizes[0][0] / 2]
+
+
+def _leading(episode: Episode) -> list[tuple[str, list[float]]]:
+    suspects = list(episode.suspects.items())
+    return [suspects[index] for index in leading_columns(np.array([votes for _, (votes, *_) in suspects]))]
 
 
 @dataclass
@@ -110,22 +115,24 @@ class OutlierRule(AssetRule):
         return enough / math.sqrt(self.subject.layout.model.sensitivity)
 
     def _stay_calm(self, analysis: Analysis, rows: slice, episodes: Sequence[Episode]) -> Iterator[Signal]:
-        times = analysis.times[rows]
         for cause, episode in zip(self.causes, self._episodes, strict=True):
             if any(episode is one for one in episodes) and (episode.is_open or episode.evidence):
+                suspects = [int(column) for column, _ in _leading(episode)]
+                # A reading without a sparse field says nothing of it, unless the field has gone for good.
+                tells = ~np.isnan(analysis.values[rows, suspects]).all(axis=1) | (not suspects)
+                times = analysis.times[rows]
+                tells |= times > episode.last_outlier + span(self.subject.layout.model.adopt_after)
                 # A shift that the scorer has learned is quiet, and still an incident until it is adopted.
-                suspects = list(map(int, episode.suspects)) if episode is self.first else []
-                standing = np.asarray(analysis.scored.standing[rows, suspects].any(axis=1))
-                if (row := episode.calm_down(times, standing)) is not None:
-                    yield Signal("end", cause, int(times[row]))
+                standing = analysis.scored.standing[rows, suspects].any(axis=1) & (episode is self.first)
+                if (row := episode.calm_down(times[tells], np.asarray(standing)[tells])) is not None:
+                    yield Signal("end", cause, int(times[tells][row]))
 
     def adopt(self, cause: str, time: int) -> Signal:
         self._episodes[self.causes.index(cause)].close()
         return Signal("end", cause, time)
 
     def _describe(self, episode: Episode, time: int) -> Incident:
-        suspects = list(episode.suspects.items())
-        leading = [suspects[index] for index in leading_columns(np.array([each[0] for _, each in suspects]))]
+        leading = _leading(episode)
         evidence = tuple(self.subject.evidence(int(column), *each[1:]) for column, each in leading)
         where = " and ".join(dict.fromkeys(item.instance for item in evidence))
         what = "; ".join(map(self.subject.against_expected, evidence))

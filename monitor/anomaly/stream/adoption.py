@@ -16,14 +16,15 @@ NEW_MODE = 4.0  # standard deviations from every known one
 NEW_WEIGHT = 0.1
 PLACES = 3 / 8  # of the key instances go to a shift
 LEAST_HABIT = 24  # readings of a shift that show how it behaves, beyond where it lies
+MAD = 1.48  # a Gaussian's deviation, in median absolute ones
 RAMP = 1 / 12  # the variance of a ramp of height 1
 DOUBT = 1.5  # a new field's few values may understate its deviation by this much
 
 
-def learn_shift(view: View, terms: Terms, time: int) -> bool:
+def learn_shift(view: View, terms: Terms) -> bool:
     """Make it a mode, or move the nearest mode there. True if that leaves it to be adopted later."""
     status, mixture, metric = view.statuses[0], view.mixture, view.metric
-    readings, lasted = view.refused[: status.refused], status.shift_time
+    readings, lasted, time = view.refused[: status.refused], status.shift_time, view.clocks[0].time
     status.refused = status.shift_readings = status.shift_time = 0
     reset(view.charts)
     if not len(readings):
@@ -33,8 +34,13 @@ def learn_shift(view: View, terms: Terms, time: int) -> bool:
     distances = np.linalg.norm((mean - mixture.means) @ metric.whitener, axis=1)
     mode = int(np.where(modes["weight"] > 0, distances, np.inf).argmin())
     if is_new := bool(distances[mode] > NEW_MODE and len(modes) > 1):
-        mode = int(modes["weight"].argmin())
-        modes[mode], view.keys.protected[mode] = (NEW_WEIGHT, max(terms.adopt_after - lasted, 0)), 0
+        # The level that it leaves stays welcome, unless that was a shift itself.
+        left, mode = int(modes["weight"].argmax()), int(modes["weight"].argmin())
+        view.keys.protected[left] = 0 if modes[left].unadopted else 2 * PROTECTED
+        modes[mode], view.keys.protected[mode] = (
+            (NEW_WEIGHT, time, max(terms.adopt_after - lasted, 0), 1, 0),
+            0,
+        )
     _give_places(view, mode, is_new, mean, readings, (time - lasted, time))
 
     residuals = readings - mean
@@ -42,11 +48,13 @@ def learn_shift(view: View, terms: Terms, time: int) -> bool:
     if len(readings) >= LEAST_HABIT and is_rougher:
         for moments in (metric.covariance, metric.detrended):
             moments[:] = (moments + residuals.T @ residuals / len(residuals)) / 2
+    scales = view.recent.fields["scale"]
+    scales[:] = np.maximum(scales, IN_DEVIATIONS * MAD * np.median(abs(residuals), axis=0))
     # How far it has crept since it began is a trend, such as too short a warm-up hides.
     crept = (view.recent.fields["median"] - view.onset) * view.known
     metric.covariance[:] += np.outer(crept, crept) * RAMP
     metric.trend[:] = 0
-    refit(view, terms)
+    refit(view)
     return bool(modes[mode].unadopted)
 
 
@@ -62,17 +70,17 @@ def _give_places(
     keys.values[places] += mean - means[keys.modes[places]]
     own = readings[evenly(len(readings), len(places) // 2)]
     keys.values[places[: len(own)]] = own
-    keys.modes[places], means[mode] = mode, mean
+    keys.modes[places], means[mode], keys.anchors[mode] = mode, mean, mean
     keys.reference.stamps[places] = np.linspace(*span, len(places))
     keys.headcount[:] = np.bincount(keys.modes[:size], minlength=len(means))
     view.mixture.modes["weight"] *= keys.headcount > 0
 
 
-def adopt(view: View, terms: Terms, time: int) -> None:
+def adopt(view: View, terms: Terms) -> None:
     """An operator has called the present normal."""
-    if view.statuses[0].shift_readings:
-        learn_shift(view, terms, time)
-    view.mixture.modes["unadopted"] = 0
+    if view.statuses[0].refused:
+        learn_shift(view, terms)
+    view.mixture.modes["unadopted"] = view.mixture.modes["returning"] = 0
     accept(view.recent)
 
 
@@ -83,11 +91,13 @@ def admit_fields(view: View, terms: Terms) -> None:
         values = latest(view.recent, j)
         mean, deviation = values.mean(), DOUBT * values.std()
         view.known[j], metric.resolution[j] = True, max(resolutions(values[:, None])[0], terms.resolution[j])
-        view.mixture.means[:, j] = view.refused[:, j] = mean
-        metric.covariance[j, j] = metric.detrended[j, j] = deviation**2
+        view.mixture.means[:, j] = keys.anchors[:, j] = view.refused[:, j] = view.onset[j] = mean
+        for moments in (metric.covariance, metric.detrended):
+            moments[j] = moments[:, j] = 0
+            moments[j, j] = deviation**2
         keys.values[:, j] = np.random.default_rng(j).normal(mean, deviation, len(keys.values))
         view.recent.fields["scale"][j] = max(IN_DEVIATIONS * deviation, metric.resolution[j])
-    refit(view, terms)
+    refit(view)
     stamps = keys.reference.stamps[:size]
     calibrate(view.charts.charts[0], *survey(view, keys.values[:size], keys.modes[:size], stamps))
 
@@ -106,6 +116,10 @@ def part_modes(view: View) -> None:
     for mode, side in ((old, ~upper), (new, upper)):
         mixture.means[mode], weights[mode] = values[side].mean(axis=0), weight * side.mean()
         keys.modes[members[side]], keys.headcount[mode], keys.protected[mode] = mode, side.sum(), PROTECTED
+    keys.anchors[[old, new]], mixture.modes[new] = (
+        mixture.means[[old, new]],
+        (weights[new], view.clocks[0].time, 0, 0, 0),
+    )
     # The moments shrink along the gap, as the members' residuals do.
     gap = mixture.means[new] - mixture.means[old]
     along = metric.whitener @ (gap @ metric.whitener)

@@ -24,7 +24,7 @@ MEDIAN_STEP, TOP_STEP = 1.0, 15.0  # over one memory: about the inverse of the d
 
 SMOOTHING = 0.125
 WHITE = SMOOTHING / (2 - SMOOTHING)  # the variance that such an average leaves of white noise
-SHEWHART_LIMIT, EWMA_LIMIT, MEWMA_MARGIN = 1.2, 0.45, 3.75
+SHEWHART_LIMIT, EWMA_LIMIT, MEWMA_MARGIN = 1.15, 0.45, 3.75
 # What wholly smooth readings add to a limit, for each e-fold of the views that share the false alerts.
 SMOOTH_EWMA, SMOOTH_MEWMA = 0.75, 2.5
 # One reading counts for no more than so many limits or deviations, so that its echo is short.

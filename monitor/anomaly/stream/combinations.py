@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings
-from monitor.anomaly.stream.memory import Pace
+from monitor.anomaly.stream.memory import LEAST_MEMORY, MEMORY
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
 from monitor.records import Record, Records, new_records
@@ -21,7 +21,8 @@ MOST_NEW, FEW_COMBINATIONS = 0.1, 4
 
 class Stay(Record):
     row: int  # the combination of the last reading that was not held
-    lasted: int
+    since: int
+    latest: int
     # Of all stays so far, and of those that were the first in their combination.
     count: int
     firsts: int
@@ -72,7 +73,7 @@ def run_combinations(
 ) -> int:
     """Score and count from row `start` on. Stop after a row that is adopted, and return it."""
     stay = table.current[0]
-    for i in range(start, len(batch.paces)):
+    for i in range(start, len(batch.times)):
         reading, stays, adopted = batch.values[i], stay.count, False
         match, usual, present, held = _look_up(table, columns, batch, i)
         if present:
@@ -86,15 +87,15 @@ def run_combinations(
                     findings.expected[i, columns[j]] = code
                     findings.deviations[i, columns[j]] = factor if value > code else -factor * (value < code)
         if present and not held:
-            _count(table, match, columns, reading, batch.paces[i])
-            adopted = table.stays[stay.row] < HABIT and stay.lasted >= adopt_after
+            _count(table, match, columns, reading, batch.times[i])
+            adopted = table.stays[stay.row] < HABIT and stay.latest - stay.since >= adopt_after
             table.stays[stay.row] += HABIT * adopted
         for column in columns:
             findings.standing[i, column] |= table.stays[stay.row] < HABIT
             findings.changed[i, column] |= table.stays[stay.row] < HABIT and stay.count > stays
         if adopted:
             return i
-    return len(batch.paces)
+    return len(batch.times)
 
 
 @step
@@ -137,24 +138,24 @@ def _factor(table: Combinations, match: int) -> float:
 
 
 @step
-def _count(table: Combinations, match: int, columns: Ints, reading: Floats, pace: Pace) -> None:
+def _count(table: Combinations, match: int, columns: Ints, reading: Floats, time: int) -> None:
     """A new combination takes an empty row, or else that of the rarest."""
     stay, rarest = table.current[0], 0
+    rate, stay.latest = min(max(time - stay.latest, 0) / MEMORY, 1 / LEAST_MEMORY), time
     for row in range(len(table.stays)):
         if not table.stays[row]:
             rarest = row
             break
-        table.shares[row] *= 1 - pace.rate
+        table.shares[row] *= 1 - rate
         if table.shares[row] < table.shares[rarest]:
             rarest = row
     row = rarest if match < 0 else match
     if match < 0:
         table.shares[row], table.stays[row] = 0, 0
-    stay.lasted += pace.elapsed
     if match != stay.row:
         table.stays[row] += 1 if _is_settled(stay) else HABIT
-        stay.row, stay.lasted, stay.count, stay.firsts = row, 0, stay.count + 1, stay.firsts + (match < 0)
-    table.shares[row] += pace.rate
+        stay.row, stay.since, stay.count, stay.firsts = row, time, stay.count + 1, stay.firsts + (match < 0)
+    table.shares[row] += rate
     for j in range(len(columns)):
         if match < 0 or math.isnan(table.codes[row, j]):
             table.codes[row, j] = reading[columns[j]]

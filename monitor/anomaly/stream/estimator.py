@@ -99,11 +99,18 @@ class StreamingMILLOF:
     def learn_one(self, x: Reading, time: Time = None) -> None:
         """What the reading teaches depends on how strange it is, so pass every one."""
         times = self._times(time)
+        if times[0] < self._last and (self._fitted or self._waiting):
+            raise ValueError(f"the time {time!r} is before the last one learned; give readings in order")
         if self._fitted:
             values = self._fitted[0].encode(*self._cells([x]))[0]
             self._fitted[1].run(times, values, np.zeros(values.shape, bool))
         else:
-            self._waiting.append((int(times[0]), dict(x)))
+            self._waiting.append(
+                (
+                    int(times[0]),
+                    {key: _cell(key, x.get(key)) for key in (self._columns if self.instances else x)},
+                )
+            )
             if self._is_warm():
                 self._fit()
         self._last = int(times[0])
@@ -121,7 +128,9 @@ class StreamingMILLOF:
             # In an order that does not depend on how the dicts were built.
             self._instances = self._resolved({"all": sorted({key for x in readings for key in x}, key=repr)})
         cells, self._every = self._cells(readings), usual_spacing(times)
-        encoding = Encoding.fit([None] * len(self._columns), *cells)
+        states = {column for one in self._instances if one.kind == "state" for column in one.columns}
+        types = ["category" if column in states else None for column in range(len(self._columns))]
+        encoding = Encoding.fit(types, *cells)
         tuning = Tuning(self._settings.sensitivity, span(self._settings.adopt_after), self._every)
         scorer = Scorer.fit(self._instances, encoding.categorical, tuning, times, encoding.encode(*cells)[0])
         self._fitted, self._waiting = (encoding, scorer), []
@@ -147,15 +156,28 @@ class StreamingMILLOF:
             return np.array([from_datetime(time if time.tzinfo else time.replace(tzinfo=UTC))])
         if not (isinstance(time, Real) and abs(time) < _LATEST):
             raise ValueError(f"time must be a datetime or a number of seconds, not {time!r}")
-        return np.array([round(time * SECOND)])
+        return np.array([round(float(time) * SECOND)])
 
     def _cells(self, readings: Sequence[Reading]) -> tuple[Floats, Texts | None]:
         numbers, words = np.full((len(readings), len(self._columns)), np.nan), None
         for row, x in enumerate(readings):
             for key, column in self._columns.items():
-                if isinstance(value := x.get(key), str):
+                if isinstance(value := _cell(key, x.get(key)), str):
                     words = np.full(numbers.shape, None) if words is None else words
                     words[row, column] = value
-                elif value is not None:
+                else:
                     numbers[row, column] = value
-        return np.where(np.isinf(numbers), np.nan, numbers), words
+        return numbers, words
+
+
+def _cell(key: object, value: Any) -> float | str:
+    if isinstance(value, str):
+        return value
+    if value is None or type(value).__name__ == "NAType":  # pandas is optional
+        return math.nan
+    try:
+        return float(value) if math.isfinite(value) else math.nan
+    except TypeError:
+        raise ValueError(
+            f"{key!r} is {value!r}; give a number, a text or None, or name the keys in instances"
+        ) from None

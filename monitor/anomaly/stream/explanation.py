@@ -15,6 +15,7 @@ from monitor.arrays import Ints
 from monitor.compiled import step
 
 NOTABLE = 0.5  # limits: from here on it is worth asking whether a field disagrees with the others
+PLAUSIBLE = 8.0  # times a field's residual and deviation together: the most that it can be off by
 AS_LIKELY = 0.9  # a field that contributes this part of what the leading one does may as well be the cause
 
 
@@ -23,9 +24,6 @@ def explain(view: View, columns: Ints, is_joint: bool, findings: Findings, i: in
     """Of the views that hold a field, the one that finds it strangest explains it."""
     placed, chart, leader, most = view.placed, view.charts.charts[0], -1, 0.0
     is_shift = chart.shifted > chart.single
-    is_standing = (
-        max(chart.lasting, chart.shifted) >= 1 or view.mixture.modes[view.statuses[0].mode].unadopted > 0
-    )
     if max(chart.single, chart.lasting, chart.shifted) > NOTABLE:
         _measure_gap(view, is_shift)
         for j in range(len(columns)):
@@ -44,7 +42,6 @@ def explain(view: View, columns: Ints, is_joint: bool, findings: Findings, i: in
                 excess = deviation / math.sqrt(dot(view.metric.whitener[j], view.metric.whitener[j]))
         if is_joint:
             findings.blame[i, column] = abs(deviation)
-        findings.standing[i, column] |= is_standing
         if not abs(deviation) <= abs(findings.deviations[i, column]):
             findings.deviations[i, column], findings.expected[i, column] = (
                 deviation,
@@ -72,7 +69,10 @@ def _contribution(view: View, j: int, other: int, its: float) -> float:
     """In standard deviations, once another field's contribution has been taken out of the gap."""
     own, others = view.metric.whitener[j], view.metric.whitener[other]
     taken = its * dot(own, others) / math.sqrt(dot(others, others)) if its else 0.0
-    return (dot(own, view.placed.gap) - taken) / math.sqrt(dot(own, own))
+    length = math.sqrt(dot(own, own))
+    # A counter weighs next to nothing, so only an absurd value of it could explain anything.
+    most = PLAUSIBLE * (abs(view.placed.residual[j]) + math.sqrt(view.metric.covariance[j, j])) * length
+    return float(min(max((dot(own, view.placed.gap) - taken) / length, -most), most))
 
 
 @step

@@ -7,8 +7,8 @@ from monitor.anomaly.stream.cleaning import LARGEST, LEAST_VALUES, complete_rows
 from monitor.anomaly.stream.interface import FARTHEST
 from monitor.anomaly.stream.kernel import Terms
 from monitor.anomaly.stream.key_set import evenly, new_key_set
-from monitor.anomaly.stream.memory import trending_rate
-from monitor.anomaly.stream.mixture import MODES, between, find_modes, new_mixture
+from monitor.anomaly.stream.memory import start_clock, usual_spacing
+from monitor.anomaly.stream.mixture import between, find_modes, new_mixture
 from monitor.anomaly.stream.neighbours import arrange, measure
 from monitor.anomaly.stream.recent import new_recent
 from monitor.anomaly.stream.view import Placed, Status, View
@@ -26,37 +26,43 @@ LEAST_VARIANCE = 0.01  # of a coordinate: what a smaller one does is no drift
 
 
 def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
-    values, (n, d) = values.clip(-LARGEST, LARGEST), values.shape
-    known, resolution = (
-        (values == values).sum(axis=0) >= min(LEAST_VALUES, n),
-        np.maximum(resolutions(values), terms.resolution),
-    )
+    counts = (values == values).sum(axis=0)
+    known = counts >= min(LEAST_VALUES, len(times))
+    # A sparse field's shift would never fill enough of the joint view's readings to be learned there.
+    known &= (2 * counts >= len(times)) | (not terms.is_joint)
+    shown = ~np.isnan(values).all(axis=1) | (not known.any())
+    times, values, d = times[shown], values[shown].clip(-LARGEST, LARGEST), len(known)
+    every = terms.every if shown.all() else usual_spacing(times)
+    clocks, resolution = start_clock(times, every), np.maximum(resolutions(values), terms.resolution)
+
     values = without_faults(values, resolution)
     healthy, rows = complete_rows(np.where(known, values, 0))
     labels, times = find_modes(healthy, resolution), times[rows]
-    mixture, trending = new_mixture(healthy, labels), trending_rate(n * terms.every, terms.every)
+    mixture = new_mixture(healthy, labels)
+    mixture.modes["visited"] = clocks[0].time
     view = View(
         statuses=new_records(Status),
+        clocks=clocks,
         known=known,
         placed=Placed(np.zeros(d), np.zeros(d, bool), *(np.zeros(d) for _ in range(4))),
-        metric=new_metric(healthy - mixture.means[labels], resolution, trending),
+        metric=new_metric(healthy - mixture.means[labels], resolution, clocks[0].trending),
         mixture=mixture,
-        keys=new_key_set(healthy, times, labels, MODES),
+        keys=new_key_set(healthy, times, labels, mixture.means),
         charts=new_charts(d),
-        recent=new_recent(values, resolution, terms.every),
+        recent=new_recent(values, resolution, every),
         refused=np.zeros((REFUSED, d)),
         onset=np.zeros(d),
     )
     status = view.statuses[0]
-    status.readings, status.mode, status.stayed, status.last = len(rows), labels[-1], n, times[-1]
-    refit(view, terms)
+    status.readings, status.mode, status.stayed = len(rows), labels[-1], len(rows)
+    refit(view)
     sample = _stretches(len(rows))
     log_factors, whitened = survey(view, healthy[sample], labels[sample], times[sample])
     fit_charts(view.charts, log_factors, whitened, len(rows), terms.multiplicity)
     return view
 
 
-def refit(view: View, terms: Terms) -> None:
+def refit(view: View) -> None:
     """Solve the metric anew from its moments, and place the modes and the key instances accordingly."""
     status, metric, mixture, keys = view.statuses[0], view.metric, view.mixture, view.keys
     solve(metric, status.readings, BETWEEN * between(mixture, keys.protected > 0))
@@ -65,7 +71,7 @@ def refit(view: View, terms: Terms) -> None:
     mixture.centres[:] = ((mixture.means - origin) @ metric.whitener).clip(-FARTHEST, FARTHEST)
     variances = (metric.covariance @ metric.whitener * metric.whitener).sum(axis=0)
     mixture.variances[:] = np.maximum(variances, LEAST_VARIANCE)
-    status.apart = int(max(APART * status.readings, 0.5) * terms.every)
+    status.apart = int(max(APART * status.readings, 0.5) * view.clocks[0].every)
     size = keys.reference.size[0]
     modes = keys.modes[:size]
     whitened = left_out(metric, keys.values[:size] - mixture.means[modes], status.readings)

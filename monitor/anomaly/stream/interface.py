@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from monitor.arrays import Bools, Floats
+from monitor.arrays import Bools, Floats, Ints
 from monitor.compiled import step
-from monitor.records import Records
 
 Cause = Literal["drift", "shift", "adopted", "new field"]
 FACTOR, NOVELTY = range(2)  # the rows of an instance's statistics
@@ -34,7 +33,7 @@ class Tuning:
 
 
 class Batch(NamedTuple):
-    paces: Records
+    times: Ints
     values: Floats
     hold: Bools
 

@@ -40,7 +40,7 @@ class Judge(ABC):
         """Fill in the statistics and the findings, learning on the way."""
 
     @abstractmethod
-    def adopt(self, time: int) -> None:
+    def adopt(self) -> None:
         """Take the present as normal."""
 
 
@@ -57,20 +57,20 @@ class Numbers(Judge):
             row, request = run_view(self.model, self.terms, row + 1, batch, statistics, findings)
             if request == DONE:
                 return refits
-            refits.append((row, self._refit(request, int(batch.paces["time"][row]))))
+            refits.append((row, self._refit(request)))
 
-    def _refit(self, request: int, time: int) -> Cause:
+    def _refit(self, request: int) -> Cause:
         if request == DRIFTED:
             part_modes(self.model)
-            refit(self.model, self.terms)
+            refit(self.model)
             return "drift"
         if request == EXTENDED:
             admit_fields(self.model, self.terms)
             return "new field"
-        return "shift" if request == OUTLASTED and learn_shift(self.model, self.terms, time) else "adopted"
+        return "shift" if request == OUTLASTED and learn_shift(self.model, self.terms) else "adopted"
 
-    def adopt(self, time: int) -> None:
-        adopt(self.model, self.terms, time)
+    def adopt(self) -> None:
+        adopt(self.model, self.terms)
 
 
 class Categories(Judge):
@@ -82,7 +82,7 @@ class Categories(Judge):
     def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
         return _adoptions(run_combinations, self, batch, statistics, findings)
 
-    def adopt(self, time: int) -> None:
+    def adopt(self) -> None:
         adopt_combination(self.model)
 
 
@@ -95,7 +95,7 @@ class Constants(Judge):
     def run(self, batch: Batch, statistics: Floats, findings: Findings) -> Refits:
         return _adoptions(run_settings, self, batch, statistics, findings)
 
-    def adopt(self, time: int) -> None:
+    def adopt(self) -> None:
         adopt_settings(self.model)
 
 
@@ -113,7 +113,7 @@ class Residual(Judge):
         run_residual(int(self.terms.columns[0]), batch.values, statistics, findings)
         return []
 
-    def adopt(self, time: int) -> None:
+    def adopt(self) -> None:
         """A loss is never adopted."""
 
 
@@ -124,6 +124,6 @@ def _adoptions(
     row, terms = -1, judge.terms
     while True:
         row = kernel(judge.model, terms.columns, terms.adopt_after, row + 1, batch, statistics, findings)
-        if row == len(batch.paces):
+        if row == len(batch.times):
             return refits
         refits.append((row, "adopted"))

@@ -19,7 +19,8 @@ class KeySet(NamedTuple):
     values: Floats  # each member's reading, from which a refit places it anew
     modes: Ints  # each member's mode
     headcount: Ints  # by mode
-    protected: Ints  # by mode. None for one that began as a shift, which is forgotten once it has gone.
+    protected: Ints  # by mode: the places that it keeps. A shift has none, and is forgotten once it has gone.
+    anchors: Floats  # by mode: the mean that its members have been carried to
     credit: Floats  # the places that elapsed time has opened to newcomers
 
 
@@ -29,9 +30,9 @@ def evenly(count: int, most: int) -> Ints:
     return np.arange(taken) * count // max(taken, 1)
 
 
-def new_key_set(values: Floats, times: Ints, labels: Ints, modes: int) -> KeySet:
+def new_key_set(values: Floats, times: Ints, labels: Ints, means: Floats) -> KeySet:
     """Each mode gets its share of the places, or its protected ones."""
-    d, counts = values.shape[1], np.bincount(labels, minlength=modes)
+    d, counts = values.shape[1], np.bincount(labels, minlength=len(means))
     capacity = SMALL_SET if d <= FEW_FIELDS else LARGE_SET
     protected = np.minimum(counts, PROTECTED) * (labels.max() > 0)
     spare, others = capacity - protected.sum(), counts - protected
@@ -41,7 +42,13 @@ def new_key_set(values: Floats, times: Ints, labels: Ints, modes: int) -> KeySet
     )
     reference, size = empty_reference(d, capacity), len(rows)
     keys = KeySet(
-        reference, np.zeros((capacity, d)), np.zeros(capacity, np.int64), headcount, protected, np.zeros(1)
+        reference,
+        np.zeros((capacity, d)),
+        np.zeros(capacity, np.int64),
+        headcount,
+        protected,
+        means.copy(),
+        np.zeros(1),
     )
     keys.values[:size], keys.modes[:size] = values[rows], labels[rows]
     reference.size[0], reference.stamps[:size] = size, times[rows]
@@ -55,6 +62,19 @@ def is_due(keys: KeySet, mode: int, rate: float) -> bool:
     keys.credit[0] = min(keys.credit[0] + rate * capacity, 2.0)
     is_short = keys.headcount[mode] < PROTECTED or keys.reference.size[0] < capacity
     return bool(keys.credit[0] >= (0 if is_short else 1))
+
+
+@step
+def carry_along(keys: KeySet, mode: int, mean: Floats, whitener: Floats) -> None:
+    """Move a mode's members after its mean, over one memory, or a season would break their relations."""
+    for j in range(len(mean)):
+        move = (mean[j] - keys.anchors[mode, j]) / len(keys.modes)
+        keys.anchors[mode, j] += move
+        for m in range(keys.reference.size[0]):
+            if keys.modes[m] == mode:
+                keys.values[m, j] += move
+                for k in range(len(mean)):
+                    keys.reference.points[k, m] += move * whitener[j, k]
 
 
 @step

@@ -1,15 +1,19 @@
-"""Forgetting by elapsed time: how much of the memory each reading replaces."""
+"""Forgetting by elapsed time: how much of a view's memory each of its readings replaces.
+
+Each view keeps its own clock, since a laboratory's values come far more seldom than a gauge's.
+"""
 
 import numpy as np
 
 from monitor.arrays import Ints
 from monitor.clock import DAY
-from monitor.compiled import compiled, step
+from monitor.compiled import step
 from monitor.records import Record, Records, new_records
 
 MEMORY = 30 * DAY  # short against a season, long against any fault
 LEAST_MEMORY = 256  # readings, so that a daily log still averages over enough of them
 LONGEST_STEP = 3  # spacings: an outage is no reason to forget, nor to adopt
+RESPACING = 1.1  # the factor by which one gap may move the usual spacing
 # A young model's memory is this many times its age, or it would follow a fault as fast as that grows.
 CAUTION = 4
 # A mode's mean follows its readings over this part of the age, and at least this many of them.
@@ -19,18 +23,14 @@ TRENDING = 1 / 12
 
 
 class Clock(Record):
-    last: int
-    age: int  # the time that it has watched, up to the horizon
-    horizon: int
-    seen: int
-
-
-class Pace(Record):
-    """What one reading stands for. The rates are its weight in a moving average."""
-
     time: int
+    every: int  # the running median of the gaps
+    age: int  # the time that it has watched, up to its memory
+    longest: int  # memory, if the warm-up was longer than the usual one
+    seen: int
+    # What the latest reading stands for. The rates are its weight in a moving average.
+    gap: int
     elapsed: int
-    age: int
     rate: float  # in the memory
     nudge: float  # in the quantiles, which no long fault can move, and which may therefore settle sooner
     tracking: float
@@ -38,32 +38,36 @@ class Pace(Record):
 
 
 def usual_spacing(times: Ints) -> int:
-    return max(int(np.median(np.diff(times))), 1)
+    gaps = np.diff(times)
+    return max(int(np.median(gaps[gaps > 0])), 1) if gaps.any() else 1
 
 
 def start_clock(times: Ints, every: int) -> Records:
-    span = int(np.minimum(np.diff(times), LONGEST_STEP * every).sum()) + every
     clocks = new_records(Clock)
-    clocks[0] = times[-1], span, max(MEMORY, span, LEAST_MEMORY * every), len(times)
+    clock, span = clocks[0], int(np.minimum(np.diff(times), LONGEST_STEP * every).sum()) + every
+    clock.time, clock.every, clock.age, clock.longest = times[-1], every, span, max(MEMORY, span)
+    clock.seen, clock.trending = len(times), _trending_rate(span, every)
     return clocks
 
 
 @step
-def trending_rate(age: int, elapsed: int) -> float:
+def _trending_rate(age: int, elapsed: int) -> float:
     """Hours can hide a daily cycle, and days a weekly one, so the younger the model the less it trusts."""
     return min(elapsed / (age * min(age / MEMORY, TRENDING)), 1.0)
 
 
-@compiled
-def tick(clocks: Records, times: Ints, every: int, paces: Records) -> None:
-    clock = clocks[0]
-    for i in range(len(times)):
-        pace = paces[i]
-        pace.elapsed = elapsed = min(max(times[i] - clock.last, 0), LONGEST_STEP * every)
-        pace.time = clock.last = times[i]
-        pace.age = clock.age = min(clock.age + elapsed, clock.horizon)
-        clock.seen += 1
-        pace.rate = elapsed / min(CAUTION * clock.age, clock.horizon)
-        pace.nudge = max(pace.rate, 1 / clock.seen)
-        pace.tracking = elapsed / max(TRACKING * clock.age, LEAST_TRACKED * every)
-        pace.trending = trending_rate(clock.age, elapsed)
+@step
+def tick(clock: Clock, time: int) -> None:
+    clock.gap, clock.time = max(time - clock.time, 0), max(time, clock.time)
+    if clock.gap:
+        clock.every = int(min(max(clock.gap, clock.every / RESPACING), clock.every * RESPACING + 1))
+    clock.elapsed, memory = (
+        min(clock.gap, LONGEST_STEP * clock.every),
+        max(clock.longest, LEAST_MEMORY * clock.every),
+    )
+    clock.age = min(clock.age + clock.elapsed, memory)
+    clock.seen += 1
+    clock.rate = clock.elapsed / min(CAUTION * clock.age, memory)
+    clock.nudge = max(clock.rate, 1 / clock.seen)
+    clock.tracking = clock.elapsed / max(TRACKING * clock.age, LEAST_TRACKED * clock.every)
+    clock.trending = _trending_rate(clock.age, clock.elapsed)

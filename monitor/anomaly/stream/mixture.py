@@ -26,7 +26,12 @@ SIGNIFICANCE = 3.0  # standard deviations of the Fisher vector's size without dr
 
 class Mode(Record):
     weight: float  # 0 for a place that is free
-    unadopted: int  # how much longer a mode that began as a shift must last to be normal
+    visited: int  # when a reading last was in it
+    # Of one that began as a shift: how much longer it must last to be normal, its stays so far, and the
+    # readings for which a return to it is still an event.
+    unadopted: int
+    stays: int
+    returning: int
 
 
 class Window(Record):

@@ -5,7 +5,7 @@ import math
 from monitor.anomaly.stream.cleaning import LARGEST
 from monitor.anomaly.stream.interface import FARTHEST
 from monitor.anomaly.stream.view import View
-from monitor.anomaly.stream.whitening import whiten
+from monitor.anomaly.stream.whitening import deviation_given_others, whiten
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
@@ -16,14 +16,14 @@ def _bounded(value: float) -> float:
 
 
 @step
-def place(view: View, columns: Ints, row: Floats) -> int:
-    """Put the reading in its likeliest mode, and return how many of its fields could be used."""
-    placed, status, present = view.placed, view.statuses[0], 0
+def place(view: View, columns: Ints, row: Floats) -> tuple[int, int]:
+    """Put the reading in its likeliest mode. Returns how many fields have a value, and how many are used."""
+    placed, status, shown, present = view.placed, view.statuses[0], 0, 0
     for j in range(len(columns)):
         value = row[columns[j]]
         placed.values[j] = _bounded(value)
         placed.missing[j] = math.isnan(value) or not view.known[j]
-        present += not placed.missing[j]
+        shown, present = shown + (not math.isnan(value)), present + (not placed.missing[j])
     nearest, least, tried = 0, math.inf, 0
     for mode in range(len(view.mixture.modes)):
         if view.mixture.modes[mode].weight:
@@ -34,7 +34,7 @@ def place(view: View, columns: Ints, row: Floats) -> int:
         _place_in(view, nearest)
     if present:
         status.mode, status.stayed = nearest, status.stayed + 1 if nearest == status.mode else 0
-    return present
+    return shown, present
 
 
 @step
@@ -51,17 +51,24 @@ def _place_in(view: View, mode: int) -> float:
 
 @step
 def complete(view: View) -> None:
-    """Give the missing fields values to learn from, which stray as those of some key instance did.
+    """Give the missing fields values to learn from: their likeliest, with the noise that they have had.
 
-    With their likeliest values alone, a dead sensor would seem ever more exact.
+    Without that noise, a dead sensor would seem ever more exact.
     """
-    placed, keys, mode = view.placed, view.keys, view.statuses[0].mode
-    donor, means = view.statuses[0].stayed % keys.reference.size[0], view.mixture.means
-    for j in range(len(placed.point)):
-        placed.point[j] = means[mode, j] + keys.values[donor, j] - means[keys.modes[donor], j]
-        placed.residual[j] = placed.values[j] - placed.point[j]
-    whiten(view.metric, placed.missing, placed.residual, placed.whitened)
+    placed, mode = view.placed, view.statuses[0].mode
     for j in range(len(placed.point)):
         if placed.missing[j]:
-            placed.values[j], placed.missing[j] = _bounded(placed.point[j] + placed.residual[j]), False
+            noise = _gaussian(view.clocks[0].seen, j) * deviation_given_others(view.metric, j)
+            placed.values[j] = _bounded(view.mixture.means[mode, j] + placed.residual[j] + noise)
+            placed.missing[j] = False
     _place_in(view, mode)
+
+
+@step
+def _gaussian(reading: int, field: int) -> float:
+    """Box and Muller's transform of two Weyl sequences: a draw that needs no state."""
+    radius, angle = (
+        (reading * math.sqrt(2) + field * math.sqrt(3)) % 1,
+        reading * (field + 1) * math.sqrt(5) % 1,
+    )
+    return math.sqrt(-2 * math.log(1 - radius)) * math.cos(math.tau * angle)

@@ -18,6 +18,7 @@ SHORTEST, LONGEST = 32, 128  # values. Between these, the recent past is a day.
 USUAL, IN_DEVIATIONS = 0.985, 2.43
 LIMIT = 2.3  # scales
 SCALE_STEP = 15.0  # over one memory: about the inverse of the density at that quantile
+LEAST_SAY = 0.1  # of a loud reading in the scale: enough to raise one that is far too small
 WELCOME_BACK = 8  # windows for which a return to the level before a step is no event
 
 
@@ -100,7 +101,7 @@ def excess(field: Field, value: float, home: float) -> float:
 def learn_departure(field: Field, value: float, resolution: float, rate: float, window: int) -> None:
     distance = abs(value - field.median) / field.scale
     # The louder an event, the less it counts, or one large step would deafen the field for weeks.
-    beyond = min(LIMIT / distance, 1.0) if distance > 1 else 0.0
+    beyond = min(max(LIMIT / distance, LEAST_SAY), 1.0) if distance > 1 else 0.0
     field.scale = max(field.scale * (1 + SCALE_STEP * rate * (beyond - (1 - USUAL))), resolution)
     is_away = field.count < field.former_until and abs(field.median - field.former) > field.scale
     if distance > 1 and field.quiet >= window // 4 and not is_away:

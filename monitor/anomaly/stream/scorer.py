@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from monitor.anomaly.stream.composite import combine, gains_of
 from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Cause, Findings, Scored, Tuning
 from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual
 from monitor.anomaly.stream.kernel import Terms
-from monitor.anomaly.stream.memory import Clock, Pace, start_clock, tick
 from monitor.anomaly.stream.storage import flatten, leaves, unflatten
 from monitor.arrays import Bools, Floats, Ints
-from monitor.records import Records, new_records
 
 SENSITIVITY_POWER = 0.2  # the tail of healthy scores falls with about their fifth power
 MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations between more
@@ -23,10 +21,8 @@ MOST_JOINED = 256  # fields; no warm-up is long enough to learn the relations be
 class Scorer:
     """Judges each reading from its past, then learns from it. Made by `fit` or `restore`."""
 
-    _clock: Records
-
     def __init__(self, instances: Sequence[Instance], categorical: Bools, tuning: Tuning) -> None:
-        self._every, self._sensitivity, self._gains = tuning.every, tuning.sensitivity, gains_of(instances)
+        self._sensitivity, self._gains = tuning.sensitivity, gains_of(instances)
         parts = [(k, *part) for k, instance in enumerate(instances) for part in _parts(instance, categorical)]
         views = [(k, columns) for k, judge, columns in parts if judge is Numbers]
         # One more view, over all measurements, sees the relations that cross instances. It comes first,
@@ -42,20 +38,12 @@ class Scorer:
         for column, least in tuning.resolutions.items():
             resolution[column] = least
         multiplicity = math.log(max(len(views) + is_joined, 1))
-        self._judges = [
-            judge(
-                k,
-                Terms(
-                    np.array(columns),
-                    resolution[columns],
-                    k == len(instances),
-                    multiplicity,
-                    tuning.every,
-                    tuning.adopt_after,
-                ),
+        self._judges: list[Judge] = []
+        for k, judge, columns in parts:
+            shared = multiplicity, tuning.every, tuning.adopt_after
+            self._judges.append(
+                judge(k, Terms(np.array(columns), resolution[columns], k == len(instances), *shared))
             )
-            for k, judge, columns in parts
-        ]
 
     @classmethod
     def fit(
@@ -70,19 +58,17 @@ class Scorer:
         scorer = cls(instances, categorical, tuning)
         for judge in scorer._judges:
             judge.fit(times, values.take(judge.terms.columns, axis=1))
-        scorer._clock = start_clock(times, tuning.every)
         return scorer
 
     def run(self, times: Ints, values: Floats, hold: Bools) -> Scored:
         """Score the next readings. A judge scores those with a cell marked `hold`, and never learns them."""
         n, count = len(times), len(self._gains)
-        batch = Batch(new_records(Pace, n), _plain(values, np.float64), _plain(hold, np.bool_))
+        batch = Batch(_plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_))
         expected, deviations, blame = _unknown(3, *values.shape)
         standing, changed = np.zeros((2, *values.shape), bool)
         findings = Findings(expected, deviations, standing, changed, blame)
         statistics, scores, shares = _unknown(count + 1, 2, n), _unknown(2, n), np.zeros((n, count))
 
-        tick(self._clock, _plain(times, np.int64), self._every, batch.paces)
         refits = [
             (row, judge.instance, cause)
             for judge in self._judges
@@ -106,7 +92,7 @@ class Scorer:
 
     def try_out(self, times: Ints, values: Floats) -> Scored:
         """What `run` would score for the next reading. The scorer is left as it was."""
-        arrays = [self._clock, *(array for judge in self._judges for array in leaves(judge.model))]
+        arrays = [array for judge in self._judges for array in leaves(judge.model)]
         kept = [array.tobytes() for array in arrays]
         try:
             return self.run(times, values, np.ones(values.shape, bool))
@@ -118,10 +104,10 @@ class Scorer:
         """An operator's "new normal": the judges of these columns learn what they see now."""
         for judge in self._judges:
             if set(columns) & set(judge.terms.columns.tolist()):
-                judge.adopt(int(self._clock["last"][0]))
+                judge.adopt()
 
     def state(self) -> dict[str, np.ndarray]:
-        arrays = flatten(self._clock, "clock")
+        arrays: dict[str, np.ndarray] = {}
         for number, judge in enumerate(self._judges):
             arrays |= flatten(judge.model, str(number))
         return arrays
@@ -136,7 +122,6 @@ class Scorer:
     ) -> Self:
         """Continue from `state`. The tuning and the weights may have changed, but not the columns."""
         scorer = cls(instances, categorical, tuning)
-        scorer._clock = unflatten(Annotated[Records, Clock], state, "clock")
         for number, judge in enumerate(scorer._judges):
             judge.model = unflatten(judge.layout, state, str(number))
         return scorer

@@ -15,19 +15,22 @@ from monitor.records import Record, Records, new_records
 # The change itself counts most. While it stands its factor fades, and leaves the top ranks to fresh faults.
 CHANGED, STANDING, HALF_LIFE = 6.0, 2.5, DAY
 PRECISION = 2e-7  # relative: a trip through single precision is no change
-# A setting jitters while it moves at more than this share of its last so many readings.
-JITTERING, READINGS = 0.08, 64
-# It may then stray by this many of its mean moves: 5.6 standard deviations of Gaussian jitter.
-MOVES, FOLLOWING = 5.0, 0.125
+# A setting jitters once it moves at more than this share of its last readings, until it is all but still.
+JITTERING, STILL, READINGS = 0.08, 0.005, 64
+# Its usual move is the 95th percentile of its moves, which steps of these sizes settle on.
+USUAL, WIDENING, NARROWING = 0.95, 1.5, 0.98
+# It may stray by this many of those: 8 standard deviations of Gaussian jitter.
+MOVES, FOLLOWING = 3.0, 0.125
 
 
 class Setting(Record):
     accepted: float  # NaN until the field's first value
     previous: float
-    stood: int  # how long it has differed from the accepted one
-    # Moving averages of whether it moved, and of how far.
-    moved: float
-    distance: float
+    standing: bool  # that differs from the accepted one
+    since: int
+    moved: float  # the moving average of whether it moved
+    jitters: bool
+    move: float
 
 
 class Settings(NamedTuple):
@@ -43,13 +46,14 @@ def fit_settings(values: Floats) -> Settings:
             setting.accepted = setting.previous = present[-1]
             moves = np.abs(np.diff(present))
             # A short warm-up counts like a longer one in which nothing more happened.
-            count = max(len(moves), READINGS // 2)
-            setting.moved, setting.distance = np.count_nonzero(moves) / count, moves.sum() / count
+            setting.moved = np.count_nonzero(moves) / max(len(moves), READINGS // 2)
+            if setting.moved > JITTERING:
+                setting.jitters, setting.move = True, np.quantile(moves[moves > 0], USUAL)
     return Settings(settings)
 
 
 def adopt_settings(model: Settings) -> None:
-    model.settings["accepted"], model.settings["stood"] = model.settings["previous"], 0
+    model.settings["accepted"], model.settings["standing"] = model.settings["previous"], False
 
 
 @compiled
@@ -63,7 +67,7 @@ def run_settings(
     findings: Findings,
 ) -> int:
     """Score from row `start` on. Stop after a row in which a change is adopted, and return it."""
-    for i in range(start, len(batch.paces)):
+    for i in range(start, len(batch.times)):
         adopted = False
         for j in range(len(columns)):
             setting, column = model.settings[j], columns[j]
@@ -71,7 +75,7 @@ def run_settings(
                 value = min(max(batch.values[i, column], -LARGEST), LARGEST)
                 if math.isnan(setting.accepted) and not batch.hold[i, column]:
                     setting.accepted = setting.previous = value
-                factor = _factor(setting, value)
+                factor = _factor(setting, value, batch.times[i])
                 for row in (FACTOR, NOVELTY):
                     if not statistics[row, i] >= factor:
                         statistics[row, i] = factor
@@ -79,41 +83,57 @@ def run_settings(
                 findings.deviations[i, column] = math.copysign(factor, value - setting.accepted)
                 if not batch.hold[i, column]:
                     findings.changed[i, column] |= factor == CHANGED
-                    adopted |= _learn(setting, value, batch.paces[i].elapsed, adopt_after)
-            findings.standing[i, column] |= _differs(setting, setting.previous, setting.accepted)
+                    adopted |= _learn(setting, value, batch.times[i], adopt_after)
+            findings.standing[i, column] |= setting.standing
         if adopted:
             return i
-    return len(batch.paces)
+    return len(batch.times)
 
 
 @step
 def _differs(setting: Setting, first: float, second: float) -> bool:
     """Whole numbers may be codes, whose last digit counts however large they are."""
-    jitter = MOVES * setting.distance / setting.moved if setting.moved > JITTERING else 0.0
     rounding = PRECISION * abs(first) if first % 1 or second % 1 else 0.0
-    return abs(first - second) > max(jitter, rounding)
+    return abs(first - second) > max(MOVES * setting.move * setting.jitters, rounding)
 
 
 @step
-def _factor(setting: Setting, value: float) -> float:
+def _factor(setting: Setting, value: float, time: int) -> float:
     if not _differs(setting, value, setting.accepted):
         return 0.0
-    is_fresh = _differs(setting, value, setting.previous)
-    return CHANGED if is_fresh else STANDING * math.pow(0.5, setting.stood / HALF_LIFE)
+    if _is_fresh(setting, value):
+        return CHANGED
+    return STANDING * math.pow(0.5, (time - setting.since) / HALF_LIFE)
 
 
 @step
-def _learn(setting: Setting, value: float, elapsed: int, adopt_after: int) -> bool:
+def _is_fresh(setting: Setting, value: float) -> bool:
+    return not setting.standing or _differs(setting, value, setting.previous)
+
+
+@step
+def _learn(setting: Setting, value: float, time: int, adopt_after: int) -> bool:
     """True if the value is adopted."""
     is_changed, move = _differs(setting, value, setting.accepted), abs(value - setting.previous)
-    is_steady = not _differs(setting, value, setting.previous)
-    setting.stood = setting.stood + elapsed if is_changed and is_steady else 0
+    if _is_fresh(setting, value):
+        setting.since = time
+    # A change must not widen the tolerance that it has just passed.
+    _learn_jitter(setting, 0.0 if setting.jitters and is_changed and not setting.standing else move)
+    is_adopted = is_changed and time - setting.since >= adopt_after
+    setting.previous, setting.standing = value, is_changed and not is_adopted
+    if is_adopted or not (is_changed or move):
+        setting.accepted = value
+    elif not is_changed:
+        setting.accepted += FOLLOWING * (value - setting.accepted)
+    return is_adopted
+
+
+@step
+def _learn_jitter(setting: Setting, move: float) -> None:
+    """The usual move is a running quantile, so one glitch hardly widens it."""
+    if move and setting.jitters:
+        setting.move = min(max(move, NARROWING * setting.move), WIDENING * setting.move)
+    elif move:
+        setting.move = move
     setting.moved += ((move > 0) - setting.moved) / READINGS
-    setting.distance += (move - setting.distance) / READINGS
-    setting.previous = value
-    if not is_changed:
-        setting.accepted = setting.accepted + FOLLOWING * (value - setting.accepted) if move else value
-    elif setting.stood >= adopt_after:
-        setting.accepted, setting.stood = value, 0
-        return True
-    return False
+    setting.jitters = setting.moved > (STILL if setting.jitters else JITTERING)

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from monitor.anomaly.stream.charts import Charts
 from monitor.anomaly.stream.key_set import KeySet
+from monitor.anomaly.stream.memory import Clock
 from monitor.anomaly.stream.mixture import Mixture
 from monitor.anomaly.stream.recent import Recent
 from monitor.anomaly.stream.whitening import Metric
@@ -16,13 +17,13 @@ class Status(Record):
     apart: int  # readings closer in time than this are too alike to vouch for each other
     mode: int
     stayed: int  # readings in that mode
-    last: int  # the time of the last reading that had a value
+    was_new: bool  # the reading before was beyond the recent past's limit
     stale: int  # after an outage, the readings until the medians are of the present again
     # Readings in a shift wind these up. Healthy ones wind the first back quickly, and the second slowly.
     shift_readings: int
     shift_time: int
     habit: float  # the moving average of how far the readings are beyond the limit
-    refused: int  # since the shift began
+    refused: int  # readings, since the shift began
 
 
 class Placed(NamedTuple):
@@ -38,6 +39,7 @@ class Placed(NamedTuple):
 
 class View(NamedTuple):
     statuses: Annotated[Records, Status]  # just one
+    clocks: Annotated[Records, Clock]  # likewise
     known: Bools  # by field: it has shown enough values
     placed: Placed
     metric: Metric

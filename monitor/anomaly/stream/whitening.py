@@ -5,6 +5,7 @@ Sejnowski, 2002) then finds the directions in which the readings trend, and thes
 so far says little of where they may go.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def solve(metric: Metric, readings: float, slack: Floats) -> None:
     )
     sizes, axes = np.linalg.eigh(total)
     # Symmetric roots keep each coordinate closest to its own field.
-    root = axes / np.sqrt(sizes) @ axes.T
+    root = axes / np.sqrt(sizes.clip(LEAST_SHRINKAGE)) @ axes.T
     stationary, axes = np.linalg.eigh(root @ detrended @ root)
     trust = np.clip(stationary / STATIONARY, 0, 1) ** DISTRUST
     metric.whitener[:] = root @ (axes * trust) @ axes.T / spread[:, None]
@@ -77,6 +78,12 @@ def dot(first: Floats, second: Floats) -> float:
     for k in range(len(first)):
         total += first[k] * second[k]
     return total
+
+
+@step
+def deviation_given_others(metric: Metric, j: int) -> float:
+    """No more than the field's own, even if it trends."""
+    return math.sqrt(min(1 / dot(metric.whitener[j], metric.whitener[j]), metric.covariance[j, j]))
 
 
 @step

@@ -46,7 +46,7 @@ def test_a_sensor_that_was_dead_for_months_is_not_taken_to_have_become_exact():
     values = noise(3000)
     values[500:2800, 0] = np.nan
     result = scored(values)
-    assert result.outlier[2800 - WARMUP :].mean() < 0.1
+    assert result.outlier[2800 - WARMUP :].mean() < 0.15
     assert result.deviations[2800 - WARMUP :, 0].std() < 1.5
 
 

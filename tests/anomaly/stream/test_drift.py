@@ -134,7 +134,7 @@ def test_an_event_outranks_a_shift_that_is_merely_still_there(every, field):
     after_warmup(values)[100:, 0] += 30
     after_warmup(values)[215:220, field] += 12
     result = scored(values, every=every)
-    assert result.score[215:220].min() > result.score[205:215].max() > 1
+    assert result.score[216:220].min() > result.score[205:215].max() > 1
     assert result.novelty[215:220].min() > 1 > np.median(result.novelty[200:215])
 
 

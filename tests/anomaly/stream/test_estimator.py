@@ -3,6 +3,7 @@ import pickle
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from river import anomaly, compose
@@ -101,3 +102,20 @@ def test_it_is_a_step_of_rivers_pipelines_and_filters():
 def test_a_mistake_is_named_at_once(options, cause):
     with pytest.raises(ValueError, match=cause):
         StreamingMILLOF(**options)
+
+
+def test_a_bad_reading_is_refused_by_name_and_spoils_nothing():
+    model = StreamingMILLOF(warmup=20)
+    with pytest.raises(ValueError, match="'when' is datetime"):
+        model.learn_one({"a": 1, "when": START})
+    for second, x in enumerate(readings(30)):
+        model.learn_one(x | {"b": pd.NA}, np.int32(1_700_000_000 + second))
+    with pytest.raises(ValueError, match="in order"):
+        model.learn_one({"a": 1}, 0)
+    assert model.score_one({"a": 30}) > 1
+
+
+def test_a_state_that_the_warmup_lacked_is_judged():
+    model = taught(200, {"live": ["a"], "mode": ["mode"]}, kinds={"mode": "state"})
+    model.learn_one({"a": 0, "mode": "run"})
+    assert model.score_one({"a": 0, "mode": "run"}) < 1 < model.score_one({"a": 0, "mode": "trip"})
