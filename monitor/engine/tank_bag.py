@@ -12,13 +12,15 @@ from monitor.records import Records
 
 # Far from any temperature, and from any error in standard deviations.
 _IMPOSSIBLE = -500.0
-# In °C: the least change that is scored as one, and that needs a person. A few weeks show little of the
-# weather and the seasons, so the scorer alone would find them strange.
-_LEAST_WARMTH, _HARMLESS_WARMTH = 2.0, 5.0
+# In °C. Frequent readings show every turn of the weather or of a heater, and none of it needs a person.
+_HARMLESS_WARMTH = 1.0
+# A few weeks show little of the seasons, so the air's temperature counts as no more exact than this.
+_WEATHER = 5.0
 
 
 def resolutions_of(layout: Layout) -> dict[int, float]:
-    return dict.fromkeys(layout.columns_of("temperature", "ambient"), _LEAST_WARMTH)
+    least = {"temperature": _HARMLESS_WARMTH / 2, "ambient": _WEATHER}
+    return {column: size for role, size in least.items() for column in layout.columns_of(role)}
 
 
 def bag_of(layout: Layout, values: Floats, balanced: Balanced | None) -> Floats:

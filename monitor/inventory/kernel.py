@@ -52,8 +52,8 @@ from monitor.inventory.suspect import is_small_jump, judge_suspect, set_aside, t
 from monitor.records import Records
 
 # Columns of `results`: the innovation in standard deviations and in m³; whether a fault shows; how far
-# movements have changed the temperature.
-RESIDUAL, INNOVATION, TROUBLED, MIXED = range(4)
+# the temperature has risen since the anchor, less what a movement may have done to it.
+RESIDUAL, INNOVATION, TROUBLED, WARMED = range(4)
 
 
 @step
@@ -166,8 +166,10 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
 
     tank.books.expected[BY_TEMPERATURE] += unseen_warmth(tank) - unprobed
     book(tank, net, leaked)
-    if this.inferred or tank.movement.under_way or sample.observed <= 0:
-        tank.instruments.mixed += tank.instruments.temperature - tank.instruments.anchored
+    is_mixed = this.inferred or tank.movement.under_way or sample.observed <= 0
+    result[WARMED] = sample.temperature - (
+        tank.instruments.temperature if is_mixed else tank.instruments.anchored
+    )
     if not (this.inferred or tank.suspected or tank.findings[SUSPECT].active):
         tank.size = max(tank.size, min(this.stock, tank.filter.mean[STOCK]))
 
@@ -220,6 +222,7 @@ def follow_until_change(
     for row in range(start, len(times)):
         sample, result, findings = samples[row], results[row], tank.findings
         tank.step.time, tank.step.doubt = times[row], sample.doubt
+        result[WARMED] = 0
         note_valves(tank, sample)
         ledger[row].unjudged = unusable = _screen(tank, sample) if tank.anchor else _open_books(tank, sample)
         if not unusable:
@@ -230,7 +233,6 @@ def follow_until_change(
             ledger[row].unjudged = _why_unjudged(tank)
         at_fault = findings[DEAD].active or findings[FROZEN].active or findings[PROBE].active
         result[TROUBLED] = at_fault or tank.changed or abs(result[RESIDUAL]) > GATE
-        result[MIXED] = tank.instruments.mixed if unusable or sample.observed > 0 else math.nan
         if tank.changed or tank.restarting:
             return row + 1
     return len(times)

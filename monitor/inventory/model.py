@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from monitor.arrays import Floats, Ints
 from monitor.inventory.causes import GROSS_ERROR, doubt_meters, doubt_table
 from monitor.inventory.equipment import Equipment
-from monitor.inventory.kernel import MIXED, follow_until_change
+from monitor.inventory.kernel import WARMED, follow_until_change
 from monitor.inventory.ledger import blank_ledger
 from monitor.inventory.state import Finding, Tank
 from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank, restart
@@ -64,7 +64,7 @@ class Model:
         self.tank.threshold, self.tank.adopt_after = THRESHOLD / sensitivity**0.5, adopt_after
 
     def follow(self, times: Ints, samples: Records) -> Followed:
-        followed, row = Followed(np.full((len(times), MIXED + 1), np.nan), blank_ledger(len(times)), []), 0
+        followed, row = Followed(np.full((len(times), WARMED + 1), np.nan), blank_ledger(len(times)), []), 0
         while row < len(times):
             row = follow_until_change(self._tanks, times, samples, row, followed.results, followed.ledger)
             if self.tank.restarting:

@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.config.inventory_rules import GAUGES
-from monitor.inventory.kernel import INNOVATION, MIXED, RESIDUAL
+from monitor.inventory.kernel import INNOVATION, RESIDUAL, WARMED
 from monitor.inventory.samples import Roles
 from monitor.records import Records
 
@@ -25,5 +25,6 @@ def show(roles: Roles, values: Floats, samples: Records, results: Floats) -> tup
         elif role in ("received", "shipped"):
             shown[:, column] = 0 * own
         elif role == "temperature":
-            shown[:, column] = own - results[:, MIXED]
+            # Its level says nothing: every receipt sets it anew.
+            shown[:, column] = results[:, WARMED] + 0 * own
     return shown, strayed

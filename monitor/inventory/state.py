@@ -173,7 +173,6 @@ class Instruments(Record):
     probe_tick: float
     probe_error: float
     probe_since: int
-    mixed: float  # how far movements have changed the temperature
 
 
 class Step(Record):

@@ -111,7 +111,7 @@ def test_an_alert_is_the_same_across_restarts():
     assert incidents_of(*outcomes) == alerts(values) != []
 
 
-@pytest.mark.parametrize(("swing", "expected"), [(2, []), (8, ["outlier"])])
+@pytest.mark.parametrize(("swing", "expected"), [(0.25, []), (1.5, ["outlier"])])
 def test_a_tanks_temperature_must_stray_by_an_amount_that_matters(swing, expected):
     tank = IdleTank()
     tank.temperature[300:360] += swing * np.minimum(np.arange(60) / 20, 1) * (-1) ** np.arange(60)
