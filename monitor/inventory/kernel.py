@@ -166,10 +166,9 @@ def _take(tank: Tank, sample: Sample, result: Floats) -> None:
 
     tank.books.expected[BY_TEMPERATURE] += unseen_warmth(tank) - unprobed
     book(tank, net, leaked)
-    is_mixed = this.inferred or tank.movement.under_way or sample.observed <= 0
-    result[WARMED] = sample.temperature - (
-        tank.instruments.temperature if is_mixed else tank.instruments.anchored
-    )
+    seen, is_mixed = tank.instruments, this.inferred or tank.movement.under_way
+    warmed = sample.temperature - (seen.temperature if is_mixed else seen.anchored)
+    result[WARMED] = warmed if sample.observed > 0 else math.nan
     if not (this.inferred or tank.suspected or tank.findings[SUSPECT].active):
         tank.size = max(tank.size, min(this.stock, tank.filter.mean[STOCK]))
 
@@ -222,7 +221,7 @@ def follow_until_change(
     for row in range(start, len(times)):
         sample, result, findings = samples[row], results[row], tank.findings
         tank.step.time, tank.step.doubt = times[row], sample.doubt
-        result[WARMED] = 0
+        result[WARMED] = 0 if sample.observed > 0 else math.nan
         note_valves(tank, sample)
         ledger[row].unjudged = unusable = _screen(tank, sample) if tank.anchor else _open_books(tank, sample)
         if not unusable:
