@@ -79,6 +79,11 @@ def plain_length() -> dict[str, Any]:
     return {"kernel._local_outlier_factor": step(length), "fitting.survey": lengths}
 
 
+def uncalibrated() -> dict[str, Any]:
+    """Every instance's LOF is scaled as Gaussian noise would have it, whatever its own readings do."""
+    return {"charts.HEALTHY": 0.5, "charts.TOP_STEP": 0.0, "charts.MEDIAN_STEP": 0.0}
+
+
 def closed_key_set() -> dict[str, Any]:
     from monitor.compiled import step
 
@@ -92,7 +97,7 @@ ROWS: dict[str, tuple[Callable[[Run], Floats], Any]] = {
     "Without new key instances": (scorer, closed_key_set),
     "Without the mixture: one mode": (scorer, {"mixture.MODES": 1}),
     "Without the Fisher vector's refits": (scorer, {"mixture.SIGNIFICANCE": math.inf}),
-    "Without learned weights": (scorer, {"charts.WEIGHT_STEP": 0.0, "charts.OPTIMISM": -math.inf}),
+    "Without weights: no calibration": (scorer, uncalibrated),
     "Without slow feature analysis": (scorer, {"whitening.DISTRUST": 0}),
     "Without the EWMA": (scorer, {"charts.EWMA_LIMIT": 1e9}),
     "Without the MEWMA": (scorer, {"charts.MEWMA_MARGIN": 1e9}),

@@ -24,16 +24,12 @@ MEDIAN_STEP, TOP_STEP = 1.0, 15.0  # over one memory: about the inverse of the d
 
 SMOOTHING = 0.125
 WHITE = SMOOTHING / (2 - SMOOTHING)  # the variance that such an average leaves of white noise
-SHEWHART_LIMIT, EWMA_LIMIT, MEWMA_MARGIN = 1.15, 0.45, 3.75
+SHEWHART_LIMIT, EWMA_LIMIT, MEWMA_MARGIN = 1.15, 0.48, 3.75
 # What wholly smooth readings add to a limit, for each e-fold of the views that share the false alerts.
 SMOOTH_EWMA, SMOOTH_MEWMA = 0.75, 2.5
 # One reading counts for no more than so many limits or deviations, so that its echo is short.
 LOUDEST, LONGEST_PULL = 5.0, 3.0
 CEILING = 1.85  # limits: nothing piles up beyond this, so that it is gone soon after a long fault
-
-OPTIMISM = 10.0  # a warm-up of n readings flatters its model by about this over sqrt(n)
-# A view loses weight while more than 1% of its readings are a little beyond a limit, and briefly.
-WEIGHT_STEP, A_LITTLE, BRIEFLY = 4.0, 1.4, 12
 
 
 class Chart(Record):
@@ -41,7 +37,6 @@ class Chart(Record):
     span: float
     least_span: float
     ewma: float
-    weight: float  # up to 1; it scales the two averages
     # The latest reading's statistics, in limits.
     single: float
     lasting: float
@@ -75,19 +70,12 @@ def new_charts(dimensions: int) -> Charts:
     return Charts(new_records(Chart), new_records(Coordinate, dimensions))
 
 
-def fit_charts(
-    charts: Charts, log_factors: Floats, points: Floats, readings: int, multiplicity: float
-) -> None:
-    """To a run of healthy whitened residuals, out of a warm-up of so many readings."""
-    chart, averages = charts.charts[0], np.empty((len(points), 1 + points.shape[1]))
-    calibrate(chart, log_factors, points)
-    reset(charts)
-    average_all(charts, log_factors, np.ascontiguousarray(points), averages)
-    coordinates, squares = charts.coordinates, averages[:, 1:] ** 2
-    coordinates["wander"], coordinates["variance"] = squares.mean(axis=0), (points**2).mean(axis=0)
-    sizes = np.empty(len(points))
-    size_all(charts, averages, multiplicity, sizes)
-    chart.weight = 1 / max(quantile(sizes, HEALTHY) * (1 + OPTIMISM / math.sqrt(readings)), 1)
+def fit_charts(charts: Charts, log_factors: Floats, points: Floats) -> None:
+    """To a run of healthy whitened residuals."""
+    calibrate(charts.charts[0], log_factors, points)
+    coordinates, averages = charts.coordinates, np.empty(points.shape)
+    average_all(coordinates, np.ascontiguousarray(points), averages)
+    coordinates["wander"], coordinates["variance"] = (averages**2).mean(axis=0), (points**2).mean(axis=0)
     reset(charts)
 
 
@@ -96,20 +84,11 @@ def reset(charts: Charts) -> None:
 
 
 @compiled
-def average_all(charts: Charts, log_factors: Floats, points: Floats, averages: Floats) -> None:
+def average_all(coordinates: Records, points: Floats, averages: Floats) -> None:
     for i in range(len(points)):
-        _average(charts, calibrated(charts.charts[0], log_factors[i]), points[i], math.inf)
-        averages[i, 0] = charts.charts[0].ewma
-        for j in range(len(charts.coordinates)):
-            averages[i, 1 + j] = charts.coordinates[j].mewma
-
-
-@compiled
-def size_all(charts: Charts, averages: Floats, multiplicity: float, sizes: Floats) -> None:
-    for i in range(len(averages)):
-        for j in range(len(charts.coordinates)):
-            charts.coordinates[j].mewma = averages[i, 1 + j]
-        sizes[i] = max(averages[i, 0] / _ewma_limit(charts, multiplicity), _mewma(charts, multiplicity))
+        _average(coordinates, points[i])
+        for j in range(len(coordinates)):
+            averages[i, j] = coordinates[j].mewma
 
 
 @step
@@ -118,9 +97,8 @@ def calibrated(chart: Chart, log_factor: float) -> float:
 
 
 @step
-def _average(charts: Charts, factor: float, point: Floats, loudest: float) -> None:
-    chart, coordinates, pull = charts.charts[0], charts.coordinates, LONGEST_PULL
-    chart.ewma += SMOOTHING * (min(factor, loudest) - chart.ewma)
+def _average(coordinates: Records, point: Floats) -> None:
+    pull = LONGEST_PULL
     for j in range(len(point)):
         pull = max(pull, abs(point[j] - coordinates[j].mewma))
     for j in range(len(point)):
@@ -154,23 +132,15 @@ def _mewma(charts: Charts, multiplicity: float) -> float:
 def plot(charts: Charts, factor: float, point: Floats, multiplicity: float) -> None:
     """Add a reading, and bring the three statistics up to date."""
     chart = charts.charts[0]
-    limit = _ewma_limit(charts, multiplicity) / chart.weight
-    _average(charts, factor, point, LOUDEST * limit)
-    chart.ewma = min(chart.ewma, CEILING * limit)
+    limit = _ewma_limit(charts, multiplicity)
+    chart.ewma = min(chart.ewma + SMOOTHING * (min(factor, LOUDEST * limit) - chart.ewma), CEILING * limit)
+    _average(charts.coordinates, point)
     chart.single, chart.lasting = factor / SHEWHART_LIMIT, chart.ewma / limit
-    chart.shifted = chart.weight * _mewma(charts, multiplicity)
+    chart.shifted = _mewma(charts, multiplicity)
     if chart.shifted > CEILING:
         for coordinate in charts.coordinates:
             coordinate.mewma *= CEILING / chart.shifted
         chart.shifted = CEILING
-
-
-@step
-def reweigh(chart: Chart, readings_beyond: int, rate: float) -> None:
-    """A habit lowers the weight. A loud or long fault does not, however often it comes."""
-    statistic = max(chart.lasting, chart.shifted)
-    if max(statistic, chart.single) < A_LITTLE and readings_beyond <= BRIEFLY:
-        chart.weight = min(chart.weight / (1 + WEIGHT_STEP * rate * ((statistic > 1) - (1 - HEALTHY))), 1.0)
 
 
 @step

@@ -58,7 +58,7 @@ def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
     refit(view)
     sample = _stretches(len(rows))
     log_factors, whitened = survey(view, healthy[sample], labels[sample], times[sample])
-    fit_charts(view.charts, log_factors, whitened, len(rows), terms.multiplicity)
+    fit_charts(view.charts, log_factors, whitened)
     return view
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from monitor.anomaly.stream.charts import calibrated, learn_limits, plot, reweigh
+from monitor.anomaly.stream.charts import calibrated, learn_limits, plot
 from monitor.anomaly.stream.explanation import explain, explain_by_the_recent_past
 from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings, in_limits
 from monitor.anomaly.stream.key_set import carry_along, is_due, offer
@@ -140,7 +140,6 @@ def _learn(view: View, terms: Terms, log_factor: float, present: int, absence: i
     if present < len(terms.columns):
         complete(view)
     time_shift(view, is_loud, is_whole)
-    reweigh(chart, view.statuses[0].shift_readings, clock.nudge)
     if has_outlasted(view, terms.adopt_after):
         return OUTLASTED
     if is_healthy:

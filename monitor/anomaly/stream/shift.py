@@ -1,6 +1,5 @@
 """The course of a shift: refused at first, then habitual, then a mode, and adopted in the end."""
 
-from monitor.anomaly.stream.charts import A_LITTLE
 from monitor.anomaly.stream.view import View
 from monitor.clock import DAY
 from monitor.compiled import step
@@ -9,6 +8,7 @@ from monitor.compiled import step
 PATIENCE, OF_THE_AGE = 2 * DAY, 2 / 3
 # It also needs so many readings: few to be followed as drift where it is mild, and more to become a mode.
 AS_DRIFT, AS_MODE = 24, 128
+MILD = 1.4  # limits
 # A shift begins at the limit and ends well inside it, or it would be learned whenever it flickered.
 RELEASE = 0.8
 # What a shift scores beyond the limit fades over this many readings, to this part, so that what is new,
@@ -51,7 +51,7 @@ def _patience(view: View, readings: int) -> float:
 
 @step
 def is_drift(view: View) -> bool:
-    return bool(_size(view) < A_LITTLE and view.statuses[0].shift_time >= _patience(view, AS_DRIFT))
+    return bool(_size(view) < MILD and view.statuses[0].shift_time >= _patience(view, AS_DRIFT))
 
 
 @step

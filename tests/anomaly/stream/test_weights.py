@@ -5,7 +5,6 @@ import pytest
 
 from monitor.anomaly.bags.instance import Instance
 from monitor.anomaly.stream import Scorer
-from monitor.anomaly.stream.charts import new_charts, reweigh
 from tests.anomaly.stream.streams import PAIRS, Stream, after_warmup, noise, scored
 
 APART = (Instance("pump", "measurement", (0, 1)), Instance("balance", "residual", (2,)))
@@ -54,20 +53,3 @@ def test_a_stored_model_takes_new_weights():
     stream.run(0, -1)
     stream.scorer = Scorer.restore(weighted(APART, 1, 4), *stream.setup[1:], stream.scorer.state())
     assert weight_ratio(stream.run(-1), 0) == pytest.approx(0.25)
-
-
-@pytest.mark.parametrize(
-    ("statistic", "lasted", "is_lowered"), [(1.2, 3, True), (3.0, 3, False), (1.2, 50, False)], ids=str
-)
-def test_only_a_habit_of_mild_and_brief_excursions_costs_weight_and_calm_restores_it(
-    statistic, lasted, is_lowered
-):
-    (chart,) = new_charts(1).charts
-    chart.weight = 1
-    for reading in range(300):
-        chart.lasting = 0.5 if reading % 10 else statistic
-        reweigh(chart, 0 if reading % 10 else lasted, 1 / 360)
-    assert (chart.weight < 0.8) if is_lowered else chart.weight == 1
-    for _ in range(3000):
-        reweigh(chart, 0, 1 / 360)
-    assert chart.weight == 1
