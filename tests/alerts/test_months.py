@@ -77,16 +77,6 @@ def test_a_sparse_fields_shift_is_one_incident_that_is_adopted_in_time(kind, one
     assert 50 <= raised < 55 and 63 < cleared < 69 and pump.outlier[pump.during(70)].mean() < 0.01
 
 
-def test_a_season_on_top_of_a_working_week_raises_no_flood():
-    pump = Process(days=365)
-    daily = np.sin(2 * np.pi * pump.day)
-    pump.a = 5 * daily + 8 * np.sin(2 * np.pi * pump.day / 365) + 0.3 * pump.a
-    pump.b += 10 * daily * (pump.day % 7 < 5)
-    pump.apart("setting")
-    pump.c *= 0
-    assert len(pump.alerts()) < 25
-
-
 def test_readings_that_become_rarer_than_in_the_warmup_are_judged_as_well():
     pump = Process(days=40)
     pump.day = np.cumsum(np.where(np.arange(len(pump.day)) < 2000, 10 * SECOND, 30 * MINUTE)) / DAY

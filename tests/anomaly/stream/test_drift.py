@@ -153,3 +153,12 @@ def test_a_field_that_roams_is_judged_on_its_level():
     roaming[-300:, 0] -= np.linspace(0, 45, 300)
     result = scored(roaming, one("measurement", 1), every=5 * MINUTE, warmup=2000)
     assert result.outlier[-50:].all() and result.outlier[:-300].mean() < 0.03
+
+
+def test_the_key_instances_keep_up_with_a_season():
+    """Left where they were taken, they would trail by half of the memory: 1.8 deviations."""
+    values = noise(YEAR, 2) + 0.01 * np.arange(YEAR)[:, None]
+    stream = Stream(values, one("measurement", 2))
+    stream.run()
+    keys = stream.scorer.state()["0.keys.values"]
+    assert keys.mean() == pytest.approx(0.01 * YEAR, abs=0.7)
