@@ -5,7 +5,7 @@ It reads both from the store, so they meet there whichever workers took them in.
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from connectors.errors import Unavailable
@@ -65,9 +65,10 @@ class Settling:
             try:
                 pool = self._pools[name] = self._pools.get(name) or Pool(site, name)
                 own = [records[tank] for tank in pool.tanks if tank in records]
-                goal = _goal_of(pool, own, heard, serial, catching_up=bool(catching_up))
-                if goal and any((record.source, record.partition) in backfilling for record in own):
-                    goal = replace(goal, is_present=False)
+                in_history = any((record.source, record.partition) in backfilling for record in own)
+                goal = _goal_of(
+                    pool, own, heard, serial, catching_up=bool(catching_up), in_history=in_history
+                )
                 if goal and goal != self._reached.get(name):
                     self._reach(pool, goal, min(record.kept_since or 0 for record in own))
             except (Stopping, Unavailable):
@@ -86,7 +87,13 @@ class Settling:
 
 
 def _goal_of(
-    pool: Pool, own: list[AssetRecord], heard: Mapping[str, int] | None, serial: int, *, catching_up: bool
+    pool: Pool,
+    own: list[AssetRecord],
+    heard: Mapping[str, int] | None,
+    serial: int,
+    *,
+    catching_up: bool,
+    in_history: bool,
 ) -> Goal | None:
     read = pool.clock_of([record.last_time for record in own], more_to_come=catching_up)
     # Readings are not judged for want of a ticket that nobody has asked its source for yet.
@@ -96,7 +103,7 @@ def _goal_of(
     if read is None or asked is None:
         return None
     clock = pool.horizon_at(min(read, asked)) + pool.due
-    return Goal(clock, serial, not catching_up and asked >= read - pool.due)
+    return Goal(clock, serial, not (catching_up or in_history) and asked >= read - pool.due)
 
 
 def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool:

@@ -7,7 +7,7 @@ from monitor.anomaly.stream.cleaning import resolutions
 from monitor.anomaly.stream.fitting import refit, survey
 from monitor.anomaly.stream.kernel import NEWCOMER_VALUES, Terms
 from monitor.anomaly.stream.key_set import PROTECTED, evenly
-from monitor.anomaly.stream.mixture import APART, widest_gap
+from monitor.anomaly.stream.mixture import APART, open_mode, widest_gap
 from monitor.anomaly.stream.recent import IN_DEVIATIONS, accept, latest
 from monitor.anomaly.stream.view import View
 from monitor.arrays import Floats
@@ -37,10 +37,8 @@ def learn_shift(view: View, terms: Terms) -> bool:
         # The level that it leaves stays welcome, unless that was a shift itself.
         left, mode = int(modes["weight"].argmax()), int(modes["weight"].argmin())
         view.keys.protected[left] = 0 if modes[left].unadopted else 2 * PROTECTED
-        modes[mode], view.keys.protected[mode] = (
-            (NEW_WEIGHT, time, max(terms.adopt_after - lasted, 0), 1, 0),
-            0,
-        )
+        view.keys.protected[mode] = 0
+        open_mode(mixture, mode, NEW_WEIGHT, time, max(terms.adopt_after - lasted, 0))
     _give_places(view, mode, is_new, mean, readings, (time - lasted, time))
 
     residuals = readings - mean
@@ -116,10 +114,8 @@ def part_modes(view: View) -> None:
     for mode, side in ((old, ~upper), (new, upper)):
         mixture.means[mode], weights[mode] = values[side].mean(axis=0), weight * side.mean()
         keys.modes[members[side]], keys.headcount[mode], keys.protected[mode] = mode, side.sum(), PROTECTED
-    keys.anchors[[old, new]], mixture.modes[new] = (
-        mixture.means[[old, new]],
-        (weights[new], view.clocks[0].time, 0, 0, 0),
-    )
+    keys.anchors[[old, new]] = mixture.means[[old, new]]
+    open_mode(mixture, new, weights[new], view.clocks[0].time)
     # The moments shrink along the gap, as the members' residuals do.
     gap = mixture.means[new] - mixture.means[old]
     along = metric.whitener @ (gap @ metric.whitener)

@@ -1,8 +1,11 @@
 """What a warm-up says about each field's resolution, and which of its values are faults."""
 
+import math
+
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.compiled import step
 
 SMALLEST, LARGEST = 1e-50, 1e50  # sizes whose ratio can still be squared
 LEAST_VALUES = 8  # a field with fewer is not judged yet
@@ -11,6 +14,11 @@ COARSEST_RESOLUTION = 0.1  # relative: a wider gap between two values is a switc
 ROUNDING_NOISE = 1e-12  # relative: a narrower one comes from arithmetic
 TAIL, FENCE = 0.05, 3.0  # a wild value lies this many times the central range beyond that range
 MOST_WILD = 8  # more of them than this are a way of operating
+
+
+@step
+def bounded(value: float) -> float:
+    return value if math.isnan(value) else min(max(value, -LARGEST), LARGEST)
 
 
 def resolutions(values: Floats) -> Floats:

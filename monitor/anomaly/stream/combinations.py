@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings
+from monitor.anomaly.stream.interface import Batch, Findings, report
 from monitor.anomaly.stream.memory import LEAST_MEMORY, MEMORY
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
@@ -78,9 +78,7 @@ def run_combinations(
         match, usual, present, held = _look_up(table, columns, batch, i)
         if present:
             factor = _factor(table, match)
-            for row in (FACTOR, NOVELTY):
-                if not statistics[row, i] >= factor:
-                    statistics[row, i] = factor
+            report(statistics, i, factor)
             for j in range(len(columns)):
                 value, code = reading[columns[j]], table.codes[usual, j]
                 if not math.isnan(value):

@@ -20,6 +20,14 @@ def in_limits(distance: float) -> float:
     return 1 + DOUBLING * math.log2(min(distance, FARTHEST)) if distance > 1 else distance
 
 
+@step
+def report(statistics: Floats, i: int, factor: float) -> None:
+    """A factor that is all novelty. Another judge of the instance may have given a larger one."""
+    for row in (FACTOR, NOVELTY):
+        if not statistics[row, i] >= factor:
+            statistics[row, i] = factor
+
+
 @dataclass(frozen=True)
 class Tuning:
     """What may differ from asset to asset. Times are in microseconds."""

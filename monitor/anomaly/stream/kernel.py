@@ -61,8 +61,9 @@ def run_view(
             tick(view.clocks[0], batch.times[i])
         absence = visit_mode(view) if present else 0
         log_factor = _judge(view, terms, i, statistics, findings) if present else math.nan
-        for column in terms.columns:
-            findings.standing[i, column] |= is_standing(view)
+        if is_standing(view):
+            for column in terms.columns:
+                findings.standing[i, column] = True
         if not shown or _is_held(terms.columns, batch.hold[i]):
             continue
         is_extended = _remember(view) and not terms.is_joint

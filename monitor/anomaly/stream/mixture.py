@@ -99,6 +99,12 @@ def new_mixture(values: Floats, labels: Ints) -> Mixture:
     return Mixture(modes, means, np.zeros((MODES, d)), np.ones(d), windows, np.zeros((2, d)))
 
 
+def open_mode(mixture: Mixture, place: int, weight: float, time: int, unadopted: int = 0) -> None:
+    """In its first stay. Nothing is kept of a mode that had the place before."""
+    mode = mixture.modes[place]
+    mode.weight, mode.visited, mode.unadopted, mode.stays, mode.returning = weight, time, unadopted, 1, 0
+
+
 def between(mixture: Mixture, chosen: Bools) -> Floats:
     """The covariance of the chosen modes' means."""
     weights = mixture.modes["weight"] * chosen

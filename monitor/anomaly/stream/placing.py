@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.anomaly.stream.cleaning import LARGEST
+from monitor.anomaly.stream.cleaning import bounded
 from monitor.anomaly.stream.interface import FARTHEST
 from monitor.anomaly.stream.view import View
 from monitor.anomaly.stream.whitening import deviation_given_others, whiten
@@ -11,17 +11,12 @@ from monitor.compiled import step
 
 
 @step
-def _bounded(value: float) -> float:
-    return value if math.isnan(value) else min(max(value, -LARGEST), LARGEST)
-
-
-@step
 def place(view: View, columns: Ints, row: Floats) -> tuple[int, int]:
     """Put the reading in its likeliest mode. Returns how many fields have a value, and how many are used."""
     placed, status, shown, present = view.placed, view.statuses[0], 0, 0
     for j in range(len(columns)):
         value = row[columns[j]]
-        placed.values[j] = _bounded(value)
+        placed.values[j] = bounded(value)
         placed.missing[j] = math.isnan(value) or not view.known[j]
         shown, present = shown + (not math.isnan(value)), present + (not placed.missing[j])
     nearest, least, tried = 0, math.inf, 0
@@ -59,7 +54,7 @@ def complete(view: View) -> None:
     for j in range(len(placed.point)):
         if placed.missing[j]:
             noise = _gaussian(view.clocks[0].seen, j) * deviation_given_others(view.metric, j)
-            placed.values[j] = _bounded(view.mixture.means[mode, j] + placed.residual[j] + noise)
+            placed.values[j] = bounded(view.mixture.means[mode, j] + placed.residual[j] + noise)
             placed.missing[j] = False
     _place_in(view, mode)
 

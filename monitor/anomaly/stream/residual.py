@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Findings, in_limits
+from monitor.anomaly.stream.interface import Findings, in_limits, report
 from monitor.arrays import Floats
 from monitor.compiled import compiled
 
@@ -13,5 +13,5 @@ LIMIT = 3.0  # standard deviations
 def run_residual(column: int, values: Floats, statistics: Floats, findings: Findings) -> None:
     for i in range(len(values)):
         if not math.isnan(values[i, column]):
-            statistics[FACTOR, i] = statistics[NOVELTY, i] = in_limits(abs(values[i, column]) / LIMIT)
+            report(statistics, i, in_limits(abs(values[i, column]) / LIMIT))
             findings.expected[i, column], findings.deviations[i, column] = 0, values[i, column]

@@ -5,8 +5,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from monitor.anomaly.stream.cleaning import LARGEST
-from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings
+from monitor.anomaly.stream.cleaning import LARGEST, bounded
+from monitor.anomaly.stream.interface import Batch, Findings, report
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
@@ -72,13 +72,11 @@ def run_settings(
         for j in range(len(columns)):
             setting, column = model.settings[j], columns[j]
             if not math.isnan(batch.values[i, column]):
-                value = min(max(batch.values[i, column], -LARGEST), LARGEST)
+                value = bounded(batch.values[i, column])
                 if math.isnan(setting.accepted) and not batch.hold[i, column]:
                     setting.accepted = setting.previous = value
                 factor = _factor(setting, value, batch.times[i])
-                for row in (FACTOR, NOVELTY):
-                    if not statistics[row, i] >= factor:
-                        statistics[row, i] = factor
+                report(statistics, i, factor)
                 findings.expected[i, column] = setting.accepted
                 findings.deviations[i, column] = math.copysign(factor, value - setting.accepted)
                 if not batch.hold[i, column]:
