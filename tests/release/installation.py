@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from tests.release import story
-from tests.servers.process import free_port
+from tests.servers.ports import free_port
 from tests.servers.web import WebServer
 
 PINS = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))

@@ -19,7 +19,8 @@ from unittest import mock
 import httpx
 import time_machine
 
-from tests.servers.process import HOST, wait_until
+from tests.servers.ports import HOST
+from tests.servers.process import wait_until
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-from tests.servers.process import free_port
+from tests.servers.ports import free_port
 
 
 class BackgroundServer:

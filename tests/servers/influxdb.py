@@ -6,7 +6,8 @@ import urllib.parse
 import urllib.request
 import uuid
 
-from tests.servers.process import HOST, Server
+from tests.servers.ports import HOST
+from tests.servers.process import Server
 
 _CONFIG = """\
 reporting-enabled = false

@@ -6,7 +6,8 @@ import signal
 import tempfile
 from pathlib import Path
 
-from tests.servers.process import HOST, Server, listening, run, self_signed
+from tests.servers.ports import HOST
+from tests.servers.process import Server, listening, run, self_signed
 
 VERSION = "4.4.0"
 USER, PASSWORD = "tankwatch", "loopback-only"

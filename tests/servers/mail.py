@@ -6,7 +6,7 @@ from email import message_from_bytes, policy
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from tests.servers.process import HOST, free_port
+from tests.servers.ports import HOST, free_port
 
 PASSWORD = "mail-secret"
 

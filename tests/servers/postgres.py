@@ -8,7 +8,8 @@ import subprocess
 import uuid
 from pathlib import Path
 
-from tests.servers.process import HOST, Server, run
+from tests.servers.ports import HOST
+from tests.servers.process import Server, run
 
 USER, PASSWORD = "tankwatch", "loopback-only"
 

@@ -3,23 +3,13 @@
 import contextlib
 import json
 import os
-import random
 import signal
 import socket
 import subprocess
 import time
 from pathlib import Path
 
-HOST = "127.0.0.1"
-
-
-def free_port():
-    """Below the range of outgoing connections, one of which could take the port during a restart."""
-    while True:
-        port = random.SystemRandom().randrange(15_000, 32_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind((HOST, port))
-            return port
+from tests.servers.ports import HOST, free_port, reserve
 
 
 def listening(port):
@@ -71,6 +61,8 @@ class Server:
             if saved.exists()
             else {name: free_port() for name in self.port_names}
         )
+        for port in self.ports.values():
+            reserve(port)
 
     @classmethod
     def installed(cls):

@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.servers.process import HOST, free_port
+from tests.servers.ports import HOST, free_port
 
 
 @dataclass

@@ -16,7 +16,8 @@ from connectors.sinks.mail import MailSettings
 from connectors.sinks.notice import Notice
 from connectors.sinks.webhook import WebhookSettings
 from tests.servers.mail import PASSWORD, MailServer
-from tests.servers.process import HOST, free_port, self_signed
+from tests.servers.ports import HOST, free_port
+from tests.servers.process import self_signed
 
 NOTICE = Notice("key1", "HIGH: slow loss on Tänk 1", "12 m³ lost.", "urgent", {"events": [1]})
 SECRET = "s3cr3t-t0ken"

@@ -15,7 +15,7 @@ from monitor.store import outbox
 from monitor.store.database import now
 from monitor.store.operators import handling
 from monitor.store.store import open_store
-from tests.servers.process import HOST
+from tests.servers.ports import HOST
 
 NOON = 20_270 * DAY + 12 * HOUR
 LEAK = Incident("T1", "slow_loss", "high", NOON - DAY, NOON, "It leaks.", lost_m3=12.5, lost_t=11.0)

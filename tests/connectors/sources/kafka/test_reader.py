@@ -15,7 +15,8 @@ from connectors.sources.kafka import reader
 from connectors.sources.kafka.settings import KafkaSettings
 from connectors.sources.registry import open_source
 from tests.servers.kafka import PASSWORD, USER
-from tests.servers.process import HOST, free_port, wait_until
+from tests.servers.ports import HOST, free_port
+from tests.servers.process import wait_until
 
 
 class Worker:

@@ -10,7 +10,7 @@ from connectors.errors import Unavailable
 from connectors.sources.modbus.settings import ModbusSettings
 from tests.connectors.sources.polling import Poller
 from tests.servers.background import BackgroundServer
-from tests.servers.process import HOST, free_port
+from tests.servers.ports import HOST, free_port
 
 LEVEL = {"level": {"address": 0, "type": "uint16"}}
 

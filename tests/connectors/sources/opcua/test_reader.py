@@ -10,7 +10,8 @@ from connectors.errors import Unavailable, UserError
 from connectors.sources.opcua.settings import OpcUaSettings
 from tests.connectors.sources.polling import Poller
 from tests.servers.background import BackgroundServer
-from tests.servers.process import HOST, self_signed
+from tests.servers.ports import HOST
+from tests.servers.process import self_signed
 
 NODES = {"level": "nsu=urn:plant;s={asset}.Level", "open": "ns=2;s={asset}.Open"}
 
