@@ -46,6 +46,8 @@ class ReadingsSettings(Settings):
     """Column that names the asset. Left out, the whole table is one asset, unless `tags` names it."""
     every: Duration = timedelta(hours=2)
     """Expected spacing of an asset's readings."""
+    window: Duration = timedelta(days=7)
+    """How far before an asset's latest reading a late or corrected one is still judged."""
     timezone: str = "UTC"
     """Zone of times that carry none, and of the times that people are shown."""
     date_order: DateOrder | None = None

@@ -55,3 +55,5 @@ class Change:
     incident: Incident
     # It was no fault after all. Whoever was told of it hears that, even if it had cleared already.
     withdrawn: bool = False
+    # It is closed only because it is no longer watched as it was. Nothing says that it has ended.
+    unresolved: bool = False

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from monitor.alerts.conditions import CONDITIONS
+from monitor.alerts.incident import Kind, Priority
 from monitor.alerts.rule import AssetRule
 from monitor.alerts.rules.outlier import OutlierRule
 from monitor.alerts.rules.sensor_fault import SensorFaultRule
 from monitor.alerts.rules.setting_change import SettingRule
-from monitor.alerts.rules.silence import SilenceRule
+from monitor.alerts.rules.silence import SilenceRule, is_source_silence
 from monitor.alerts.rules.stock import StockRule
 from monitor.alerts.rules.unusual_state import StateRule, ValveRule
 
@@ -20,9 +22,12 @@ ASSET_RULES: tuple[type[AssetRule], ...] = (
     OutlierRule,
 )
 
-_RAISED = [kind for kinds in (*(rule.kinds for rule in ASSET_RULES), SilenceRule.kinds) for kind in kinds]
+_DETECTED = [kind for rule in ASSET_RULES for kind in rule.kinds]
+_RAISED = [*_DETECTED, *SilenceRule.kinds, *CONDITIONS]
 # As people see them listed: losses first.
 KINDS = {kind.name: kind for kind in sorted(_RAISED, key=lambda kind: not kind.loss)}
+# Found in an asset's values, and so something that verdicts can teach.
+DETECTED = frozenset(kind.name for kind in _DETECTED)
 LOSSES = frozenset(name for name, kind in KINDS.items() if kind.loss)
 ADOPTABLE = frozenset(name for name, kind in KINDS.items() if kind.adoptable)
 LASTING = frozenset(name for name, kind in KINDS.items() if kind.lasting)
@@ -32,3 +37,8 @@ if TYPE_CHECKING:
     KindName = str
 else:
     KindName = Literal[*KINDS]
+
+
+def is_about_asset(kind: Kind, priority: Priority) -> bool:
+    """Otherwise it names a source or the store, and an asset may have the same name."""
+    return KINDS[kind].about_asset and not is_source_silence(kind, priority)

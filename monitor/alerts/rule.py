@@ -26,6 +26,8 @@ class AlertKind:
     adoptable: bool = False
     # It may stay open for weeks, and explains nothing else that happens meanwhile.
     lasting: bool = False
+    # False where the incident's `asset` names a source, or the store.
+    about_asset: bool = True
 
 
 @dataclass(frozen=True)

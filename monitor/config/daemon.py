@@ -24,6 +24,8 @@ class DaemonSettings(Settings):
     Tickets need `movements.window`, `due` and 7d more."""
     keep_rejected: Duration = timedelta(days=30)
     """How long rejected rows are kept, and messages for an output that has left the config."""
+    only_listed_assets: bool = False
+    """Set aside the readings of any name that `assets` and `groups` do not list."""
     log_format: Literal["text", "json"] = "text"
     """One line an event on standard error: `text` with key=value pairs, or `json`."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

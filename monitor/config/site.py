@@ -190,8 +190,13 @@ class Site(Settings):
 
     def spacing_of(self, source: str) -> int:
         """The expected time between two readings of an asset; the site's own for a source that has gone."""
-        own = (self.readings_of(settings) for settings in self.sources if settings.name == source)
-        return span(next(own, self.readings).every)
+        return span(self._layout_of(source).every)
+
+    def window_of(self, source: str) -> int:
+        return span(self._layout_of(source).window)
+
+    def _layout_of(self, source: str) -> ReadingsSettings:
+        return next((self.readings_of(one) for one in self.sources if one.name == source), self.readings)
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

@@ -13,6 +13,7 @@ from connectors.words import printable
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.daemon.check_result import CheckResult
+from monitor.daemon.config_checkup import check_changes
 from monitor.daemon.notifications.wording import test_notice
 from monitor.daemon.ticket_checkup import check_tickets
 from monitor.ingest.capacity_tables import assets_with_tables
@@ -48,6 +49,7 @@ def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
         yield CheckResult("no sources", "note", "enough for replay and scan, but `tankwatch run` needs one")
     yield from _absent_columns(site, seen)
     yield from check_tickets(site)
+    yield from check_changes(site)
 
 
 def _capacity_tables(site: Site) -> Iterator[CheckResult]:

@@ -13,9 +13,10 @@ from monitor.daemon.link import Link
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery, Moves
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.intake import Intake, Taken
 from monitor.ingest.readings import Readings
-from monitor.store import partitions, quality
+from monitor.store import partitions
 from monitor.store.database import now
 from monitor.store.partitions import Claim
 
@@ -28,7 +29,7 @@ class Feed(Link):
         self._layout = self._store.site.readings_of(settings)
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
-        self._rejections, self._moves = Throttle(), Throttle()
+        self._rejections = Throttle()
         self._arrivals = Arrivals(self.name, self._store.site.field_names)
 
     def _claim(self, partition: str) -> Position:
@@ -51,11 +52,12 @@ class Feed(Link):
 
     def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
         claims = [replace(claim, intake=self._intakes[claim.name].state()) for claim in claims]
-        readings = self._in_order(Readings.join([part.readings for _, part in taken]))
+        readings = Readings.join([part.readings for _, part in taken])
         rejected = [item for _, part in taken for item in part.rejected]
         bad_cells: Counter[tuple[str, str]] = sum((part.bad_cells for _, part in taken), Counter())
         origins, moves = _origins(taken)
-        moves |= self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, bad_cells))
+        counted = [BadCells("", *key, cells) for key, cells in bad_cells.items()]
+        moves |= self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, counted))
         self._claims |= {claim.name: claim for claim in claims}
 
         log.debug("batch stored", extra={"source": self.name, "readings": len(readings)})
@@ -63,23 +65,10 @@ class Feed(Link):
         if rejected and self._rejections.allows():
             first = f"{rejected[0].where}: {rejected[0].reason}"
             log.warning("rows set aside", extra={"source": self.name, "rows": len(rejected), "first": first})
-        if moves:
-            self._warn_of(moves)
+        self._note(moves)
 
-    def _warn_of(self, moves: Moves) -> None:
-        self._pipeline.metrics.partition_changes.labels(self.name).inc(len(moves))
-        if self._moves.allows():
-            asset, (before, after) = min(moves.items())
-            warning = (
-                f"asset {asset} has come on two partitions, {before} and {after}. Readings that this makes "
-                "late are not scored; make the asset the key of each message"
-            )
-            log.warning(warning, extra={"source": self.name, "assets": len(moves)})
-            with self._store.transaction() as connection:
-                quality.note_source(connection, self.name, warning=warning)
-
-    def _in_order(self, readings: Readings) -> Readings:
-        return readings
+    def _note(self, moves: Moves) -> None:
+        """Only a stream has partitions to move between."""
 
     def _catch_up(self, partition: str, as_of: int) -> None:
         """The partition has given all that it held at that time, so the wall clock counts for it."""

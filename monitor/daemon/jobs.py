@@ -7,19 +7,17 @@ from dataclasses import dataclass
 
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
-from monitor.daemon import silence
+from monitor.daemon.admission import tend_names
 from monitor.daemon.channels import channels_of
-from monitor.daemon.commit import commit
+from monitor.daemon.disk import watch_disk
 from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
-from monitor.daemon.work import Work
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.store import leases, outbox, partitions, quality, retention
+from monitor.store import leases, outbox, partitions, retention
 from monitor.store.database import now
-from monitor.store.store import Store
-from monitor.store.updates import IncidentUpdates
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +29,6 @@ class Job:
     run: Callable[[Pipeline], None]
     # One worker does it for all.
     shared: bool = True
-
-
-def start_afresh(store: Store) -> None:
-    """Drop what was said of the sources under an earlier config. A warning that still applies comes again."""
-    with store.transaction() as connection:
-        quality.clear_warnings(connection)
-    if ended := silence.of_removed_sources(store, now()):
-        commit(store, Work(incidents=IncidentUpdates(live=ended)))
 
 
 def heartbeat(pipeline: Pipeline) -> None:
@@ -90,6 +80,9 @@ CHORES = (
     Job("learning", 1, learn),
     Job("held alerts", 5, release_held_alerts),
     Job("shelves", 10, lambda pipeline: bring_back(pipeline.store, now())),
+    Job("names", 10, lambda pipeline: tend_names(pipeline.store)),
+    Job("removed sources", 10, watch_removed_sources),
+    Job("disk", 10, watch_disk, shared=False),
     Job("reports", 30, reports),
     Job("retention", 3600, prune),
     Job("heartbeat", 60, heartbeat, shared=False),

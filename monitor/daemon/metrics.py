@@ -55,7 +55,7 @@ class Metrics:
             self.readings.labels(work.source).inc(len(work.series))
             self.late.labels(work.source).inc(int(work.series.late.sum()))
             self.rejected.labels(work.source).inc(len(work.rejected))
-            self.bad_cells.labels(work.source).inc(work.bad_cells.total())
+            self.bad_cells.labels(work.source).inc(sum(one.cells for one in work.bad_cells))
 
     def refresh(self, store: Store) -> None:
         """The figures that all workers share."""

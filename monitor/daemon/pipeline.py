@@ -6,8 +6,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from monitor.alerts.incident import Change
 from monitor.daemon import silence
+from monitor.daemon.admission import admit
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import Throttle
 from monitor.daemon.metrics import Metrics
@@ -44,6 +47,7 @@ class Pipeline:
         return len(self._models)
 
     def take(self, delivery: Delivery) -> Moves:
+        delivery = admit(self.store, delivery)
         names = set(delivery.readings.assets.tolist())
         try:
             with self._all_or_nothing(names) as known:
@@ -56,7 +60,9 @@ class Pipeline:
     def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> Moves:
         """The way of a reading: sift it, bring its model up, judge it, look for silence, and commit."""
         with self.store.reading() as connection:
-            readings, late = sift(connection, delivery.readings, known)
+            readings, late = sift(
+                connection, delivery.readings[np.argsort(delivery.readings.times, kind="stable")], known
+            )
         arrived = {
             asset: delivery.partitions.get(asset, "") for asset in dict.fromkeys(readings.assets.tolist())
         }
@@ -72,7 +78,7 @@ class Pipeline:
         work.incidents = IncidentUpdates(live, past, figures=outcome.open)
         work.refits, work.snapshots = outcome.refits, self._models.due_snapshots(records)
         work.lessons = self._models.due_lessons(records)
-        work.rejected, work.bad_cells = delivery.rejected, delivery.bad_cells + outcome.bad_cells
+        work.rejected, work.bad_cells = delivery.rejected, [*delivery.bad_cells, *outcome.bad_cells]
         self._commit(work)
 
         self.metrics.duplicates.labels(delivery.source).inc(len(delivery.readings) - len(readings))

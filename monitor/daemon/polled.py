@@ -3,8 +3,6 @@
 import logging
 from dataclasses import replace
 
-import numpy as np
-
 from connectors.errors import Unavailable
 from connectors.sources.base import PolledSettings, Position
 from connectors.sources.registry import open_source
@@ -12,7 +10,6 @@ from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.trouble import Trouble
-from monitor.ingest.readings import Readings
 from monitor.store.database import now
 
 log = logging.getLogger(__name__)
@@ -67,10 +64,6 @@ class PolledFeed(Feed):
                 log.info("reading", extra={"source": self.name, "rows": rows})
         if self._polls.allows():
             log.info("polled", extra={"source": self.name, "rows": rows})
-
-    def _in_order(self, readings: Readings) -> Readings:
-        """Rows that are found together did not arrive in any order, so none of them need be late."""
-        return readings[np.argsort(readings.times, kind="stable")]
 
     def close(self) -> None:
         self._source.close()

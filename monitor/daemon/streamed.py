@@ -9,6 +9,8 @@ from connectors.sources.registry import open_source
 from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.work import Moves
+from monitor.store import quality
 from monitor.store.database import now
 from monitor.store.partitions import Fenced
 
@@ -26,7 +28,7 @@ class StreamedFeed(Feed):
     def __init__(self, settings: StreamSettings, pipeline: Pipeline) -> None:
         super().__init__(settings, pipeline)
         self._source = open_source(settings, self._layout)
-        self._watching = Throttle(_WATCH_SECONDS)
+        self._watching, self._moves = Throttle(_WATCH_SECONDS), Throttle()
         self._assigned: set[str] = set()
 
     def follow(self) -> None:
@@ -102,6 +104,18 @@ class StreamedFeed(Feed):
             enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
             if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches
+
+    def _note(self, moves: Moves) -> None:
+        self._pipeline.metrics.partition_changes.labels(self.name).inc(len(moves))
+        if moves and self._moves.allows():
+            asset, (before, after) = min(moves.items())
+            warning = (
+                f"asset {asset} has come on two partitions, {before} and {after}. Readings that this makes "
+                "late are not scored; make the asset the key of each message"
+            )
+            log.warning(warning, extra={"source": self.name, "assets": len(moves)})
+            with self._store.transaction() as connection:
+                quality.note_source(connection, self.name, warning=warning)
 
     def close(self) -> None:
         self._source.close()

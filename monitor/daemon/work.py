@@ -1,12 +1,12 @@
 """What goes into the pipeline, and what comes out of it to be stored."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
 from monitor.engine.outcome import Refit
 from monitor.engine.settlement.settlement import Settled
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.readings import Readings
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance, Lesson, Snapshot
@@ -30,7 +30,9 @@ class Delivery:
     # Those partitions as they will stand once this is stored.
     claims: Sequence[Claim] = ()
     rejected: Sequence[Unreadable] = ()
-    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    bad_cells: Sequence[BadCells] = ()
+    # The fields whose empty cell says that there is no value, as in a table's row. It erases a stored one.
+    whole: Collection[str] = ()
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Work:
     lessons: Sequence[Lesson] = ()
     accepted: Sequence[Acceptance] = ()
     rejected: Sequence[Unreadable] = ()
-    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    bad_cells: Sequence[BadCells] = ()
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from connectors.sources.base import PolledSettings
 from monitor.daemon.delivery import Channel, InfluxSender, Sender
-from monitor.daemon.jobs import CHORES, TEAMWORK, Job, start_afresh
+from monitor.daemon.jobs import CHORES, TEAMWORK, Job
 from monitor.daemon.link import STANDBY_SECONDS
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.notifications.sender import senders
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.polled import PolledFeed
+from monitor.daemon.reconfiguring import start_afresh
 from monitor.daemon.streamed import StreamedFeed
 from monitor.daemon.ticket_feed import TicketFeed
 from monitor.daemon.trouble import Trouble

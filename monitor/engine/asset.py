@@ -13,10 +13,12 @@ from monitor.alerts.tracker import Tracker
 from monitor.anomaly.bags.encoding import Encoding
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats, Ints
+from monitor.clock import iso
 from monitor.config.site import Site
 from monitor.engine.detector import Detector
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.engine.warmup import expected_length, readings_within
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.readings import Readings
 from monitor.inventory.learned import Learned
 
@@ -40,8 +42,7 @@ class AssetMonitor:
         if self._detector is None and len(rows):
             rows = self._warm_up(readings, rows, outcome)
         if self._detector is not None and len(rows):
-            words = None if readings.words is None else readings.words[rows]
-            values = self._encode(self._detector.subject.encoding, readings.numbers[rows], words, outcome)
+            values = self._encode(self._detector.subject.encoding, readings[rows], outcome)
             judged = self._detector.judge(readings.times[rows], values)
             self._seen += len(rows)
             outcome.scores.place(rows, judged.scores)
@@ -75,14 +76,19 @@ class AssetMonitor:
     def _fit(self, outcome: Outcome) -> None:
         warmup, self._warmup, self._warmed = Readings.join(self._warmup), [], self._seen
         encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
-        values = self._encode(encoding, warmup.numbers, warmup.words, outcome)
+        values = self._encode(encoding, warmup, outcome)
         self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values)
         outcome.changes += self._handover.apply(self._tracker, signals, warmup.times[-1:])
 
-    def _encode(self, encoding: Encoding, numbers: Floats, words: Any, outcome: Outcome) -> Floats:
-        values, bad = encoding.encode(numbers, words)
+    def _encode(self, encoding: Encoding, readings: Readings, outcome: Outcome) -> Floats:
+        values, bad = encoding.encode(readings.numbers, readings.words)
         for column, count in bad.items():
-            outcome.bad_cells[self.layout.fields[column], "not a number"] += count
+            assert readings.words is not None
+            row = np.flatnonzero(readings.words[:, column].astype(bool))[-1]
+            where, text = f"the reading of {iso(int(readings.times[row]))}", readings.words[row, column]
+            outcome.bad_cells.append(
+                BadCells(self.name, self.layout.fields[column], "not a number", count, where, text)
+            )
         return values
 
     def _subject(self, encoding: Encoding) -> Subject:

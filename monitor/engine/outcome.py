@@ -1,12 +1,12 @@
 """What the core makes of a batch of readings."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident
 from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.ingest.bad_cells import BadCells
 from monitor.inventory.ledger import blank_ledger
 from monitor.records import Records
 
@@ -62,16 +62,15 @@ class Outcome:
     # The latest figures of the incidents still open on the assets in the batch.
     open: list[Incident] = field(default_factory=list)
     refits: list[Refit] = field(default_factory=list)
-    # By (field, reason): text in fields that the warm-up showed to be numbers.
-    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # Text in fields that the warm-up showed to be numbers.
+    bad_cells: list[BadCells] = field(default_factory=list)
 
     def add(self, other: "Outcome") -> None:
         """Of another asset in the same batch."""
         self.changes += other.changes
         self.open += other.open
         self.refits += other.refits
-        if other.bad_cells:
-            self.bad_cells += other.bad_cells
+        self.bad_cells += other.bad_cells
 
 
 @dataclass(frozen=True)

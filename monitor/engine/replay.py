@@ -56,7 +56,8 @@ class Replay:
         self.readings += len(readings)
         self.outliers += int(outcome.scores.outlier.sum())
         self.refits += outcome.refits
-        self.texts.update({name: count for (name, _), count in outcome.bad_cells.items()})
+        for bad in outcome.bad_cells:
+            self.texts[bad.field] += bad.cells
         changed = [*(change.incident for change in outcome.changes), *outcome.open]
         self._incidents |= {incident.id: incident for incident in changed}
         assets = list(rows_by_asset(readings.assets))

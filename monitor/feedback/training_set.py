@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor.alerts.incident import Kind
+from monitor.alerts.registry import DETECTED
 from monitor.feedback.bags import Bag, bag_of
 from monitor.feedback.features import feature_names
 from monitor.store.feedback import bags, origins
@@ -82,14 +83,18 @@ def training_set_of(store: Store, *, keep: bool, pause: Pause = lambda: None) ->
         sorted(
             (item for item in agreed if item.verdict.id not in doubtful), key=lambda item: item.verdict.id
         ),
-        [verdict for verdict in given if verdict.subject not in stored and not _on_silence(store, verdict)],
+        [
+            verdict
+            for verdict in given
+            if verdict.subject not in stored and not _teaches_nothing(store, verdict)
+        ],
         list(dict.fromkeys(clashes)),
     )
 
 
-def _on_silence(store: Store, verdict: Verdict) -> bool:
+def _teaches_nothing(store: Store, verdict: Verdict) -> bool:
     incident = store.incident(verdict.incident) if verdict.incident else None
-    return incident is not None and incident.kind == "silence"
+    return incident is not None and incident.kind not in DETECTED
 
 
 def _parts(store: Store, verdict: Verdict, until: int) -> Iterator[dict[str, Any]]:
@@ -100,7 +105,7 @@ def _parts(store: Store, verdict: Verdict, until: int) -> Iterator[dict[str, Any
         end = incident.cleared or max(until, incident.raised)
         stages = [bag_of(store, verdict.asset, incident.onset, stage) for stage in (incident.raised, end)]
         yield from _part(store, incident.id, incident.kind, incident.onset, end, stages)
-    if not found and not _on_silence(store, verdict):
+    if not found and not _teaches_nothing(store, verdict):
         stages = [bag_of(store, verdict.asset, verdict.start, until)]
         yield from _part(store, verdict.incident, None, verdict.start, until, stages)
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts
 
+# None where it is missing.
+Cell = float | str | None
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -27,6 +30,24 @@ class Readings:
     def __getitem__(self, rows: Ints | Bools | slice) -> Readings:
         words = None if self.words is None else self.words[rows]
         return Readings(self.times[rows], self.assets[rows], self.numbers[rows], words)
+
+    def cells(self) -> list[list[Cell]]:
+        cells = np.where(np.isnan(self.numbers), np.array(None), self.numbers)
+        rows: list[list[Cell]] = (
+            cells if self.words is None else np.where(self.words.astype(bool), self.words, cells)
+        ).tolist()
+        return rows
+
+    @classmethod
+    def of_cells(
+        cls, times: Sequence[int], assets: Sequence[str], rows: Sequence[Sequence[Cell]], fields: int
+    ) -> Readings:
+        """The inverse of `cells`."""
+        cells = np.array(rows, object).reshape(len(rows), fields)
+        is_text = np.vectorize(lambda cell: isinstance(cell, str), [bool])(cells)
+        numbers = np.where(is_text, np.nan, cells).astype(float)
+        words = np.where(is_text, cells, np.array(None)) if is_text.any() else None
+        return cls(np.array(times, np.int64), np.array(assets, object), numbers, words)
 
     @classmethod
     def empty(cls, fields: int) -> Readings:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from monitor.alerts.rules.silence import is_source_silence
+from monitor.alerts.registry import is_about_asset
 from monitor.alerts.timeline import patience
 from monitor.arrays import Floats
 from monitor.config.site import Site
@@ -77,8 +77,7 @@ def _horizons(store: Store) -> dict[str, int]:
 
 
 def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
-    """Without the silences of sources, whose names an asset may share."""
-    return [item for item in incidents if not is_source_silence(item.kind, item.priority)]
+    return [item for item in incidents if is_about_asset(item.kind, item.priority)]
 
 
 def list_readings(

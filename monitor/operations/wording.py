@@ -19,6 +19,13 @@ ACTION_NAMES: dict[Action, str] = {
     "correct_ticket": "Ticket corrected",
     "cancel_ticket": "Ticket cancelled",
     "close_month": "Month closed",
+    "correct_reading": "Reading corrected",
+    "strike_reading": "Reading struck",
+    "retire_asset": "Asset retired",
+    "reinstate_asset": "Asset reinstated",
+    "delete_asset": "Asset deleted",
+    "rename_asset": "Asset renamed",
+    "merge_asset": "Asset merged",
 }
 
 

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, func, select
 
 from connectors.errors import Unavailable
+from monitor.engine.coverage import Coverage
 from monitor.engine.lapses import LastDay
 from monitor.store.database import in_parts, upsert
 from monitor.store.schema import acceptances, assets
 
-_WRITTEN = ("source", "partition", "revision", "readings", "warmup", "last_time", "last_day")
+# The other columns belong to retention and to people.
+_WRITTEN = [column.name for column in assets.c if column.name not in ("name", "kept_since", "retired")]
+# A new name is on probation until it has had this many readings.
+PROBATION = 3
 # An operator has accepted its silence, and no reading has come since.
 IS_OUT_OF_SERVICE = assets.c.name.in_(
     select(acceptances.c.asset)
@@ -37,6 +41,15 @@ class AssetRecord:
     # Retention has removed the readings before this time; None while all are kept.
     kept_since: int | None = None
     last_day: LastDay = field(default_factory=LastDay)
+    # The table explains these.
+    live: bool = False
+    set_aside: bool = False
+    coverage: Coverage = field(default_factory=Coverage)
+    retired: int | None = None
+
+    @property
+    def on_probation(self) -> bool:
+        return self.readings < PROBATION
 
 
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:

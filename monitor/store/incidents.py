@@ -54,6 +54,10 @@ def open_in_partition(connection: Connection, source: str, partition: str) -> li
     return find(connection, IS_OPEN, ~_TABLE.c.settled, _TABLE.c.asset.in_(own))
 
 
+def open_of_kind(connection: Connection, kind: str) -> list[Incident]:
+    return find(connection, IS_OPEN, _TABLE.c.kind == kind)
+
+
 def count_open(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(IS_OPEN)).scalar_one()
 

@@ -1,12 +1,12 @@
 """How the sources are doing: their last poll, their failures, and what was wrong with their rows."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, update
 
 from connectors.formats.decoded import Unreadable
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.ticket import Refused
 from monitor.store import schema
 from monitor.store.database import now, put_rows, storable, upsert
@@ -39,12 +39,15 @@ class Rejected:
 
 
 @dataclass(frozen=True)
-class BadCells:
+class CountedCells:
     source: str
+    asset: str
     field: str
     reason: str
     cells: int
     last_seen: int
+    place: str
+    text: str
 
 
 def note_source(connection: Connection, name: str, **health: int | str | None) -> None:
@@ -72,12 +75,14 @@ def _short(text: str) -> str:
     return storable(text[:_KEPT_CHARACTERS])
 
 
-def count_bad_cells(connection: Connection, source: str, counts: Counter[tuple[str, str]]) -> None:
+def count_bad_cells(connection: Connection, source: str, counts: Sequence[BadCells]) -> None:
     table, add = schema.bad_cells, upsert(connection, schema.bad_cells)
-    totals = {"cells": table.c.cells + add.excluded.cells, "last_seen": add.excluded.last_seen}
+    latest = {name: add.excluded[name] for name in ("last_seen", "place", "text")}
+    totals = {"cells": table.c.cells + add.excluded.cells, **latest}
     rows = [
-        {"source": source, "field": field, "reason": reason, "cells": cells, "last_seen": now()}
-        for (field, reason), cells in sorted(counts.items())
+        one._asdict()
+        | {"source": source, "last_seen": now(), "place": _short(one.place), "text": _short(one.text)}
+        for one in sorted(counts, key=lambda one: one[:3])
     ]
     if rows:
         connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=totals), rows)

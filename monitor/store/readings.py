@@ -1,17 +1,16 @@
 """Readings with their scores, in and out of the store as arrays. A range excludes its `end`."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from sqlalchemy import BigInteger, Connection, Row, bindparam, select
 
-from monitor.arrays import Bools, Ints, Texts
+from monitor.arrays import Bools, Ints
 from monitor.engine.outcome import Scores
-from monitor.ingest.readings import Readings
+from monitor.ingest.readings import Cell, Readings
 from monitor.store import schema
 from monitor.store.database import in_parts, is_postgres, storable, upsert
 from monitor.store.shape import Shape
@@ -49,13 +48,17 @@ class Series:
         return len(self.readings)
 
 
+def register(connection: Connection, shape: Shape) -> None:
+    if connection.scalar(select(schema.shapes.c.id).where(schema.shapes.c.id == shape.id)) is None:
+        new_shape = upsert(connection, schema.shapes).values(id=shape.id, names=shape.names())
+        connection.execute(new_shape.on_conflict_do_nothing())
+
+
 def add(connection: Connection, shape: Shape, series: Series) -> None:
     """Straight through the driver: this is the one statement whose cost grows with every reading."""
     if not len(series):
         return
-    if connection.scalar(select(schema.shapes.c.id).where(schema.shapes.c.id == shape.id)) is None:
-        new_shape = upsert(connection, schema.shapes).values(id=shape.id, names=asdict(shape))
-        connection.execute(new_shape.on_conflict_do_nothing())
+    register(connection, shape)
     readings, scores = series.readings, series.scores
     rows = zip(
         readings.assets.tolist(),
@@ -65,7 +68,7 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
         scores.outlier.tolist(),
         repeat(shape.id),
         shape.pack(readings.numbers, scores),
-        repeat(None) if readings.words is None else _words_as_json(shape.fields, readings.words),
+        shape.pack_words(readings),
         [text and storable(text) for text in scores.explanations.tolist()],
         strict=False,
     )
@@ -77,13 +80,6 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
                 copy.write_row(row)
     else:
         driver.executemany(f"INSERT INTO readings ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-
-def _words_as_json(fields: Sequence[str], words: Texts) -> list[str | None]:
-    rows = list(map(tuple, words.tolist()))
-    named = {row: {name: word for name, word in zip(fields, row, strict=True) if word} for row in set(rows)}
-    texts = {row: json.dumps(cells, separators=(",", ":")) if cells else None for row, cells in named.items()}
-    return [texts[row] for row in rows]
 
 
 def stored_times(connection: Connection, asset: str, times: Ints) -> list[int]:
@@ -155,21 +151,37 @@ def _series(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> 
         return Series(Readings.empty(len(wanted.fields)), scores, np.empty(0, bool))
     assets, times, late, score, outlier, shape_ids, packed, words, explanations = zip(*rows, strict=True)
     scores.score[:], scores.outlier[:], scores.explanations[:] = np.array(score, float), outlier, explanations
-    numbers = np.full((len(rows), len(wanted.fields)), np.nan)
-    for shape_id in set(shape_ids):
-        own = np.flatnonzero(np.array(shape_ids) == shape_id)
-        shape = wanted if shape_id == wanted.id else _shape(connection, shape_id)
-        shape.unpack(b"".join(packed[row] for row in own.tolist()), wanted, own, numbers, scores)
-    texts = _words_from_json(wanted.fields, words) if any(words) else None
-    readings = Readings(np.array(times, np.int64), np.array(assets, object), numbers, texts)
+    readings, _ = _unpacked(connection, wanted, (assets, times, shape_ids, packed, words), scores)
     return Series(readings, scores, np.array(late, bool))
+
+
+def cells_of(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> list[dict[str, Cell]]:
+    """Of rows that are packed as readings are: by field, for those wanted that each was stored with."""
+    if not rows:
+        return []
+    columns = zip(*((row.asset, row.time, row.shape, row.numbers, row.words) for row in rows), strict=True)
+    readings, shapes = _unpacked(connection, wanted, columns, Scores.blank(len(rows), len(wanted.instances)))
+    held = {key: shape.holds(wanted) for key, shape in shapes.items()}
+    return [
+        {name: cell for name, cell in zip(wanted.fields, cells, strict=True) if name in held[row.shape]}
+        for row, cells in zip(rows, readings.cells(), strict=True)
+    ]
+
+
+def _unpacked(
+    connection: Connection, wanted: Shape, columns: Iterable[Sequence[Any]], scores: Scores
+) -> tuple[Readings, dict[int, Shape]]:
+    """Also fills in what `scores` has packed."""
+    assets, times, shape_ids, packed, words = columns
+    numbers = np.full((len(times), len(wanted.fields)), np.nan)
+    shapes = {key: wanted if key == wanted.id else _shape(connection, key) for key in set(shape_ids)}
+    for key, shape in shapes.items():
+        own = np.flatnonzero(np.array(shape_ids) == key)
+        shape.unpack(b"".join(packed[row] for row in own.tolist()), wanted, own, numbers, scores)
+    texts = wanted.unpack_words(words)
+    return Readings(np.array(times, np.int64), np.array(assets, object), numbers, texts), shapes
 
 
 def _shape(connection: Connection, shape_id: int) -> Shape:
     query = select(schema.shapes.c.names).where(schema.shapes.c.id == shape_id)
     return Shape(**connection.execute(query).scalar_one())
-
-
-def _words_from_json(fields: Sequence[str], texts: Sequence[str | None]) -> Texts:
-    rows = {text: list(map(json.loads(text or "{}").get, fields)) for text in set(texts)}
-    return np.array([rows[text] for text in texts], object)

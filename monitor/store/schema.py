@@ -21,6 +21,7 @@ from sqlalchemy import (
     false,
 )
 
+from monitor.engine.coverage import Coverage
 from monitor.engine.lapses import LastDay
 from monitor.inventory.learned import Learned
 
@@ -77,6 +78,21 @@ assets = Table(
     # Retention has removed the readings before this time.
     Column("kept_since", BigInteger),
     Column("last_day", Structured(LastDay, LastDay())),
+    # Its history has been read, so people are told of its incidents whichever source brings it.
+    Column("live", Boolean, nullable=False, server_default=false()),
+    # Its model fails, so its readings are stored without being judged.
+    Column("set_aside", Boolean, nullable=False, server_default=false()),
+    Column("coverage", Structured(Coverage, Coverage())),
+    # When a person retired it.
+    Column("retired", BigInteger),
+)
+
+# Former names, under which a source may still send an asset's readings.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("asset", Key, nullable=False),
 )
 
 # The names of the numbers packed in a reading, so that it stays readable when the config changes.
@@ -92,7 +108,7 @@ readings = Table(
     metadata,
     Column("asset", Key, primary_key=True),
     Column("time", BigInteger, primary_key=True),
-    # It came after a later one, so no model has seen it.
+    # It came after a later one, and no model has seen it yet.
     Column("late", Boolean, nullable=False),
     Column("score", Double),
     Column("outlier", Boolean, nullable=False),
@@ -142,6 +158,8 @@ incidents = Table(
     Column("told", Boolean, nullable=False),
     # A settlement has raised it or explained it, so no asset's model may change it.
     Column("settled", Boolean, nullable=False, server_default=false()),
+    # A ticket or a corrected reading has shown that it was no fault.
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
     Index("incidents_by_asset", "asset", "raised"),
     Index("incidents_by_cleared", "cleared"),
     Index("incidents_by_onset", "onset"),
@@ -210,10 +228,14 @@ bad_cells = Table(
     "bad_cells",
     metadata,
     Column("source", Key, primary_key=True),
+    Column("asset", Key, primary_key=True),
     Column("field", Key, primary_key=True),
     Column("reason", Key, primary_key=True),
     Column("cells", BigInteger, nullable=False),
     Column("last_seen", BigInteger, nullable=False),
+    # Where the latest was, and what it held.
+    Column("place", Text, nullable=False),
+    Column("text", Text, nullable=False),
 )
 
 outbox = Table(

@@ -9,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, Texts
 from monitor.config.site import Site
 from monitor.engine.outcome import Scores
+from monitor.ingest.readings import Readings
 from monitor.inventory.ledger import ENTRY_FIELDS, as_matrix
 
 
@@ -27,9 +28,13 @@ class Shape:
     def of(cls, site: Site) -> Self:
         return cls(site.field_names, ENTRY_FIELDS if site.inventory_fields else (), site.instance_names)
 
+    def names(self) -> dict[str, Sequence[str]]:
+        """As they are stored."""
+        return asdict(self)
+
     @cached_property
     def id(self) -> int:
-        digest = hashlib.sha256(json.dumps(asdict(self)).encode()).digest()
+        digest = hashlib.sha256(json.dumps(self.names()).encode()).digest()
         return int.from_bytes(digest[:5], "big")
 
     @cached_property
@@ -50,6 +55,31 @@ class Shape:
         records["shares"] = scores.shares
         packed: list[bytes] = records.view(f"V{self._record.itemsize}").tolist()
         return packed
+
+    def pack_words(self, readings: Readings) -> list[str | None]:
+        """JSON: the text of each reading's category cells, by field."""
+        if readings.words is None:
+            return [None] * len(readings)
+        rows = list(map(tuple, readings.words.tolist()))
+        named = {
+            row: {name: word for name, word in zip(self.fields, row, strict=True) if word}
+            for row in set(rows)
+        }
+        texts = {
+            row: json.dumps(cells, separators=(",", ":")) if cells else None for row, cells in named.items()
+        }
+        return [texts[row] for row in rows]
+
+    def unpack_words(self, texts: Sequence[str | None]) -> Texts | None:
+        """In this shape's columns, whichever shape they were stored with."""
+        if not any(texts):
+            return None
+        rows = {text: list(map(json.loads(text or "{}").get, self.fields)) for text in set(texts)}
+        return np.array([rows[text] for text in texts], object)
+
+    def holds(self, wanted: "Shape") -> set[str]:
+        """The wanted fields that a reading of this shape has a cell for."""
+        return set(wanted.fields).intersection(self.fields)
 
     def unpack(self, packed: bytes, wanted: "Shape", rows: Ints, numbers: Floats, scores: Scores) -> None:
         """Fill in `rows`, whose columns are those `wanted`. A name that this shape lacks stays unknown."""

@@ -12,7 +12,7 @@ from monitor.store import incidents, readings, schema
 from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, named
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, migrate, stored_format
-from monitor.store.quality import BadCells, Rejected, SourceHealth
+from monitor.store.quality import CountedCells, Rejected, SourceHealth
 from monitor.store.readings import Series
 from monitor.store.shape import Shape
 
@@ -132,8 +132,8 @@ class Store:
         with self.reading() as connection:
             return [Rejected(*row) for row in connection.execute(query)]
 
-    def bad_cells(self) -> list[BadCells]:
+    def bad_cells(self) -> list[CountedCells]:
         """The commonest first."""
         query = select(schema.bad_cells).order_by(schema.bad_cells.c.cells.desc())
         with self.reading() as connection:
-            return [BadCells(*row) for row in connection.execute(query)]
+            return [CountedCells(*row) for row in connection.execute(query)]

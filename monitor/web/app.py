@@ -14,7 +14,18 @@ from monitor.config.site import Site
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.reporting.charts.pages import STATIC, plotly_script
 from monitor.store.store import Store
-from monitor.web import api, forms, guard, login, movements, movements_api, pages, reports
+from monitor.web import (
+    api,
+    corrections,
+    forms,
+    guard,
+    login,
+    movements,
+    movements_api,
+    pages,
+    register,
+    reports,
+)
 from monitor.web.rendering import problem, templates
 
 _OWN = Path(__file__).with_name("static")
@@ -34,11 +45,16 @@ def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
     )
     app.state.store, app.state.templates = store, templates(site, label)
     app.state.logins = login.Logins(site.console.users, store) if site.console.users else None
-    app.include_router(api.router)
-    app.include_router(reports.api_router)
-    app.include_router(movements_api.router)
-    for router in (pages.router, forms.router, movements.router, reports.router, login.router):
-        app.include_router(router, include_in_schema=False)
+    for router in (
+        register.api_router,
+        corrections.api_router,
+        api.router,
+        reports.api_router,
+        movements_api.router,
+    ):
+        app.include_router(router)
+    for module in (register, corrections, pages, forms, movements, reports, login):
+        app.include_router(module.router, include_in_schema=False)
     files = {file.name: file for file in (*STATIC.iterdir(), *_OWN.iterdir(), plotly_script())}
 
     @app.get("/static/{name}", include_in_schema=False)

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from monitor.alerts.registry import ADOPTABLE, KindName
-from monitor.alerts.rules.silence import is_source_silence
+from monitor.alerts.registry import ADOPTABLE, KindName, is_about_asset
 from monitor.clock import HOUR, MINUTE
 from monitor.operations import assets, incidents, records, tanks
 from monitor.operations.movements import movements_during, pending_movements
@@ -103,7 +102,7 @@ def incident_list(
 def incident(request: Request, store: TheStore, key: str) -> Response:
     view = incidents.one_incident(store, key)
     stored = store.incident(key)
-    record = None if is_source_silence(view.kind, view.priority) else store.asset(view.asset)
+    record = store.asset(view.asset) if is_about_asset(view.kind, view.priority) else None
     key_readings = view.assessment.key_readings if view.assessment else []
     return page(
         request,

@@ -115,7 +115,7 @@ def test_a_reading_without_values_has_no_score():
 def test_text_among_numbers_is_counted_and_a_new_category_stands_out():
     columns = {"flow": [1.0, 2.0] * 20 + ["n/a", 2.0], "mode": ["on"] * 41 + ["trip"]}
     outcome = Fleet(PUMP).process(readings_of(PUMP, columns))
-    assert outcome.bad_cells == {("flow", "not a number"): 1}
+    assert [bad[1:4] for bad in outcome.bad_cells] == [("flow", "not a number", 1)]
     assert outcome.scores.outlier[-2:].tolist() == [False, True]
     assert "mode is trip (expected on)" in outcome.scores.explanations[-1]
 

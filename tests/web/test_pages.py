@@ -1,6 +1,5 @@
 import html
 import re
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from connectors.formats.decoded import Unreadable
 from monitor.alerts.rules.silence import source_silence
 from monitor.clock import DAY, HOUR, iso
 from monitor.daemon.embedded import ingest
+from monitor.ingest.bad_cells import BadCells
 from monitor.operations.records import audit_trail
 from monitor.operations.times import shown
 from monitor.store import incident_writer, outbox, quality, schema
@@ -85,7 +85,7 @@ def test_many_assets_come_in_pages_and_can_be_searched(plant, web, monkeypatch):
 def test_trouble_with_sources_and_outputs_is_shown(plant, web):
     with plant.store.transaction() as connection:
         quality.note_source(connection, "plant", failing_since=plant.last, error="connection refused")
-        quality.count_bad_cells(connection, "plant", Counter({("level_m", "not a number"): 7}))
+        quality.count_bad_cells(connection, "plant", [BadCells("T101", "level_m", "not a number", 7)])
         quality.set_aside(connection, "plant", [Unreadable("row 3", "broken time", "yesterday,T1")])
         outbox.put(connection, "influxdb", "a secret body")
         connection.execute(schema.outbox.update().values(queued=now() - HOUR))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, update
 
 from monitor.alerts.incident import Incident, Priority
-from monitor.alerts.registry import LOSSES
+from monitor.alerts.registry import DETECTED, LOSSES
 from monitor.store import incidents, memos, schema
 from monitor.store.database import in_parts, now, put_rows
 from monitor.store.feedback.origins import IS_DETECTED, learned_among
@@ -86,7 +86,7 @@ def request_open(connection: Connection) -> None:
 
 def expect(connection: Connection, raised: Sequence[Incident], live: Collection[str]) -> set[str]:
     """Ask for new incidents to be assessed. Gives those of `live` whose notification must wait for that."""
-    raised = [incident for incident in raised if incident.kind != "silence"]
+    raised = [incident for incident in raised if incident.kind in DETECTED]
     if not raised or connection.scalar(select(verdicts.c.id).limit(1)) is None:
         return set()
     ids = [incident.id for incident in raised]

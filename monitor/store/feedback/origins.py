@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from monitor.alerts.incident import Incident
+from monitor.alerts.registry import DETECTED
 from monitor.store import incidents, schema
 from monitor.store.database import in_parts
 from monitor.store.feedback.schema import assessments
@@ -14,7 +15,7 @@ _INCIDENT = schema.incidents.c
 # The learner raised it, so no asset's model knows of it.
 _IS_LEARNED = _INCIDENT.id.in_(select(assessments.c.incident).where(assessments.c.learned))
 # A model raised it, from the readings.
-IS_DETECTED = (_INCIDENT.kind != "silence") & ~_IS_LEARNED
+IS_DETECTED = _INCIDENT.kind.in_(sorted(DETECTED)) & ~_IS_LEARNED
 # An asset's own model raised it, and no settlement has taken it over.
 _IS_PROMPT = IS_DETECTED & ~_INCIDENT.settled
 

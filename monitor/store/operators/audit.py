@@ -20,6 +20,13 @@ Action = Literal[
     "correct_ticket",
     "cancel_ticket",
     "close_month",
+    "correct_reading",
+    "strike_reading",
+    "retire_asset",
+    "reinstate_asset",
+    "delete_asset",
+    "rename_asset",
+    "merge_asset",
 ]
 Via = Literal["console", "api", "cli", "daemon"]
 

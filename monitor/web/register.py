@@ -1,0 +1,5 @@
+"""Retire, delete, rename and merge assets."""
+
+from fastapi import APIRouter
+
+router, api_router = APIRouter(), APIRouter()

@@ -1,0 +1,23 @@
+-- What format 7 holds beyond format_6.sql.
+CREATE TABLE versions (serial INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, asset TEXT NOT NULL, time BIGINT NOT NULL, shape BIGINT NOT NULL, numbers BLOB NOT NULL, words TEXT, entered BIGINT, source TEXT NOT NULL, who TEXT NOT NULL, note TEXT NOT NULL);
+CREATE INDEX versions_by_reading ON versions (asset, time);
+INSERT INTO versions SELECT 1, asset, time, shape, numbers, words, NULL, '', '', '' FROM readings WHERE late;
+INSERT INTO versions SELECT 2, asset, time, shape, numbers, '{"product":"ethanol"}', 1798598847311861, '', 'day shift', 'Wrong product' FROM readings WHERE late;
+CREATE TABLE amendments (serial INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, asset TEXT NOT NULL, "first" BIGINT NOT NULL, "last" BIGINT NOT NULL, cause TEXT NOT NULL, readings INTEGER NOT NULL, stage TEXT NOT NULL, entered BIGINT NOT NULL);
+CREATE INDEX amendments_by_stage ON amendments (stage, asset);
+INSERT INTO amendments SELECT 1, asset, time, time, 'late', 1, 'left_out', time FROM readings WHERE late;
+CREATE TABLE model_checkpoints (asset TEXT NOT NULL, time BIGINT NOT NULL, carried TEXT NOT NULL, snapshot BLOB NOT NULL, PRIMARY KEY (asset, time));
+INSERT INTO model_checkpoints SELECT asset, time, carried, snapshot FROM models;
+ALTER TABLE assets ADD COLUMN live BOOLEAN DEFAULT 0 NOT NULL;
+ALTER TABLE assets ADD COLUMN set_aside BOOLEAN DEFAULT 0 NOT NULL;
+ALTER TABLE assets ADD COLUMN coverage TEXT;
+ALTER TABLE assets ADD COLUMN retired BIGINT;
+UPDATE assets SET live = 1;
+UPDATE assets SET coverage = '{"blind":[[1774886400000000,1774908000000000,21600000000]],"spacing":0}' WHERE name = 'T102';
+CREATE TABLE aliases (name TEXT NOT NULL, asset TEXT NOT NULL, PRIMARY KEY (name));
+INSERT INTO aliases VALUES('TK-101','T101');
+DROP TABLE bad_cells;
+CREATE TABLE bad_cells (source TEXT NOT NULL, asset TEXT NOT NULL, field TEXT NOT NULL, reason TEXT NOT NULL, cells BIGINT NOT NULL, last_seen BIGINT NOT NULL, place TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (source, asset, field, reason));
+INSERT INTO bad_cells VALUES('plant','T102','temperature_c','not a finite number',1,1798232586523193,'row 720','inf');
+ALTER TABLE incidents ADD COLUMN withdrawn BOOLEAN DEFAULT 0 NOT NULL;
+UPDATE tankwatch_format SET version_num = '0007';
