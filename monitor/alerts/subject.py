@@ -1,6 +1,7 @@
 """The asset that a rule speaks about, and the words it has for its fields and times."""
 
 from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
 
 from monitor.alerts.incident import Evidence
 from monitor.anomaly.bags.encoding import Encoding
@@ -12,6 +13,13 @@ from monitor.config.site import Site
 
 def spelled(value: float | str | None) -> str:
     return "nothing" if value is None else value if isinstance(value, str) else f"{value:.6g}"
+
+
+def dated(time: int, zone: ZoneInfo) -> str:
+    try:
+        return to_datetime(time).astimezone(zone).strftime("%Y-%m-%d %H:%M %Z")
+    except OverflowError:  # the first or last day of the calendar, in another zone
+        return to_datetime(time).strftime("%Y-%m-%d %H:%M %Z")
 
 
 @dataclass(frozen=True)
@@ -42,10 +50,7 @@ class Subject:
         return f"{evidence.field} is {observed} (expected {expected})"
 
     def when(self, time: int) -> str:
-        try:
-            return to_datetime(time).astimezone(self.site.zone).strftime("%Y-%m-%d %H:%M %Z")
-        except OverflowError:  # the first or last day of the calendar, in another zone
-            return to_datetime(time).strftime("%Y-%m-%d %H:%M %Z")
+        return dated(time, self.site.zone)
 
     def evidence(self, column: int, observed: float, expected: float) -> Evidence:
         field, decode = self.layout.fields[column], self.encoding.decode

@@ -1,4 +1,4 @@
-"""The transactions that store a batch and a settlement's round, and the one way to change an incident."""
+"""The transactions that store what has been judged, and the one way to change an incident."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +7,11 @@ from monitor.alerts.incident import Change
 from monitor.config.site import Site
 from monitor.daemon import points
 from monitor.daemon.notifications.routing import route, route_unshelved
-from monitor.daemon.work import Round, Work
+from monitor.daemon.work import Rejudged, Round, Work
 from monitor.engine.snapshot import pack
 from monitor.store import assets, incident_writer, incidents, models, outbox, partitions, quality, readings
+from monitor.store.amending import amendments, checkpoints, versions
+from monitor.store.assets import AssetRecord
 from monitor.store.database import Connection
 from monitor.store.feedback import assessments
 from monitor.store.settlement import ledgers, states
@@ -27,6 +29,8 @@ def commit(store: Store, work: Work) -> None:
         assets.advance(connection, work.assets)
         add_readings(connection, store, work)
         update_incidents(site, connection, work.incidents, score_points)
+        amendments.add(connection, work.amendments)
+        checkpoints.make_way(connection, work.snapshots, _windows(site, work.assets))
         models.save(connection, work.snapshots, work.accepted)
         models.record_lessons(connection, work.lessons)
         models.record_refits(connection, work.refits)
@@ -34,16 +38,42 @@ def commit(store: Store, work: Work) -> None:
         quality.count_bad_cells(connection, work.source, work.bad_cells)
 
 
+def commit_rejudged(store: Store, work: Rejudged) -> None:
+    """All of it, or nothing. The first step refuses a model that has had another reading meanwhile."""
+    site, asset, (*on_the_way, latest) = store.site, work.asset.name, work.snapshots
+    rescored = work.series if site.outputs.influxdb else ()
+    score_points = [point for series in rescored for point in points.of_scores(site, series)]
+    with store.transaction() as connection:
+        assets.advance(connection, [work.asset])
+        for series in work.series:
+            readings.rewrite(connection, store.shape, series)
+        update_incidents(site, connection, work.incidents, score_points)
+        amendments.move_on(connection, work.amendments, "judged" if site.pool_of(asset) else "done")
+        checkpoints.drop_from(connection, asset, work.since)
+        checkpoints.add(connection, on_the_way)
+        checkpoints.make_way(connection, [latest], _windows(site, [work.asset]))
+        models.save(connection, [latest], ())
+        models.record_lessons(connection, work.lessons)
+        models.forget_refits(connection, asset, work.since)
+        models.record_refits(connection, work.refits)
+
+
+def _windows(site: Site, records: Sequence[AssetRecord]) -> dict[str, int]:
+    windows = {source: site.window_of(source) for source in {record.source for record in records}}
+    return {record.name: windows[record.source] for record in records}
+
+
 def commit_round(store: Store, work: Round) -> None:
     """All of it, or nothing. The first step refuses a worker that has been overtaken."""
     pool, settled = work.state.pool, work.settled
-    checkpoints = {at: pack(state) for at, state in settled.checkpoints.items() if at >= work.looks_back_to}
+    packed = {at: pack(state) for at, state in settled.checkpoints.items() if at >= work.looks_back_to}
     with store.transaction() as connection:
         states.advance(connection, work.state)
-        states.replace_checkpoints(connection, pool, (work.looks_back_to, settled.after), checkpoints)
+        states.replace_checkpoints(connection, pool, (work.looks_back_to, settled.after), packed)
         ledgers.rewrite(connection, pool, settled.after, settled.times, settled.ledger)
         ledgers.leave_out(connection, pool, settled.after, settled.left_out)
         ledgers.forget(connection, pool, work.kept_since)
+        amendments.move_on(connection, work.amendments, "done")
         update_incidents(store.site, connection, work.incidents)
 
 
@@ -70,6 +100,7 @@ def advance_positions(connection: Connection, work: Work) -> None:
 def add_readings(connection: Connection, store: Store, work: Work) -> None:
     if work.series:
         readings.add(connection, store.shape, work.series)
+    versions.add(connection, store.shape, work.versions)
 
 
 def save_incidents(connection: Connection, updates: IncidentUpdates) -> list[Change]:
@@ -77,6 +108,10 @@ def save_incidents(connection: Connection, updates: IncidentUpdates) -> list[Cha
     changes = [*updates.past, *updates.live]
     latest = [*(change.incident for change in changes), *updates.figures]
     saved = incident_writer.save(connection, latest, settled=updates.settled)
+    incident_writer.reinstate(connection, [key for key in updates.reinstated if key in saved])
+    incident_writer.mark_withdrawn(
+        connection, [c.incident.id for c in changes if c.withdrawn and c.incident.id in saved]
+    )
     for revision in updates.revised:
         incident_writer.set_priority(connection, revision.incident)
     return [change for change in changes if change.incident.id in saved]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
 from monitor.daemon.admission import tend_names
+from monitor.daemon.amending import judge_anew
 from monitor.daemon.channels import channels_of
 from monitor.daemon.disk import watch_disk
 from monitor.daemon.learning import learn, release_held_alerts
@@ -17,6 +18,7 @@ from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
 from monitor.reporting.reconciliation.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, retention
+from monitor.store.amending import amendments
 from monitor.store.database import now
 
 log = logging.getLogger(__name__)
@@ -61,6 +63,7 @@ def prune(pipeline: Pipeline) -> None:
                 raise Stopping
     with store.transaction() as connection:
         retention.prune_rejected(connection, span(settings.keep_rejected))
+        amendments.forget_done(connection, now() - span(settings.keep_rejected))
         dropped = retention.prune_outbox(connection, channels_of(store.site), span(settings.keep_rejected))
     if removed:
         log.info("old readings removed", extra={"readings": removed})
@@ -75,6 +78,7 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
 
 # In the order in which `--once` does them.
 CHORES = (
+    Job("amendments", 2, judge_anew),
     Job("acceptances", 1, Pipeline.take_acceptances),
     Job("settlement", 2, settle),
     Job("learning", 1, learn),

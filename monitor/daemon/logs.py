@@ -5,11 +5,12 @@ import logging
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from pydantic import BaseModel, SecretStr
 
+from monitor.alerts.incident import Change
 from monitor.clock import SECOND, iso
 from monitor.config.site import Site
 
@@ -91,3 +92,10 @@ class Throttle:
             return False
         self._next = time.monotonic() + self._seconds
         return True
+
+
+def log_alerts(changes: Iterable[Change]) -> None:
+    for change in changes:
+        item = change.incident
+        about = {"asset": item.asset, "kind": item.kind, "id": item.id}
+        logging.getLogger(__name__).info(f"alert {change.state}", extra=about)

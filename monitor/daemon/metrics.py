@@ -19,8 +19,9 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.readings = self._counter("readings", "Readings stored.", "source")
-        self.late = self._counter(
-            "late_readings", "Readings stored unscored, as a later one came first.", "source"
+        self.late = self._counter("late_readings", "Readings that came after a later one.", "source")
+        self.corrected = self._counter(
+            "corrected_readings", "Readings that came again with other values.", "source"
         )
         self.duplicates = self._counter("duplicate_readings", "Readings ignored as already stored.", "source")
         self.rejected = self._counter("rejected_readings", "Rows and messages set aside.", "source")
@@ -54,6 +55,8 @@ class Metrics:
         if work.series is not None:
             self.readings.labels(work.source).inc(len(work.series))
             self.late.labels(work.source).inc(int(work.series.late.sum()))
+            corrected = (one.readings for one in work.amendments if one.cause == "corrected")
+            self.corrected.labels(work.source).inc(sum(corrected))
             self.rejected.labels(work.source).inc(len(work.rejected))
             self.bad_cells.labels(work.source).inc(sum(one.cells for one in work.bad_cells))
 

@@ -1,15 +1,15 @@
 """The models in memory, and how each stands to the store."""
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
 
 from monitor.alerts.incident import Change
-from monitor.arrays import Bools
+from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.daemon.recovery import Recovery, recover
+from monitor.daemon.watch import watched
 from monitor.engine.fleet import Fleet
-from monitor.engine.lapses import LastDay, reasons_of
 from monitor.engine.outcome import Outcome
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
@@ -32,7 +32,6 @@ class _LoadedModel:
     saved: int = 0
     # Added to its ledger's totals.
     carried: dict[str, float] = field(default_factory=dict)
-    last_day: LastDay = field(default_factory=LastDay)
     # The time of the reading at which its lesson was last stored; None when a new one is due.
     taught: int | None = None
 
@@ -64,49 +63,35 @@ class Models:
         elif held is None or held.revision != stored.revision:
             recovery = recover(self._store, self._fleet, stored)
             saved = self._fleet.status(asset).readings - recovery.replayed
-            self._loaded[asset] = _LoadedModel(stored, saved, recovery.carried, stored.last_day)
+            self._loaded[asset] = _LoadedModel(stored, saved, recovery.carried)
             return recovery
         return None
 
-    def process(self, readings: Readings, late: Bools) -> Outcome:
-        outcome = self._fleet.process(readings)
+    def process(self, readings: Readings, spared: Container[str]) -> Outcome:
+        outcome = self._fleet.process(readings, spared)
+        self.forget(outcome.faults)
         outcome.open = [incident for incident in outcome.open if incident.lost_m3 is not None]
-        if any(self._loaded[asset].carried for asset in set(readings.assets.tolist())):
-            carried = [self._loaded[asset].carried for asset in readings.assets.tolist()]
-            for name in set().union(*carried):
-                outcome.scores.ledger[name] += [totals.get(name, 0.0) for totals in carried]
-        if self._store.site.inventory_fields:
-            self._note_lapses(readings[~late], outcome.scores.ledger[~late])
-        return outcome
-
-    def _note_lapses(self, readings: Readings, ledger: Records) -> None:
-        doubted, spotless = set(readings.assets[ledger["unjudged"] != 0].tolist()), LastDay()
         for asset, rows in rows_by_asset(readings.assets):
-            loaded = self._loaded[asset]
-            if (asset in doubted or loaded.last_day != spotless) and self._store.site.inventory_of(asset):
-                status, times = self._fleet.status(asset), readings.times[rows]
-                reasons = reasons_of(ledger[rows], status.warmup_among(len(rows)))
-                since = loaded.record.last_time if loaded.record else int(times[0])
-                loaded.last_day = loaded.last_day.after(since, times, reasons)
+            if asset not in spared and asset in self._loaded:
+                for name, carried in self._loaded[asset].carried.items():
+                    outcome.scores.ledger[name][rows] += carried
+        return outcome
 
     def accept(self, asset: str, incident_id: str) -> list[Change]:
         return self._fleet.accept(asset, incident_id)
 
-    def next_record(self, asset: str, source: str, partition: str) -> AssetRecord:
+    def next_record(self, record: AssetRecord) -> AssetRecord:
         """The asset's next revision. If that is not committed, the model must be forgotten."""
-        loaded, status = self._loaded[asset], self._fleet.status(asset)
-        revision = loaded.record.revision + 1 if loaded.record else 1
-        loaded.record = AssetRecord(
-            asset,
-            source,
-            partition,
-            revision,
-            status.readings,
-            status.warmup,
-            status.last_time,
-            last_day=loaded.last_day,
-        )
-        return loaded.record
+        status = self._fleet.status(record.name)
+        seen = replace(record, readings=status.readings, warmup=status.warmup, last_time=status.last_time)
+        self._loaded[record.name].record = record = replace(seen, revision=record.revision + 1)
+        return record
+
+    def record_after(self, record: AssetRecord, times: Ints, score: Floats, ledger: Records) -> AssetRecord:
+        """The same, once it has judged these readings."""
+        since, status = record.last_time if record.revision else None, self._fleet.status(record.name)
+        last_day, coverage = watched(self._store.site, record, since, status, times, score, ledger)
+        return self.next_record(replace(record, last_day=last_day, coverage=coverage))
 
     def snapshot(self, asset: str) -> Snapshot:
         loaded, status = self._loaded[asset], self._fleet.status(asset)

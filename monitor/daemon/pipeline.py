@@ -2,23 +2,32 @@
 
 import logging
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
+from connectors.errors import Unavailable
 from monitor.alerts.incident import Change
-from monitor.daemon import silence
+from monitor.arrays import Ints
+from monitor.daemon import set_aside, silence
 from monitor.daemon.admission import admit
-from monitor.daemon.commit import commit
-from monitor.daemon.logs import Throttle
+from monitor.daemon.arriving import arriving, is_live, moves_of
+from monitor.daemon.commit import commit, commit_rejudged
+from monitor.daemon.logs import Throttle, log_alerts
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
-from monitor.daemon.sifting import sift
+from monitor.daemon.rejudging import rejudge
+from monitor.daemon.sifting import Sifted, sift
 from monitor.daemon.work import Delivery, Moves, Work
 from monitor.engine.outcome import Refit
+from monitor.ingest.grouping import rows_by_asset
 from monitor.store import assets, incidents, models
+from monitor.store.amending import amendments
+from monitor.store.amending.amendments import Amendment
+from monitor.store.amending.versions import as_readings
 from monitor.store.assets import AssetRecord, Outdated
 from monitor.store.database import now
 from monitor.store.partitions import Claim
@@ -27,6 +36,8 @@ from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
 
 log = logging.getLogger(__name__)
+# How long a batch waits for its assets to be judged anew.
+_REJUDGING_SECONDS = 2
 
 
 class Stopping(Exception):
@@ -59,45 +70,105 @@ class Pipeline:
 
     def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> Moves:
         """The way of a reading: sift it, bring its model up, judge it, look for silence, and commit."""
-        with self.store.reading() as connection:
-            readings, late = sift(
-                connection, delivery.readings[np.argsort(delivery.readings.times, kind="stable")], known
-            )
-        arrived = {
-            asset: delivery.partitions.get(asset, "") for asset in dict.fromkeys(readings.assets.tolist())
-        }
-        self._load(arrived, known)
-        outcome = self._models.process(readings, late)
-        live, past = silence.in_batch(self.store, delivery.source, readings[~late], known)
-        backfilling = {claim.name for claim in delivery.claims if claim.backfill}
-        for change in outcome.changes:
-            (past if arrived[change.incident.asset] in backfilling else live).append(change)
+        sifted = sift(self.store, delivery, known)
+        self._amend(delivery.source, sifted, known)
+        readings, rows = sifted.new, dict(rows_by_asset(sifted.new.assets))
+        aside = {asset for asset in rows if asset in known and known[asset].set_aside}
+        faults = self._load([asset for asset in rows if asset not in aside], known)
+        outcome = self._models.process(readings, aside | faults.keys())
+        live, past = silence.in_batch(self.store, delivery.source, readings, known)
 
-        records = [self._models.next_record(asset, delivery.source, part) for asset, part in arrived.items()]
-        work = Work(delivery.source, delivery.claims, records, Series(readings, outcome.scores, late))
-        work.incidents = IncidentUpdates(live, past, figures=outcome.open)
-        work.refits, work.snapshots = outcome.refits, self._models.due_snapshots(records)
-        work.lessons = self._models.due_lessons(records)
-        work.rejected, work.bad_cells = delivery.rejected, [*delivery.bad_cells, *outcome.bad_cells]
+        faults |= outcome.faults
+        before = arriving(self.store, delivery, rows, known)
+        for change in outcome.changes:
+            (live if before[change.incident.asset].live else past).append(change)
+        told = set_aside.raised(self.store, faults)
+        series = Series(readings, outcome.scores, np.zeros(len(readings), bool))
+        work = self._storing(series, rows, before, aside | faults.keys())
+        work.source, work.claims, work.refits = delivery.source, delivery.claims, outcome.refits
+        work.incidents = IncidentUpdates([*live, *told.live], past, figures=outcome.open)
+        work.rejected, work.versions = [*delivery.rejected, *sifted.rejected], sifted.versions_of_new
+        work.bad_cells = [*delivery.bad_cells, *outcome.bad_cells]
         self._commit(work)
 
-        self.metrics.duplicates.labels(delivery.source).inc(len(delivery.readings) - len(readings))
-        if late.any() and self._lateness.allows():
+        self._models.forget(record.name for record in work.assets if record.on_probation)
+        self.metrics.duplicates.labels(delivery.source).inc(sifted.duplicates)
+        return moves_of(delivery, {*rows, *(late.asset for late in sifted.late)}, known)
+
+    def _storing(
+        self,
+        series: Series,
+        rows: Mapping[str, Ints],
+        before: Mapping[str, AssetRecord],
+        aside: Container[str],
+    ) -> Work:
+        judged, unjudged, waiting, scores = [], [], [], series.scores
+        for asset, own in rows.items():
+            times = series.readings.times[own]
+            if asset in aside:
+                unjudged.append(set_aside.unjudged_record(self.store.site, before[asset], times))
+                waiting.append(Amendment(asset, int(times[0]), int(times[-1]), "set_aside", len(times)))
+            else:
+                judged.append(
+                    self._models.record_after(before[asset], times, scores.score[own], scores.ledger[own])
+                )
+        snapshots, lessons = self._models.due_snapshots(judged), self._models.due_lessons(judged)
+        return Work(
+            assets=[*judged, *unjudged],
+            series=series,
+            snapshots=snapshots,
+            lessons=lessons,
+            amendments=waiting,
+        )
+
+    def _amend(self, source: str, sifted: Sifted, known: dict[str, AssetRecord]) -> None:
+        """Store what concerns the past, ahead of the batch: if that fails, these return as duplicates."""
+        if not sifted.amendments:
+            return
+        shape = self.store.shape
+        late = Series.of_late(as_readings(shape, sifted.late), len(shape.instances))
+        self._commit(Work(source, series=late, versions=sifted.versions, amendments=sifted.amendments))
+        left_out = [one for one in sifted.amendments if one.stage == "left_out"]
+        if left_out and self._lateness.allows():
             log.warning(
-                "readings older than their asset's latest were stored without a score",
+                "readings came or changed too late to be judged; raise readings.window",
                 extra={
-                    "source": delivery.source,
-                    "readings": int(late.sum()),
-                    "first": readings.assets[late][0],
+                    "source": source,
+                    "readings": sum(one.readings for one in left_out),
+                    "first": left_out[0].asset,
                 },
             )
-        return {
-            asset: (known[asset].partition, partition)
-            for asset, partition in arrived.items()
-            if asset in known
-            and known[asset].source == delivery.source
-            and known[asset].partition != partition
-        }
+        # A past that is known to be wrong must not make the new readings page anyone. The chore does the rest.
+        going_on, deadline = set(sifted.new.assets.tolist()), time.monotonic() + _REJUDGING_SECONDS
+        urgent = sorted((one.cause, one.asset) for one in sifted.amendments if one.stage == "waiting")
+        for asset in dict.fromkeys(asset for _, asset in urgent):
+            if asset in going_on and not known[asset].set_aside and time.monotonic() < deadline:
+                self._rejudge(asset, known)
+
+    def rejudge(self, asset: str) -> bool:
+        """Take up its waiting amendments. False if it is set aside."""
+        with self._all_or_nothing([asset]) as known:
+            return self._rejudge(asset, known)
+
+    def _rejudge(self, asset: str, known: dict[str, AssetRecord]) -> bool:
+        with self.store.reading() as connection:
+            waiting = amendments.at_stage(connection, "waiting", [asset])
+        if not waiting or not (record := known.get(asset)):
+            return not waiting
+        self._models.forget([asset])
+        try:
+            work = rejudge(self.store, record, waiting, live=is_live(self.store, record))
+        except Unavailable:
+            raise
+        except Exception as error:
+            known[asset] = replace(record, revision=record.revision + 1, set_aside=True)
+            self._commit(Work(assets=[known[asset]], incidents=set_aside.raised(self.store, {asset: error})))
+            return False
+        with self.metrics.commit_seconds.time():
+            commit_rejudged(self.store, work)
+        known[asset] = work.asset
+        log_alerts(work.incidents.live)
+        return True
 
     @contextmanager
     def _all_or_nothing(self, names: Collection[str]) -> Iterator[dict[str, AssetRecord]]:
@@ -113,9 +184,18 @@ class Pipeline:
                 self._models.forget(names)
                 raise
 
-    def _load(self, names: Collection[str], known: Mapping[str, AssetRecord]) -> None:
+    def _load(self, names: Collection[str], known: dict[str, AssetRecord]) -> dict[str, Exception]:
+        """Gives the faults of the models that cannot be loaded."""
+        faults = {}
         for name in names:
-            recovery = self._models.ready(name, known.get(name))
+            try:
+                recovery = self._models.ready(name, known.get(name))
+            except Unavailable:
+                raise
+            except Exception as error:
+                self._models.forget([name])
+                faults[name] = error
+                continue
             if recovery and (recovery.rebuilt or recovery.differed):
                 work = self._saving([known[name]])
                 work.incidents = IncidentUpdates(live=recovery.changes)
@@ -124,14 +204,14 @@ class Pipeline:
                     work.refits = [Refit(name, known[name].last_time, "all", cause)]
                     log.info(f"model {cause}", extra={"asset": name})
                 self._commit(work)
+                known[name] = work.assets[0]
             if recovery and self.stopping.is_set():
                 raise Stopping
+        return faults
 
     def _saving(self, records: Sequence[AssetRecord]) -> Work:
         return Work(
-            assets=[
-                self._models.next_record(record.name, record.source, record.partition) for record in records
-            ],
+            assets=[self._models.next_record(record) for record in records],
             snapshots=[self._models.snapshot(record.name) for record in records],
             lessons=self._models.due_lessons(records),
         )
@@ -140,9 +220,7 @@ class Pipeline:
         with self.metrics.commit_seconds.time():
             commit(self.store, work)
         self.metrics.count(work)
-        for change in work.incidents.live:
-            item = change.incident
-            log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
+        log_alerts(work.incidents.live)
 
     def watch_silence(self, source: str, claims: Sequence[Claim], at: int, whole_source: bool) -> None:
         with self._lock:
@@ -173,12 +251,15 @@ class Pipeline:
                 # Another worker may have taken it up meanwhile. From here on, the revision guards that.
                 if request.asset not in known or request not in self._requested():
                     continue
-                self._load([request.asset], known)
                 if request.kind == "silence":
+                    record = known[request.asset]
                     changes = silence.accept(self.store, request.incident, now())
+                    work = Work(assets=[replace(record, revision=record.revision + 1)])
+                elif known[request.asset].set_aside or self._load([request.asset], known):
+                    continue
                 else:
                     changes = self._models.accept(request.asset, request.incident)
-                work = self._saving([known[request.asset]])
+                    work = self._saving([known[request.asset]])
                 work.incidents = IncidentUpdates(live=changes)
                 # One that came to nothing is kept under no kind, so that a rebuild repeats nothing.
                 work.accepted = [
@@ -205,4 +286,5 @@ class Pipeline:
             for start in range(0, len(unsaved), SNAPSHOTS_AT_ONCE):
                 part = unsaved[start : start + SNAPSHOTS_AT_ONCE]
                 with self._all_or_nothing([record.name for record in part]) as known:
-                    self._commit(self._saving([r for r in part if r.revision == known[r.name].revision]))
+                    current = [r for r in part if r.name in known and r.revision == known[r.name].revision]
+                    self._commit(self._saving(current))

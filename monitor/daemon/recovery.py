@@ -1,23 +1,26 @@
 """Bring an asset's model back: its snapshot, then the stored readings that came after it."""
 
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
-from monitor.daemon.sifting import NEVER
+from monitor.clock import NEVER
 from monitor.engine.fleet import Fleet
+from monitor.engine.outcome import Outcome
 from monitor.engine.snapshot import Incompatible
 from monitor.inventory.ledger import TOTALS
 from monitor.records import Records
 from monitor.store import models, readings
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import origins
-from monitor.store.models import Acceptance
+from monitor.store.models import Acceptance, Snapshot
+from monitor.store.readings import Series
 from monitor.store.store import Store
 
-_READINGS_AT_ONCE = 20_000
+READINGS_AT_ONCE = 20_000
 
 
 @dataclass
@@ -36,53 +39,72 @@ class Recovery:
 
 
 def recover(store: Store, fleet: Fleet, asset: AssetRecord) -> Recovery:
-    recovery, since = Recovery(), NEVER
-    fleet.drop(asset.name)
     with store.reading() as connection:
         snapshot = models.load(connection, asset.name)
-    if snapshot:
-        try:
-            fleet.restore(asset.name, snapshot.snapshot)
-            since, recovery.carried = snapshot.time, snapshot.carried
-        except Incompatible as reason:
-            recovery.rebuilt = str(reason)
-    if since < asset.last_time:
-        _replay(store, fleet, asset, since, recovery)
-    _reconcile(store, fleet, asset, recovery)
+    rerun = Rerun(store, fleet, asset.name, snapshot)
+    rerun.catch_up(asset.last_time)
+    recovery = rerun.recovery
+    recovery.differed, recovery.changes = hand_over(store, fleet, asset.name, recovery.ended)
     return recovery
 
 
-def _replay(store: Store, fleet: Fleet, asset: AssetRecord, since: int, recovery: Recovery) -> None:
-    with store.reading() as connection:
-        accepted = models.accepted_after(connection, asset.name, since)
-    stored: dict[str, float] = {}
-    replayed = dict.fromkeys(TOTALS, 0.0) if since == NEVER else {}
-    for acceptance in [*accepted, None]:
-        until = min(acceptance.after or NEVER, asset.last_time) if acceptance else asset.last_time
-        while since < until:
-            with store.reading() as connection:
-                series = readings.between(
-                    connection,
-                    store.shape,
-                    asset.name,
-                    since + 1,
-                    until + 1,
-                    limit=_READINGS_AT_ONCE,
-                    with_late=False,
-                )
-            if not series:
-                break
-            outcome = fleet.process(series.readings)
-            recovery.ended += [change.incident for change in outcome.changes if change.state == "cleared"]
+class Rerun:
+    """Takes a model from a snapshot, or from nothing, through stored readings and operators' acceptances."""
+
+    def __init__(self, store: Store, fleet: Fleet, asset: str, snapshot: Snapshot | None) -> None:
+        self._store, self.fleet, self.asset = store, fleet, asset
+        # The model has had all up to this time.
+        self.time, self.recovery = NEVER, Recovery()
+        fleet.drop(asset)
+        if snapshot:
+            try:
+                fleet.restore(asset, snapshot.snapshot)
+                self.time, self.recovery.carried = snapshot.time, dict(snapshot.carried)
+            except Incompatible as reason:
+                self.recovery.rebuilt = str(reason)
+
+    def snapshot(self) -> Snapshot:
+        time = self.fleet.status(self.asset).last_time
+        return Snapshot(self.asset, time, dict(self.recovery.carried), self.fleet.snapshot(self.asset))
+
+    def catch_up(self, until: int) -> None:
+        """Through the readings as they were judged, so that its totals go on from theirs."""
+        stored: dict[str, float] = {}
+        replayed = {} if self.asset in self.fleet else dict.fromkeys(TOTALS, 0.0)
+        for series, outcome in self.through(until, self._judged):
             replayed |= _last_totals(outcome.scores.ledger)
             stored |= _last_totals(series.scores.ledger)
-            since, recovery.replayed = int(series.readings.times[-1]), recovery.replayed + len(series)
-        if acceptance and asset.name in fleet:
-            _accept_again(fleet, acceptance)
-    carried = recovery.carried
-    for name in stored.keys() & replayed.keys():
-        if replayed[name] + carried.get(name, 0.0) != stored[name]:
-            carried[name] = stored[name] - replayed[name]
+        carried = self.recovery.carried
+        for name in stored.keys() & replayed.keys():
+            if replayed[name] + carried.get(name, 0.0) != stored[name]:
+                carried[name] = stored[name] - replayed[name]
+
+    def _judged(self, start: int, end: int) -> Series:
+        with self._store.reading() as connection:
+            return readings.between(
+                connection, self._store.shape, self.asset, start, end, limit=READINGS_AT_ONCE, with_late=False
+            )
+
+    def through(self, until: int, read: Callable[[int, int], Series]) -> Iterator[tuple[Series, Outcome]]:
+        """`read` gives the first readings of a range."""
+        if self.time >= until:
+            return
+        with self._store.reading() as connection:
+            accepted = models.accepted_between(connection, self.asset, self.time, until)
+        for acceptance in [*accepted, None]:
+            stop = acceptance.after or NEVER if acceptance else until
+            while self.time < stop and (series := read(self.time + 1, stop + 1)):
+                outcome = self.fleet.process(series.readings)
+                self.time = int(series.readings.times[-1])
+                self.recovery.replayed += len(series)
+                self._note(outcome.changes)
+                yield series, outcome
+            self.time = stop
+            if acceptance and self.asset in self.fleet:
+                self._note(_accept_again(self.fleet, acceptance))
+
+    def _note(self, changes: Sequence[Change]) -> None:
+        self.recovery.ended += [change.incident for change in changes if change.state == "cleared"]
 
 
 def _last_totals(ledger: Records) -> dict[str, float]:
@@ -90,21 +112,33 @@ def _last_totals(ledger: Records) -> dict[str, float]:
     return {name: float(totals[-1]) for name, totals in known.items() if len(totals)}
 
 
-def _accept_again(fleet: Fleet, acceptance: Acceptance) -> None:
+def _accept_again(fleet: Fleet, acceptance: Acceptance) -> list[Change]:
     """A rebuilt model may have raised it at another reading, and so under another id."""
     alike = [
         incident.id for incident in fleet.status(acceptance.asset).open if incident.kind == acceptance.kind
     ]
-    if alike:
-        fleet.accept(acceptance.asset, acceptance.incident if acceptance.incident in alike else alike[0])
+    if not alike:
+        return []
+    return fleet.accept(acceptance.asset, acceptance.incident if acceptance.incident in alike else alike[0])
 
 
-def _reconcile(store: Store, fleet: Fleet, asset: AssetRecord, recovery: Recovery) -> None:
-    """After a plain restart the two agree already. After a rebuild, one cause must still be one incident."""
-    modelled = fleet.status(asset.name).open
+def hand_over(
+    store: Store,
+    fleet: Fleet,
+    asset: str,
+    ended: Sequence[Incident],
+    unsaved: Mapping[str, Incident] | None = None,
+) -> tuple[bool, list[Change]]:
+    """After a plain restart model and store agree. After a rebuild, one cause must still be one incident.
+
+    Gives whether they differed, and what the store must change. `unsaved` stand in for stored ones, by id.
+    """
+    modelled, unsaved = fleet.status(asset).open, unsaved or {}
     with store.reading() as connection:
-        stored = origins.open_detected(connection, asset.name)
-        recovery.differed = {item.id for item in stored} != {item.id for item in modelled}
-        if recovery.differed:
-            known = Known(stored, origins.closed_during(connection, asset.name, [*modelled, *recovery.ended]))
-            recovery.changes = fleet.take_over(asset.name, known, recovery.ended)
+        stored = {item.id: item for item in origins.open_detected(connection, asset)} | dict(unsaved)
+        still_open = [item for item in stored.values() if item.cleared is None]
+        if {item.id for item in still_open} == {item.id for item in modelled}:
+            return False, []
+        closed = origins.closed_during(connection, asset, [*modelled, *ended])
+    known = Known(still_open, [item for item in closed if item.id not in unsaved])
+    return True, fleet.take_over(asset, known, ended)

@@ -5,7 +5,7 @@ It reads both from the store, so they meet there whichever workers took them in.
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from connectors.errors import Unavailable
@@ -13,13 +13,17 @@ from connectors.words import some_of
 from monitor.alerts.incident import Change
 from monitor.clock import DAY
 from monitor.daemon.commit import commit_round, update_incidents
+from monitor.daemon.logs import log_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.rejudging import reason_of
 from monitor.daemon.work import Round
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.register import abandoned
-from monitor.engine.settlement.settlement import Settlement
+from monitor.engine.settlement.settlement import Amended, Settlement
 from monitor.engine.snapshot import pack, unpack
 from monitor.store import partitions
+from monitor.store.amending import amendments
+from monitor.store.amending.amendments import Amendment
 from monitor.store.assets import AssetRecord
 from monitor.store.settlement import states, tickets
 from monitor.store.settlement.past import StoredPast
@@ -41,6 +45,8 @@ class Goal:
     serial: int
     # Nothing older is still on its way, so what is found from here on is news.
     is_present: bool
+    # Those of its tanks that their own models have judged.
+    amended: tuple[Amendment, ...] = ()
 
 
 class Settling:
@@ -57,7 +63,15 @@ class Settling:
             catching_up = partitions.catching_up(connection) & {one.name for one in site.reading_sources}
             heard, serial = tickets.heard_until(connection, site), tickets.last_serial(connection)
             settled, backfilling = states.pools(connection), partitions.backfilling(connection)
+            waiting, judged = (amendments.at_stage(connection, stage) for stage in ("waiting", "judged"))
         records = {record.name: record for record in store.assets()}
+        # Readings that wait for their tank's own model are not in yet.
+        for one in waiting:
+            if (record := records.get(one.asset)) and one.first <= record.last_time:
+                records[one.asset] = replace(record, last_time=one.first - 1)
+        if unticketed := [one for one in judged if not site.pool_of(one.asset)]:
+            with store.transaction() as connection:
+                amendments.move_on(connection, unticketed, "done")
         names = {name for tank in records if (name := site.pool_of(tank))}
         for name in sorted(settled - names):
             _abandon(store, name)
@@ -69,6 +83,7 @@ class Settling:
                 goal = _goal_of(
                     pool, own, heard, serial, catching_up=bool(catching_up), in_history=in_history
                 )
+                goal = goal and replace(goal, amended=tuple(one for one in judged if one.asset in pool.tanks))
                 if goal and goal != self._reached.get(name):
                     self._reach(pool, goal, min(record.kept_since or 0 for record in own))
             except (Stopping, Unavailable):
@@ -83,7 +98,8 @@ class Settling:
         while not _settle_round(self._store, pool, goal, kept_since):
             if self._stopping.is_set():
                 raise Stopping
-        self._reached[pool.name] = goal
+            goal = replace(goal, amended=())
+        self._reached[pool.name] = replace(goal, amended=())
 
 
 def _goal_of(
@@ -116,10 +132,12 @@ def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool
         settlement = (
             Settlement.restore(pool, unpack(before.snapshot)) if before else Settlement.new(pool, past)
         )
-        if not before and goal.clock < settlement.now:
+        if not before and goal.clock < settlement.now and not goal.amended:
             return True
-        clock = min(goal.clock, settlement.now + _ROUND)
-        settled = settlement.advance(past, clock)
+        clock, amended = min(goal.clock, settlement.now + _ROUND), None
+        if before and goal.amended:
+            amended = Amended(min(one.first for one in goal.amended), reason_of(store.site, goal.amended))
+        settled = settlement.advance(past, clock, amended)
 
     reached, backfill = clock == goal.clock, before.backfill if before else True
     live, history = ([], settled.changes) if backfill else (settled.changes, [])
@@ -128,11 +146,9 @@ def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool
     revision = before.revision + 1 if before else 1
     state = State(pool.name, revision, settlement.horizon, goal.serial, backfill, pack(settlement.state()))
     updates = IncidentUpdates(live, history, figures=list(settled.incidents.values()), settled=True)
-    commit_round(store, Round(state, settled, updates, settlement.looks_back_to, kept_since))
+    commit_round(store, Round(state, settled, updates, settlement.looks_back_to, kept_since, goal.amended))
 
-    for change in live:
-        item = change.incident
-        log.info(f"alert {change.state}", extra={"asset": item.asset, "kind": item.kind, "id": item.id})
+    log_alerts(live)
     if ids := [version.id for version, _, _ in settled.left_out]:
         log.warning("tickets came too late to be judged; raise movements.window", extra={"ids": some_of(ids)})
     return reached

@@ -1,30 +1,120 @@
-"""Tell new readings from duplicates and late ones."""
+"""Tell new readings from duplicates, late ones and corrections."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Bools
+from connectors.formats.decoded import Unreadable
+from connectors.words import counted
+from monitor.clock import NEVER, iso
+from monitor.daemon.work import Delivery
 from monitor.ingest.grouping import rows_by_asset
-from monitor.ingest.readings import Readings
+from monitor.ingest.readings import Cell, Readings
+from monitor.store.amending import amendments, versions
+from monitor.store.amending.amendments import Amendment
+from monitor.store.amending.versions import Version
 from monitor.store.assets import AssetRecord
-from monitor.store.database import Connection
-from monitor.store.readings import stored_times
+from monitor.store.database import Connection, now
+from monitor.store.store import Store
 
-NEVER = -(2**63)
+_PRUNED = "older than daemon.keep_readings, so there is no telling whether it was judged before"
 
 
-def sift(
-    connection: Connection, readings: Readings, known: Mapping[str, AssetRecord]
-) -> tuple[Readings, Bools]:
-    """The readings without duplicates, and which of them are late. Only those out of order cost a query."""
-    new, late = np.ones(len(readings), bool), np.zeros(len(readings), bool)
+@dataclass
+class Sifted:
+    # Later than their asset's latest, in time order.
+    new: Readings
+    late: list[Version] = field(default_factory=list)
+    versions: list[Version] = field(default_factory=list)
+    amendments: list[Amendment] = field(default_factory=list)
+    # Those of the new readings that came together with their corrections.
+    versions_of_new: list[Version] = field(default_factory=list)
+    rejected: list[Unreadable] = field(default_factory=list)
+    duplicates: int = 0
+
+
+def sift(store: Store, delivery: Delivery, known: Mapping[str, AssetRecord]) -> Sifted:
+    """Only a reading that is out of order, or has the time of another, costs a query."""
+    readings = _by_time(delivery.readings)
+    sifted, plain = Sifted(readings), np.ones(len(readings), bool)
+    folded: list[Version] = []
     for asset, rows in rows_by_asset(readings.assets):
         times, last = readings.times[rows], known[asset].last_time if asset in known else NEVER
-        if times[0] > last and (times[1:] > times[:-1]).all():
-            continue
-        late[rows] = times <= np.maximum.accumulate(np.concatenate([[last], times[:-1]]))
-        first = np.zeros(len(rows), bool)
-        first[np.unique(times, return_index=True)[1]] = True
-        new[rows] = first & ~np.isin(times, stored_times(connection, asset, times[first & (times <= last)]))
-    return (readings, late) if new.all() else (readings[new], late[new])
+        repeated = times[1:] == times[:-1]
+        if times[0] <= last or repeated.any():
+            odd = rows[(times <= last) | np.append(repeated, False) | np.append(False, repeated)]
+            plain[odd] = False
+            with store.reading() as connection:
+                folded += _sort_out(connection, store, delivery, readings[odd], known.get(asset), sifted)
+    if not plain.all():
+        sifted.new = _by_time(Readings.join([readings[plain], versions.as_readings(store.shape, folded)]))
+    return sifted
+
+
+def _by_time(readings: Readings) -> Readings:
+    """Rows that come together need not be in order, and none of them is late for that."""
+    times = readings.times
+    return readings if (times[1:] >= times[:-1]).all() else readings[np.argsort(times, kind="stable")]
+
+
+def _sort_out(
+    connection: Connection,
+    store: Store,
+    delivery: Delivery,
+    readings: Readings,
+    record: AssetRecord | None,
+    sifted: Sifted,
+) -> list[Version]:
+    """Of one asset. Adds to `sifted`, and gives the readings that are new after all."""
+    asset, last = readings.assets[0], record.last_time if record else NEVER
+    if record and record.kept_since and (pruned := int(np.searchsorted(readings.times, record.kept_since))):
+        where = f"{counted(pruned, 'reading')} of {asset} from {iso(int(readings.times[0]))}"
+        sifted.rejected.append(Unreadable(where=where, reason=_PRUNED, text=""))
+        readings = readings[pruned:]
+    rows: dict[int, list[dict[str, Cell]]] = defaultdict(list)
+    for time, row in zip(readings.times.tolist(), readings.cells(), strict=True):
+        rows[time].append(dict(zip(store.shape.fields, row, strict=True)))
+    stored = versions.histories(connection, store.shape, asset, [time for time in rows if time <= last])
+
+    new: list[Version] = []
+    late: list[Version] = []
+    corrected, taken = [], 0
+    for time, given in rows.items():
+        history = list(stored.get(time) or [Version(asset, time, given.pop(0), now(), delivery.source)])
+        known = len(history)
+        for cells in given:
+            if correction := _corrected(history, cells, delivery.whole):
+                history.append(Version(asset, time, correction, now(), delivery.source))
+        taken += len(history) - len(stored.get(time, ()))
+        if time not in stored:
+            (new if time > last else late).append(history[-1])
+        elif len(history) > known:
+            corrected.append(time)
+        if len(history) > known:
+            # A reading has stored versions only once it has two.
+            (sifted.versions_of_new if time > last else sifted.versions).extend(
+                history[known if known > 1 else 0 :]
+            )
+    sifted.duplicates += len(readings) - taken
+
+    if record and (late or corrected):
+        edge = amendments.edge_of(connection, record, store.site.window_of(record.source))
+        sifted.late += late
+        sifted.amendments += amendments.of_readings(asset, np.array([one.time for one in late]), "late", edge)
+        sifted.amendments += amendments.of_readings(asset, np.array(corrected), "corrected", edge)
+    return new
+
+
+def _corrected(
+    history: Sequence[Version], cells: Mapping[str, Cell], whole: Collection[str]
+) -> dict[str, Cell] | None:
+    """The version in force with these cells in it. None if they say nothing that some version has not."""
+    if all(cell is None for cell in cells.values()):
+        return None
+    stated = {name: cell for name, cell in cells.items() if cell is not None or name in whole}
+    # A field that was added to the config since is no correction of the past.
+    if any(all(seen.cells.get(name, cell) == cell for name, cell in stated.items()) for seen in history):
+        return None
+    return {**history[-1].cells, **stated}

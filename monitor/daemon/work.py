@@ -8,6 +8,8 @@ from monitor.engine.outcome import Refit
 from monitor.engine.settlement.settlement import Settled
 from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.readings import Readings
+from monitor.store.amending.amendments import Amendment
+from monitor.store.amending.versions import Version
 from monitor.store.assets import AssetRecord
 from monitor.store.models import Acceptance, Lesson, Snapshot
 from monitor.store.partitions import Claim
@@ -50,6 +52,23 @@ class Work:
     accepted: Sequence[Acceptance] = ()
     rejected: Sequence[Unreadable] = ()
     bad_cells: Sequence[BadCells] = ()
+    versions: Sequence[Version] = ()
+    amendments: Sequence[Amendment] = ()
+
+
+@dataclass(frozen=True)
+class Rejudged:
+    """Everything that one transaction stores of an asset that has been judged anew from `since` on."""
+
+    asset: AssetRecord
+    since: int
+    amendments: Sequence[Amendment]
+    series: Sequence[Series]
+    incidents: IncidentUpdates
+    # The last is the model as it now stands, and the others are checkpoints.
+    snapshots: Sequence[Snapshot]
+    refits: Sequence[Refit]
+    lessons: Sequence[Lesson]
 
 
 @dataclass(frozen=True)
@@ -62,3 +81,4 @@ class Round:
     # Earlier checkpoints go, and so do the entries of readings that are no longer kept.
     looks_back_to: int
     kept_since: int
+    amendments: Sequence[Amendment] = ()

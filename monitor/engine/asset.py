@@ -13,7 +13,7 @@ from monitor.alerts.tracker import Tracker
 from monitor.anomaly.bags.encoding import Encoding
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Floats, Ints
-from monitor.clock import iso
+from monitor.clock import NEVER, iso
 from monitor.config.site import Site
 from monitor.engine.detector import Detector
 from monitor.engine.outcome import Outcome, Scores, Status
@@ -22,13 +22,11 @@ from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.readings import Readings
 from monitor.inventory.learned import Learned
 
-_NEVER = -(2**63)
-
 
 class AssetMonitor:
     def __init__(self, name: str, layout: Layout, site: Site) -> None:
         self.name, self.layout, self._site = name, layout, site
-        self._seen, self._last_time = 0, _NEVER
+        self._seen, self._last_time = 0, NEVER
         self._warmup: list[Readings] = []
         # The readings that the warm-up took, once it is over.
         self._warmed = 0
@@ -110,7 +108,8 @@ class AssetMonitor:
         return (*self._tracker.open.values(), *self._handover.awaited)
 
     def status(self) -> Status:
-        return Status(self._seen, self._warmup_length(), self._last_time, self._open())
+        spacing = self._detector.every if self._detector else 0
+        return Status(self._seen, self._warmup_length(), self._last_time, self._open(), spacing)
 
     def _warmup_length(self) -> int:
         warmup = self.layout.model.warmup

@@ -24,6 +24,9 @@ class Coverage:
     def after(self, since: int | None, times: Ints, judged: Bools, every: int, pace: int) -> "Coverage":
         """A reading stands for the time since the one before, or after a silence for one spacing."""
         spacing, oldest = max(every, pace), int(times[-1]) - DAY
+        own = spacing if spacing > every else 0
+        if not self.blind and since is not None and judged.all() and _is_unbroken(since, times, spacing):
+            return Coverage(spacing=own)
         starts = np.append(min(oldest, times[0]) if since is None else since, times[:-1])
         silent = times - starts > patience(spacing)
         rows = np.flatnonzero((~judged | silent) & (times > oldest))
@@ -34,7 +37,7 @@ class Coverage:
                 stretches[-1][1:] = end, stretches[-1][2] + end - start
             else:
                 stretches.append([start, end, end - start])
-        return Coverage(_bounded(stretches), spacing if patience(spacing) > 1.5 * patience(every) else 0)
+        return Coverage(_bounded(stretches), own)
 
     def share(self, last_time: int, every: int, now: int) -> float:
         """The time since the latest reading counts as that reading does, until the asset is overdue."""
@@ -48,6 +51,11 @@ class Coverage:
             if end > start
         )
         return max(1 - lost / DAY, 0.0)
+
+
+def _is_unbroken(since: int, times: Ints, spacing: int) -> bool:
+    limit = patience(spacing)
+    return bool(times[-1] - since <= limit or (times[0] - since <= limit and np.diff(times).max() <= limit))
 
 
 def _bounded(stretches: list[list[int]]) -> tuple[tuple[int, int, int], ...]:

@@ -1,14 +1,13 @@
 """Every asset of a site, each judged from its own readings."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from connectors.errors import UserError
 from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
 from monitor.anomaly.bags.layout import Layout
-from monitor.config.site import MAX_ASSETS, Site
+from monitor.config.site import Site
 from monitor.engine.asset import AssetMonitor
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack
@@ -37,16 +36,29 @@ class Fleet:
     def __len__(self) -> int:
         return len(self._assets)
 
-    def process(self, readings: Readings) -> Outcome:
-        """A reading that is not later than its asset's latest gets no score and changes nothing."""
-        outcome = Outcome(Scores.blank(len(readings), len(self._site.instance_names)))
-        shares = dict(rows_by_asset(readings.assets))
+    def process(self, readings: Readings, spared: Container[str] | None = None) -> Outcome:
+        """A reading that is not later than its asset's latest gets no score and changes nothing.
+
+        With `spared`, those assets are passed over, and an asset's fault is noted instead of raised.
+        """
+        instances = len(self._site.instance_names)
+        outcome = Outcome(Scores.blank(len(readings), instances))
+        shares = {
+            asset: rows for asset, rows in rows_by_asset(readings.assets) if asset not in (spared or ())
+        }
         for asset in shares:
             if asset not in self._assets:
                 self._assets[asset] = self._new(asset)
 
         def take(asset: str) -> Outcome:
-            return self._assets[asset].take(readings, shares[asset], outcome.scores)
+            try:
+                return self._assets[asset].take(readings, shares[asset], outcome.scores)
+            except Exception as error:
+                if spared is None:
+                    raise
+                self.drop(asset)
+                outcome.scores.place(shares[asset], Scores.blank(len(shares[asset]), instances))
+                return Outcome(outcome.scores, faults={asset: error})
 
         with ThreadPoolExecutor(_THREADS) as pool:
             worth_it = len(shares) > 1 and len(readings) >= _READINGS_FOR_A_THREAD * len(shares)
@@ -55,10 +67,6 @@ class Fleet:
         return outcome
 
     def _new(self, asset: str) -> AssetMonitor:
-        if len(self._assets) >= MAX_ASSETS:
-            raise UserError(
-                f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column"
-            )
         layout = Layout.of(self._site, asset) if asset in self._site.assets else self._common_layout
         return AssetMonitor(asset, layout, self._site)
 

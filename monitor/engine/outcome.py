@@ -64,6 +64,8 @@ class Outcome:
     refits: list[Refit] = field(default_factory=list)
     # Text in fields that the warm-up showed to be numbers.
     bad_cells: list[BadCells] = field(default_factory=list)
+    # By asset: why its model failed. Such a model is dropped, and its readings have no scores.
+    faults: dict[str, Exception] = field(default_factory=dict)
 
     def add(self, other: "Outcome") -> None:
         """Of another asset in the same batch."""
@@ -71,6 +73,7 @@ class Outcome:
         self.open += other.open
         self.refits += other.refits
         self.bad_cells += other.bad_cells
+        self.faults |= other.faults
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Status:
     warmup: int
     last_time: int
     open: tuple[Incident, ...]
+    # The usual time between its readings; 0 until the warm-up has shown it.
+    spacing: int = 0
 
     def warmup_among(self, latest: int) -> int:
         """How many of that many latest readings belong to the warm-up."""

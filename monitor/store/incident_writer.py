@@ -38,5 +38,15 @@ def mark_told(connection: Connection, ids: Sequence[str]) -> set[str]:
     return {key for part in in_parts(ids) for key in connection.scalars(mark.where(_TABLE.c.id.in_(part)))}
 
 
+def mark_withdrawn(connection: Connection, ids: Sequence[str]) -> None:
+    for part in in_parts(ids):
+        connection.execute(update(_TABLE).where(_TABLE.c.id.in_(part)).values(withdrawn=True))
+
+
+def reinstate(connection: Connection, ids: Sequence[str]) -> None:
+    for part in in_parts(ids):
+        connection.execute(update(_TABLE).where(_TABLE.c.id.in_(part)).values(withdrawn=False, told=False))
+
+
 def set_priority(connection: Connection, incident: Incident) -> None:
     connection.execute(update(_TABLE).where(_TABLE.c.id == incident.id).values(priority=incident.priority))

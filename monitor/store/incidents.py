@@ -72,8 +72,23 @@ def with_links(site: Site, connection: Connection, incidents: Sequence[Incident]
 
 
 def told(connection: Connection, ids: Sequence[str]) -> set[str]:
-    query = select(_TABLE.c.id).where(_TABLE.c.told)
+    return _among(connection, ids, _TABLE.c.told)
+
+
+def withdrawn(connection: Connection, ids: Sequence[str]) -> set[str]:
+    return _among(connection, ids, _TABLE.c.withdrawn)
+
+
+def _among(connection: Connection, ids: Sequence[str], condition: ColumnElement[bool]) -> set[str]:
+    query = select(_TABLE.c.id).where(condition)
     return {key for part in in_parts(ids) for key in connection.scalars(query.where(_TABLE.c.id.in_(part)))}
+
+
+def untold_silences(connection: Connection, names: Sequence[str], since: int) -> list[Incident]:
+    """Of these assets and sources, that ended after then and still stand."""
+    column = _TABLE.c
+    standing = ~column.told & ~column.withdrawn & (column.cleared > since)
+    return find(connection, column.kind == "silence", column.asset.in_(names), standing)
 
 
 def request_acceptance(connection: Connection, incident: Incident) -> None:

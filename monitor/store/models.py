@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from monitor.engine.outcome import Refit
 from monitor.inventory.learned import Learned
@@ -63,6 +63,14 @@ def record_refits(connection: Connection, done: Sequence[Refit]) -> None:
         connection.execute(insert(refits), [vars(refit) for refit in done])
 
 
+def forget_refits(connection: Connection, asset: str, since: int) -> None:
+    """A rebuild stays on record: judging anew does not repeat it."""
+    column = refits.c
+    connection.execute(
+        delete(refits).where(column.asset == asset, column.time >= since, column.instance != "all")
+    )
+
+
 def requested(connection: Connection) -> list[Acceptance]:
     return [
         Acceptance(*row)
@@ -70,6 +78,7 @@ def requested(connection: Connection) -> list[Acceptance]:
     ]
 
 
-def accepted_after(connection: Connection, asset: str, time: int) -> list[Acceptance]:
-    query = select(acceptances).where(acceptances.c.asset == asset, acceptances.c.after > time)
+def accepted_between(connection: Connection, asset: str, after: int, until: int) -> list[Acceptance]:
+    column = acceptances.c
+    query = select(acceptances).where(column.asset == asset, column.after > after, column.after <= until)
     return [Acceptance(*row) for row in connection.execute(query.order_by(acceptances.c.after))]

@@ -1,14 +1,14 @@
 """Readings with their scores, in and out of the store as arrays. A range excludes its `end`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, Connection, Row, bindparam, select
+from sqlalchemy import BigInteger, Connection, Row, bindparam, delete, select
 
-from monitor.arrays import Bools, Ints
+from monitor.arrays import Bools
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Cell, Readings
 from monitor.store import schema
@@ -43,6 +43,10 @@ class Series:
     scores: Scores
     # A late reading has no score and no ledger.
     late: Bools
+
+    @classmethod
+    def of_late(cls, readings: Readings, instances: int) -> "Series":
+        return cls(readings, Scores.blank(len(readings), instances), np.ones(len(readings), bool))
 
     def __len__(self) -> int:
         return len(self.readings)
@@ -82,11 +86,25 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
         driver.executemany(f"INSERT INTO readings ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
-def stored_times(connection: Connection, asset: str, times: Ints) -> list[int]:
-    """Those of `times` at which the asset already has a reading."""
-    query = select(_TABLE.c.time).where(_TABLE.c.asset == asset)
-    parts = in_parts(times.tolist())
-    return [time for part in parts for time in connection.scalars(query.where(_TABLE.c.time.in_(part)))]
+def rewrite(connection: Connection, shape: Shape, series: Series) -> None:
+    """Of one asset, in time order. The cells of fields that have left the config stay as they were."""
+    readings = series.readings
+    own = _TABLE.c.asset == readings.assets[0]
+    first, last = readings.times[[0, -1]].tolist()
+    held = connection.scalars(
+        select(_TABLE.c.shape).where(own, _TABLE.c.time.between(first, last)).distinct()
+    )
+    former = {name for key in set(held) - {shape.id} for name in _shape(connection, key).fields}
+    if former := former - set(shape.fields):
+        shape = replace(shape, fields=(*shape.fields, *sorted(former)))
+        old = between(connection, shape, readings.assets[0], first, last + 1).readings
+        kept = old[np.isin(old.times, readings.times)].cells()
+        rows = [new + cells[len(new) :] for new, cells in zip(readings.cells(), kept, strict=True)]
+        wide = Readings.of_cells(readings.times.tolist(), readings.assets.tolist(), rows, len(shape.fields))
+        series = replace(series, readings=wide)
+    for part in in_parts(readings.times.tolist()):
+        connection.execute(delete(_TABLE).where(own, _TABLE.c.time.in_(part)))
+    add(connection, shape, series)
 
 
 def scored_times(

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, func, select, update
 
 from monitor.store import schema
+from monitor.store.amending.schema import model_checkpoints, versions
 from monitor.store.assets import AssetRecord
 from monitor.store.database import Database, now
 
@@ -21,20 +22,21 @@ def prune_readings(database: Database, asset: AssetRecord, keep: int, warmup: in
         edge = _edge(connection, asset, asset.last_time - keep, warmup)
     if edge is None:
         return 0
-    readings, refits, assets = schema.readings, schema.refits, schema.assets
+    readings, assets = schema.readings, schema.assets
     with database.transaction() as connection:
         own = update(assets).where(
             assets.c.name == asset.name, func.coalesce(assets.c.kept_since, edge) <= edge
         )
         connection.execute(own.values(kept_since=edge))
-        connection.execute(delete(refits).where(refits.c.asset == asset.name, refits.c.time < edge))
+        for time in (schema.refits.c.time, versions.c.time):
+            connection.execute(delete(time.table).where(time.table.c.asset == asset.name, time < edge))
         return connection.execute(
             delete(readings).where(readings.c.asset == asset.name, readings.c.time < edge)
         ).rowcount
 
 
 def _edge(connection: Connection, asset: AssetRecord, limit: int, warmup: int) -> int | None:
-    """What the asset's snapshot lacks is always kept, and so is enough to warm a rebuilt model up."""
+    """What its earliest checkpoint lacks is always kept, and so is enough to warm a rebuilt model up."""
     column, models = schema.readings.c, schema.models.c
     times = select(column.time).where(column.asset == asset.name).limit(1)
     old = times.where(column.time < limit).order_by(column.time)
@@ -46,6 +48,10 @@ def _edge(connection: Connection, asset: AssetRecord, limit: int, warmup: int) -
     long_enough = connection.scalar(newest_first.where(column.time <= asset.last_time - warmup))
     if snapshot is None or enough is None or long_enough is None:
         return None
+    own = model_checkpoints.c.asset == asset.name
+    snapshot = min(
+        connection.scalar(select(func.min(model_checkpoints.c.time)).where(own)) or snapshot, snapshot
+    )
     step = connection.scalar(old.offset(_READINGS_AT_ONCE))
     edge: int = min(limit if step is None else step, snapshot, enough, long_enough)
     return edge if connection.scalar(old.where(column.time < edge)) is not None else None

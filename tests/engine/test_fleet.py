@@ -4,12 +4,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from connectors.errors import UserError
 from monitor.config.site import Site
-from monitor.engine import fleet as fleet_module
 from monitor.engine.fleet import Fleet
 from monitor.engine.snapshot import Incompatible
-from monitor.ingest.readings import Readings
 from monitor.inventory.ledger import as_matrix
 from monitor.simulator.terminal import PlannedFault, simulate
 from tests.engine.running import incidents_of, readings_of
@@ -118,10 +115,3 @@ def test_text_among_numbers_is_counted_and_a_new_category_stands_out():
     assert [bad[1:4] for bad in outcome.bad_cells] == [("flow", "not a number", 1)]
     assert outcome.scores.outlier[-2:].tolist() == [False, True]
     assert "mode is trip (expected on)" in outcome.scores.explanations[-1]
-
-
-def test_too_many_assets_are_refused_with_the_likely_cause(monkeypatch):
-    monkeypatch.setattr(fleet_module, "MAX_ASSETS", 2)
-    readings = Readings.join([readings_of(PUMP, {"flow": [1], "mode": [1]}, asset=name) for name in "ABC"])
-    with pytest.raises(UserError, match=r"readings\.asset"):
-        Fleet(PUMP).process(readings)

@@ -110,7 +110,7 @@ def test_incidents_and_what_operators_made_of_them(store):
             ("mark_real", "Confirmed by dip"),
             ("acknowledge", "Drain valve found open"),
         ]
-        assert [(a.incident, a.after) for a in models.accepted_after(connection, "T102", 0)] == [
+        assert [(a.incident, a.after) for a in models.accepted_between(connection, "T102", 0, LATEST)] == [
             (CHANGE, LATEST)
         ]
         assessed = assessments.of(connection, [LOSS])[LOSS]

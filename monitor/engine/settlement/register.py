@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from monitor.alerts.incident import Change, Incident
+from monitor.alerts.revision import withdrawal
 from monitor.clock import SECOND
 from monitor.engine.settlement.drafts import Draft
 from monitor.engine.settlement.past import Past
@@ -155,30 +156,15 @@ class Register:
         if tickets:
             self.spent[prompt.id] = witness.now
             known = replace(prompt, cleared=None) if (prompt.cleared or 0) > witness.now else prompt
-            yield self._withdrawal(known, lost, f"Explained by {listed(tickets)}", witness.now)
-
-    def _withdrawal(self, incident: Incident, lost: float | None, reason: str, time: int) -> Change:
-        subject = self.pool.subject(incident.asset)
-        since = subject.when(incident.onset)
-        if lost:
-            size = f"{subject.units.volume(abs(lost))} {'short' if lost > 0 else 'over'}"
-            message = f"{reason}. The stock had seemed {size} after {since}."
-        else:
-            message = f"{reason}. It had seemed to begin at {since}."
-        cleared = incident.cleared or max(time, incident.raised)
-        return Change(
-            "cleared",
-            time,
-            replace(incident, cleared=cleared, message=message, lost_m3=None, lost_t=None),
-            True,
-        )
+            yield withdrawal(self.pool.site, known, lost, f"Explained by {listed(tickets)}", witness.now)
 
     def revise(
-        self, witness: Witness, since: int, found: Sequence[Draft], late: Sequence[Late]
+        self, witness: Witness, since: int, found: Sequence[Draft], late: Sequence[Late], amended: str = ""
     ) -> Iterator[Change]:
         """The readings after `since` have been judged anew, and `found` is all that was open in them.
 
-        `late` explains an incident that is no longer found. Where the settings changed, it keeps its amount.
+        `late` explains an incident that is no longer found, or else `amended` does, which names readings.
+        Where the settings changed, it keeps its amount.
         """
         now, rewound = witness.now, since + self.pool.due
         known = [item for item in self.items.values() if (item.draft.incident.cleared or now + 1) > rewound]
@@ -187,21 +173,30 @@ class Register:
         paired = _paired(known, found)
         for item in known:
             if item.incident and not any(item is partner for partner in paired.values()):
-                yield from self._give_up(item.incident, item.draft.found, late, now)
+                yield from self._give_up(item.incident, item.draft.found, late, amended, now)
         for draft in found:
             if draft.key in paired:
                 yield from self._continue(witness, paired[draft.key], draft)
             elif (draft.incident.cleared or now) >= now - self.pool.window:
                 yield from self._enter(witness, draft)
+        yield from self.reconsider(witness, since)
+
+    def reconsider(self, witness: Witness, since: int) -> Iterator[Change]:
+        """The prompt incidents from then on, whose turn has passed. Late readings may have raised more."""
         for prompt in witness.prompt_incidents(since):
-            if prompt.onset >= since and self.pool.due_at(prompt.raised + PROBATION) <= now:
+            if prompt.cleared is None and since < prompt.raised <= witness.now:
+                yield from self._fold(witness, prompt)
+            if prompt.onset >= since and self.pool.due_at(prompt.raised + PROBATION) <= witness.now:
                 yield from self._explain(witness, prompt)
 
-    def _give_up(self, incident: Incident, found: int, late: Sequence[Late], now: int) -> Iterator[Change]:
+    def _give_up(
+        self, incident: Incident, found: int, late: Sequence[Late], reason: str, now: int
+    ) -> Iterator[Change]:
         if late:
             of_its_time = [one for one in late if one.first <= found and one.last >= incident.onset]
             reason = f"Explained by {listed([one.version for one in of_its_time or late])}"
-            yield self._withdrawal(incident, incident.lost_m3, reason, now)
+        if reason:
+            yield withdrawal(self.pool.site, incident, incident.lost_m3, reason, now)
         elif incident.cleared is None:
             yield _closed_by_settings(incident, now)
 
@@ -238,7 +233,9 @@ def abandoned(state: dict[str, Any], now: int) -> Iterator[Change]:
 
 def _closed_by_settings(incident: Incident, now: int) -> Change:
     message = f"{incident.message} Closed when the settings changed, under which it no longer shows."
-    return Change("cleared", now, replace(incident, cleared=max(now, incident.raised), message=message))
+    return Change(
+        "cleared", now, replace(incident, cleared=max(now, incident.raised), message=message), unresolved=True
+    )
 
 
 def _paired(known: Sequence[Item], found: Sequence[Draft]) -> dict[str, Item]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,13 @@ from monitor.inventory.ledger import blank_ledger
 from monitor.records import Records
 
 _EVER = 2**63 - 1
+
+
+class Amended(NamedTuple):
+    """Readings of the pool's tanks, from `first` on, have come late or changed."""
+
+    first: int
+    reason: str
 
 
 @dataclass
@@ -84,12 +91,14 @@ class Settlement:
         """No checkpoint before this time is needed any more."""
         return _checkpoint_before(self.pool.horizon_at(self.now) - self.pool.window)
 
-    def advance(self, past: Past, clock: int) -> Settled:
+    def advance(self, past: Past, clock: int, amended: Amended | None = None) -> Settled:
         """`clock` is a time up to which every tank's readings, and the tickets, are in."""
         pool, settled = self.pool, Settled()
         end = max(pool.horizon_at(clock) + pool.due, self.now)
         if self._judging is None:
             self._judge_anew(past, settled, None, self.now, ())
+        elif amended:
+            self._take_amended(past, settled, amended)
         for time, late in sorted(self._late(past, end).items()):
             self._go_on(past, settled, time - SLOT)
             self._take_late(past, settled, late, time)
@@ -124,14 +133,25 @@ class Settlement:
         edge = pool.horizon_at(self.now) - pool.window
         settled.left_out += [one for one in late if max(one.first, self._start) < edge]
         if within := [one for one in late if one.last > edge]:
-            since = _checkpoint_before(max(min(one.first for one in within), edge))
-            state = settled.checkpoints.get(since) or (
-                past.checkpoint(since) if since <= settled.after else None
-            )
+            state = _checkpoint_for(past, settled, max(min(one.first for one in within), edge))
             self._judge_anew(past, settled, state, time, within)
 
+    def _take_amended(self, past: Past, settled: Settled, amended: Amended) -> None:
+        first = amended.first - self.pool.reach - SLOT
+        if first <= self.horizon or not self.is_warm:
+            state = _checkpoint_for(past, settled, first)
+            self._judge_anew(past, settled, state, self.now, (), amended.reason)
+        else:
+            settled.note(self._register.reconsider(Witness(self.pool, past, self.now), self.horizon))
+
     def _judge_anew(
-        self, past: Past, settled: Settled, checkpoint: dict[str, Any] | None, time: int, late: Sequence[Late]
+        self,
+        past: Past,
+        settled: Settled,
+        checkpoint: dict[str, Any] | None,
+        time: int,
+        late: Sequence[Late],
+        amended: str = "",
     ) -> None:
         """From a checkpoint, or the start, to where the settlement stands, with what is known at `time`."""
         if checkpoint:
@@ -147,7 +167,9 @@ class Settlement:
         for _, changes in self._judge(past, settled, self.pool.horizon_at(self.now), time):
             found |= {draft.key: draft for draft in changes}
         found |= {draft.key: draft for draft in judging.open.values()}
-        revised = self._register.revise(Witness(self.pool, past, time), since, list(found.values()), late)
+        revised = self._register.revise(
+            Witness(self.pool, past, time), since, list(found.values()), late, amended
+        )
         settled.note(revised, self._register.figures(found.values()))
 
     def _admit_new_tanks(self, past: Past) -> None:
@@ -207,6 +229,11 @@ class Settlement:
 def _start_of(pool: Pool, past: Past) -> int:
     first = max(min(past.first_times().values()), pool.since or -_EVER)
     return (first - 1) // SLOT * SLOT
+
+
+def _checkpoint_for(past: Past, settled: Settled, time: int) -> dict[str, Any] | None:
+    since = _checkpoint_before(time)
+    return settled.checkpoints.get(since) or (past.checkpoint(since) if since <= settled.after else None)
 
 
 def _checkpoint_before(time: int) -> int:

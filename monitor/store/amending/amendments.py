@@ -67,9 +67,19 @@ def of_readings(asset: str, times: Ints, cause: Cause, edge: int) -> list[Amendm
 
 
 def add(connection: Connection, new: Sequence[Amendment]) -> None:
-    if new:
-        rows = [{name: value for name, value in asdict(one).items() if name != "serial"} for one in new]
+    if fresh := [one for one in new if one.cause != "set_aside" or not _extends(connection, one)]:
+        rows = [{name: value for name, value in asdict(one).items() if name != "serial"} for one in fresh]
         connection.execute(insert(amendments), rows)
+
+
+def _extends(connection: Connection, one: Amendment) -> bool:
+    """An asset that is set aside has one amendment, however many batches come meanwhile."""
+    same = update(amendments).where(
+        _COLUMN.asset == one.asset, _COLUMN.cause == one.cause, _COLUMN.stage == one.stage
+    )
+    return bool(
+        connection.execute(same.values(last=one.last, readings=_COLUMN.readings + one.readings)).rowcount
+    )
 
 
 def at_stage(connection: Connection, stage: Stage, assets: Collection[str] | None = None) -> list[Amendment]:

@@ -38,9 +38,11 @@ def open_detected(connection: Connection, asset: str) -> list[Incident]:
     return incidents.find(connection, _INCIDENT.asset == asset, incidents.IS_OPEN, _IS_PROMPT)
 
 
-def prompt_since(connection: Connection, assets: Sequence[str], time: int) -> list[Incident]:
-    """Those of the assets' own models that had not cleared by then."""
-    standing = incidents.IS_OPEN | (_INCIDENT.cleared >= time)
+def prompt_since(
+    connection: Connection, assets: Sequence[str], time: int, also: Sequence[str] = ()
+) -> list[Incident]:
+    """Those of the assets' own models that had not cleared by then, or have one of these ids."""
+    standing = incidents.IS_OPEN | (_INCIDENT.cleared >= time) | _INCIDENT.id.in_(also)
     return incidents.find(connection, _INCIDENT.asset.in_(assets), standing, _IS_PROMPT)
 
 

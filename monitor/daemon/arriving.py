@@ -1,0 +1,45 @@
+"""Where the assets of a delivery come from, and whether their readings are history or news."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from monitor.clock import NEVER
+from monitor.daemon.work import Delivery, Moves
+from monitor.store import partitions
+from monitor.store.assets import AssetRecord
+from monitor.store.store import Store
+
+
+def arriving(
+    store: Store, delivery: Delivery, names: Iterable[str], known: Mapping[str, AssetRecord]
+) -> dict[str, AssetRecord]:
+    """Each one's record before its new readings, under the partition that brings them. Revision 0 is new."""
+    history = {claim.name for claim in delivery.claims if claim.backfill}
+    unfinished = _backfilling(store) if history else set()
+    records = {}
+    for name in names:
+        partition, stored = delivery.partitions.get(name, ""), known.get(name)
+        live = partition not in history or bool(stored and _is_live(stored, unfinished))
+        record = stored or AssetRecord(name, "", "", 0, 0, 0, NEVER)
+        records[name] = replace(record, source=delivery.source, partition=partition, live=live)
+    return records
+
+
+def is_live(store: Store, record: AssetRecord) -> bool:
+    return record.live or _is_live(record, _backfilling(store))
+
+
+def _is_live(record: AssetRecord, unfinished: set[tuple[str, str]]) -> bool:
+    """An asset has one history. A source that is renamed or replaced brings no second one."""
+    return record.live or (record.source, record.partition) not in unfinished
+
+
+def _backfilling(store: Store) -> set[tuple[str, str]]:
+    with store.reading() as connection:
+        return partitions.backfilling(connection)
+
+
+def moves_of(delivery: Delivery, names: Iterable[str], known: Mapping[str, AssetRecord]) -> Moves:
+    own = (known[name] for name in names if name in known and known[name].source == delivery.source)
+    moves = {record.name: (record.partition, delivery.partitions.get(record.name, "")) for record in own}
+    return {name: (before, after) for name, (before, after) in moves.items() if before != after}
