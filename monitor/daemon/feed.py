@@ -12,6 +12,7 @@ from monitor.daemon.arrivals import Arrivals
 from monitor.daemon.link import Link
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.stored_readings import StoredReadings
 from monitor.daemon.work import Delivery, Moves
 from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.intake import Intake, Taken
@@ -37,7 +38,8 @@ class Feed(Link):
         with self._store.transaction() as connection:
             claim = partitions.claim(connection, self.name, partition, self._store.database.worker)
         self._claims[partition] = claim
-        self._intakes[partition] = Intake(self._store.site, self._layout, claim.intake)
+        stored = StoredReadings(self._store)
+        self._intakes[partition] = Intake(self._store.site, self._layout, claim.intake, stored)
         return claim.position
 
     def _take(self, batches: Sequence[Batch]) -> None:
@@ -59,6 +61,8 @@ class Feed(Link):
         counted = [BadCells("", *key, cells) for key, cells in bad_cells.items()]
         moves |= self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, counted))
         self._claims |= {claim.name: claim for claim in claims}
+        for partition, _ in taken:
+            self._intakes[partition].stored()
 
         log.debug("batch stored", extra={"source": self.name, "readings": len(readings)})
         self._arrivals.add(readings)

@@ -168,7 +168,7 @@ class History:
         assembler = Assembler(self._layout, self._site.field_names)
         for samples in frames:
             # Sorted values are never late, and the slots that the data has passed can close for every asset.
-            parts = [assembler.take(samples, None)[0], assembler.flush(samples["time"][-1])]
+            parts = [assembler.take(samples, None), assembler.flush(samples["time"][-1])]
             readings = Readings.join(parts)
             yield readings[np.argsort(readings.times, kind="stable")]
         readings = assembler.flush(None)

@@ -13,9 +13,12 @@ from connectors.layout import ReadingsSettings
 from monitor.config.site import Site
 from monitor.ingest.cleaning import Cleaned, Cleaner
 from monitor.ingest.future import AFTER_NOW, AHEAD_OF_NOW, FutureGuard
+from monitor.ingest.latecomers import Latecomers
 from monitor.ingest.readings import Readings
 from monitor.ingest.samples import Derivations, readings_of, set_aside
+from monitor.ingest.slot import Grid
 from monitor.ingest.slots import Assembler
+from monitor.ingest.stored import NothingStored, Stored
 
 _STATE_VERSION = 1
 
@@ -29,9 +32,12 @@ class Taken:
 
 
 class Intake:
-    """One for each partition of a source. The readings do not depend on how rows are cut into tables."""
+    """One for each partition of a source. What ends up stored does not depend on how rows are cut."""
 
-    def __init__(self, site: Site, layout: ReadingsSettings, state: Any = None) -> None:
+    def __init__(
+        self, site: Site, layout: ReadingsSettings, state: Any = None, stored: Stored | None = None
+    ) -> None:
+        stored = stored or NothingStored()
         state = state if state and state.get("version") == _STATE_VERSION else {}
         self._fields, self._tagged = site.field_names, layout.tagged
         future = state.get("future")
@@ -40,8 +46,13 @@ class Intake:
             future = {**future, "held": None}
         self._cleaner = Cleaner(site, layout, state.get("cleaner"))
         self._guard = FutureGuard(layout, future)
-        self._assembler = Assembler(layout, site.field_names, state.get("slots")) if layout.tagged else None
         self._derivations = Derivations(site)
+        self._latecomers = Latecomers(
+            Grid(layout), self._fields, self._derivations.origins, stored, state.get("latecomers")
+        )
+        self._assembler = (
+            Assembler(layout, self._fields, state.get("slots"), self._latecomers) if layout.tagged else None
+        )
 
     def _shape(self) -> list[object]:
         return [self._tagged, *self._fields]
@@ -78,17 +89,20 @@ class Intake:
             "cleaner": self._cleaner.state(),
             "future": self._guard.state(),
             "slots": self._assembler and self._assembler.state(),
+            "latecomers": self._assembler and self._latecomers.state(),
         }
+
+    def stored(self) -> None:
+        """All that it has given is now in the store."""
+        self._latecomers.stored()
 
     def _admitted(self, cleaned: Cleaned, now: int | None) -> Readings:
         samples, refused = self._guard.admit(cleaned.samples, now)
         cleaned.rejected += refused
         if self._assembler is None:
             return readings_of(samples, len(self._fields))
-        readings, late = self._assembler.take(samples, now)
-        cleaned.rejected += late
-        return readings
+        return self._assembler.take(samples, now)
 
     def _finished(self, cleaned: Cleaned, readings: Readings) -> Taken:
         cleaned.bad_cells.update(self._derivations.apply(readings))
-        return Taken(readings, cleaned.rejected, cleaned.bad_cells)
+        return Taken(readings, cleaned.rejected + self._latecomers.rejected(), cleaned.bad_cells)

@@ -53,6 +53,7 @@ class Derivations:
             for asset in (None, *own):
                 if origins := [self._names.index(origin) for origin in site.field(name, asset).derived_from]:
                     self._rules.append((at, origins, own if asset is None else [asset], asset is None))
+        self.origins = {origin for _, origins, _, _ in self._rules for origin in origins}
 
     def apply(self, readings: Readings) -> dict[tuple[str, str], int]:
         """Blank such values in place, and count them."""

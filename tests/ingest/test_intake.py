@@ -1,27 +1,14 @@
-import json
 import random
 
 import pytest
 
 from connectors.errors import UserError
 from connectors.formats.rows import table_of
-from monitor.clock import HOUR, SECOND, iso
+from monitor.clock import HOUR, SECOND
 from monitor.ingest.intake import Intake
-from tests.ingest.making import rows_of, site_of
+from tests.ingest.making import LONG, START, Daemon, at, rows_of, site_of, tagged
 
-START = 1741089600
 YEAR = 365 * 86_400
-LONG = {"asset": None, "tag": "tag", "value": "value", "tags": "{asset}_{field}", "quality": "q", "good": "1"}
-
-
-def at(seconds):
-    return iso((START + seconds) * SECOND)
-
-
-def tagged(*samples):
-    return [
-        {"time": START + t, "tag": tag, "value": value, "q": int(value != "bad")} for t, tag, value in samples
-    ]
 
 
 def wide(*seconds):
@@ -29,29 +16,23 @@ def wide(*seconds):
 
 
 def run(site, batches, now=None):
-    """With a restart after every batch."""
-    state, results = None, []
+    daemon = Daemon(site)
     for rows in batches:
-        intake = Intake(site, site.readings, state)
-        results.append(intake.take(table_of(rows), now))
-        state = json.loads(json.dumps(intake.state(), allow_nan=False))
-    results.append(Intake(site, site.readings, state).flush(None))
-    return rows_of(*(taken.readings for taken in results)), [
-        row.reason for taken in results for row in taken.rejected
-    ]
+        daemon.take(rows, now)
+    daemon.flush(None)
+    return daemon.rows(), daemon.reasons
 
 
-def test_a_slot_takes_stragglers_until_the_assets_clock_moves_on():
+def test_a_slot_takes_stragglers_whatever_the_clocks_of_other_assets():
     rows = tagged(
         (0, "T_1_level", 1),
         (7200, "T2_level", 5),
         (2, "T_1_temp", 2),
         (7200, "T_1_level", 3),
-        (1, "T_1_temp", 9),
     )
     readings, reasons = run(site_of(readings=LONG), [rows])
-    assert sorted(readings) == [(at(0), "T_1", 1, 2), (at(7200), "T2", 5, None), (at(7200), "T_1", 3, None)]
-    assert len(reasons) == 1 and "readings.wait" in reasons[0]
+    assert readings == [(at(0), "T_1", 1, 2), (at(7200), "T2", 5, None), (at(7200), "T_1", 3, None)]
+    assert not reasons
 
 
 def test_a_collector_off_the_beat_keeps_its_own_times():

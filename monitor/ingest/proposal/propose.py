@@ -127,7 +127,7 @@ def _readings(path: Path, excerpt: Excerpt, site: Site) -> Readings:
     if not site.readings.tagged:
         return readings_of(cleaned.samples, len(site.field_names))
     assembler = Assembler(excerpt.layout, site.field_names)
-    early, _ = assembler.take(cleaned.samples.sort("time", maintain_order=True), None)
+    early = assembler.take(cleaned.samples.sort("time", maintain_order=True), None)
     return Readings.join([early, assembler.flush(None)])
 
 
