@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from connectors.errors import UserError
+
 # A decoder's own column: the row's number in its file, or the text that names its message.
 WHERE = "#where"
 MAX_COLUMNS = 16_384
 MAX_ROW_SIZE = 2**20
+# Rows that share few columns make a table far larger than their text. So many empty cells take 500 MB.
+MAX_EMPTY_CELLS = 30_000_000
 # How much of a row that is set aside is kept, to show what it was.
 EXCERPT = 500
 
@@ -36,6 +40,9 @@ class Decoded:
 
 def joined(parts: Sequence[Decoded]) -> Decoded:
     tables = [part.table for part in parts if part.table.height]
+    width = len({name for table in tables for name in table.columns})
+    if sum(table.height * (width - table.width) for table in tables) > MAX_EMPTY_CELLS:
+        raise UserError(f"the rows have {width:,} columns between them and share few; give all the same ones")
     return Decoded(
         pl.concat(tables, how="diagonal_relaxed") if tables else pl.DataFrame(),
         [row for part in parts for row in part.unreadable],

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import polars as pl
 
+from connectors.errors import UserError
 from connectors.formats.csv_lines import (
     LINES_IN_A_RECORD,
     cells_of,
@@ -19,7 +20,7 @@ from connectors.formats.csv_lines import (
     record_at,
     separator_of,
 )
-from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable
+from connectors.formats.decoded import EXCERPT, MAX_EMPTY_CELLS, WHERE, Decoded, Unreadable
 from connectors.formats.header import HEAD_ROWS, column_names, find_header
 from connectors.formats.names import Columns, fold, unnumbered
 from connectors.formats.numerals import decimal_mark, plain_numbers
@@ -159,11 +160,13 @@ class DelimitedReader:
             text = lines.gather(rows).str.join("\n").cast(pl.Binary).item()
             table = pl.read_csv(text, has_header=False, separator=self._separator, schema=schema)
         table = table.with_columns((rows.cast(pl.Int64) + first).alias(WHERE))
+        kept = [*map(list(schema).__getitem__, self._kept()), WHERE]
+        table = table[kept]
         if mended.rows:
             table = pl.concat([table, pl.DataFrame(mended.rows, table.schema, orient="row")]).sort(WHERE)
         if self._names[-1] is None:
             # The header ends with a separator, so a value in the last place shows that cells have shifted.
-            shifted = table.to_series(len(schema) - 1).str.strip_chars().fill_null("") != ""
+            shifted = table.to_series(len(kept) - 2).str.strip_chars().fill_null("") != ""
             mended.unreadable += [
                 _ragged(n, lines[n - first], short=False) for n in table[WHERE].filter(shifted)
             ]
@@ -173,10 +176,15 @@ class DelimitedReader:
             table = self._plain_numbers(table)
         return Decoded(table, mended.unreadable, self._units, self._lines_done)
 
+    def _kept(self) -> list[int]:
+        """The named columns, and the last. A stray cell far to the right leaves thousands between."""
+        return [at for at, name in enumerate(self._names) if name or at == len(self._names) - 1]
+
     def _mend(self, lines: pl.Series, irregular: list[int], *, more: bool) -> _Mending:
         mended, width = _Mending(len(lines)), len(self._names)
         texts = lines.str.strip_prefix("\ufeff").to_list() if irregular else []
         named = max(at + 1 for at, name in enumerate(self._names) if name)
+        kept, room = self._kept(), MAX_EMPTY_CELLS
         for at in irregular:
             line, number = texts[at], self._lines_done + 1 + at
             if (mended.inside_quotes and at <= mended.inside_quotes[-1]) or re.match(_REMARK, line):
@@ -201,7 +209,11 @@ class DelimitedReader:
             elif len(cells) < needed or "".join(cells[width:]).strip():
                 mended.unreadable.append(_ragged(number, line, short=len(cells) < needed))
             else:
-                mended.rows.append([*cells[:width], *[None] * (width - len(cells)), number])
+                if (room := room - len(kept) + len(cells)) < 0:
+                    raise UserError(
+                        f"{self._origin} has {len(kept):,} columns, which few rows fill; export fewer"
+                    )
+                mended.rows.append([*(cells[i] if i < len(cells) else None for i in kept), number])
                 mended.inside_quotes += range(at + 1, at + length)
         return mended
 

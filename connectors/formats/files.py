@@ -9,11 +9,11 @@ from typing import BinaryIO
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import MAX_COLUMNS, WHERE, Decoded
+from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.delimited import DelimitedReader
-from connectors.formats.frames import ROW, Frame
-from connectors.formats.names import literal
-from connectors.formats.text import text_blocks, wrong_encoding
+from connectors.formats.frames import ROW, Frame, rows_a_part, unnested
+from connectors.formats.parquet import read_parquet
+from connectors.formats.text import HEAD_BYTES, WEB_PAGE, is_web_page, text_blocks, wrong_encoding
 from connectors.layout import Format, ReadingsSettings
 
 SUFFIXES: dict[str, Format] = {
@@ -31,7 +31,6 @@ SUFFIXES: dict[str, Format] = {
 # A workbook or a single JSON document has to be read whole.
 MAX_WHOLE_BYTES = 100 * 2**20
 _LINES_A_PART = 5000
-_CELLS_A_PART = 500_000
 # Where a whole table is read from.
 Origin = Path | Frame
 
@@ -68,8 +67,21 @@ def read_stream(
     stream: BinaryIO, origin: str, layout: ReadingsSettings, *, skip: int = 0, growing: bool = False
 ) -> Iterator[Decoded]:
     """`skip` and `growing` are for text that gains lines; other formats are always read whole."""
+    if stream.seekable():
+        if is_web_page(stream.read(HEAD_BYTES)):
+            raise UserError(f"{origin} is {WEB_PAGE}")
+        stream.seek(0)
+    try:
+        yield from _parts(stream, origin, layout, skip, growing)
+    except (MemoryError, pl.exceptions.PanicException, pl.exceptions.PolarsError) as error:
+        raise UserError(f"{origin} cannot be read ({type(error).__name__}); export it again") from error
+
+
+def _parts(
+    stream: BinaryIO, origin: str, layout: ReadingsSettings, skip: int, growing: bool
+) -> Iterator[Decoded]:
     if layout.format == "parquet":
-        yield from _parquet(stream, origin)
+        yield from read_parquet(stream, origin)
     elif layout.format == "xlsx":
         from connectors.formats.workbook import read_workbook
 
@@ -129,39 +141,9 @@ def _lines(blocks: Iterator[str], layout: ReadingsSettings, skip: int) -> Iterat
         done += len(lines)
 
 
-def _parquet(stream: BinaryIO, origin: str) -> Iterator[Decoded]:
-    try:
-        scan = pl.scan_parquet(stream)
-        width, height = len(scan.collect_schema()), scan.select(pl.len()).collect().item()
-        if width > MAX_COLUMNS:
-            raise UserError(
-                f"{origin} has more than {MAX_COLUMNS:,} columns, which is the limit; export fewer"
-            )
-        step = 1 + 4 * _CELLS_A_PART // max(width, 1)
-        for start in range(0, max(height, 1), step):
-            table = _unnested(scan.slice(start, step).collect()).drop(WHERE, strict=False)
-            yield Decoded(table.with_row_index(WHERE, offset=start + 1), done=start + table.height)
-    except pl.exceptions.PolarsError:
-        raise UserError(
-            f"{origin} is not a whole Parquet file; export it again, or set readings.format"
-        ) from None
-
-
 def _frame(frame: Frame) -> Iterator[Decoded]:
-    step = 1 + 4 * _CELLS_A_PART // max(frame.table.width, 1)
+    step = rows_a_part(frame.table.width)
     for start in range(0, max(frame.table.height, 1), step):
-        table = _unnested(frame.table.slice(start, step))
+        table = unnested(frame.table.slice(start, step))
         places = ROW + pl.int_range(start, start + table.height, eager=True).cast(pl.String)
         yield Decoded(table.with_columns(places.alias(WHERE)), done=start + table.height)
-
-
-def _unnested(table: pl.DataFrame) -> pl.DataFrame:
-    columns: list[pl.Series] = []
-    for column in table:
-        if column.dtype == pl.Struct:
-            columns += [
-                inner.alias(f"{column.name}.{inner.name}") for inner in _unnested(column.struct.unnest())
-            ]
-        elif not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Duration):
-            columns.append(column.alias(literal(column.name)))
-    return pl.DataFrame(columns)

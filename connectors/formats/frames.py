@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
+from connectors.formats.names import literal
 from connectors.formats.rows import column_of
 
 # Before a row's position, this makes its place in a message.
 ROW = "row "
+_CELLS_A_PART = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,22 @@ class Frame:
 
     def __str__(self) -> str:
         return self.name
+
+
+def rows_a_part(width: int) -> int:
+    return 1 + _CELLS_A_PART // max(width, 1)
+
+
+def unnested(table: pl.DataFrame) -> pl.DataFrame:
+    columns: list[pl.Series] = []
+    for column in table:
+        if column.dtype == pl.Struct:
+            columns += [
+                inner.alias(f"{column.name}.{inner.name}") for inner in unnested(column.struct.unnest())
+            ]
+        elif not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Duration):
+            columns.append(column.alias(literal(column.name)))
+    return pl.DataFrame(columns)
 
 
 def is_pandas(frame: object) -> bool:

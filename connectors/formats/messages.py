@@ -8,7 +8,9 @@ import polars as pl
 from connectors.errors import UserError
 from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable, joined
 from connectors.formats.files import read_stream
+from connectors.formats.header import names_found
 from connectors.formats.records import decode_texts
+from connectors.formats.text import WEB_PAGE, is_web_page
 from connectors.layout import ReadingsSettings
 
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -16,7 +18,10 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 
 def _as_file(where: str, value: bytes, layout: ReadingsSettings) -> Decoded:
     try:
-        whole = joined(list(read_stream(io.BytesIO(value), "the message", layout)))
+        parts = list(read_stream(io.BytesIO(value), "the message", layout))
+        whole = joined(parts)
+        if whole.table.is_empty() and parts and not names_found(parts[-1].table.columns, layout):
+            raise UserError("it has neither rows nor the header of a table; check what sends it")
     except UserError as error:
         return Decoded(pl.DataFrame(), [Unreadable(where, str(error), _excerpt(value))])
     unreadable = [Unreadable(f"{where}, {row.where}", row.reason, row.text) for row in whole.unreadable]
@@ -45,6 +50,8 @@ def decode_messages(messages: Sequence[tuple[str, bytes | None]], layout: Readin
         if len(value) > MAX_MESSAGE_BYTES:
             reason = f"the message is over the limit of {MAX_MESSAGE_BYTES // 2**20} MB"
             refused.append(Unreadable(where, reason, _excerpt(value)))
+        elif is_web_page(value):
+            refused.append(Unreadable(where, WEB_PAGE, _excerpt(value)))
         elif layout.format in ("csv", "xlsx", "parquet"):
             files.append(_as_file(where, value, layout))
         else:

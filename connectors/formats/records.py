@@ -6,18 +6,28 @@ from typing import Any
 from line_protocol_parser import LineFormatError, parse_line  # type: ignore[import-untyped]
 from pydantic_core import from_json
 
-from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, WHERE, Decoded, Unreadable
+from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, MAX_EMPTY_CELLS, WHERE, Decoded, Unreadable
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 
 FlatRow = dict[str, Any]
 _NESTED = frozenset((dict, list))
+# Each value below a path repeats it in its name.
+_LONGEST_PATH = 1000
+# Of the values around a list, in its rows. So many take 250 MB.
+_MOST_COPIES = 10_000_000
+_TOO_WIDE = f"more than {MAX_COLUMNS:,} values in a row, which is the limit; check readings.records"
+_TOO_MANY_KEYS = (
+    "the rows have too many keys between them; give each row the same keys, or check readings.records"
+)
 
 
 def flat(record: FlatRow, prefix: str = "") -> FlatRow:
     """Nested values get paths as names: `tags.id`, `levels.0`."""
     if not prefix and _NESTED.isdisjoint(map(type, record.values())):
         return record
+    if len(prefix) > _LONGEST_PATH:
+        raise ValueError(f"a path of keys has more than {_LONGEST_PATH:,} characters, which is the limit")
     row: FlatRow = {}
     for key, value in record.items():
         if type(value) in _NESTED:
@@ -25,11 +35,13 @@ def flat(record: FlatRow, prefix: str = "") -> FlatRow:
             row |= flat(inner, f"{prefix}{key}.")
         else:
             row[prefix + key] = value
+        if len(row) > MAX_COLUMNS:
+            raise ValueError(_TOO_WIDE)
     return row
 
 
-def _listed(document: FlatRow, path: str) -> list[FlatRow]:
-    """The rows at `path`, each with the values that stand around their list."""
+def _listed(document: FlatRow, path: str, room: int) -> list[FlatRow]:
+    """The rows at `path`, each with the values that stand around their list, up to `room` of those."""
     inner: Any = document
     for key in path.split("."):
         outer, inner = inner, inner.get(key) if isinstance(inner, dict) else None
@@ -37,6 +49,8 @@ def _listed(document: FlatRow, path: str) -> list[FlatRow]:
         raise ValueError(f"there is no list of objects at {path}, which readings.records names")
     del outer[key]
     around = flat(document)
+    if len(around) * len(inner) > room:
+        raise ValueError(_TOO_MANY_KEYS)
     return [around | flat(item) for item in inner]
 
 
@@ -46,14 +60,17 @@ def json_rows(text: str | bytes, records: str | None) -> list[FlatRow]:
     except ValueError:
         raise ValueError("not valid JSON") from None
     rows = []
+    room = len(text) + _MOST_COPIES
     for item in document if isinstance(document, list) else (document,):
         if not isinstance(item, dict):
             raise ValueError("not a JSON object or a list of objects")
-        rows += _listed(item, records) if records else [flat(item)]
+        if records:
+            rows += (listed := _listed(item, records, room))
+            room -= sum(map(len, listed))
+        else:
+            rows.append(flat(item))
     if rows and max(map(len, rows)) > MAX_COLUMNS:
-        raise ValueError(
-            f"more than {MAX_COLUMNS:,} values in a row, which is the limit; check readings.records"
-        )
+        raise ValueError(_TOO_WIDE)
     return rows
 
 
@@ -74,9 +91,14 @@ def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSetting
     rows: list[FlatRow] = []
     unreadable: list[Unreadable] = []
     points, records = layout.format == "line_protocol", layout.records
+    keys: set[str] = set()
+    room = MAX_EMPTY_CELLS
     for where, text in texts:
         try:
             found = point_rows(text) if points else json_rows(text, records)
+            new = set().union(*found) - keys
+            if (len(rows) + len(found)) * (len(keys) + len(new)) > room + len(text):
+                raise ValueError(_TOO_MANY_KEYS)
         except ValueError as error:
             place = f"line {where}" if isinstance(where, int) else where
             unreadable.append(Unreadable(place, str(error), text[:EXCERPT]))
@@ -84,4 +106,6 @@ def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSetting
         for row in found:
             row[WHERE] = where
         rows += found
+        keys |= new
+        room += len(text)
     return Decoded(table_of(rows), unreadable)

@@ -41,5 +41,5 @@ def table_of(rows: Sequence[Mapping[str, object]]) -> pl.DataFrame:
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     if len(names) > MAX_COLUMNS:
         names = [name for name, _ in Counter(chain.from_iterable(rows)).most_common(MAX_COLUMNS)]
-    columns = {literal(name): [row.get(name) for row in rows] for name in names}
-    return pl.DataFrame([column_of(name, values) for name, values in columns.items()])
+    keys = {literal(name): name for name in names}
+    return pl.DataFrame([column_of(name, [row.get(key) for row in rows]) for name, key in keys.items()])

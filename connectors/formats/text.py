@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -9,6 +10,26 @@ from connectors.errors import UserError
 from connectors.formats.decoded import MAX_ROW_SIZE
 
 BLOCK_BYTES = 4 * 2**20
+WEB_PAGE = (
+    "an HTML page in place of data, such as a login or error page;"
+    " check the address and the login that it is fetched with"
+)
+# Enough to tell what a file is.
+HEAD_BYTES = 4096
+# Blank space and byte order marks, in UTF-8 and UTF-16.
+_BLANK = b"\0\xef\xbb\xbf\xff\xfe \t\r\n"
+_PAGE = re.compile(
+    rb"(<\?xml[^>]*>\s*)?<(!doctype\s+html|!--|(html|head|body|meta|title|script|h1|div|table|p)[\s>])",
+    re.IGNORECASE,
+)
+
+
+def is_blank(data: bytes) -> bool:
+    return not data.strip(_BLANK)
+
+
+def is_web_page(data: bytes) -> bool:
+    return bool(_PAGE.match(data[:HEAD_BYTES].replace(b"\0", b"").lstrip(_BLANK)))
 
 
 def wrong_encoding(origin: str, encoding: str) -> UserError:

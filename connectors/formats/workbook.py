@@ -10,6 +10,7 @@ from connectors.errors import UserError
 from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.header import HEAD_ROWS, Header, find_header, names_found
 from connectors.formats.names import listed
+from connectors.formats.sheet_trial import not_a_workbook, tried_sheets
 from connectors.layout import ReadingsSettings
 
 _CELLS_A_PART = 500_000
@@ -24,13 +25,16 @@ def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
     numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns = []
     for text, number in zip(texts, numbers, strict=True):
-        # As text, the library rounds numbers to nine decimals.
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns.append(number.cast(pl.String).zip_with(rounded, text).alias(text.name))
+        if number.count():
+            # As text, the library rounds numbers to nine decimals.
+            rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+            text = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
+        columns.append(text)
     return pl.DataFrame(columns)
 
 
 def _table(data: bytes, origin: str, layout: ReadingsSettings) -> tuple[pl.DataFrame, Header] | None:
+    tried_sheets(data, origin, [layout.sheet] if layout.sheet else None)
     book = fastexcel.read_excel(data)
     if layout.sheet and layout.sheet not in book.sheet_names:
         raise UserError(
@@ -56,8 +60,8 @@ def _without_midnights(column: pl.Series) -> pl.Series:
 
 def sheet_names(path: Path) -> list[str]:
     try:
-        return fastexcel.read_excel(path).sheet_names
-    except fastexcel.FastExcelError:
+        return tried_sheets(path.read_bytes(), str(path), [])
+    except (OSError, UserError):
         raise UserError(f"{path} is missing, or is not a whole xlsx workbook; check the path") from None
 
 
@@ -65,10 +69,7 @@ def read_workbook(data: bytes, origin: str, layout: ReadingsSettings) -> Iterato
     try:
         found = _table(data, origin, layout)
     except fastexcel.FastExcelError:
-        raise UserError(
-            f"{origin} is not a whole xlsx workbook, or has a password; save it again."
-            " If it is text, end its name in .csv"
-        ) from None
+        raise not_a_workbook(origin) from None
     if found is None:
         return
     cells, header = found

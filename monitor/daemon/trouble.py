@@ -22,7 +22,7 @@ class Trouble:
         # Seconds to wait before trying again.
         self.wait = 0.0
         self._since = 0.0
-        self._said: set[type[Exception]] = set()
+        self._said: set[type[BaseException]] = set()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -31,12 +31,15 @@ class Trouble:
             yield
         except Stopping:
             pass
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        # A panic in a library that is written in Rust is no `Exception`.
+        except BaseException as error:
             self._failed(error)
         else:
             self._worked()
 
-    def _failed(self, error: Exception) -> None:
+    def _failed(self, error: BaseException) -> None:
         expected = isinstance(error, Unavailable | UserError)
         if self.error is None:
             self._since = time.monotonic()

@@ -57,15 +57,17 @@ def _decode(file: BinaryIO, name: str, layout: ReadingsSettings) -> Decoded:
     data = file.read(LARGEST_FILE + 1)
     if len(data) > LARGEST_FILE:
         raise UserError(f"{name} is larger than {LARGEST_FILE >> 20} MB; import it in parts")
+    parts, rows = [], 0
     try:
-        decoded = joined(list(read_stream(io.BytesIO(data), name, layout)))
+        for part in read_stream(io.BytesIO(data), name, layout):
+            parts.append(part)
+            if (rows := rows + part.table.height) > MOST_EVENTS:
+                raise UserError(f"{name} has more than {MOST_EVENTS:,} events; import it in parts")
     except UserError as error:
         if error.args == wrong_encoding(name, layout.encoding).args:
             raise UserError(f"{name} is not UTF-8 text; save it as CSV UTF-8, or as xlsx") from None
         raise
-    if decoded.table.height > MOST_EVENTS:
-        raise UserError(f"{name} has more than {MOST_EVENTS:,} events; import it in parts")
-    return decoded
+    return joined(parts)
 
 
 def _rows(table: pl.DataFrame, name: str, site: Site) -> Iterator[EventRow]:

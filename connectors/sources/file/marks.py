@@ -28,6 +28,12 @@ class Mark(NamedTuple):
     lines: int
     # Nothing had been written for so long that even a line with no end was taken as whole.
     settled: bool
+    # The inode's own time, which also shows an edit that put the old `modified` back.
+    changed: int = 0
+    # What it held: "rows" with readings, "nothing" so far, a "header", "junk", or that it was "emptied".
+    holds: str = "rows"
+    # Why junk gives no reading.
+    reason: str = ""
 
 
 def checksum(stream: BinaryIO, size: int) -> int:
@@ -37,6 +43,12 @@ def checksum(stream: BinaryIO, size: int) -> int:
         total, size = zlib.crc32(data, total), size - len(data)
     stream.seek(0)
     return total
+
+
+def nothing_at(path: Path) -> str:
+    if path.is_dir():
+        return f"the folder {path} holds no data file; check the source's path, and what exports to it"
+    return f"no file matches {path}; check the source's path, and what exports to it"
 
 
 def covered(path: Path, *, any_suffix: bool) -> list[Path]:

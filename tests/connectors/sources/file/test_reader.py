@@ -2,8 +2,9 @@ import json
 import os
 
 import pytest
+import xlsxwriter
 
-from connectors.errors import Unavailable
+from connectors.errors import Unavailable, UserError
 from connectors.sources.file import reader
 from connectors.sources.file.settings import FileSettings
 from connectors.sources.registry import open_source
@@ -154,3 +155,105 @@ def test_check(tmp_path, log):
     assert found.summary == "1 file; the newest is log.csv"
     with pytest.raises(Unavailable, match="does not exist"):
         open_source(FileSettings(type="file", path=tmp_path / "gone" / "*.csv"), layout).check()
+
+
+def fails(watcher, words):
+    """At each poll, and in the check."""
+    for ask in (watcher.poll, watcher.poll, open_source(watcher.settings, watcher.site.readings).check):
+        with pytest.raises((Unavailable, UserError), match=words):
+            ask()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "empt"),
+        ("\ufeff\r\n", "empt"),
+        ("<!DOCTYPE html><title>Log in</title>", "an HTML page"),
+        ("Service unavailable\n", "no column time"),
+        (HEADER + "never,T1,1\n", "no row has a time"),
+        (HEADER + "1,2,3,4,5\n", "no row can be read"),
+    ],
+)
+def test_a_file_that_can_give_no_reading_fails_until_it_does(log, watcher, content, words):
+    log.write_text(content)
+    fails(watcher, words)
+    log.write_text(HEADER + lines(3))
+    assert watcher.poll() == [3]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.json", "a.lp"])
+def test_a_web_page_is_known_under_any_name(tmp_path, name):
+    (tmp_path / name).write_text("\n<html>\n<body>502</body>\n</html>\n")
+    fails(Watcher(tmp_path), "an HTML page")
+
+
+def test_messages_without_a_time_fail(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"error": "no session"}\n')
+    fails(Watcher(tmp_path), "no column time")
+
+
+def test_one_emptied_file_is_not_hidden_by_a_newer_one(tmp_path, log):
+    watcher = Watcher(tmp_path)
+    watcher.poll()
+    log.write_text("")
+    (tmp_path / "other.csv").write_text(HEADER + lines(3))
+    with pytest.raises(Unavailable, match=r"log\.csv has been emptied"):
+        watcher.poll()
+    assert len(watcher.rows) == 1
+
+
+def test_a_pattern_or_folder_that_has_never_had_a_file_fails(tmp_path):
+    fails(Watcher(tmp_path / "*.cvs"), "no file matches")
+    fails(Watcher(tmp_path), "holds no data file")
+
+
+@pytest.mark.parametrize(
+    ("rotate", "words"),
+    [
+        (lambda log: log.unlink(), "no file matches"),
+        (lambda log: log.write_text(HEADER), "has no rows"),
+        (lambda log: (log.rename(f"{log}.1"), log.touch()), "is empty"),
+        (lambda log: log.with_name("next.csv").touch(), "is empty"),
+    ],
+)
+def test_a_rotation_is_no_failure_until_its_rows_are_overdue(tmp_path, log, rotate, words):
+    os.utime(log, (1, 1))
+    watcher = Watcher(tmp_path / "*.csv")
+    watcher.poll()
+    rotate(log)
+    assert (watcher.poll(), watcher.poll()) == ([], [])
+    watcher.position["fed"] -= 5 * 3600
+    with pytest.raises(Unavailable, match=words):
+        watcher.poll()
+    (tmp_path / "next.csv").write_text(HEADER + lines(3))
+    assert watcher.poll() == [3]
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(log):
+    os.utime(log, (1, 1))
+    watcher = Watcher(log)
+    watcher.poll()
+    log.write_text(log.read_text().replace("T1,1", "T1,7"))
+    os.utime(log, (1, 1))
+    assert (watcher.poll(), watcher.poll()) == ([7, 2], [])
+
+
+def test_an_appended_correction_comes_and_the_newer_file_has_the_last_word(tmp_path, log, watcher):
+    append(log, lines(1).replace("T1,1", "T1,7"))
+    assert watcher.poll() == [7]
+    os.utime(log, (1, 1))
+    (tmp_path / "fixes.csv").write_text(HEADER + lines(1).replace("T1,1", "T1,8"))
+    (batch,) = open_source(FileSettings(type="file", path=tmp_path), watcher.site.readings).read(None)
+    assert batch.table["level"].to_list() == ["1", "7", "8", "2"]
+
+
+def test_a_workbook_that_is_edited_or_added_to_is_read_again(tmp_path):
+    watcher = Watcher(tmp_path / "log.xlsx")
+    for levels in ([1, 2], [7, 2], [7, 2, 3]):
+        with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["time", "tank", "level"])
+            for row, level in enumerate(levels, 1):
+                sheet.write_row(row, 0, [1741089600 + 60 * row, "T1", level])
+        assert (watcher.poll(), watcher.poll()) == (levels, [])

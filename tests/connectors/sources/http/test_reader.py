@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 import logging
 import threading
@@ -6,7 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from connectors.errors import Unavailable, UserError
+from connectors.errors import Unavailable
+from connectors.formats.text import WEB_PAGE
 from connectors.sources.http import reader
 from connectors.sources.http.settings import HttpSettings
 from monitor.config.loader import load_site
@@ -81,7 +83,7 @@ def test_a_device_that_hangs_drips_or_fails_costs_only_its_own_reading(caplog):
             "hangs at /hangs: no whole answer within 2 s",
             "drips at /drips: no whole answer within 2 s",
             "locked at /locked: answered 401; check the headers, or username and password",
-            "page at /page: not valid JSON",
+            f"page at /page: {WEB_PAGE}",
         ]
         assert source.batches[0].outage.startswith(f"hangs at {server.url}/hangs and 1 more: no whole answer")
         over.set()
@@ -129,7 +131,7 @@ def test_the_daemon_says_once_that_a_device_is_dead_and_does_not_ask_the_others_
 def test_the_check_fails_when_no_answer_names_its_asset():
     with (
         WebServer(lambda _: document({"tanks": "A"})) as server,
-        pytest.raises(UserError, match="mean tanks"),
+        pytest.raises(Unavailable, match="mean tanks"),
     ):
         poller(server.url).source.check()
 
@@ -165,3 +167,41 @@ def test_a_certificate_is_checked_against_the_given_authority(tmp_path):
         assert poller(server.url, tls={"ca": certificate}).column("tank") == ["A"]
         with pytest.raises(Unavailable, match="certificate verify failed"):
             poller(server.url).poll()
+
+
+@pytest.mark.parametrize(
+    ("format", "body", "words"),
+    [
+        ("json", b" \n", "the answer is empty"),
+        ("csv", b"<!DOCTYPE html><title>Log in</title>", "an HTML page"),
+        ("csv", b"Service unavailable", "neither rows nor the header"),
+        ("json", b'{"error": "no session"}', "no column tank"),
+        ("json", b'{"tank": "A", "time": "soon"}', "no row has a time"),
+    ],
+)
+def test_an_answer_that_can_give_no_reading_is_a_failure(format, body, words):
+    with WebServer(lambda _: (200, body)) as server:
+        source = poller(server.url, {"format": format})
+        for ask in (source.poll, source.source.check):
+            with pytest.raises(Unavailable, match=words):
+                ask()
+
+
+@pytest.mark.parametrize("answer", [document([]), (204, b"")])
+def test_no_rows_are_a_failure_once_they_are_overdue(answer):
+    with WebServer(lambda _: answer) as server:
+        source = poller(server.url)
+        for _ in range(2):
+            assert source.poll() == []
+            source.position["fed"] -= 3 * 3600
+        with pytest.raises(Unavailable, match="overdue"):
+            source.poll()
+
+
+def test_an_answer_may_be_packed_once_but_not_twice():
+    once = gzip.compress(b'{"tank": "A"}')
+    answers = {"/1": (once, "gzip"), "/2": (gzip.compress(once), "gzip, gzip")}
+    with WebServer(lambda r: (200, answers[r.path][0], {"Content-Encoding": answers[r.path][1]})) as server:
+        assert poller(f"{server.url}/1").column("tank") == ["A"]
+        with pytest.raises(Unavailable, match="packed as gzip, gzip"):
+            poller(f"{server.url}/2").poll()
