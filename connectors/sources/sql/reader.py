@@ -1,9 +1,9 @@
-"""Polls a table: counts its rows by time, then fetches the times that are new, oldest first."""
+"""Polls a table: surveys it, then fetches the times that are new or have changed, oldest first."""
 
+import itertools
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -18,19 +18,14 @@ from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, PolledSource, Position
 from connectors.sources.sql.database import PlantDatabase
 from connectors.sources.sql.settings import SqlSettings
-from connectors.sources.sql.spans import CountedSpan, Recount, compacted
-from connectors.sources.sql.table import BROKEN, PlantTable, Stamp
+from connectors.sources.sql.spans import CountedSpan, compacted, in_turn
+from connectors.sources.sql.survey import MICROSECOND, survey, with_rest_of_slots
+from connectors.sources.sql.table import BROKEN, PlantTable, Row
 
 BATCH_ROWS = 20_000
-# Unread times that one survey keeps in memory. A longer history takes several surveys.
-SURVEY_TIMES = 250_000
-
-
-@dataclass(frozen=True)
-class _Survey:
-    spans: list[CountedSpan]
-    unread: list[Stamp]
-    complete: bool
+# Rows that a poll compares with their digests: within the window, and before it. More take turns.
+# A million cost a few seconds, and hold a week of 70 tanks that are read every minute.
+RECENT_ROWS, OLD_ROWS = 1_000_000, 50_000
 
 
 def open_reader(settings: SqlSettings, layout: ReadingsSettings) -> PolledSource:
@@ -48,6 +43,8 @@ class SqlSource:
             )
         self._settings, self._layout = settings, layout
         self._database = PlantDatabase(settings.url.get_secret_value(), settings.timeout.total_seconds())
+        # Not from zero, or each `run --once` would compare the same rows.
+        self._turns = itertools.count(_now())
 
     def check(self) -> Checked:
         table = self._database.visit(PlantTable, self._settings, self._layout)
@@ -58,44 +55,71 @@ class SqlSource:
         table = self._database.visit(PlantTable, self._settings, self._layout)
         position = position if isinstance(position, dict) else {}
         spans = [CountedSpan(*span) for span in position.get("spans", ())]
+        if position.get("columns") != table.columns:
+            spans = [span._replace(digest=None) for span in spans]
         # The first reading takes the whole history, even if it is interrupted.
         settled = position.get("settled", False)
-        horizon = self._horizon(spans) if settled else None
+        horizon = _before_newest(spans, self._settings.look_back) if settled else None
+        window_start = _before_newest(spans, self._layout.window) or 0
+        compared = self._to_compare(spans, horizon, window_start)
         set_aside = {span.first: span.rows for span in spans if BROKEN <= span.first == span.last}
         while True:
-            survey = self._database.visit(_survey, table, spans, horizon)
-            spans, groups = survey.spans, list(_groups(survey.unread))
-            whole = not spans and len(groups) == 1 and survey.complete and horizon is None
+            found = self._database.visit(survey, table, spans, horizon, compared, window_start)
+            if self._layout.tagged:
+                found = self._database.visit(with_rest_of_slots, table, found, horizon, self._layout)
+            learned = any(span.digest is None and span not in found.spans for span in compared)
+            spans, groups, compared = found.spans, list(found.batches(BATCH_ROWS)), []
+            whole = not spans and len(groups) == 1 and found.complete and horizon is None
+            if learned and not groups:
+                yield Batch(pl.DataFrame(), _position(table, spans, settled))
             for group in groups:
-                found = (
+                rows = (
                     self._database.visit(table.fetch_all)
                     if whole
                     else self._database.visit(table.fetch, group)
                 )
-                counts = Counter(moment for moment, _ in found)
-                spans = compacted([*spans, *(CountedSpan.at(*pair) for pair in counts.items())], _now())
-                backlog = group is not groups[-1] or not survey.complete
+                read = _spans_of(row for row in rows if row.time not in found.repeated)
+                spans = compacted([*spans, *read], _now(), self._layout.window // MICROSECOND)
+                backlog = group is not groups[-1] or not found.complete
                 yield Batch(
                     _through_clock_change(
-                        table_of(_not_yet_delivered(found, set_aside)), table.time_column, self._layout
+                        table_of(_not_yet_delivered(rows, set_aside)), table.time_column, self._layout
                     ),
-                    {"spans": [list(span) for span in spans], "settled": settled or not backlog},
+                    _position(table, spans, settled or not backlog),
                     backlog=backlog,
                 )
-            if survey.complete:
+            if found.complete:
                 return
 
     def close(self) -> None:
         """No connection outlives its query."""
 
-    def _horizon(self, spans: Sequence[CountedSpan]) -> int | None:
-        """Where the look-back starts. It cuts no span, so each is recounted whole or not at all."""
-        now = _now()
-        past = [span for span in spans if span.last <= now]
-        if self._settings.look_back is None or not past:
-            return None
-        start = past[-1].last - self._settings.look_back // timedelta(microseconds=1)
-        return min(start, next(span.first for span in past if span.last >= start))
+    def _to_compare(
+        self, spans: Sequence[CountedSpan], horizon: int | None, window_start: int
+    ) -> list[CountedSpan]:
+        sought = [span for span in spans if span.last < BROKEN and (horizon is None or span.last >= horizon)]
+        old, turn = [span for span in sought if span.last < window_start], next(self._turns)
+        return in_turn(old, OLD_ROWS, turn) + in_turn(sought[len(old) :], RECENT_ROWS, turn)
+
+
+def _position(table: PlantTable, spans: Sequence[CountedSpan], settled: bool) -> Position:
+    return {"spans": [list(span) for span in spans], "settled": settled, "columns": table.columns}
+
+
+def _before_newest(spans: Sequence[CountedSpan], length: timedelta | None) -> int | None:
+    """It cuts no span, so each is looked at whole or not at all."""
+    now = _now()
+    past = [span for span in spans if span.last <= now]
+    if length is None or not past:
+        return None
+    start = past[-1].last - length // MICROSECOND
+    return min(start, next(span.first for span in past if span.last >= start))
+
+
+def _spans_of(rows: Iterable[Row]) -> Iterator[CountedSpan]:
+    for moment, same in itertools.groupby(rows, lambda row: row.time):
+        digests = [row.digest for row in same]
+        yield CountedSpan.at(moment, len(digests), sum(digests))
 
 
 def _described(db: sa.Connection, table: PlantTable, name: str) -> str:
@@ -120,46 +144,14 @@ def _described(db: sa.Connection, table: PlantTable, name: str) -> str:
     return found + (f"; {broken:,} without a readable time" if broken else "")
 
 
-def _survey(db: sa.Connection, table: PlantTable, spans: list[CountedSpan], horizon: int | None) -> _Survey:
-    old = [span for span in spans if horizon is not None and span.last < horizon]
-    recent = spans[len(old) :]
-    while True:
-        recount, unread, complete = Recount(recent), list[Stamp](), True
-        for stamp in table.census(db, horizon):
-            if not recount.add(stamp.time, stamp.rows):
-                unread.append(stamp)
-            if len(unread) >= 2 * SURVEY_TIMES:
-                unread, complete = sorted(unread)[:SURVEY_TIMES], False
-        # A span that has changed is forgotten, so the next census finds its times unread.
-        recent, changed = recount.unchanged()
-        if not changed:
-            return _Survey(old + recent, sorted(unread)[: None if complete else SURVEY_TIMES], complete)
-
-
-def _groups(stamps: Sequence[Stamp]) -> Iterator[list[Stamp]]:
-    """Batches of about BATCH_ROWS rows. The rows of one time stay together."""
-    group: list[Stamp] = []
-    rows = 0
-    for stamp in stamps:
-        if group and rows + stamp.rows > BATCH_ROWS and stamp.time != group[-1].time:
-            yield group
-            group, rows = [], 0
-        group.append(stamp)
-        rows += stamp.rows
-    if group:
-        yield group
-
-
-def _not_yet_delivered(
-    found: Sequence[tuple[int, dict[str, Any]]], set_aside: dict[int, int]
-) -> list[dict[str, Any]]:
+def _not_yet_delivered(found: Sequence[Row], set_aside: dict[int, int]) -> list[dict[str, Any]]:
     """A collector may write NULL times for months. Each one must not bring back all those before it."""
     seen: Counter[int] = Counter()
     rows = []
-    for moment, row in found:
+    for moment, cells, _ in found:
         seen[moment] += 1
         if seen[moment] > set_aside.get(moment, 0):
-            rows.append(row)
+            rows.append(cells)
     return rows
 
 

@@ -25,8 +25,8 @@ class SqlSettings(PolledSettings):
     query: str | None = None
     """One SELECT, instead of a table. It needs no ORDER BY and no condition on the time."""
     look_back: Duration | None = None
-    """Spares a large table: late rows are sought only this far before the newest. Left out, everywhere;
-    for tickets, 366 days."""
+    """Spares a large table: late and changed rows are sought only this far before the newest, even if
+    `readings.window` is longer. Left out, everywhere; for tickets, 366 days."""
     timeout: Duration = timedelta(minutes=2)
     """Longest wait for one query."""
 

@@ -1,15 +1,18 @@
-"""The queries made of a plant's table: how many rows each time has, and the rows of some times."""
+"""The queries made of a plant's table: how many rows each time has, and some times' rows and digests."""
 
+import marshal
 import math
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from connectors.errors import Unavailable
 from connectors.formats.names import Columns
 from connectors.formats.rows import table_of
 from connectors.formats.times import moments
@@ -34,6 +37,12 @@ class Stamp(NamedTuple):
     rows: int
 
 
+class Row(NamedTuple):
+    time: int
+    cells: dict[str, Any]
+    digest: int
+
+
 class PlantTable:
     def __init__(self, db: sa.Connection, settings: SqlSettings, layout: ReadingsSettings) -> None:
         self._layout = layout
@@ -41,6 +50,7 @@ class PlantTable:
         columns.require(layout, f"the source {settings.name}")
         self.columns, found = columns.names, columns.called(str(layout.time))
         self.time_column = str(layout.time) if layout.time in found else found[0]
+        self._time_at = self.columns.index(self.time_column)
         self._time: sa.ColumnClause[Any] = sa.column(_quoted(db, self.time_column))
 
     def census(self, db: sa.Connection, horizon: int | None) -> Iterator[Stamp]:
@@ -57,28 +67,53 @@ class PlantTable:
                 if horizon is None or time >= horizon:
                     yield Stamp(time, rank, cell, count)
 
-    def fetch(self, db: sa.Connection, stamps: Sequence[Stamp]) -> list[tuple[int, dict[str, Any]]]:
-        """The rows of these times, oldest first, each with its time."""
+    def fetch(self, db: sa.Connection, stamps: Sequence[Stamp]) -> list[Row]:
+        """The rows of these times, oldest first. Those of one time keep the table's order."""
+        return self._in_order(self._rows_of(db, stamps))
+
+    def fetch_all(self, db: sa.Connection) -> list[Row]:
+        """Like `fetch`, for a table of present values, whose times may move on between two queries."""
+        rows = self._as_known(db.execute(self._all())).all()
+        times = self._times([_plain(row[self._time_at]) for row in rows])
+        return self._in_order(zip(times, rows, strict=True))
+
+    def digests(self, db: sa.Connection, stamps: Sequence[Stamp]) -> Counter[int]:
+        """For each of these times, the sum of its rows' digests."""
+        sums: Counter[int] = Counter()
+        for time, row in self._rows_of(db, stamps):
+            sums[time] += self._digest(time, row)
+        return sums
+
+    def _rows_of(self, db: sa.Connection, stamps: Sequence[Stamp]) -> Iterator[tuple[int, Sequence[Any]]]:
         time_of = {stamp.cell: stamp.time for stamp in stamps}
         ranked = [one.cell for one in sorted(stamps, key=lambda one: one.rank) if one.cell is not None]
         wanted = [self._time.is_(None)] if None in time_of else []
         if ranked:
             wanted.append(self._time.between(_bound(ranked[0], -1), _bound(ranked[-1], 1)))
-        result = db.execute(self._all().where(sa.or_(*wanted)).execution_options(yield_per=_CHUNK))
-        names = list(result.keys())
-        index = names.index(self.time_column)
-        found = [
-            (time_of[cell], dict(zip(names, row, strict=True)))
-            for row in result
-            if (cell := _plain(row[index])) in time_of
-        ]
-        return sorted(found, key=lambda pair: pair[0])
+        query = self._all().where(sa.or_(*wanted)).execution_options(yield_per=_CHUNK)
+        for row in self._as_known(db.execute(query)):
+            if (time := time_of.get(_plain(row[self._time_at]))) is not None:
+                yield time, row
 
-    def fetch_all(self, db: sa.Connection) -> list[tuple[int, dict[str, Any]]]:
-        """Like `fetch`, for a table of present values, whose times may move on between two queries."""
-        rows = [dict(row) for row in db.execute(self._all()).mappings()]
-        times = self._times([_plain(row[self.time_column]) for row in rows])
-        return sorted(zip(times, rows, strict=True), key=lambda pair: pair[0])
+    def _as_known(self, result: sa.Result[Any]) -> sa.Result[Any]:
+        if list(result.keys()) != self.columns:
+            raise Unavailable("the table's columns changed while it was being read; it is tried again")
+        return result
+
+    def _in_order(self, found: Iterable[tuple[int, Sequence[Any]]]) -> list[Row]:
+        return [
+            Row(time, dict(zip(self.columns, row, strict=True)), self._digest(time, row))
+            for time, row in sorted(found, key=lambda pair: pair[0])
+        ]
+
+    def _digest(self, time: int, row: Sequence[Any]) -> int:
+        cells = list(row)
+        cells[self._time_at] = time
+        try:
+            # Far quicker than `repr`. Later versions also encode which cells are the same object.
+            return zlib.crc32(marshal.dumps(cells, 2))
+        except ValueError:
+            return zlib.crc32(repr(cells).encode())
 
     def since(self, db: sa.Connection, horizon: int | None) -> Iterator[list[dict[str, Any]]]:
         """In chunks, in the database's order: at least the rows from `horizon` on, and those with no time."""

@@ -50,6 +50,19 @@ def test_times_that_python_lacks_hide_nothing(postgres, kind):
     assert source.column("n") == [1]
 
 
+@pytest.mark.parametrize("kind", ["float8", "numeric", "text", "jsonb"])
+def test_an_update_and_a_filled_null_are_seen_and_a_row_written_anew_is_not(postgres, kind):
+    rows = f"SELECT {HOUR} AS time, tank, NULL::{kind} AS v FROM generate_series(0, 9) n"
+    run(postgres, f"CREATE TABLE r AS {rows}, unnest(ARRAY['T1', 'T2']) tank")
+    source = poller(postgres, table="r")
+    source.poll()
+    for value in ("1.5", "2.5"):
+        run(postgres, f"UPDATE r SET v = '{value}' WHERE tank = 'T1' AND time = '2024-10-20 03:00Z'")
+        assert set(map(str, source.column("v"))) == {"None", value}
+    run(postgres, "UPDATE r SET v = v WHERE tank = 'T2'")
+    assert source.poll() == []
+
+
 def test_a_table_is_found_under_the_name_that_made_it(postgres):
     names = ["PLANT.READINGS", 'plant."Readings"', "History"]
     run(postgres, "CREATE SCHEMA PLANT")

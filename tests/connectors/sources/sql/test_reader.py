@@ -10,7 +10,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.formats.times import moments
 from connectors.layout import ReadingsSettings
 from connectors.sources.registry import open_source
-from connectors.sources.sql import reader
+from connectors.sources.sql import reader, survey
 from connectors.sources.sql.settings import SqlSettings
 from connectors.sources.sql.table import PlantTable
 from tests.connectors.sources.polling import Poller
@@ -54,7 +54,7 @@ def plant(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(reader, "BATCH_ROWS", 50)
-    monkeypatch.setattr(reader, "SURVEY_TIMES", 70)
+    monkeypatch.setattr(survey, "SURVEY_TIMES", 70)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -143,6 +143,103 @@ def test_deleting_old_rows_rereads_nothing_and_masks_no_insertion(plant):
     plant.run("DELETE FROM readings WHERE n = 500")
     plant.add([500.5])
     assert 500.5 in poller.column("n")
+
+
+@pytest.mark.parametrize("spelling", ["iso", "mixed"])
+@pytest.mark.parametrize(("hour", "value"), [(1999, -1), (1840, None), (3, "text")])
+def test_an_update_brings_its_row_and_few_others_once(plant, spelling, hour, value):
+    plant.spell = SPELLINGS[spelling]
+    plant.add(range(2000))
+    poller = plant.poller()
+    poller.poll()
+    for cell in (value, 0.5):
+        plant.run("UPDATE readings SET n = ? WHERE rowid = ?", [(cell, hour + 1)])
+        values = poller.column("n")
+        assert cell in values
+        assert len(values) <= 1 + (2000 - hour) / 16
+        assert poller.poll() == []
+
+
+def test_values_that_change_places_are_seen(plant):
+    plant.run("INSERT INTO readings VALUES ('2025-01-01', ?, ?)", [("T1", 1), ("T2", 2)])
+    poller = plant.poller()
+    poller.poll()
+    plant.run("UPDATE readings SET n = 3 - n")
+    assert poller.column("n") == [2, 1]
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_an_appended_correction_comes_after_the_row_that_it_corrects(plant, indexed):
+    if indexed:
+        plant.run("CREATE INDEX by_time ON readings (time)")
+    plant.add(range(5))
+    poller = plant.poller()
+    poller.poll()
+    plant.run("INSERT INTO readings SELECT time, tank, ? FROM readings WHERE n = 2", [(9,), (-9,)])
+    assert poller.column("n") == [2, 9, -9]
+
+
+def test_a_large_table_is_compared_in_turns_and_its_window_at_each_poll(plant, monkeypatch):
+    monkeypatch.setattr(reader, "OLD_ROWS", 200)
+    plant.add(range(2000))
+    poller = plant.poller()
+    poller.poll()
+    plant.run("UPDATE readings SET tank = 'edited' WHERE n % 100 = 0")
+    compared, digests = [], PlantTable.digests
+    monkeypatch.setattr(
+        PlantTable, "digests", lambda self, db, stamps: compared.extend(stamps) or digests(self, db, stamps)
+    )
+    polls = [{row["n"] for row in poller.poll() if row["tank"] == "edited"} for _ in range(10)]
+    assert 1900 in polls[0]
+    assert len(polls[0]) < 10
+    assert len(compared) < 10 * (200 + 200)
+    for _ in range(20):
+        polls.append({row["n"] for row in poller.poll() if row["tank"] == "edited"})
+    assert set().union(*polls) == set(range(0, 2000, 100))
+
+
+@pytest.mark.parametrize("cause", ["an earlier release", "a new column"])
+def test_without_digests_only_the_window_is_read_again(plant, cause):
+    plant.add(range(2000))
+    poller = plant.poller()
+    poller.poll()
+    if cause == "a new column":
+        plant.run("ALTER TABLE readings ADD COLUMN remark")
+    else:
+        poller.position = {"spans": [span[:4] for span in poller.position["spans"]], "settled": True}
+    assert set(range(1831, 2000)) <= set(poller.column("n")) < set(range(1800, 2000))
+    assert poller.poll() == []
+    plant.run("UPDATE readings SET n = -1 WHERE n = 3")
+    assert -1 in poller.column("n")
+
+
+def test_a_table_that_keeps_less_than_the_window_costs_little_and_hides_no_update(plant):
+    plant.add(n / 20 for n in range(2000))
+    poller = plant.poller()
+    poller.poll()
+    rows = 0
+    for n in range(1, 11):
+        plant.run("DELETE FROM readings WHERE rowid = ?", [(n,)])
+        plant.run("UPDATE readings SET n = ? WHERE rowid = ?", [(-n, n + 1)])
+        values = poller.column("n")
+        assert -n in values
+        rows += len(values)
+    assert rows < 20
+
+
+@pytest.mark.parametrize(
+    "change", ["UPDATE readings SET n = -1 WHERE n = 98.5", "INSERT INTO readings VALUES (:time, 'T1', -1)"]
+)
+def test_a_tag_comes_with_the_newer_values_of_its_slot_in_one_batch(plant, monkeypatch, change):
+    plant.add(n / 2 for n in range(210))
+    poller = plant.poller({"asset": None, "tag": "tank", "value": "n", "every": "2h"})
+    poller.poll()
+    monkeypatch.setattr(reader, "BATCH_ROWS", 1)
+    plant.run(change, [{"time": plant.spell(START + timedelta(hours=98.6))}])
+    assert poller.column("n") == [-1, 99, 99.5, 100]
+    assert len(poller.batches) == 1
+    plant.add([105])
+    assert poller.column("n") == [105]
 
 
 @pytest.mark.parametrize(
