@@ -10,6 +10,7 @@ from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
 from monitor.operations.books import RevisionView, close_month, list_revisions, one_revision
 from monitor.reporting.reconciliation.closing import draft_of, obstacle_to
+from monitor.reporting.reconciliation.completeness import reported_tanks
 from monitor.reporting.reconciliation.delivery import file_stem
 from monitor.reporting.reconciliation.formats import as_csv, page_values
 from monitor.reporting.reconciliation.on_demand import report_on
@@ -43,7 +44,7 @@ class CsvResponse(Response):
 
 @router.get("/reports")
 def recent(request: Request, store: TheStore) -> Response:
-    tanks = [asset for asset in store.assets() if store.site.inventory_of(asset.name)]
+    tanks = reported_tanks(store)
     last = max((tank.last_time for tank in tanks), default=now())
     firsts = (store.series(tank.name, limit=1).readings.times.tolist() for tank in tanks[:_LISTED])
     first = min((time for times in firsts for time in times), default=last)
@@ -113,7 +114,8 @@ def reconciliation_report(
 ) -> Response:
     """Every tank's stock, reconciled over a day or a month, as CSV or as a workbook."""
     statement = _statement(store, period, day, revision)
-    headers = {"Content-Disposition": f'attachment; filename="{file_stem(statement)}.{form}"'}
+    stem = file_stem(statement.period, statement.revision)
+    headers = {"Content-Disposition": f'attachment; filename="{stem}.{form}"'}
     if form == "xlsx":
         return Response(as_xlsx(statement), headers=headers, media_type=_XLSX)
     return CsvResponse(as_csv(statement), headers=headers)

@@ -1,7 +1,8 @@
-"""What has changed since a month's last revision, and which tickets changed it."""
+"""What has changed since a month's last revision, and which tickets and readings changed it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from hashlib import sha256
 
 from monitor.clock import span
@@ -11,16 +12,22 @@ from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.reporting.reconciliation.uncounted import uncounted_in
+from monitor.store.amending.amendments import Amendment
+from monitor.store.books import amended
+from monitor.store.books.amended import ReadingsMark
 from monitor.store.books.marks import Mark, marks_of
 from monitor.store.books.revisions import Plain
 from monitor.store.settlement import tickets
 from monitor.store.store import Store
 
 # A change of one of these calls for a revision. The others that are shown follow from them.
-_BOOKED = (*STOCK, *MOVED, *CAUSES, "tickets_left_out", "tickets_in_doubt", "movements_in_doubt")
-_SHOWN = ("verdict", *_BOOKED, "loss_m3", "loss_percent", *VALUES, LEAK[0])
+_DOUBTS = ("tickets_left_out", "tickets_in_doubt", "movements_in_doubt", "readings_left_out")
+_BOOKED = ("verdict", *STOCK, *MOVED, *CAUSES, *_DOUBTS)
+_SHOWN = (*_BOOKED, "readings_waiting", "loss_m3", "loss_percent", *VALUES, LEAK[0])
 _SHOWN_OF_THE_SITE = (*STOCK, "loss_m3", "loss_percent", *VALUES)
 _OF_A_TICKET = ("start", "end", "origin", "destination", "volume_m3", "mass_t")
+# In a month's basis, beside the pools. None of those has an empty name.
+READINGS = ""
 
 
 def marks_for(store: Store, period: Period) -> dict[str, Mark]:
@@ -36,12 +43,48 @@ def marks_for(store: Store, period: Period) -> dict[str, Mark]:
     return marks
 
 
+def readings_marks(store: Store, period: Period) -> Plain:
+    """By asset. An earlier month's reading counts too: all that follows it is judged anew."""
+    with store.reading() as connection:
+        return {asset: asdict(mark) for asset, mark in amended.marks_until(connection, period.end).items()}
+
+
+def assets_amended(then: Plain, now: Plain) -> set[str]:
+    return {name for name in then | now if _mark(now, name).follows(_mark(then, name))}
+
+
+def _mark(marks: Plain, asset: str) -> ReadingsMark:
+    return ReadingsMark(**marks.get(asset, {}))
+
+
+def amendments_since(store: Store, assets: Iterable[str], period: Period, then: Plain) -> list[Amendment]:
+    with store.reading() as connection:
+        return [
+            one for name in assets for one in amended.since(connection, name, _mark(then, name), period.end)
+        ]
+
+
+def readings_changed(found: Sequence[Amendment]) -> list[Plain]:
+    """One for each asset and cause."""
+    alike = defaultdict(list)
+    for one in found:
+        alike[one.asset, one.cause].append(one)
+    return [
+        {"asset": asset, "cause": cause, "readings": sum(one.readings for one in own)}
+        | {"first": min(one.first for one in own), "last": max(one.last for one in own)}
+        for (asset, cause), own in sorted(alike.items())
+    ]
+
+
 def has_changed(old: Line, new: Line) -> bool:
-    return any(_changed(None, old, new, _BOOKED))
+    """Ever more readings wait for an asset that is set aside, so their number alone is no change."""
+    return any(_changed(None, old, new, _BOOKED)) or bool(old["readings_waiting"]) != bool(
+        new["readings_waiting"]
+    )
 
 
 def figures_changed(old: Statement, new: Statement) -> list[Plain]:
-    before = {line["asset"]: line for line in old.lines}
+    before = defaultdict(lambda: dict.fromkeys(_SHOWN), {line["asset"]: line for line in old.lines})
     lines = sorted(new.lines, key=lambda line: line["asset"])
     changes = [one for line in lines for one in _changed(line["asset"], before[line["asset"]], line, _SHOWN)]
     return [*changes, *_changed(None, old.totals[-1], new.totals[-1], _SHOWN_OF_THE_SITE)] if changes else []

@@ -83,6 +83,8 @@ COLUMNS = {
     "revision": Column("Revision", "count"),
     "tickets_in_doubt": Column("Tickets in doubt", "names"),
     "movements_in_doubt": Column("Movements in doubt", "count"),
+    "readings_left_out": Column("Readings left out", "count"),
+    "readings_waiting": Column("Readings waiting", "count"),
 }
 # In the order in which they add up.
 STOCK = ("opening_m3", "received_m3", "shipped_m3", "expected_m3", "unexplained_m3", "closing_m3")

@@ -7,6 +7,7 @@ from connectors.sources.base import PolledSettings
 from monitor.alerts.timeline import patience
 from monitor.clock import DAY, span
 from monitor.reporting.reconciliation.settled import lags, pools_of, tickets_begin
+from monitor.store.assets import AssetRecord
 from monitor.store.settlement import ledgers
 from monitor.store.store import Store
 
@@ -14,12 +15,15 @@ from monitor.store.store import Store
 _WAIT_FOR_SOURCE = 3 * DAY
 
 
+def reported_tanks(store: Store) -> list[AssetRecord]:
+    return [one for one in store.assets() if not one.on_probation and store.site.inventory_of(one.name)]
+
+
 def complete_until(store: Store, now: int) -> int | None:
     """The time up to which the readings are in, by their own clock; None without a tank."""
     site, last_times = store.site, defaultdict(list)
-    tanks = [asset for asset in store.assets() if site.inventory_of(asset.name)]
-    resting = store.out_of_service()
-    for tank in [tank for tank in tanks if tank.name not in resting] or tanks:
+    tanks, resting = reported_tanks(store), store.out_of_service()
+    for tank in [tank for tank in tanks if tank.name not in resting and not tank.retired] or tanks:
         last_times[tank.source].append(tank.last_time)
     if not last_times:
         return None
@@ -39,7 +43,8 @@ def settled_until(store: Store, complete: int) -> int:
     """Of the time up to `complete`. No period that has ended by then has anything pending."""
     with store.reading() as connection:
         horizons = ledgers.horizons(connection)
-    pools, begin = pools_of(store.site, store.assets(), complete), tickets_begin(store.site)
+    in_service = (tank for tank in reported_tanks(store) if not tank.retired)
+    pools, begin = pools_of(store.site, in_service, complete), tickets_begin(store.site)
     behind = [pool for pool, tanks in pools.items() if lags(horizons.get(pool), tanks, complete)]
     return min((max(horizons.get(pool, begin), begin) for pool in behind), default=complete)
 

@@ -13,6 +13,7 @@ from monitor.config.site import Site
 from monitor.engine.lapses import Lapse
 from monitor.inventory.matching.movements import Movement
 from monitor.reporting.reconciliation.account import FAIL, PASS, Account, Regime
+from monitor.reporting.reconciliation.amended import Lacking
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import Standing
 from monitor.reporting.reconciliation.uncounted import Uncounted
@@ -134,6 +135,20 @@ def awaiting_tickets(
 def why_left_out(tickets: Sequence[str]) -> str:
     late = f"{counted(len(tickets), 'ticket')} that came or changed too late"
     return f"The figures lack {late}: {some_of(tickets, _TICKETS_NAMED)}."
+
+
+def without_readings(conclusion: Conclusion, reason: str, lacking: Lacking) -> tuple[Conclusion, str]:
+    """Books that lack a reading cannot even fail, as the value that it replaces may be the cause."""
+    doubts = []
+    if lacking.left_out:
+        doubts.append(f"{why_readings_lack(lacking.left_out)} Set a longer readings.window to take that up.")
+    if lacking.waiting:
+        doubts.append(f"Still to be judged: {counted(lacking.waiting, 'late or corrected reading')}.")
+    return ("inconclusive", " ".join([*doubts, reason]).strip()) if doubts else (conclusion, reason)
+
+
+def why_readings_lack(count: int) -> str:
+    return f"The figures lack {counted(count, 'reading')} that came or changed too late."
 
 
 def _alerted(incidents: Sequence[Incident], after: int, until: int, units: UnitSettings) -> str | None:

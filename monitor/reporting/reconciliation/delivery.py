@@ -6,15 +6,16 @@ from tempfile import TemporaryDirectory
 from connectors.errors import Unavailable
 from monitor.config.site import Site
 from monitor.reporting.reconciliation.formats import as_csv, as_html, as_points
+from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.reporting.reconciliation.workbook import as_xlsx
 from monitor.store import outbox
+from monitor.store.books.revisions import Revision
 from monitor.store.database import Connection
 
 
-def file_stem(statement: Statement) -> str:
+def file_stem(period: Period, revision: Revision | None = None) -> str:
     """A revision's is no `monthly-*`, so that a script which adds those up counts no month twice."""
-    period, revision = statement.period, statement.revision
     return f"books-{period.label}-r{revision.number}" if revision else f"{period.kind}-{period.label}"
 
 
@@ -26,7 +27,8 @@ def write_files(statement: Statement, folder: Path) -> list[Path]:
         "csv": as_csv(statement).encode(),
         "xlsx": as_xlsx(statement),
     }
-    files = {f"{file_stem(statement)}.{ending}": content for ending, content in forms.items()}
+    stem = file_stem(statement.period, statement.revision)
+    files = {f"{stem}.{ending}": content for ending, content in forms.items()}
     with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
         for name, content in files.items():
             Path(drafts, name).write_bytes(content)
@@ -42,8 +44,8 @@ def file_away(site: Site, statement: Statement) -> list[Path]:
         raise Unavailable(f"cannot write to {folder}: {error.strerror}; check reports.folder") from None
 
 
-def filed_in(statement: Statement, folder: Path) -> Path | None:
-    return next(folder.glob(f"{file_stem(statement)}.*"), None)
+def filed_in(period: Period, folder: Path) -> Path | None:
+    return next(folder.glob(f"{file_stem(period)}.*"), None)
 
 
 def queue_points(connection: Connection, site: Site, statement: Statement) -> None:

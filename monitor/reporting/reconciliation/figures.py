@@ -34,8 +34,10 @@ def line_of(tank: TankReport, period: Period, site: Site) -> Line:
         "tickets_left_out": list(tank.standing.left_out) if tank.standing else [],
         "tickets_in_doubt": list(tank.in_doubt),
         "movements_in_doubt": len(tank.disputed),
+        "readings_left_out": tank.lacking.left_out,
+        "readings_waiting": tank.lacking.waiting,
         "is_ticketed": tank.standing is not None,
-        "is_pending": tank.standing is not None and not tank.standing.is_settled,
+        "is_pending": tank.standing is not None and not (tank.standing.is_settled or tank.is_retired),
         "is_pruned": tank.is_pruned,
         "members": [
             {"asset": one.asset, "opening_m3": rounded(one.opening), "closing_m3": rounded(one.closing)}

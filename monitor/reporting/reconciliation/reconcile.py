@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from monitor.alerts.incident import Incident
 from monitor.engine.lapses import Lapse, lacks_inventory
 from monitor.inventory.ledger import Unjudged
 from monitor.inventory.matching.movements import Movement
 from monitor.reporting.reconciliation.account import Account
+from monitor.reporting.reconciliation.amended import Lacking, lacking_in, unfinished
 from monitor.reporting.reconciliation.conclusion import (
     Conclusion,
     awaiting_tickets,
@@ -19,6 +20,7 @@ from monitor.reporting.reconciliation.conclusion import (
     why_disputed,
     why_uncounted,
     why_unjudged,
+    without_readings,
 )
 from monitor.reporting.reconciliation.history import Domain, History, history_of
 from monitor.reporting.reconciliation.periods import Period
@@ -31,8 +33,8 @@ from monitor.reporting.reconciliation.settled import (
     settled_ledger,
 )
 from monitor.reporting.reconciliation.uncounted import Uncounted, uncounted_in
-from monitor.store import incidents
 from monitor.store.assets import AssetRecord
+from monitor.store.books import alerts
 from monitor.store.database import now
 from monitor.store.operators import verdicts
 from monitor.store.store import Store
@@ -62,6 +64,9 @@ class TankReport:
     # The numbers of the tickets that may be its own, and are not counted.
     in_doubt: Sequence[str] = ()
     disputed: Sequence[Movement] = ()
+    lacking: Lacking = field(default_factory=Lacking)
+    # No more readings will come to settle it by.
+    is_retired: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,19 +78,30 @@ class Report:
 
 def reconcile(store: Store, period: Period, only: Collection[str] | None = None) -> Report:
     """With `only`, just the tanks and groups of those names."""
-    uncounted = uncounted_in(store, period)
-    tanks = (_lacking(tank, uncounted) for tank in _tanks(store, period, only))
+    # Taken before the figures: one that is judged meanwhile may be missing from them.
+    waiting, uncounted = unfinished(store), uncounted_in(store, period)
+    found = list(_tanks(store, period, only))
+    openings = {
+        one.asset: min(one.account.opening_time, period.start) if one.account else period.start
+        for one in found
+    }
+    lacking = lacking_in(store, openings, period.end, waiting)
+    tanks = (_lacking(tank, uncounted, lacking[tank.asset]) for tank in found)
     return Report(period, sorted(tanks, key=lambda tank: tank.asset), uncounted)
 
 
-def _lacking(tank: TankReport, uncounted: Sequence[Uncounted]) -> TankReport:
+def _lacking(tank: TankReport, uncounted: Sequence[Uncounted], lacking: Lacking) -> TankReport:
     own = [one for one in uncounted if tank.asset in one.accounts]
     conclusion, reason = doubted(tank.conclusion, tank.reason, [why_uncounted(own)] if own else [])
-    return replace(tank, conclusion=conclusion, reason=reason, in_doubt=[one.id for one in own])
+    conclusion, reason = without_readings(conclusion, reason, lacking)
+    return replace(
+        tank, conclusion=conclusion, reason=reason, in_doubt=[one.id for one in own], lacking=lacking
+    )
 
 
 def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterator[TankReport]:
-    under_way, resting, assets = _incidents_by_asset(store, period), store.out_of_service(), store.assets()
+    under_way, resting = _incidents_by_asset(store, period), store.out_of_service()
+    assets = [asset for asset in store.assets() if _belongs(store, asset, period)]
     pools = pools_of(store.site, assets, period.end)
     pooled = {tank.name for tanks in pools.values() for tank in tanks}
     alone = {asset.name: [asset] for asset in assets if asset.name not in pooled}
@@ -95,18 +111,24 @@ def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterat
         if not store.site.inventory_of(tanks[0].name):
             yield from _without_inventory(store, tanks[0], period)
         elif found := [one for t in tanks if (one := history_of(store, t, period, t.name in resting))]:
-            alerts = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way[asset]]
+            own = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way[asset]]
             if name in pools:
-                yield _settled(store, name, tanks, found, period, list(map(dated_back, alerts)))
+                yield _settled(store, name, tanks, found, period, list(map(dated_back, own)))
             else:
-                yield _concluded(store, name, tanks, found[0], period, alerts)
+                yield _concluded(store, name, tanks, found[0], period, own)
+
+
+def _belongs(store: Store, asset: AssetRecord, period: Period) -> bool:
+    if asset.on_probation:
+        return False
+    return not asset.retired or len(store.series(asset.name, period.start + 1, period.end + 1, limit=1)) > 0
 
 
 def _incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]]:
     """Without those that an operator has found to be false."""
     by_asset = defaultdict(list)
     with store.reading() as connection:
-        found = incidents.under_way(connection, period.start, period.end)
+        found = alerts.under_way(connection, period.start, period.end)
         given = verdicts.about(connection, [incident.id for incident in found])
     for incident in found:
         if incident.id not in given or given[incident.id].real:
@@ -141,9 +163,8 @@ def _settled(
         conclusion, reason = doubted(conclusion, reason, [why_disputed(disputed, period, store.site.units)])
     ends = (int(times[0]), int(times[-1])) if tank.account else (period.start, period.end)
     members = members_of(store, pool, *ends)
-    return replace(
-        tank, conclusion=conclusion, reason=reason, standing=standing, members=members, disputed=disputed
-    )
+    tank = replace(tank, conclusion=conclusion, reason=reason, is_retired=all(one.retired for one in tanks))
+    return replace(tank, standing=standing, members=members, disputed=disputed)
 
 
 def _concluded(

@@ -1,11 +1,24 @@
-"""Issue a new revision of a closed month when its settled figures change, and deliver each one."""
+"""Issue a new revision of a closed month when its figures or conclusions change, and deliver each one."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from zoneinfo import ZoneInfo
 
-from monitor.reporting.reconciliation.changes import figures_changed, has_changed, marks_for, tickets_changed
-from monitor.reporting.reconciliation.conclusion import why_left_out
+from monitor.reporting.reconciliation.amended import judged_until
+from monitor.reporting.reconciliation.changes import (
+    READINGS,
+    amendments_since,
+    assets_amended,
+    figures_changed,
+    has_changed,
+    marks_for,
+    readings_changed,
+    readings_marks,
+    tickets_changed,
+)
+from monitor.reporting.reconciliation.conclusion import why_left_out, why_readings_lack
 from monitor.reporting.reconciliation.delivery import file_away, queue_points
 from monitor.reporting.reconciliation.figures import Line, priced
 from monitor.reporting.reconciliation.periods import Period, month_named
@@ -13,7 +26,8 @@ from monitor.reporting.reconciliation.reconcile import reconcile
 from monitor.reporting.reconciliation.settled import pools_of
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store import memos
-from monitor.store.books import revisions
+from monitor.store.amending.amendments import Amendment
+from monitor.store.books import amended, revisions
 from monitor.store.books.marks import Mark, writes
 from monitor.store.books.revisions import ClosedMonth, Plain, Revision
 from monitor.store.settlement.tickets import last_serial
@@ -36,23 +50,25 @@ def _period(closed: ClosedMonth) -> Period:
 
 
 def revise_closed_months(store: Store, now: int) -> None:
-    """A month is reconciled again only for a pool whose ledger has changed at one of the month's ends."""
+    """A month is reconciled again only where a reading was amended, or the ledger at its ends has changed."""
+    ready = judged_until(store, now)
     with store.reading() as connection:
-        state = writes(connection)
-        if not all(state[:2]) or state == memos.recall(connection, _CHECKED):
+        state = [*writes(connection), amended.stages(connection)]
+        if state == memos.recall(connection, _CHECKED) or not (months := revisions.closed(connection)):
             return
-        months = revisions.closed(connection)
-    for closed in months:
+    due = [closed for closed in months if _period(closed).end <= ready]
+    for closed in due:
         _revise(store, closed, now)
-    with store.transaction() as connection:
-        memos.remember(connection, _CHECKED, state)
+    if due == months:
+        with store.transaction() as connection:
+            memos.remember(connection, _CHECKED, state)
 
 
 def _rewritten(store: Store, closed: ClosedMonth) -> dict[str, Mark]:
     return {
         pool: mark
         for pool, mark in marks_for(store, _period(closed)).items()
-        if pool in closed.basis and mark.digest != closed.basis[pool]["digest"]
+        if store.site.movements and pool in closed.basis and mark.digest != closed.basis[pool]["digest"]
     }
 
 
@@ -68,42 +84,75 @@ def _regrouped(store: Store, last: Statement) -> set[str]:
 
 
 def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
-    """Whatever it leaves for later comes with another write of the settlement, and so with another check."""
-    if not store.site.movements:
-        return
+    """Whatever it leaves for later comes with another write, and so with another check."""
     with store.reading() as connection:
         last = stored_statement(store, revision := revisions.listed(connection, closed.month)[-1])
-        latest = Mark("", last_serial(connection), now)
-    period, site, regrouped = last.period, store.site, _regrouped(store, last)
-    lines, tickets = {line["asset"]: line for line in last.lines}, dict[str, Plain]()
-    rewritten, fresh = _rewritten(store, closed), None
-    if marks := {pool: mark for pool, mark in rewritten.items() if pool not in regrouped}:
-        fresh = Statement.of(reconcile(store, period, only=marks), site)
-        if fresh.pending or _rewritten(store, closed) != rewritten:
+        latest, names = Mark("", last_serial(connection), now), amended.present_names(connection)
+    period, site, lines = last.period, store.site, {line["asset"]: line for line in last.lines}
+    then = {names.get(name, name): mark for name, mark in closed.basis.get(READINGS, {}).items()}
+    rewritten, readings = seen = _rewritten(store, closed), readings_marks(store, period)
+    touched, regrouped = _touched(store, last, assets_amended(then, readings), names), _regrouped(store, last)
+    marks, fresh = {pool: mark for pool, mark in rewritten.items() if pool not in regrouped}, None
+    if again := {*marks, *touched} - regrouped:
+        fresh = Statement.of(reconcile(store, period, only=again), site)
+        if fresh.pending or seen != (_rewritten(store, closed), readings_marks(store, period)):
             return
     anew = {line["asset"]: line for line in fresh.lines if not line["is_pruned"]} if fresh else {}
-    for pool in [*marks, *sorted(regrouped & set(closed.basis))]:
-        old, mark = lines[pool], marks.get(pool, latest)
-        if causes := tickets_changed(store, old, period, Mark(**closed.basis[pool]), mark):
-            marks[pool] = mark
-        if has_changed(old, new := anew.get(pool) or _kept(old, causes, period)):
-            # The month keeps the prices at which it was closed.
-            lines[pool] = priced(new, old["price_per_m3"], old["currency"]) | {"product": old["product"]}
+    tickets, amendments = dict[str, Plain](), list[Amendment]()
+    for name in sorted(again | regrouped):
+        causes, own = [], amendments_since(store, touched.get(name, ()), period, then)
+        if site.movements and name in closed.basis and name in {*marks, *regrouped}:
+            mark = marks.get(name, latest)
+            if causes := tickets_changed(store, lines[name], period, Mark(**closed.basis[name]), mark):
+                marks[name] = mark
+        if new := _revised(lines.get(name), anew.get(name), causes, own, period):
+            lines[name] = new
             tickets |= {ticket["id"]: ticket for ticket in causes}
-    if not marks:
+            amendments += own
+    if not (marks or touched):
         return
     revised = replace(
-        Statement.of_lines(period, site.units, list(lines.values())), uncounted=(fresh or last).uncounted
+        Statement.of_lines(period, site.units, list(lines.values())),
+        uncounted=(fresh or last).uncounted,
+        tickets=list(tickets.values()),
+        amended=readings_changed(amendments),
     )
-    revised = replace(revised, changes=figures_changed(last, revised), tickets=list(tickets.values()))
-    basis = closed.basis | {pool: asdict(mark) for pool, mark in marks.items()}
+    revised = replace(revised, changes=figures_changed(last, revised))
+    basis = closed.basis | {pool: asdict(mark) for pool, mark in marks.items()} | {READINGS: readings}
     with store.transaction() as connection:
         if revisions.rebase(connection, closed, basis) and revised.changes:
             revisions.add(connection, Revision(closed.month, revision.number + 1, now), revised.plain())
             log.info("closed month revised", extra={"month": closed.month, "revision": revision.number + 1})
 
 
-def _kept(line: Line, tickets: list[Plain], period: Period) -> Line:
+def _touched(
+    store: Store, last: Statement, assets: set[str], names: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """Those assets by their line in the books. Late readings may also bring a tank that has none yet."""
+    line_of = {names.get(tank, tank): line["asset"] for line in last.lines for tank in line["tanks"]}
+    booked, touched = {line["asset"] for line in last.lines}, defaultdict(list)
+    for asset in sorted(assets):
+        group = store.site.tanks_in(pool := store.site.pool_of(asset) or asset)
+        if asset in line_of:
+            touched[line_of[asset]].append(asset)
+        elif pool in booked or line_of.keys().isdisjoint(group):
+            touched[pool].append(asset)
+    return touched
+
+
+def _revised(
+    old: Line | None, new: Line | None, tickets: list[Plain], amendments: list[Amendment], period: Period
+) -> Line | None:
+    """None if it stays as it is. The month keeps the prices at which it was closed."""
+    if old is None:
+        return new
+    new = new or _without_readings(_without_tickets(old, tickets, period), amendments, period)
+    if not has_changed(old, new):
+        return None
+    return priced(new, old["price_per_m3"], old["currency"]) | {"product": old["product"]}
+
+
+def _without_tickets(line: Line, tickets: list[Plain], period: Period) -> Line:
     """Without its readings or its ledger, a line keeps its figures, and lacks the tickets that changed."""
     versions = ((ticket["id"], ticket[at]) for ticket in tickets for at in ("before", "after"))
     late = {key for key, version in versions if version and version["end"] > period.start}
@@ -112,6 +161,18 @@ def _kept(line: Line, tickets: list[Plain], period: Period) -> Line:
     left_out = sorted({*late, *line["tickets_left_out"]})
     reason = f"{why_left_out(sorted(late))} {line['reason']}".strip()
     return line | {"tickets_left_out": left_out, "verdict": "inconclusive", "reason": reason}
+
+
+def _without_readings(line: Line, amendments: list[Amendment], period: Period) -> Line:
+    """Likewise for the readings that changed."""
+    if not (count := sum(one.readings for one in amendments if one.last >= period.start)):
+        return line
+    reason = f"{why_readings_lack(count)} {line['reason']}".strip()
+    return line | {
+        "readings_left_out": line["readings_left_out"] + count,
+        "verdict": "inconclusive",
+        "reason": reason,
+    }
 
 
 def deliver_revisions(store: Store) -> None:

@@ -1,4 +1,4 @@
-"""Write each period's report once, when its readings are in and settled."""
+"""Write each period's report when its readings are in and settled, and again if what it lacks changes."""
 
 import logging
 from collections.abc import Iterator
@@ -7,10 +7,12 @@ from connectors.words import some_of
 from monitor.clock import DAY, HOUR
 from monitor.config.notifications import PeriodKind
 from monitor.config.site import Site
+from monitor.reporting.reconciliation.amended import judged_until
 from monitor.reporting.reconciliation.completeness import complete_until, overdue_until, settled_until
 from monitor.reporting.reconciliation.delivery import file_away, filed_in, queue_points
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.reconcile import reconcile
+from monitor.reporting.reconciliation.reissuing import Shortfalls
 from monitor.reporting.reconciliation.revising import deliver_revisions, revise_closed_months
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store import memos
@@ -28,23 +30,28 @@ def write_due_reports(site: Site, store: Store, now: int) -> None:
     deliver_revisions(store)
     if (complete := complete_until(store, now)) is None:
         return
-    settled, overdue = settled_until(store, complete), overdue_until(store, complete)
+    judged = judged_until(store, now)
+    settled, overdue = (min(until(store, complete), judged) for until in (settled_until, overdue_until))
     for kind in dict.fromkeys(site.reports.periods):
-        final, provisional, first = (
-            f"reports:{kind}",
-            f"reports:{kind}:pending",
-            complete - _FIRST_START[kind],
-        )
+        final, provisional = f"reports:{kind}", f"reports:{kind}:pending"
+        first, shortfalls = complete - _FIRST_START[kind], Shortfalls(store, kind, now, complete)
+        _reissue(store, shortfalls, first, min(_done(store, [final, provisional]), judged))
         for period in _due(store, kind, [final], first, settled):
-            _publish(store, period, final)
+            if not _publish(store, period, shortfalls, final):
+                return
         # What stays unsettled is reported as pending, and once more when it is settled.
         for period in _due(store, kind, [final, provisional], first, overdue):
-            _publish(store, period, provisional)
+            if not _publish(store, period, shortfalls, provisional):
+                return
+
+
+def _done(store: Store, done_by: list[str]) -> int:
+    with store.reading() as connection:
+        return max(memos.recall(connection, memo) or 0 for memo in done_by)
 
 
 def _due(store: Store, kind: PeriodKind, done_by: list[str], first: int, until: int) -> Iterator[Period]:
-    with store.reading() as connection:
-        done = max(memos.recall(connection, memo) or 0 for memo in done_by)
+    done = _done(store, done_by)
     # The margin keeps a period from being written twice when the site's zone is changed.
     period = Period.at(kind, done + 12 * HOUR if done else first, store.site.zone)
     while period.end <= until:
@@ -52,18 +59,38 @@ def _due(store: Store, kind: PeriodKind, done_by: list[str], first: int, until: 
         period = period.next()
 
 
-def _publish(store: Store, period: Period, memo: str) -> None:
-    """The files come first: written twice they do no harm, and after a crash they are not missing."""
+def _reissue(store: Store, shortfalls: Shortfalls, first: int, until: int) -> None:
+    """A backlog of years brings no reports for periods that never had one."""
+    for period in shortfalls.changed():
+        if period.end <= until and (period.end > first or filed_in(period, store.site.reports.folder)):
+            _publish(store, period, shortfalls, None)
+
+
+def _publish(store: Store, period: Period, shortfalls: Shortfalls, memo: str | None) -> bool:
+    """The files come first: written twice they do no harm, and after a crash they are not missing.
+
+    False if an amendment has come meanwhile, which is waited for.
+    """
     site = store.site
     statement = Statement.of(reconcile(store, period), site)
-    is_wanted = statement.lines and not (statement.is_pruned and filed_in(statement, site.reports.folder))
+    waiting = (line["tanks"][0] for line in statement.lines if line["readings_waiting"])
+    if any(map(site.inventory_of, waiting)) and not shortfalls.has(period):
+        return False
+    is_wanted = statement.lines and not (statement.is_pruned and filed_in(period, site.reports.folder))
     if is_wanted:
         file_away(site, statement)
     if statement.pending:
         extra = {"period": period.label, "unsettled": some_of(statement.pending)}
         log.warning("report written before its tickets are settled", extra=extra)
+    if statement.is_pruned and not memo:
+        log.warning(
+            "report is out of date, but its readings have been removed", extra={"period": period.label}
+        )
     with store.transaction() as connection:
-        if (memos.recall_locked(connection, memo) or 0) < period.end:
+        is_news = shortfalls.remember(connection, period)
+        if memo and (memos.recall_locked(connection, memo) or 0) < period.end:
             memos.remember(connection, memo, period.end)
-            if is_wanted:
-                queue_points(connection, site, statement)
+            is_news = True
+        if is_news and is_wanted:
+            queue_points(connection, site, statement)
+    return True

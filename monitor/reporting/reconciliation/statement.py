@@ -17,6 +17,8 @@ from monitor.store.books.revisions import Plain, Revision
 
 # Of the stored form. A new column needs none: in an earlier statement it is unknown.
 _VERSION = 1
+# Books from before readings could be amended lacked none that they knew of.
+_EARLIER = dict.fromkeys(COLUMNS) | {"readings_left_out": 0, "readings_waiting": 0}
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Statement:
     tickets: Sequence[Plain] = field(default=())
     # The period's tickets that count for no tank: `id`, `reason` and `accounts`.
     uncounted: Sequence[Plain] = field(default=())
+    # The late and corrected readings behind the changes: `asset`, `cause`, `readings`, `first` and `last`.
+    amended: Sequence[Plain] = field(default=())
 
     @classmethod
     def of(cls, report: Report, site: Site) -> Self:
@@ -67,17 +71,17 @@ class Statement:
 
     def plain(self) -> Plain:
         parts = {"lines": self.lines, "totals": self.totals, "changes": self.changes, "tickets": self.tickets}
-        return {"version": _VERSION, **parts, "uncounted": self.uncounted}
+        return {"version": _VERSION, **parts, "uncounted": self.uncounted, "amended": self.amended}
 
     @classmethod
     def restore(cls, plain: Plain, period: Period, units: UnitSettings, revision: Revision) -> Self:
         if plain["version"] > _VERSION:
             raise UserError(f"the books of {period.label} were written by a newer release; upgrade tankwatch")
         lines, totals = (
-            [dict.fromkeys(COLUMNS) | line | {"revision": revision.number} for line in plain[part]]
+            [_EARLIER | line | {"revision": revision.number} for line in plain[part]]
             for part in ("lines", "totals")
         )
-        further = plain["changes"], plain["tickets"], plain.get("uncounted", ())
+        further = plain["changes"], plain["tickets"], plain.get("uncounted", ()), plain.get("amended", ())
         return cls(period, units, lines, totals, revision, *further)
 
 

@@ -9,6 +9,8 @@ from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store.books.revisions import Plain
 
+_CAUSES = {"late": "late", "corrected": "corrected", "set_aside": "set-aside", "merged": "merged"}
+_CAUSES_NAMED = 10
 NOTES = (
     "Opening + received − shipped + explained + unexplained = closing. Below zero, product is missing.",
     "What was received and shipped is documented by a meter or a ticket, or inferred from the gauge on "
@@ -69,8 +71,20 @@ def issue(statement: Statement) -> str:
     time = when(revision.issued, statement.period.zone)
     if revision.who:
         return f"Closed by {revision.who} at {time}."
+    causes = [_amended(statement, one) for one in statement.amended]
     if keys := [ticket["id"] for ticket in statement.tickets]:
-        return f"Issued at {time}, for {counted(len(keys), 'ticket')}: {some_of(keys)}."
-    if any(change["column"] == "tickets_in_doubt" for change in statement.changes):
+        causes.insert(0, f"{counted(len(keys), 'ticket')}: {some_of(keys)}")
+    if causes:
+        return f"Issued at {time}, for {some_of(causes, _CAUSES_NAMED)}."
+    changed = {change["column"] for change in statement.changes}
+    if changed & {"readings_left_out", "readings_waiting"}:
+        return f"Issued at {time}, as the late or corrected readings that it lacks have changed."
+    if "tickets_in_doubt" in changed:
         return f"Issued at {time}, as the tickets in doubt changed."
     return f"Issued at {time}. No ticket changed, but the month was settled anew, as after new settings."
+
+
+def _amended(statement: Statement, one: Plain) -> str:
+    first, last = (when(one[end], statement.period.zone) for end in ("first", "last"))
+    count = counted(one["readings"], f"{_CAUSES[one['cause']]} reading")
+    return f"{count} of {one['asset']} " + (f"at {first}" if first == last else f"from {first} to {last}")

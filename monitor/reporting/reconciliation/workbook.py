@@ -15,7 +15,8 @@ from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.statement import Statement
 
 _SUMMED = (*STOCK, "pending_m3", *MOVED, *CAUSES, "loss_m3", "loss_percent", "unexplained_t")
-_FURTHER = ("judged_percent", "opening_time", "closing_time", "tanks", "tickets_left_out", "reason")
+_LEFT_OUT = ("tickets_left_out", "readings_left_out")
+_FURTHER = ("judged_percent", "opening_time", "closing_time", "tanks", *_LEFT_OUT, "reason")
 _NARROWEST, _WIDEST = 14, 100
 # A value, and the column whose kind and unit it has. Text needs none.
 Cell = tuple[Any, str] | str

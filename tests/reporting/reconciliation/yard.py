@@ -157,6 +157,10 @@ class Yard:
 
     def run_until(self, day):
         """The plant goes on to that time, and a new daemon takes what its tables then hold."""
+        self.feed_until(day)
+        assert run_once(self.config) == {}
+
+    def feed_until(self, day):
         until, readings = at(day), []
         while self._next <= until:
             readings += [_reading(tank, self._next) for tank in TABLES]
@@ -167,7 +171,6 @@ class Yard:
         with closing(sqlite3.connect(self.folder / "plant.db")) as plant, plant:
             plant.executemany("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)", readings)
             plant.executemany("INSERT INTO tickets VALUES (?, ?, ?, ?, ?, ?, ?)", papers)
-        assert run_once(self.config) == {}
 
     def store(self):
         return open_store(load_site(self.config))

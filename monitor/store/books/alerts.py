@@ -1,0 +1,14 @@
+"""The incidents that may count against a period."""
+
+from sqlalchemy import Connection
+
+from monitor.alerts.incident import Incident
+from monitor.store import incidents, schema
+
+_COLUMN = schema.incidents.c
+
+
+def under_way(connection: Connection, start: int, end: int) -> list[Incident]:
+    """At some time between the two, counted from their onset. One that was withdrawn was no fault."""
+    during = _COLUMN.onset < end, incidents.IS_OPEN | (_COLUMN.cleared > start)
+    return incidents.find(connection, *during, ~_COLUMN.withdrawn)
