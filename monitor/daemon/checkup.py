@@ -21,6 +21,7 @@ from monitor.ingest.intake import Intake
 from monitor.inventory.stock import Gauging
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
+from monitor.store.room import room_of, try_writing
 
 
 def check_layouts(site: Site) -> None:
@@ -32,8 +33,11 @@ def check_layouts(site: Site) -> None:
 def check_all(site: Site, send_test: bool = False) -> Iterator[CheckResult]:
     yield from _capacity_tables(site)
     seen: list[Checked] = []
-    checks: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
-    checks |= {
+    try:
+        yield from _store(site)
+    except (Unavailable, UserError) as error:
+        yield CheckResult("store", "FAILED", str(error))
+    checks: dict[str, Callable[[], str]] = {
         f"source {source.name}": partial(_source, site, source, seen) for source in site.reading_sources
     }
     if site.outputs.influxdb:
@@ -88,14 +92,24 @@ def _absent_columns(site: Site, seen: Sequence[Checked]) -> Iterator[CheckResult
         yield CheckResult(f"field {name}", "FAILED" if sure else "note", text)
 
 
-def _store(site: Site) -> str:
+def _store(site: Site) -> Iterator[CheckResult]:
     with closing(Database(site.store.get_secret_value())) as database:
-        found = stored_format(database)
-    if database.file and not database.file.parent.is_dir():
-        raise UserError(f"the folder {database.file.parent} does not exist; create it, or change `store`")
+        if database.file and not database.file.parent.is_dir():
+            raise UserError(f"the folder {database.file.parent} does not exist; create it, or change `store`")
+        room = room_of(database)
+        if room.is_full:
+            raise Unavailable(room.problem)
+        if (found := stored_format(database)) == FORMAT:
+            try_writing(database)
     if found is None:
-        return f"{database.name} will be made at the first run"
-    return f"{database.name}, format {found}" + (f", will be migrated to {FORMAT}" if found < FORMAT else "")
+        text = f"{database.name} will be made at the first run"
+    else:
+        text = f"{database.name}, format {found}" + (
+            f", will be migrated to {FORMAT}" if found < FORMAT else ""
+        )
+    yield CheckResult("store", "ok", text)
+    if room.problem:
+        yield CheckResult("store", "note", room.problem)
 
 
 def _source(site: Site, settings: AnySource, seen: list[Checked]) -> str:

@@ -13,6 +13,8 @@ from monitor.daemon import logs
 from monitor.daemon.checkup import check_layouts
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.signals import Signals
+from monitor.daemon.store_alarm import StoreAlarm
+from monitor.daemon.store_watch import insist
 from monitor.daemon.worker import Worker
 from monitor.store.database import Database
 from monitor.store.format import stored_format
@@ -23,10 +25,13 @@ log = logging.getLogger(__name__)
 
 
 def run_once(config: Path, signals: Signals) -> None:
-    with _own_store(_load(config)) as store:
+    with _own_store(_load(config), signals) as store:
         worker = Worker(store, Metrics())
         signals.on_stop(worker.pipeline.stopping.set)
         worker.run_once()
+        watch = worker.store_watch
+        insist(watch.try_store, watch.alarm, signals)
+        watch.alarm.tell(None)
     totals = worker.pipeline.metrics.totals()
     counts = ("readings", "late_readings", "duplicate_readings", "rejected_readings", "bad_cells")
     log.info("done", extra={name: int(totals[f"{name}_total"]) for name in counts})
@@ -41,7 +46,7 @@ def run_forever(config: Path, signals: Signals) -> None:
     # a report, it would wait the default 5 ms every time to get it back.
     sys.setswitchinterval(0.0005)
     metrics = Metrics()
-    with _own_store(_load(config)) as store, ExitStack() as running:
+    with _own_store(_load(config), signals) as store, ExitStack() as running:
         running.enter_context(_serving(store, metrics))
         while signals.wait_for_reload():
             try:
@@ -81,12 +86,13 @@ def _reloaded(config: Path, old: Site) -> Site:
 
 
 @contextmanager
-def _own_store(site: Site) -> Iterator[Store]:
+def _own_store(site: Site, signals: Signals) -> Iterator[Store]:
     """Look, lock, and only then migrate: neither a newer store nor another daemon's is touched."""
     logs.configure(site)
     with closing(Database(site.store.get_secret_value())) as database:
-        stored_format(database)
-    with sole_daemon(database), open_store(site) as store:
+        alarm = StoreAlarm(site, database, Metrics())
+        insist(lambda: stored_format(database), alarm, signals)
+    with sole_daemon(database), insist(lambda: open_store(site), alarm, signals) as store:
         yield store
 
 

@@ -19,6 +19,7 @@ class Trouble:
         self.part, self._gauge = part, metrics.failing.labels(part)
         self._gauge.set(0)
         self.error: str | None = None
+        self.kind: type[BaseException] | None = None
         # Seconds to wait before trying again.
         self.wait = 0.0
         self._since = 0.0
@@ -44,6 +45,7 @@ class Trouble:
         if self.error is None:
             self._since = time.monotonic()
         self.error = str(error) if expected else f"internal error ({type(error).__name__}); see the log"
+        self.kind = type(error)
         asked = error.retry_after if isinstance(error, Unavailable) else None
         self.wait = max(min(max(2 * self.wait, _FIRST_WAIT), _LONGEST_WAIT), min(asked or 0, _LONGEST_ASKED))
         self._gauge.set(1)
@@ -56,5 +58,5 @@ class Trouble:
         if self.error is not None:
             length = in_words((time.monotonic() - self._since) * SECOND)
             log.info(f"working again after {length}", extra={"part": self.part})
-        self.error, self.wait, self._said = None, 0.0, set()
+        self.error, self.kind, self.wait, self._said = None, None, 0.0, set()
         self._gauge.set(0)

@@ -17,6 +17,7 @@ from monitor.daemon.notifications.sender import senders
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.polled import PolledFeed
 from monitor.daemon.reconfiguring import start_afresh
+from monitor.daemon.store_watch import StoreWatch
 from monitor.daemon.streamed import StreamedFeed
 from monitor.daemon.ticket_feed import TicketFeed
 from monitor.daemon.trouble import Trouble
@@ -47,6 +48,7 @@ class Worker:
         for feed in readings:
             self._resources.callback(feed.close)
         self._channels = [Channel(name, sender, pipeline) for name, sender in outputs.items()]
+        self.store_watch = StoreWatch(store, metrics, [feed.trouble for feed in self.feeds])
         self._teamwork = () if store.database.file else TEAMWORK
         self._jobs = {job: Trouble(job.name, metrics) for job in (*CHORES, *self._teamwork)}
         self._threads: list[threading.Thread] = []
@@ -62,6 +64,7 @@ class Worker:
     def failing(self) -> list[Trouble]:
         troubles = [*(part.trouble for part in (*self.feeds, *self._channels)), *self._jobs.values()]
         troubles += [feed.assets_trouble for feed in self.feeds if isinstance(feed, PolledFeed)]
+        troubles += [self.store_watch.trouble, *(one.trouble for one in self.store_watch.alarm.listeners)]
         return [trouble for trouble in troubles if trouble.error]
 
     def is_alive(self) -> bool:
@@ -88,6 +91,7 @@ class Worker:
                     self._spawn(feed.follow)
             for channel in self._channels:
                 self._spawn(channel.follow)
+            self._spawn(lambda: self.store_watch.follow(self.pipeline.stopping))
             for job in CHORES:
                 self._schedule(job.name, job.seconds, self._do, job)
             yield

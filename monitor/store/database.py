@@ -27,6 +27,22 @@ _KEYS_PER_QUERY = 5000
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
 
 
+class StoreError(Exception):
+    """The store itself has failed."""
+
+
+class StoreDown(StoreError, Unavailable):
+    """It may be back in a moment."""
+
+
+class StoreFull(StoreError, Unavailable):
+    pass
+
+
+class StoreBroken(StoreError, UserError):
+    pass
+
+
 def now() -> int:
     return time.time_ns() // 1000
 
@@ -91,7 +107,7 @@ class Database:
         try:
             yield
         except PoolTimeout:
-            raise Unavailable(f"the store {self.name} is too busy to answer") from None
+            raise StoreDown(f"the store {self.name} is too busy to answer") from None
         except DBAPIError as error:
             raise self._failure(error.orig) from error.orig
         except self._engine.dialect.loaded_dbapi.Error as error:
@@ -101,19 +117,20 @@ class Database:
         code = getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)
         reason = str(error).partition("\n")[0]
         if code in _DISK_FULL:
-            return Unavailable(
+            return StoreFull(
                 f"cannot write to the store {self.name}: its disk is full or failing ({reason}). "
                 "Free some space; what is stored is safe, and the rest will be read again"
             )
         if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
-            return UserError(
+            return StoreBroken(
                 f"{self.name} is damaged or not a store ({reason}); check `store`, or restore a backup"
             )
         if code == "SQLITE_CANTOPEN":
-            return UserError(
+            return StoreBroken(
                 f"cannot open the store {self.name}; check that its folder exists and is writable"
             )
-        return Unavailable(f"the store {self.name} cannot be used: {reason}")
+        cure = "its file and disk" if self.file else "its server and that server's disk"
+        return StoreDown(f"the store {self.name} cannot be used: {reason}; check {cure}")
 
 
 def _parsed(text: str) -> URL:

@@ -27,6 +27,7 @@ from monitor.operations.wording import (
 from monitor.reporting.charts.pages import environment
 from monitor.store.database import now
 from monitor.store.operators.audit import Via
+from monitor.store.room import room_of
 from monitor.store.store import Store
 
 _FOR_PROGRAMS = ("/api/", "/openapi.json", "/metrics")
@@ -87,9 +88,20 @@ def templates(site: Site, label: str) -> Environment:
     return pages
 
 
+def _store_warning(request: Request) -> str | None:
+    """Needs no query, so that it shows when the store does not answer. Only a daemon tries to write."""
+    state, database = request.app.state, store_of(request).database
+    if state.logins and not user_of(request):
+        return None
+    if (writing := getattr(state, "store_trouble", None)) and writing.error:
+        return f"No tank is being watched: {writing.error}"
+    return room_of(database).problem if database.file else None
+
+
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     found = request.app.state.templates.get_template(template)
-    return HTMLResponse(found.render(request=request, user=user_of(request), now=now(), **values), status)
+    values |= {"request": request, "user": user_of(request), "store_warning": _store_warning(request)}
+    return HTMLResponse(found.render(now=now(), **values), status)
 
 
 def is_for_programs(request: Request) -> bool:
