@@ -1,14 +1,15 @@
 """Put the rule on silence to what the store holds. Nothing is kept in memory, so any worker can take over."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident
+from monitor.alerts.probation import PROBATION
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY, SilenceRule
-from monitor.alerts.timeline import PACE_READINGS, Timeline, patience, shortest_lull
+from monitor.alerts.timeline import Timeline, patience, shortest_lull
 from monitor.arrays import Ints
 from monitor.clock import MINUTE, in_words
 from monitor.ingest.grouping import rows_by_asset
@@ -22,24 +23,32 @@ from monitor.store.store import Store
 # Outlasts a restart of the ticketing system.
 TICKET_PATIENCE = 15 * MINUTE
 _ACCEPTED = "Accepted: it counts as out of service until its next reading."
+_MERGED = "Its later readings had come under another name, and have been merged."
 
 
 def in_batch(
     store: Store, source: str, readings: Readings, known: Mapping[str, AssetRecord]
 ) -> tuple[list[Change], list[Change]]:
     """By the data's clock: the open silences that these readings end, and those that passed unseen."""
-    every, assets = store.site.spacing_of(source), dict(rows_by_asset(readings.assets))
+    every, arrived = store.site.spacing_of(source), dict(rows_by_asset(readings.assets))
+
+    def credit(asset: str) -> int:
+        if asset not in arrived or asset in store.listed:
+            return PROBATION
+        record = known.get(asset)
+        return 0 if record is None else record.readings if record.on_probation else PROBATION
+
+    assets = {asset: rows for asset, rows in arrived.items() if credit(asset) + len(rows) >= PROBATION}
     last_times = {asset: known[asset].last_time for asset in assets if asset in known}
     with store.reading() as connection:
         silent = [incident for incident in silences.of_assets(connection) if incident.asset in assets]
-        first_gaps = dict(_first_gaps(connection, (known[asset] for asset in last_times), every))
-        if not assets or (
-            not silent and not first_gaps and _is_unbroken(readings.times, assets, last_times, every)
-        ):
+        first_gaps = _first_gaps(connection, (known[asset] for asset in last_times), every)
+        is_plain = not silent and not first_gaps and all(credit(asset) == PROBATION for asset in assets)
+        if not assets or (is_plain and _is_unbroken(readings.times, assets, last_times, every)):
             return [], []
-        heard = silences.last_heard(connection, source)
+        heard = silences.last_heard(connection, source, store.listed)
         resting = {item.asset for item in heard if item.out_of_service}
-        timeline = Timeline(every, partial(silences.times_before, connection, count=PACE_READINGS))
+        timeline = Timeline(every, credit, partial(silences.recent_times, connection))
         _resume(timeline, heard, {asset: time for asset, time in last_times.items() if asset not in resting})
         since = min([int(readings.times.min()), *last_times.values()])
         for asset, times in first_gaps.items():
@@ -56,23 +65,19 @@ def in_batch(
     )
 
 
-def _first_gaps(
-    connection: Connection, records: Iterable[AssetRecord], every: int
-) -> Iterator[tuple[str, Ints]]:
+def _first_gaps(connection: Connection, records: Iterable[AssetRecord], every: int) -> dict[str, Ints]:
     """The long ones that wait for the asset's third reading, unless the wall clock has shown them."""
-    for record in records:
-        if record.readings == 2:
-            times = silences.times_before(connection, record.name, record.last_time + 1, 2)
-            is_long = len(times) == 2 and times[1] - times[0] > patience(every)
-            if is_long and not silences.is_recorded(connection, record.name, int(times[0])):
-                yield record.name, times
+    pairs = silences.recent_times(connection, [record.name for record in records if record.readings == 2])
+    long = {asset: times for asset, times in pairs.items() if np.ptp(times) > patience(every)}
+    recorded = silences.onsets(connection, list(long))
+    return {asset: times for asset, times in long.items() if (asset, int(times[0])) not in recorded}
 
 
 def _is_unbroken(times: Ints, assets: Mapping[str, Ints], last_times: Mapping[str, int], every: int) -> bool:
     """Nearly every batch is, and then the source's other assets need not be fetched."""
     if not last_times:
         return False
-    heard = np.unique(np.append(times, max(last_times.values())))
+    heard = np.unique(np.append(times[np.concatenate(list(assets.values()))], max(last_times.values())))
     if np.diff(heard).max(initial=0) > shortest_lull(every):
         return False
     limit = patience(every)
@@ -94,9 +99,12 @@ def by_the_clock(
     """Of the assets of `partitions`, which have no more to give, and with `leads` of their source."""
     failing = any(health.name == source and health.error is not None for health in store.sources())
     with store.reading() as connection:
-        heard = silences.last_heard(connection, source)
-        recall = partial(silences.times_before, connection, count=PACE_READINGS)
-        _resume(timeline := Timeline(store.site.spacing_of(source), recall), heard, {})
+        heard = silences.last_heard(connection, source, store.listed)
+        recall = partial(silences.recent_times, connection)
+        _resume(timeline := Timeline(store.site.spacing_of(source), lambda _: PROBATION, recall), heard, {})
+        none_in_service = all(item.out_of_service for item in heard)
+        if none_in_service and (time := silences.last_of_any_name(connection, source)) is not None:
+            timeline.hear(time)
         outages = silences.outages(connection, source, min((item.time for item in heard), default=now))
         own = {item.asset for item in heard if item.partition in partitions}
         rule = SilenceRule(source, now, outages, silences.of_assets(connection), own, leads, failing)
@@ -125,6 +133,13 @@ def accept(store: Store, incident_id: str, now: int) -> list[Change]:
     with store.reading() as connection:
         still_open = [item for item in silences.of_assets(connection) if item.id == incident_id]
     return [_cleared(replace(item, message=f"{item.message} {_ACCEPTED}"), now) for item in still_open]
+
+
+def of_merged_assets(store: Store, now: int) -> list[Change]:
+    """An asset that seemed silent had only gone on under another name."""
+    with store.reading() as connection:
+        outlived = silences.outlived(connection)
+    return [_cleared(replace(item, message=f"{item.message} {_MERGED}"), now) for item in outlived]
 
 
 def of_removed_sources(store: Store, now: int) -> list[Change]:

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from connectors.errors import UserError
 from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
+from monitor.alerts.probation import PROBATION, listed_assets
 from monitor.alerts.rules.silence import SilenceRule
 from monitor.alerts.timeline import Timeline
 from monitor.clock import in_words, span
-from monitor.config.site import Site
+from monitor.config.site import MAX_ASSETS, Site
 from monitor.engine.fleet import Fleet
 from monitor.engine.lapses import lacks_inventory
 from monitor.engine.outcome import Outcome, Refit, Scores
@@ -43,10 +45,16 @@ class Replay:
         self._incidents: dict[str, Incident] = {}
         self._tanks: dict[str, TankHistory] = {}
         self._without_inventory: dict[str, None] = {}
-        self._source, self._timeline = source, Timeline(span(site.readings.every))
+        self._source, self._listed = source, listed_assets(site)
+        self._timeline = Timeline(span(site.readings.every), lambda name: PROBATION * (name in self._listed))
 
     def run(self, chunks: Iterable[Readings]) -> Iterator[tuple[Readings, Scores]]:
         for readings in _in_batches(chunks):
+            if len({*self.fleet, *readings.assets.tolist()}) > MAX_ASSETS:
+                raise UserError(
+                    f"there are more than {MAX_ASSETS:,} assets; "
+                    "check that readings.asset is the right column"
+                )
             outcome = self.fleet.process(readings)
             self._keep(readings, outcome)
             yield readings, outcome.scores
@@ -77,10 +85,13 @@ class Replay:
     def tanks(self) -> dict[str, TankHistory]:
         for asset, tank in self._tanks.items():
             tank.learned = self.fleet.learned(asset)
-        return self._tanks
+        return {asset: tank for asset, tank in self._tanks.items() if not self.on_probation(asset)}
+
+    def on_probation(self, asset: str) -> bool:
+        return self.fleet.status(asset).readings < PROBATION and asset not in self._listed
 
     def incidents(self) -> list[Incident]:
-        changes = SilenceRule(self._source, now=self._timeline.latest).changes(self._timeline)
+        changes = SilenceRule(self._source, now=self._timeline.last_heard).changes(self._timeline)
         silences = {change.incident.id: change.incident for change in changes}
         judged = (self._incidents | self._settlements.incidents).values()
         found = [*linked(self._site, judged, judged), *silences.values()]
@@ -88,10 +99,13 @@ class Replay:
 
     def warnings(self) -> list[str]:
         """Where a loss could have raised no alert, and why."""
-        statuses = {asset: self.fleet.status(asset) for asset in self.fleet}
+        statuses = {asset: self.fleet.status(asset) for asset in self.fleet if not self.on_probation(asset)}
         unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
         since = " after movements.since" if self._site.movements and self._site.movements.since else ""
         remarks = {
+            f"on probation, with fewer than {PROBATION} readings; check the names": [
+                asset for asset in self.fleet if asset not in statuses
+            ],
             "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
             **self._unjudged(),
             f"too few readings of each tank{since} to judge it against its tickets": (
@@ -110,8 +124,9 @@ class Replay:
         return [f"{some_of(assets)}: {remark}" for remark, assets in remarks.items() if assets]
 
     def _unjudged(self) -> dict[str, list[str]]:
-        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: list(self._without_inventory)})
-        lapses = {asset: lapse for asset, tank in self._tanks.items() if (lapse := tank.lapse)}
+        lacking = [asset for asset in self._without_inventory if not self.on_probation(asset)]
+        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: lacking})
+        lapses = {asset: lapse for asset, tank in self.tanks().items() if (lapse := tank.lapse)}
         for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
             tanks[lapse.reason].append(f"{asset} ({in_words(lapse.length)} in all)")
         return {f"not judged, because {why.reason}. {why.remedy}": names for why, names in tanks.items()}

@@ -19,6 +19,7 @@ from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
 from monitor.store.operators.handling import Selection
 from monitor.store.readings import Series
+from monitor.store.register.names import former
 from monitor.store.settlement import ledgers
 from monitor.store.store import Store
 
@@ -30,11 +31,14 @@ _Latest = tuple[ReadingView, Floats]
 def stored_asset(store: Store, name: str) -> AssetRecord:
     if record := store.asset(storable(name)):
         return record
+    with store.reading() as connection:
+        if present := former(connection).get(name):
+            raise NotFound(f"{name!r} is a former name of {present!r}; give that name")
     raise NotFound(f"there is no asset {name[:300]!r}; spell it as in the list of assets")
 
 
 def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> list[AssetView]:
-    """Worst first. The rest come by name, so that each keeps its place from one look to the next."""
+    """None on probation. Worst first, then by name, so that each keeps its place from look to look."""
     incidents_of = defaultdict(list)
     for incident in of_assets(list_incidents(store) if on_show is None else on_show):
         for name in store.site.tanks_in(incident.asset):
@@ -44,12 +48,18 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     latest = dict(zip(series.readings.assets.tolist(), _latest(store.site, series), strict=True))
     resting, horizons = store.out_of_service(), _horizons(store)
     views = [
-        _view(store.site, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons)
+        _view(store, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons)
         for r in store.assets()
     ]
     return sorted(
         views,
-        key=lambda v: (rank.get(v.name, len(rank)), not v.overdue, v.out_of_service, _naturally(v.name)),
+        key=lambda v: (
+            rank.get(v.name, len(rank)),
+            not v.overdue,
+            v.out_of_service,
+            bool(v.retired),
+            _naturally(v.name),
+        ),
     )
 
 
@@ -57,7 +67,7 @@ def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_latest(store.site, store.before(record.name, record.last_time + 1)), None)
     incidents = incidents_on(store, name, "on_show")
-    return _view(store.site, record, latest, incidents, name in store.out_of_service(), _horizons(store))
+    return _view(store, record, latest, incidents, name in store.out_of_service(), _horizons(store))
 
 
 def incidents_on(
@@ -98,19 +108,27 @@ def _naturally(name: str) -> str:
 
 
 def _view(
-    site: Site,
+    store: Store,
     record: AssetRecord,
     latest: _Latest | None,
     incidents: list[IncidentView],
     resting: bool,
     horizons: dict[str, int],
 ) -> AssetView:
-    overdue = not resting and now() - record.last_time > patience(site.spacing_of(record.source))
+    site, on_probation = store.site, store.on_probation(record)
+    is_late = now() - record.last_time > patience(site.spacing_of(record.source))
+    overdue = is_late and not resting and not on_probation
     reading, numbers = latest or (None, np.full(len(site.field_names), np.nan))
     settled = horizons.get(site.pool_of(record.name) or "")
     unjudged = why_unjudged(site, record, numbers, overdue=overdue, resting=resting)
     unjudged = unjudged if unjudged and unjudged.ongoing else why_unsettled(site, record, settled) or unjudged
-    standing = {"overdue": overdue, "out_of_service": resting, "unjudged": unjudged, "settled_until": settled}
+    standing = {
+        "overdue": overdue,
+        "out_of_service": resting,
+        "on_probation": on_probation,
+        "unjudged": unjudged if record.retired is None else None,
+        "settled_until": settled,
+    }
     return AssetView.model_validate(vars(record) | standing | {"latest": reading, "incidents": incidents})
 
 

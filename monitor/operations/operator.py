@@ -142,6 +142,11 @@ class Operator:
             counts | {"unchanged": len(batch.tickets) - count, "rejected": batch.rejected}
         )
 
+    def entry(self, action: Action, asset: str, what: str, note: str) -> Entry:
+        """For the audit trail, of an action on a whole asset."""
+        text = ": ".join(filter(None, (what, _text(note, "note", LONGEST_NOTE))))
+        return Entry(now(), self._who, self._via, action, asset, None, None, None, text)
+
     def _record_tickets(
         self, connection: Connection, new: Sequence[Ticket], firsts: set[int], places: set[str], note: str
     ) -> None:

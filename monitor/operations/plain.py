@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from connectors.words import printable, some_of
+from connectors.words import counted, printable, some_of
 from monitor.alerts.wording import KIND_NAMES, UNKNOWN, evidence_unit, how_much, measured, number, suspect_of
 from monitor.config.site import Site
 from monitor.inventory.matching.wording import STATE_NAMES, party_name, signed
@@ -14,7 +14,9 @@ from monitor.operations.views import (
     EnteredView,
     IncidentView,
     MatchView,
+    NameView,
     ReadingView,
+    RegisterView,
     SystemView,
     TicketVersionView,
     VerdictView,
@@ -56,6 +58,42 @@ def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
         for a in found
     )
     return _table(("ASSET", "PRIORITY", "STATE", "LAST READING", "WHY NOT JUDGED"), rows)
+
+
+def unwatched(found: RegisterView) -> Iterator[str]:
+    """What the table of assets does not show."""
+    if found.on_probation:
+        yield f"{counted(found.on_probation, 'name')} on probation; `tankwatch show register` lists them."
+    if found.never_reported:
+        yield printable(f"In the config, but never heard from: {some_of(found.never_reported, 10)}.")
+    if found.still_reporting:
+        yield printable(
+            f"Retired, but readings still come and are set aside: {some_of(found.still_reporting, 10)}."
+        )
+
+
+def register(found: RegisterView, site: Site) -> Iterator[str]:
+    def names(views: Sequence[NameView]) -> Iterator[str]:
+        rows = (
+            (v.name, v.source, v.readings, shown(v.last_time, site), shown(v.retired, site)) for v in views
+        )
+        return _table(("NAME", "SOURCE", "READINGS", "LAST READING", "RETIRED"), rows)
+
+    more = found.on_probation - len(found.probationers)
+    return _sections(
+        {
+            f"On probation: {counted(found.on_probation, 'name')}": [
+                *names(found.probationers),
+                *([f"And {more:,} more."] if more else []),
+            ],
+            "In the config, but never heard from": _table(("NAME",), zip(found.never_reported)),
+            "Retired": names(found.retired),
+            "Retired, but readings still come and are set aside": _table(
+                ("NAME",), zip(found.still_reporting)
+            ),
+            "Former names": _table(("NAME", "NOW"), found.former_names.items()),
+        }
+    )
 
 
 def readings(found: Sequence[ReadingView], site: Site, asset: str) -> Iterator[str]:
@@ -235,6 +273,10 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
         ),
         "Learning": map(printable, found.learning),
     }
+    return _sections(sections)
+
+
+def _sections(sections: dict[str, Iterable[str]]) -> Iterator[str]:
     for title, lines in sections.items():
         yield title
         yield from (f"  {line}" for line in lines)

@@ -26,6 +26,7 @@ Time = Annotated[
 Number = Annotated[float | None, AfterValidator(_known)]
 Value = Annotated[float | str | None, AfterValidator(_known)]
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
+Verb = Literal["retire", "reinstate", "delete", "rename", "merge"]
 
 
 class View(BaseModel):
@@ -137,7 +138,11 @@ class AssetView(View):
     overdue: bool
     """Several readings in a row have not come."""
     out_of_service: bool
-    """Someone has accepted its silence, so it is not overdue. Its next reading ends that."""
+    """It is retired, or someone has accepted its silence until its next reading. So it is not overdue."""
+    retired: Time | None
+    """When someone retired it. It is then not watched, and its new readings are set aside."""
+    on_probation: bool
+    """It is a new name with too few readings to be watched. Only an asset asked for by name can be."""
     unjudged: UnjudgedView | None
     """Why a loss from this tank would go unseen. Null while it is judged, and for other assets."""
     settled_until: Time | None
@@ -145,6 +150,43 @@ class AssetView(View):
     latest: ReadingView | None
     incidents: list[IncidentView]
     """Those on show, worst first, with those of its group."""
+
+
+class NameView(View):
+    name: str
+    source: str
+    readings: int
+    last_time: Time
+    retired: Time | None
+
+
+class RegisterView(View):
+    on_probation: int
+    """How many new names have too few readings to be watched."""
+    probationers: list[NameView]
+    """Some of them: those with the most readings first, and of these the latest."""
+    never_reported: list[str]
+    """The config lists them, and no reading has come."""
+    retired: list[NameView]
+    still_reporting: list[str]
+    """Retired assets of which a reading was set aside in the last week."""
+    former_names: dict[str, str]
+    """Each with the asset that its readings and tickets go to."""
+
+
+class PlanView(View):
+    """A change to assets, and how much it concerns."""
+
+    action: Verb
+    assets: int
+    readings: int
+    incidents: int
+    open_incidents: int
+    effects: list[str]
+    """What it does, in sentences."""
+    seal: str
+    """Differs when the change concerns other assets, apart from names on probation."""
+    done: bool
 
 
 class EstimateView(View):

@@ -54,6 +54,10 @@ def unjudged_in_words(unjudged: UnjudgedView) -> str:
 
 def condition(asset: AssetView) -> str:
     """The one thing most worth saying about an asset."""
+    if asset.retired is not None:
+        return "Retired"
+    if asset.on_probation:
+        return "On probation"
     if asset.incidents:
         worst, *others = asset.incidents
         aside = f", {worst.state}" if worst.state in ("shelved", "cleared") else ""

@@ -1,20 +1,21 @@
 """Where each asset stands."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from connectors.errors import Unavailable
+from monitor.alerts.probation import PROBATION
 from monitor.engine.coverage import Coverage
 from monitor.engine.lapses import LastDay
 from monitor.store.database import in_parts, upsert
-from monitor.store.schema import acceptances, assets
+from monitor.store.schema import acceptances, aliases, assets
 
 # The other columns belong to retention and to people.
 _WRITTEN = [column.name for column in assets.c if column.name not in ("name", "kept_since", "retired")]
-# A new name is on probation until it has had this many readings.
-PROBATION = 3
+# The opposite of `AssetRecord.on_probation`.
+HAS_SERVED = (assets.c.readings >= PROBATION) | assets.c.set_aside
 # An operator has accepted its silence, and no reading has come since.
 IS_OUT_OF_SERVICE = assets.c.name.in_(
     select(acceptances.c.asset)
@@ -22,10 +23,12 @@ IS_OUT_OF_SERVICE = assets.c.name.in_(
     .where(acceptances.c.kind == "silence")
     .correlate(None)
 )
+# No reading is expected of it.
+IS_RESTING = IS_OUT_OF_SERVICE | assets.c.retired.is_not(None)
 
 
 class Outdated(Unavailable):
-    """Another worker has written an asset since this one read it."""
+    """Another worker, or a person, has changed an asset since this one read it."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,12 @@ class AssetRecord:
 
     @property
     def on_probation(self) -> bool:
-        return self.readings < PROBATION
+        """By its own readings. `Store.on_probation` also knows which names the config vouches for."""
+        return self.readings < PROBATION and not self.set_aside
+
+    def is_retired_by(self, time: int) -> bool:
+        """It is retired, and has no reading after that time."""
+        return self.retired is not None and self.last_time <= time
 
 
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:
@@ -57,8 +65,22 @@ def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord
     return {row.name: AssetRecord(*row) for query in queries for row in connection.execute(query)}
 
 
-def count(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(assets)).scalar_one()
+def past_probation(listed: Collection[str]) -> list[ColumnElement[bool]]:
+    """A condition for each query that it takes to find them all. No asset meets two."""
+    return [HAS_SERVED, *(~HAS_SERVED & assets.c.name.in_(part) for part in in_parts(sorted(listed)))]
+
+
+def established(connection: Connection, listed: Collection[str]) -> list[AssetRecord]:
+    """Those that are not on probation, by name."""
+    queries = (select(assets).where(condition) for condition in past_probation(listed))
+    found = (AssetRecord(*row) for query in queries for row in connection.execute(query))
+    return sorted(found, key=lambda record: record.name)
+
+
+def count(connection: Connection, listed: Collection[str] = ()) -> int:
+    """Of those that are neither on probation nor retired."""
+    query = select(func.count()).where(assets.c.retired.is_(None))
+    return sum(connection.execute(query.where(one)).scalar_one() for one in past_probation(listed))
 
 
 def any_in_partition(connection: Connection, source: str, partition: str) -> bool:
@@ -68,11 +90,33 @@ def any_in_partition(connection: Connection, source: str, partition: str) -> boo
 
 def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:
     """Each must be the revision after the stored one. The rows stay locked until the transaction ends."""
-    for part in in_parts(sorted(records, key=lambda record: record.name)):
-        insert = upsert(connection, assets)
-        changes = {name: insert.excluded[name] for name in _WRITTEN}
-        follows = assets.c.revision + 1 == insert.excluded.revision
-        statement = insert.on_conflict_do_update(index_elements=["name"], set_=changes, where=follows)
-        written = connection.execute(statement.returning(assets.c.name), [vars(record) for record in part])
-        if len(written.all()) < len(part):
-            raise Outdated("another worker keeps writing the same assets; key the messages by asset")
+    ordered = sorted(records, key=lambda record: record.name)
+    old, new = [one for one in ordered if one.revision > 1], [one for one in ordered if one.revision == 1]
+    if not (_follow(connection, old) and all(_enter(connection, part) for part in in_parts(new))):
+        raise Outdated(
+            "an asset was changed meanwhile, by a person or by another worker; "
+            "if this goes on, key the messages by asset"
+        )
+
+
+def _follow(connection: Connection, records: Sequence[AssetRecord]) -> bool:
+    """Never an insert, which would bring back an asset that has been deleted or renamed."""
+    statement = update(assets).where(
+        assets.c.name == bindparam("own_name"),
+        assets.c.revision == bindparam("before"),
+        assets.c.retired.is_(None) | (assets.c.last_time == bindparam("until")),
+    )
+    rows = [
+        {name: getattr(one, name) for name in _WRITTEN}
+        | {"own_name": one.name, "before": one.revision - 1, "until": one.last_time}
+        for one in records
+    ]
+    return not rows or connection.execute(statement, rows).rowcount == len(rows)
+
+
+def _enter(connection: Connection, records: Sequence[AssetRecord]) -> bool:
+    insert = upsert(connection, assets).on_conflict_do_nothing().returning(assets.c.name)
+    entered = connection.scalars(insert, [vars(record) for record in records]).all()
+    # Asked afterwards, as the insert has waited for any renaming that was under way.
+    former = select(aliases.c.name).where(aliases.c.name.in_(entered)).limit(1)
+    return len(entered) == len(records) and connection.scalar(former) is None

@@ -1,16 +1,19 @@
 """What the rule on silence needs to know of a source."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY
+from monitor.alerts.timeline import OPEN, PACE_READINGS
 from monitor.arrays import Ints
 from monitor.store import incidents, schema
-from monitor.store.assets import IS_OUT_OF_SERVICE
+from monitor.store.assets import IS_RESTING, past_probation
+from monitor.store.database import in_parts
 
 _INCIDENT, _ASSET, _READING = schema.incidents.c, schema.assets.c, schema.readings.c
 _IS_SILENCE = _INCIDENT.kind == SILENCE.name
@@ -25,17 +28,31 @@ class LastHeard:
     out_of_service: bool
 
 
-def last_heard(connection: Connection, source: str) -> list[LastHeard]:
-    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_OUT_OF_SERVICE)
-    return [LastHeard(*row) for row in connection.execute(query.where(_ASSET.source == source))]
+def last_heard(connection: Connection, source: str, listed: Collection[str]) -> list[LastHeard]:
+    """Of those that are not on probation."""
+    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_RESTING)
+    queries = (query.where(_ASSET.source == source, condition) for condition in past_probation(listed))
+    return [LastHeard(*row) for one in queries for row in connection.execute(one)]
 
 
-def times_before(connection: Connection, asset: str, end: int, count: int) -> Ints:
-    """Of its last readings that were not late, oldest first."""
-    query = select(_READING.time).where(_READING.asset == asset, _READING.time < end, ~_READING.late)
-    return np.array(
-        connection.scalars(query.order_by(_READING.time.desc()).limit(count)).all()[::-1], np.int64
-    )
+def last_of_any_name(connection: Connection, source: str) -> int | None:
+    query = select(func.max(_ASSET.last_time)).where(_ASSET.source == source, _ASSET.retired.is_(None))
+    time: int | None = connection.scalar(query)
+    return time
+
+
+def recent_times(connection: Connection, assets: Sequence[str]) -> dict[str, Ints]:
+    """By asset: the times of its last `PACE_READINGS` readings that were not late, oldest first."""
+    own = schema.readings.alias().c
+    newest_first = select(own.time).where(own.asset == _ASSET.name, ~own.late).order_by(own.time.desc())
+    since = func.coalesce(newest_first.offset(PACE_READINGS - 1).limit(1).scalar_subquery(), -OPEN)
+    recent = (_READING.asset == _ASSET.name) & (_READING.time >= since) & ~_READING.late
+    query = select(_ASSET.name, _READING.time).join_from(schema.assets, schema.readings, recent)
+    times = defaultdict(list)
+    for part in in_parts(assets):
+        for asset, time in connection.execute(query.where(_ASSET.name.in_(part))):
+            times[asset].append(time)
+    return {asset: np.sort(np.array(found, np.int64)) for asset, found in times.items()}
 
 
 def of_assets(connection: Connection) -> list[Incident]:
@@ -43,10 +60,17 @@ def of_assets(connection: Connection) -> list[Incident]:
     return incidents.find(connection, _IS_SILENCE, ~_IS_OUTAGE, incidents.IS_OPEN)
 
 
-def is_recorded(connection: Connection, asset: str, onset: int) -> bool:
-    """The asset's gap from then on is an incident already, open or not."""
-    same = (_INCIDENT.asset == asset) & (_INCIDENT.onset == onset)
-    return bool(incidents.find(connection, _IS_SILENCE, ~_IS_OUTAGE, same))
+def onsets(connection: Connection, assets: Sequence[str]) -> set[tuple[str, int]]:
+    """The gaps of these assets that are incidents already, open or not."""
+    query = select(_INCIDENT.asset, _INCIDENT.onset).where(_IS_SILENCE, ~_IS_OUTAGE)
+    queries = (query.where(_INCIDENT.asset.in_(part)) for part in in_parts(assets))
+    return {(asset, onset) for one in queries for asset, onset in connection.execute(one)}
+
+
+def outlived(connection: Connection) -> list[Incident]:
+    """The open ones of assets that have a later reading, as a merge gives them."""
+    later = select(_ASSET.name).where(_ASSET.name == _INCIDENT.asset, _ASSET.last_time > _INCIDENT.onset)
+    return incidents.find(connection, _IS_SILENCE, ~_IS_OUTAGE, incidents.IS_OPEN, later.exists())
 
 
 def outages(connection: Connection, source: str, since: int) -> list[Incident]:

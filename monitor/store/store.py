@@ -6,10 +6,11 @@ from sqlalchemy import or_, select
 
 from connectors.errors import UserError
 from monitor.alerts.incident import Incident
+from monitor.alerts.probation import listed_assets
 from monitor.config.site import Site
 from monitor.engine.outcome import Refit
 from monitor.store import incidents, readings, schema
-from monitor.store.assets import IS_OUT_OF_SERVICE, AssetRecord, named
+from monitor.store.assets import IS_RESTING, AssetRecord, established, named, past_probation
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, migrate, stored_format
 from monitor.store.quality import CountedCells, Rejected, SourceHealth
@@ -41,6 +42,7 @@ class Store:
 
     def __init__(self, database: Database, site: Site) -> None:
         self.database, self.site, self.shape = database, site, Shape.of(site)
+        self.listed = listed_assets(site)
         self.reading, self.transaction = database.reading, database.transaction
 
     def __enter__(self) -> Self:
@@ -58,22 +60,31 @@ class Store:
             connection.execute(select(schema.sources.c.name).limit(1))
 
     def assets(self) -> list[AssetRecord]:
+        """By name, with the retired ones, and without the names on probation."""
         with self.reading() as connection:
-            rows = connection.execute(select(schema.assets).order_by(schema.assets.c.name))
-            return [AssetRecord(*row) for row in rows]
+            return established(connection, self.listed)
+
+    def on_probation(self, record: AssetRecord) -> bool:
+        return record.on_probation and record.name not in self.listed
 
     def asset(self, name: str) -> AssetRecord | None:
         with self.reading() as connection:
             return named(connection, [name]).get(name)
 
     def out_of_service(self) -> set[str]:
+        """With the retired ones."""
         with self.reading() as connection:
-            return set(connection.scalars(select(schema.assets.c.name).where(IS_OUT_OF_SERVICE)))
+            return set(connection.scalars(select(schema.assets.c.name).where(IS_RESTING)))
 
     def latest(self) -> Series:
-        """Each asset's newest reading, by name."""
+        """Each asset's newest reading, by name, without the names on probation."""
+        assets, stored = schema.assets, schema.readings
+        newest = (stored.c.asset == assets.c.name) & (stored.c.time == assets.c.last_time)
+        query = select(stored).select_from(assets).join(stored, newest)
         with self.reading() as connection:
-            return readings.latest(connection, self.shape)
+            parts = (connection.execute(query.where(one)) for one in past_probation(self.listed))
+            rows = sorted((row for part in parts for row in part), key=lambda row: row.asset)
+            return readings._series(connection, self.shape, rows)
 
     def series(
         self, asset: str, start: int | None = None, end: int | None = None, *, limit: int | None = None

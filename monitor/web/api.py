@@ -66,7 +66,7 @@ router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
 
 @router.get("/assets")
 def list_assets(store: TheStore, name: str | None = None) -> list[AssetView]:
-    """Every asset, worst first, or the one with this name."""
+    """Every asset that is not on probation, worst first, or the one with this name."""
     return assets.list_assets(store) if name is None else [assets.one_asset(store, name)]
 
 

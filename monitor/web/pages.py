@@ -10,6 +10,7 @@ from monitor.alerts.registry import ADOPTABLE, KindName, is_about_asset
 from monitor.clock import HOUR, MINUTE
 from monitor.operations import assets, incidents, records, tanks
 from monitor.operations.movements import movements_during, pending_movements
+from monitor.operations.register import register_of
 from monitor.store.database import now
 from monitor.store.operators.handling import Selection
 from monitor.web import plots
@@ -27,7 +28,7 @@ _STUCK = 15 * MINUTE
 @router.get("/")
 def overview(request: Request, store: TheStore, q: str = "", start: Start = 0) -> Response:
     on_show = incidents.list_incidents(store)
-    every = assets.list_assets(store, on_show)
+    every = [asset for asset in assets.list_assets(store, on_show) if asset.retired is None]
     found = [asset for asset in every if q.strip().casefold() in asset.name.casefold()]
     active = [incident for incident in on_show if incident.state != "shelved"]
     pending = pending_movements(store)
@@ -36,6 +37,7 @@ def overview(request: Request, store: TheStore, q: str = "", start: Start = 0) -
         "overview.html",
         q=q,
         assets=every,
+        register=register_of(store, _MOST_URGENT),
         tiles=[glance(store.site, asset) for asset in found[start : start + TILES_PER_PAGE]],
         paging=(start, TILES_PER_PAGE, len(found) > start + TILES_PER_PAGE),
         pending=pending,

@@ -178,6 +178,7 @@ def test_the_first_gap_in_a_backlog_is_recorded_however_it_is_cut(store, size, a
 
 @pytest.mark.parametrize("named", ["T102", "plant"])
 def test_a_first_gap_that_was_told_is_not_recorded_again(store, named):
+    store.listed = frozenset({named})
     away = ((EARLY.assets == named) | (named == "plant")) & (HOURS > 0) & (HOURS < 12)
     live(store, EARLY[~away], range(0, 10, 2))
     if named == "T102":

@@ -2,6 +2,7 @@
 
 An asset is silent when its gap outlasts its patience. When a lull makes two assets overdue, or the last of
 them, the source is silent in their place: an outage. Each asset's wait starts anew when the outage ends.
+Names on probation have no part in this, unless the source has nothing else in service.
 """
 
 from bisect import bisect_left, bisect_right
@@ -28,10 +29,13 @@ def asset_silence(asset: str, last_time: int, raised: int) -> Incident:
 
 def source_silence(name: str, assets: int, last_time: int, raised: int) -> Incident:
     which = f"any of its {assets} assets" if assets > 1 else "its only asset in service"
-    message = (
-        f"No reading from {which} for {in_words(raised - last_time)}, "
-        "so none is being watched. Check the collector and the connection to it."
+    gap = in_words(raised - last_time)
+    what = (
+        f"No reading from {which} for {gap}, so none is being watched."
+        if assets
+        else f"No reading for {gap}, and it has only names on probation, so nothing is being watched."
     )
+    message = f"{what} Check the collector and the connection to it."
     return Incident(name, SILENCE.name, SOURCE_PRIORITY, last_time, raised, message)
 
 
@@ -69,20 +73,18 @@ class SilenceRule(Rule[Timeline]):
         ]
 
     def check(self, timeline: Timeline) -> Iterator[Signal]:
-        if (latest := timeline.latest) is None:
-            return
-        yield from self._ended(timeline, latest)
-        outages = [*self._past_outages(timeline), *self._present_outage(timeline, latest)]
-        for incident in chain(outages, self._of_assets(timeline, latest, [*self.outages, *outages])):
+        yield from self._ended(timeline)
+        outages = [*self._past_outages(timeline), *self._present_outage(timeline)]
+        for incident in chain(outages, self._of_assets(timeline, [*self.outages, *outages])):
             yield Signal("begin", incident.id, incident.raised, replace(incident, cleared=None))
             if incident.cleared is not None:
                 yield Signal("end", incident.id, incident.cleared)
 
-    def _ended(self, timeline: Timeline, latest: int) -> Iterator[Signal]:
+    def _ended(self, timeline: Timeline) -> Iterator[Signal]:
         for incident in self.silent:
             if (heard := timeline.first_added.get(incident.asset)) is not None:
                 yield Signal("end", incident.id, max(heard, incident.raised))
-        if self.now is None or not self.leads:
+        if self.now is None or not self.leads or (latest := _latest(timeline)) is None:
             return
         # It takes a reading that is recent by the wall clock, or old ones that trickle in would make it flap.
         for outage in self.outages:
@@ -102,16 +104,18 @@ class SilenceRule(Rule[Timeline]):
                 outage = source_silence(self.source, timeline.assets_at(start), start, raised)
                 yield replace(outage, cleared=end)
 
-    def _present_outage(self, timeline: Timeline, latest: int) -> Iterator[Incident]:
+    def _present_outage(self, timeline: Timeline) -> Iterator[Incident]:
         if self.now is None or not self.leads or any(known.cleared is None for known in self.outages):
             return
-        if self._is_outage(timeline, latest, self.now):
+        if (latest := _latest(timeline)) is not None and self._is_outage(timeline, latest, self.now):
             yield source_silence(self.source, timeline.assets_at(latest), latest, self.now)
 
     def _is_outage(self, timeline: Timeline, latest: int, by: int) -> bool:
         """If no reading comes until then."""
         return _is_silent(timeline, latest, by) and (
-            self.failing or bool(_witnesses(timeline, latest, by, _overdue(timeline, by)))
+            self.failing
+            or _has_only_probationers(timeline)
+            or bool(_witnesses(timeline, latest, by, _overdue(timeline, by)))
         )
 
     def _clock(self, timeline: Timeline, latest: int, now: int) -> int:
@@ -122,19 +126,29 @@ class SilenceRule(Rule[Timeline]):
         wait = next((gap.patience for gap in _falling_due(timeline, latest, now)), patience(timeline.every))
         return latest if self._is_outage(timeline, latest, max(now, latest + 2 * wait)) else now
 
-    def _of_assets(self, timeline: Timeline, latest: int, outages: Sequence[Incident]) -> Iterator[Incident]:
+    def _of_assets(self, timeline: Timeline, outages: Sequence[Incident]) -> Iterator[Incident]:
         outages, raised = sorted(outages, key=_end), {(item.asset, item.onset) for item in self.silent}
         for gap in timeline.gaps:
             if (gap.asset, gap.start) not in raised and (due := _due(gap, outages)) < gap.end:
                 yield replace(asset_silence(gap.asset, gap.start, due), cleared=gap.end)
-        if self.now is None:
+        if self.now is None or timeline.latest is None:
             return
-        clock = self._clock(timeline, latest, self.now)
-        for asset, start in timeline.overdue(clock):
-            if (asset, start) in raised or not (self.own is None or asset in self.own):
-                continue
-            if (due := _due(timeline.open_gap(asset), outages)) < clock:
-                yield asset_silence(asset, start, due)
+        clock = self._clock(timeline, timeline.latest, self.now)
+        unraised = (asset for asset, start in timeline.overdue(clock) if (asset, start) not in raised)
+        for gap in timeline.open_gaps([asset for asset in unraised if self.own is None or asset in self.own]):
+            if (due := _due(gap, outages)) < clock:
+                yield asset_silence(gap.asset, gap.start, due)
+
+
+def _has_only_probationers(timeline: Timeline) -> bool:
+    """No asset is in service, and a name on probation was heard last."""
+    heard, latest = timeline.last_heard, timeline.latest
+    return heard is not None and (latest is None or heard > latest) and not timeline.assets_at(OPEN)
+
+
+def _latest(timeline: Timeline) -> int | None:
+    """The last reading that speaks for the source."""
+    return timeline.last_heard if _has_only_probationers(timeline) else timeline.latest
 
 
 def _end(outage: Incident) -> int:
@@ -153,8 +167,8 @@ def _due(gap: Gap, outages: Sequence[Incident]) -> int:
 
 
 def _overdue(timeline: Timeline, by: int) -> Iterator[Gap]:
-    """The open gaps that fall due before then. One at a time, as each may cost a query."""
-    gaps = (timeline.open_gap(asset) for asset, _ in timeline.overdue(by))
+    """The open gaps that fall due before then. One at a time, as few callers need them all."""
+    gaps = timeline.open_gaps([asset for asset, _ in timeline.overdue(by)])
     return (gap for gap in gaps if gap.due < by)
 
 
@@ -165,14 +179,14 @@ def _falling_due(timeline: Timeline, start: int, end: int) -> Iterator[Gap]:
 def _overdue_in_lulls(timeline: Timeline) -> Iterator[tuple[int, int, list[Gap]]]:
     """Each lull's start and end, with the gaps that are overdue when it ends, in the order they fell due.
 
-    First gaps are left out: whether they can be judged yet depends on how the readings were cut.
+    Early gaps are left out: whether they can be judged yet depends on how the readings were cut.
     """
     gaps, passed = sorted(timeline.gaps, key=_by_due), 0
     ended: list[Gap] = []
     for start, end in timeline.lulls():
         reached = bisect_left(gaps, end, key=lambda gap: gap.due)
         ended, passed = [gap for gap in (*ended, *gaps[passed:reached]) if gap.end >= end], reached
-        overdue = (gap for gap in chain(ended, _overdue(timeline, end)) if not gap.first)
+        overdue = (gap for gap in chain(ended, _overdue(timeline, end)) if not gap.early)
         yield start, end, sorted(overdue, key=_by_due)
 
 
@@ -195,4 +209,6 @@ def _witnesses(timeline: Timeline, start: int, end: int, overdue: Iterable[Gap])
 
 def _is_silent(timeline: Timeline, latest: int, now: int) -> bool:
     """The lull since the latest reading has by itself outlasted some asset's patience."""
+    if _has_only_probationers(timeline):
+        return now - latest > patience(timeline.every)
     return any(now - latest > gap.patience for gap in _falling_due(timeline, latest, now))

@@ -62,12 +62,26 @@ def print_views(
 
 @group.command()
 def assets(config: SiteFile, style: Style = ShowFormat.text) -> None:
-    """Every asset, worst first."""
+    """Every asset, worst first. Names on probation are only counted."""
     from monitor.operations import plain
     from monitor.operations.assets import list_assets
+    from monitor.operations.register import register_of
 
     with store_of(config) as store:
         print_views(list_assets(store), style, store.site, plain.assets)
+        if style is ShowFormat.text:
+            for line in plain.unwatched(register_of(store, 0)):
+                typer.echo(line)
+
+
+@group.command("register")
+def names(config: SiteFile, limit: LimitOption = 100, style: Style = ShowFormat.text) -> None:
+    """The names that are not watched: on probation, listed but never heard from, retired, or former."""
+    from monitor.operations import plain
+    from monitor.operations.register import register_of
+
+    with store_of(config) as store:
+        print_views(register_of(store, limit), style, store.site, plain.register)
 
 
 @group.command()

@@ -1,0 +1,1 @@
+"""Retire, delete, rename and merge assets, in every table that knows them."""
