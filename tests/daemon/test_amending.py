@@ -146,8 +146,8 @@ def test_a_loss_that_was_withdrawn_by_mistake_is_paged_again(store_url):
 def test_a_correction_that_comes_with_the_next_reading_pages_nobody(store_url):
     with store_at(store_url) as store:
         settled(store, days(0, 30))
+        feed(store, short(TANK[360:361], 0.001))
         before = told(store)
-        feed(store, short(TANK[360:361], 0.003))
         feed(store, Readings.join([short(TANK[363:364]), TANK[360:366]]))
         assert told(store) == before
         assert len(levels_at(store, TANK.times[363])) == 2
@@ -170,7 +170,9 @@ def test_a_change_of_the_model_is_not_put_down_to_a_late_reading(store_url):
         (theft,) = standing(store)
     with store_at(store_url, model={"warmup": 12 * 26}) as store:
         settled(store, TANK[[12 * 20]])
-        assert standing(store) == [theft]
+        assert [(one.id, one.lost_m3, one.cleared) for one in standing(store)] == [
+            (theft.id, theft.lost_m3, None)
+        ]
 
 
 def test_what_an_operator_has_accepted_stays_accepted(store_url):

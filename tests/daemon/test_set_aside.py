@@ -66,28 +66,22 @@ def test_the_others_go_on_and_it_catches_up_once_the_reading_is_corrected(store_
         )
 
 
-@pytest.mark.parametrize("restart", [False, True], ids=["at the end of the warm-up", "at a restart"])
-def test_a_missing_capacity_table_stops_only_its_tank(store_url, tmp_path, restart):
-    table = tmp_path / "T102.csv"
-    own = {
-        "T102": {
-            "inventory": {
-                "level": "level_m",
-                "volume": None,
-                "table": {"path": str(table), "level_unit": "m", "volume_unit": "m3"},
-            }
-        }
-    }
-    with store_at(store_url, assets=own) as store:
-        if restart:
-            table.write_text("level_m,volume_m3\n0,0\n20,4000\n")
-            feed(store, days(0, 16))
-            table.unlink()
-    with store_at(store_url, assets=own) as store:
-        judge_anew(feed(store, days(16 * restart, 18)))
+def test_a_model_that_cannot_be_loaded_is_tried_again_after_a_restart(store_url, reference):
+    restore = Detector.restore
+
+    def fails_on_one(subject, state):
+        if subject.asset == "T102":
+            raise KeyError("planted")
+        return restore(subject, state)
+
+    with store_at(store_url) as store:
+        feed(store, days(0, 20))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Detector, "restore", fails_on_one)
+            feed(store, days(20, 25))
         assert [one.name for one in store.assets() if one.set_aside] == ["T102"]
-        assert "T102.csv" in store.incidents("T102")[-1].message
-        table.write_text("level_m,volume_m3\n0,0\n20,4000\n")
-        judge_anew(Pipeline(store))
-        assert not store.asset("T102").set_aside
-        assert not np.isnan(store.series("T102").scores.score[-24:]).any()
+        judge_anew(feed(store, READINGS[row_of_day(25) :]))
+        assert [one.cleared is not None for one in store.incidents() if one.kind == "set_aside"] == [True]
+        np.testing.assert_array_equal(
+            store.series("T102").scores.score, reference.scores.filter(asset="T102")["score"]
+        )

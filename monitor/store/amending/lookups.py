@@ -4,15 +4,8 @@ from sqlalchemy import Connection, func, select
 
 from monitor.store import schema
 from monitor.store.amending.schema import versions
-from monitor.store.assets import AssetRecord
 
 _READING = schema.readings.c
-
-
-def locked_asset(connection: Connection, name: str) -> AssetRecord | None:
-    """Until this transaction ends, neither the daemon nor another person can change its readings."""
-    own = select(schema.assets).where(schema.assets.c.name == name).with_for_update()
-    return next((AssetRecord(*row) for row in connection.execute(own)), None)
 
 
 def times_from(connection: Connection, asset: str, start: int, end: int, limit: int) -> list[int]:
