@@ -58,7 +58,7 @@ class PolledSource(Protocol):
 
 @dataclass(frozen=True)
 class Fetched:
-    """One poll of a stream: at most one batch a partition, and the partitions lost before them."""
+    """One poll of a stream: batches that are to be stored together, and the partitions lost before them."""
 
     batches: Sequence[Batch] = ()
     revoked: Sequence[str] = ()
@@ -81,6 +81,9 @@ class StreamSource(Protocol):
 
     def lag(self) -> dict[str, int] | None:
         """Messages waiting in each partition assigned here; None until there is an assignment."""
+
+    def merging(self) -> bool:
+        """Assets are scattered over partitions with a backlog, so none is up to date before all are."""
 
     def close(self) -> None: ...
 

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Sequence
+from functools import partial
 
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, StreamSettings
@@ -9,10 +11,13 @@ from connectors.sources.registry import open_source
 from monitor.daemon.feed import Feed
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.daemon.right_of_way import RightOfWay
+from monitor.daemon.unkeyed import ACROSS_SLOTS, ACROSS_WORKERS, Unkeyed
 from monitor.daemon.work import Moves
-from monitor.store import quality
+from monitor.ingest.intake import Taken
+from monitor.store import partitions, quality
 from monitor.store.database import now
-from monitor.store.partitions import Fenced
+from monitor.store.partitions import Claim, Fenced
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
@@ -30,6 +35,8 @@ class StreamedFeed(Feed):
         self._source = open_source(settings, self._layout)
         self._watching, self._moves = Throttle(_WATCH_SECONDS), Throttle()
         self._assigned: set[str] = set()
+        self._unkeyed = Unkeyed(self._store, self.name, self._layout)
+        self._right_of_way = RightOfWay(self._store, self.name, pipeline.stopping)
 
     def follow(self) -> None:
         while not self._pipeline.stopping.wait(self.trouble.wait):
@@ -53,7 +60,7 @@ class StreamedFeed(Feed):
                 elif time.monotonic() - moved > _ONCE_PATIENCE_SECONDS:
                     raise Unavailable(f"nothing came for {_ONCE_PATIENCE_SECONDS} s, though more is waiting")
                 done |= {name for name, claim in self._claims.items() if not claim.backlog}
-            self._watch_silence()
+            self._watch()
         self._record_health()
 
     def _step(self, watch: bool = False) -> bool:
@@ -68,10 +75,10 @@ class StreamedFeed(Feed):
             lag = self._source.lag()
             self._pipeline.metrics.lag.labels(self.name).set(sum((lag or {}).values()))
             for name, claim in list(self._claims.items()):
-                if not claim.backlog or (lag or {}).get(name) == 0:
+                if (not claim.backlog or (lag or {}).get(name) == 0) and not self._source.merging():
                     self._catch_up(name, began)
             if watch and lag is not None:
-                self._watch_silence()
+                self._watch()
         except BaseException as error:
             # Positions in memory may be ahead of the store.
             self._source.rewind()
@@ -105,17 +112,36 @@ class StreamedFeed(Feed):
             if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches
 
+    def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
+        self._right_of_way.run(partial(super()._deliver, taken, claims))
+
     def _note(self, moves: Moves) -> None:
         self._pipeline.metrics.partition_changes.labels(self.name).inc(len(moves))
-        if moves and self._moves.allows():
+        foreign = {asset: move for asset, move in moves.items() if move[0] not in self._claims}
+        if harmful := moves if self._layout.tagged else foreign:
+            asset, move = min(harmful.items())
+            self._unkeyed.note(ACROSS_SLOTS if self._layout.tagged else ACROSS_WORKERS, asset, *move)
+        elif moves and self._moves.allows():
             asset, (before, after) = min(moves.items())
             warning = (
-                f"asset {asset} has come on two partitions, {before} and {after}. Readings that this makes "
-                "late are not scored; make the asset the key of each message"
+                f"asset {asset} has come on two partitions, {before} and {after}. One worker merges them by "
+                "time; before you add another, make the asset the key of each message"
             )
             log.warning(warning, extra={"source": self.name, "assets": len(moves)})
             with self._store.transaction() as connection:
                 quality.note_source(connection, self.name, warning=warning)
+
+    def _watch(self) -> None:
+        if self.leads():
+            self._unkeyed.keep_incident()
+        self._watch_silence()
+
+    def _watch_silence(self) -> None:
+        """An asset that seems silent here may have its readings in another worker's backlog."""
+        with self._store.reading() as connection:
+            behind = self.name in partitions.catching_up(connection)
+        if not (behind and self._unkeyed.holding()):
+            super()._watch_silence()
 
     def close(self) -> None:
         self._source.close()

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from connectors.errors import Unavailable
 from monitor.store.database import upsert
-from monitor.store.schema import partitions, sources
+from monitor.store.schema import assets, partitions, sources
 
 
 class Fenced(Unavailable):
@@ -55,6 +55,11 @@ def catching_up(connection: Connection) -> set[str]:
     failing = select(sources.c.name).where(sources.c.error.is_not(None))
     behind = select(partitions.c.source).where(partitions.c.backlog, partitions.c.source.not_in(failing))
     return set(connection.scalars(behind))
+
+
+def latest_reading(connection: Connection, source: str) -> int:
+    """Its time, on any partition; 0 if there is none."""
+    return connection.scalar(select(func.max(assets.c.last_time)).where(assets.c.source == source)) or 0
 
 
 def backfilling(connection: Connection) -> set[tuple[str, str]]:

@@ -74,6 +74,11 @@ class Member:
         self._consumer.seek(named, offset)
         self._consumer.resume(named)
 
+    def fetch_only(self, partitions: Collection[int], among: Collection[int]) -> None:
+        """The others keep their place, and what has been fetched of them."""
+        self._consumer.pause(*self._named(set(among).difference(partitions)))
+        self._consumer.resume(*self._named(partitions))
+
     def progress(self, partition: int) -> tuple[int | None, int | None]:
         """The next offset, which also passes transaction markers, and the end as of the last fetch."""
         (named,) = self._named([partition])

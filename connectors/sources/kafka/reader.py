@@ -4,22 +4,24 @@ import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from kafka import errors
 
 from connectors.access import cause
 from connectors.errors import Unavailable, UserError
 from connectors.formats.decoded import Unreadable
-from connectors.formats.messages import decode_messages
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, Fetched, Position, StreamSource
 from connectors.sources.kafka.member import Member
+from connectors.sources.kafka.merge import Merger
 from connectors.sources.kafka.settings import KafkaSettings
+from connectors.sources.kafka.stretch import Message, Stretch
 
 log = logging.getLogger(__name__)
 # A poll of a dead broker looks like a poll of an idle one, so the brokers are asked a question this often.
 PROBE_SECONDS = 5.0
+# So many new messages at once are a backlog, of which the other partitions may have had their share.
+_BURST = 500
 
 
 def open_reader(settings: KafkaSettings, layout: ReadingsSettings) -> StreamSource:
@@ -37,6 +39,9 @@ class KafkaSource:
         self._next: dict[int, int] = {}
         self._stored: dict[int, int] = {}
         self._ends: dict[int, int] = {}
+        # The ends as the brokers were last asked, which exclude open transactions: so far can each be read.
+        self._readable: dict[int, int] = {}
+        self._merger = self._new_merger(())
         self._probe_at = 0.0
         self._revoked: list[str] = []
         self._jumps: list[Batch] = []
@@ -84,6 +89,9 @@ class KafkaSource:
             for partition in self._assignment
         }
 
+    def merging(self) -> bool:
+        return self._merger.scattered and bool(self._merger.ends() or self._unfinished())
+
     def close(self) -> None:
         member, self._member = self._member, None
         if member:
@@ -98,17 +106,26 @@ class KafkaSource:
             self._topic_id = self._member.topic_id
             self._member.join()
         if time.monotonic() >= self._probe_at:
-            self._ends |= self._member.ends(self._assignment or self._member.partitions)
-            self._probe_at = time.monotonic() + PROBE_SECONDS
+            self._probe(self._member, self._assignment or self._member.partitions)
         return self._member
+
+    def _probe(self, member: Member, partitions: Collection[int]) -> None:
+        ends = member.ends(partitions)
+        self._ends |= ends
+        self._readable |= ends
+        self._probe_at = time.monotonic() + PROBE_SECONDS
 
     def _new_member(self) -> Member:
         return Member(self._config | {"group_id": self._settings.group}, self._settings.topic)
+
+    def _new_merger(self, partitions: Collection[int]) -> Merger:
+        return Merger(partitions)
 
     def _follow(self, assignment: set[int] | None) -> None:
         """At each assignment every partition counts as lost: another worker may have had it in between."""
         self._revoked += [str(partition) for partition in self._next]
         self._assignment, self._next, self._stored, self._jumps = assignment, {}, {}, []
+        self._merger = self._new_merger(())
 
     def _claim(self, member: Member, claim: Callable[[str], Position]) -> None:
         unclaimed = sorted((self._assignment or set()) - self._next.keys())
@@ -141,11 +158,12 @@ class KafkaSource:
     ) -> None:
         """Resume each partition at its next offset or, if Kafka has no such offset, at its first."""
         starts = member.starts(partitions)
-        self._ends |= member.ends(partitions)
+        self._probe(member, partitions)
+        self._merger = self._new_merger(partitions)
         for partition in partitions:
             wanted, start, end = self._next[partition], starts[partition], self._ends[partition]
             if partition in fresh and self._settings.options.get("auto_offset_reset") == "latest":
-                self._jumps.append(self._batch(partition, [], end))
+                self._jumps.append(self._batch(partition, Stretch([], end, self._layout)))
             elif partition in fresh:
                 self._next[partition] = start
             elif partition in remade:
@@ -160,44 +178,65 @@ class KafkaSource:
     def _jump(self, partition: int, offset: int, reason: str) -> None:
         note = Unreadable(self._where(partition, self._next[partition]), reason, "")
         log.warning("%s: %s", note.where, reason)
-        self._jumps.append(self._batch(partition, [], offset, note))
+        self._jumps.append(self._batch(partition, Stretch([], offset, self._layout), note))
 
     def _fetch(self, member: Member, timeout: float) -> list[Batch]:
+        """Fetch until something may be delivered, or nothing more comes."""
+        while True:
+            held, short = self._merger.ends(), self._merger.short()
+            # A partition with nothing more to give is not waited for, and neither is the only one with any.
+            awaited = short & self._unfinished()
+            if held and (not awaited or len(awaited | held.keys()) == 1):
+                released = self._merger.release(self._unfinished())
+                self._next |= {partition: stretch.end for partition, stretch in released}
+                return [self._batch(partition, stretch) for partition, stretch in released]
+            if member.assignment is self._assignment:
+                # The broker keeps a fetch of idle partitions waiting, and the next one with it.
+                member.fetch_only(awaited if held else short, self._next)
+            if not self._hold_more(member, timeout):
+                return self._jumps
+
+    def _hold_more(self, member: Member, timeout: float) -> bool:
         try:
             records = member.poll(timeout)
         except errors.OffsetOutOfRangeError:
             self._go_on(member, list(self._next))
-            return self._jumps
+            return False
         if member.assignment is not self._assignment:
             self._follow(member.assignment)
-            return []
-        batches = []
-        for partition, known in list(self._next.items()):
-            messages = records.get(partition, [])
+            return False
+        fetched, news = self._fetched(), 0
+        for partition, known in fetched.items():
+            messages = [
+                Message(record.offset, self._where(partition, record.offset), record.value)
+                for record in records.get(partition, ())
+            ]
             offset, end = member.progress(partition)
             offset = max(offset or 0, messages[-1].offset + 1 if messages else known)
             if offset > known:
                 self._ends[partition] = max(end or 0, offset)
-                batches.append(self._batch(partition, messages, offset))
-        return batches
+                self._merger.add(partition, Stretch(messages, offset, self._layout))
+                news += max(0, offset - max(known, self._readable[partition]))
+        if news >= _BURST and len(fetched) > 1:
+            self._probe(member, fetched)
+        return fetched != self._fetched()
 
-    def _batch(self, partition: int, messages: Sequence[Any], offset: int, *notes: Unreadable) -> Batch:
-        named = [(self._where(partition, message.offset), message.value) for message in messages]
-        decoded = decode_messages([(where, value) for where, value in named if value], self._layout)
-        empty = [
-            Unreadable(
-                where, "a tombstone, which holds no reading" if value is None else "an empty message", ""
-            )
-            for where, value in named
-            if not value
-        ]
-        self._next[partition] = offset
+    def _fetched(self) -> dict[int, int]:
+        return self._next | self._merger.ends()
+
+    def _unfinished(self) -> set[int]:
+        return {
+            partition for partition, offset in self._fetched().items() if offset < self._readable[partition]
+        }
+
+    def _batch(self, partition: int, stretch: Stretch, *notes: Unreadable) -> Batch:
+        self._next[partition] = stretch.end
         return Batch(
-            decoded.table,
-            {"topic": self._settings.topic, "topic_id": self._topic_id, "offset": offset},
-            [*notes, *empty, *decoded.unreadable],
+            stretch.decoded.table,
+            {"topic": self._settings.topic, "topic_id": self._topic_id, "offset": stretch.end},
+            [*notes, *stretch.decoded.unreadable],
             partition=str(partition),
-            backlog=offset < self._ends[partition],
+            backlog=stretch.end < self._ends[partition] or self.merging(),
         )
 
     def _where(self, partition: int, offset: int) -> str:

@@ -56,7 +56,7 @@ class KafkaSettings(StreamSettings):
     servers: Annotated[list[str] | str, BeforeValidator(_split)]
     """Brokers to ask first, as host:port, in a list or with commas."""
     topic: Name
-    """Each asset or ticket must keep to one partition, so key the messages by its name."""
+    """Key its messages by asset, or by ticket. Several workers and the long layout need that."""
     group: Name = "tankwatch"
     """Consumer group. Workers that share a store share a group. Tickets are read without one."""
     sasl: SaslSettings | None = None

@@ -1,7 +1,7 @@
 """Tickets from a topic. They are few, so one worker reads every partition to its end at each poll."""
 
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 from contextlib import closing
 
 from connectors.errors import Unavailable
@@ -9,15 +9,27 @@ from connectors.formats.decoded import Decoded
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Position, TicketRows
 from connectors.sources.kafka.member import Loner, Member
+from connectors.sources.kafka.merge import Merger
 from connectors.sources.kafka.reader import KafkaSource
 from connectors.sources.kafka.settings import KafkaSettings
+from connectors.sources.kafka.stretch import Stretch
 
 _POLL_SECONDS, _PATIENCE_SECONDS = 0.05, 20
+
+
+class _AsTheyCome(Merger):
+    """Tickets are no series in time."""
+
+    def add(self, partition: int, stretch: Stretch) -> None:
+        self._held[partition].append(stretch)
 
 
 class _WholeTopic(KafkaSource):
     def _new_member(self) -> Member:
         return Loner(self._config, self._settings.topic)
+
+    def _new_merger(self, partitions: Collection[int]) -> Merger:
+        return _AsTheyCome(partitions)
 
 
 class Tickets:
