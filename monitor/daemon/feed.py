@@ -1,20 +1,21 @@
 """What polled and streamed sources share: claimed partitions, and the way from their rows to the pipeline."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, Position, SourceSettings
+from connectors.sources.file.settings import FileSettings
+from connectors.sources.sql.settings import SqlSettings
 from monitor.daemon.arrivals import Arrivals
 from monitor.daemon.link import Link
 from monitor.daemon.logs import Throttle
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.stored_readings import StoredReadings
 from monitor.daemon.work import Delivery, Moves
-from monitor.ingest.bad_cells import BadCells
+from monitor.ingest.bad_cells import BadCellCounts
 from monitor.ingest.intake import Intake, Taken
 from monitor.ingest.readings import Readings
 from monitor.store import partitions
@@ -28,6 +29,7 @@ class Feed(Link):
     def __init__(self, settings: SourceSettings, pipeline: Pipeline) -> None:
         super().__init__(settings.name, pipeline)
         self._layout = self._store.site.readings_of(settings)
+        self._gives_rows = isinstance(settings, SqlSettings | FileSettings)
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
         self._rejections = Throttle()
@@ -45,7 +47,8 @@ class Feed(Link):
     def _take(self, batches: Sequence[Batch]) -> None:
         claims, taken = {}, []
         for batch in batches:
-            part = self._intakes[batch.partition].take(batch.table, now(), backlog=batch.backlog)
+            intake = self._intakes[batch.partition]
+            part = intake.take(batch.table, now(), backlog=batch.backlog, rows=self._gives_rows)
             part.rejected.extend(batch.unreadable)
             taken.append((batch.partition, part))
             claim = self._claims[batch.partition]
@@ -56,10 +59,13 @@ class Feed(Link):
         claims = [replace(claim, intake=self._intakes[claim.name].state()) for claim in claims]
         readings = Readings.join([part.readings for _, part in taken])
         rejected = [item for _, part in taken for item in part.rejected]
-        bad_cells: Counter[tuple[str, str]] = sum((part.bad_cells for _, part in taken), Counter())
+        bad_cells, whole = BadCellCounts(), set(self._store.site.field_names)
+        for _, part in taken:
+            bad_cells.update(part.bad_cells)
+            whole.intersection_update(part.whole)
         origins, moves = _origins(taken)
-        counted = [BadCells("", *key, cells) for key, cells in bad_cells.items()]
-        moves |= self._pipeline.take(Delivery(self.name, readings, origins, claims, rejected, counted))
+        delivery = Delivery(self.name, readings, origins, claims, rejected, list(bad_cells), whole)
+        moves |= self._pipeline.take(delivery)
         self._claims |= {claim.name: claim for claim in claims}
         for partition, _ in taken:
             self._intakes[partition].stored()

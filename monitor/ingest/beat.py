@@ -67,15 +67,15 @@ class Beat:
 
     def note(self, slot: int, time: int, value: Value | None, closed: int) -> None:
         """The slot's reading has this `time` and `value`. The asset's last closed slot is `closed`."""
-        new = Run(slot)
-        if value:
-            offset = value.time - time
-            new = Run(slot, False, offset, offset, value.beaten and value.beaten - time)
+        offset, beaten = (value.time - time, value.beaten and value.beaten - time) if value else (None, None)
+        alike = (not value, offset, offset, beaten)
+        if self.runs and slot == closed and self.runs[-1][1:] == alike:
+            return
+        new = Run(slot, *alike)
         at = bisect_right(self.runs, slot, key=lambda run: run.first)
         if at and (old := self.runs[at - 1]).gaps == new.gaps and (old.oldest is None) == (not value):
-            if old[1:] == new[1:]:
-                return
-            if (both := old.joined(new)).steady(min(_JITTER, self._grid.tolerance)):
+            both = old.joined(new)
+            if both.steady(min(_JITTER, self._grid.tolerance)):
                 self.runs[at - 1] = both
                 return
         following = slot + self._grid.every

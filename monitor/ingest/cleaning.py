@@ -1,18 +1,20 @@
 """From a table of cells to samples: rows with a time in UTC, an asset and values."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.files import Origin, format_of
 from connectors.formats.names import listed
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, TimeKind, read_times, with_date
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Ints
 from monitor.config.site import Site
+from monitor.ingest.bad_cells import BadCellCounts
 from monitor.ingest.cells import Cells, as_text, coded, first_filled
 from monitor.ingest.field_column import FieldColumn
 from monitor.ingest.local_time import LocalClock
@@ -29,10 +31,11 @@ _REMEMBERED_TAGS = 1000
 class Cleaned:
     samples: pl.DataFrame = field(default_factory=pl.DataFrame)
     rejected: list[Unreadable] = field(default_factory=list)
-    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    bad_cells: BadCellCounts = field(default_factory=BadCellCounts)
 
-    def count(self, name: str, values: Values) -> Values:
-        self.bad_cells.update({(name, reason): count for reason, count in values.bad.items()})
+    def count(self, name: str, samples: pl.DataFrame, values: Values) -> Values:
+        for one in values.bad:
+            self.bad_cells.add_rows(name, one.reason, samples[one.rows].with_columns(text=one.texts))
         return values
 
 
@@ -50,6 +53,11 @@ def _value_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
         )
     columns = [cells.table[name] for name in _beside_keys(names, cells, layout)]
     return first_filled(columns) if columns else cells.or_empty(None)
+
+
+def holds_messages(path: Origin, layout: ReadingsSettings) -> bool:
+    """A message has only the keys that it speaks of, where a table's row has every column."""
+    return format_of(path, layout) in ("json", "line_protocol")
 
 
 def time_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
@@ -72,6 +80,21 @@ class Cleaner:
     def absent_fields(self) -> list[str]:
         """The fields that no table has had so far."""
         return [column.name for column in self._fields if not column.seen]
+
+    def whole_fields(self, table: pl.DataFrame) -> set[str]:
+        """Of rows from a database or from files: the fields whose empty cell says that there is no value."""
+        if self._tags:
+            return set()
+        files = Cells(table).places().cast(pl.String).str.extract(r"^(.*), line \d+$").alias(WHERE)
+        names = files.drop_nulls().unique().to_list()
+        if any(holds_messages(Path(name), self._layout) for name in names):
+            return set()
+        if len(names) > 1:
+            # Files that are read together have been padded with each other's columns.
+            filled = table.with_columns(files).group_by(WHERE).agg(pl.all().is_not_null().any()).drop(WHERE)
+            table = table.select(column.name for column in filled if column.all())
+        cells = Cells(table)
+        return {column.name for column in self._fields if column.is_in(cells)}
 
     def clean(self, table: pl.DataFrame) -> Cleaned:
         result = Cleaned()
@@ -154,7 +177,7 @@ class Cleaner:
     def _values(self, samples: pl.DataFrame, cells: Cells, result: Cleaned) -> pl.DataFrame:
         columns = []
         for at, column in enumerate(self._fields):
-            values = result.count(column.name, column.read(samples["asset"], cells))
+            values = result.count(column.name, samples, column.read(samples["asset"], cells))
             columns.append(pl.Series(f"n{at}", values.numbers))
             if values.words is not None:
                 columns.append(pl.Series(f"w{at}", values.words.tolist(), pl.String))
@@ -164,7 +187,7 @@ class Cleaner:
         self, at: int, samples: pl.DataFrame, cells: Cells, given: pl.Series, result: Cleaned
     ) -> pl.DataFrame:
         column = self._fields[at]
-        values = result.count(column.name, column.read(samples["asset"], cells, given))
+        values = result.count(column.name, samples, column.read(samples["asset"], cells, given))
         words = (
             cells.or_empty(None)
             if values.words is None

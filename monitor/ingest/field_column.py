@@ -1,7 +1,7 @@
 """One field of a table, where assets may each have their own way of writing it."""
 
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools
 from monitor.config.site import Site
 from monitor.ingest.cells import Cells, coded
-from monitor.ingest.values import FieldReader, Values
+from monitor.ingest.values import Faults, FieldReader, Values
 
 
 class FieldColumn:
@@ -46,14 +46,19 @@ class FieldColumn:
         column = cells.get(reader.settings.column)
         return cells.get(self.name) if column is None else column
 
+    def is_in(self, cells: Cells) -> bool:
+        """Whether the table has this field's column, for every asset."""
+        return all(self._own_cells(reader, cells) is not None for reader in self._readers)
+
     def read(self, assets: pl.Series, cells: Cells, given: pl.Series | None = None) -> Values:
         """From the `given` cells, or else from the field's own column."""
-        numbers, words, bad = np.full(len(assets), np.nan), None, Counter[str]()
+        numbers, words, bad = np.full(len(assets), np.nan), None, list[Faults]()
         for reader, rows in self._groups(assets):
             column = self._own_cells(reader, cells) if given is None else given
             if column is None:
                 if cells.clashing(reader.settings.column or self.name):
-                    bad["several columns have this name"] += int(rows.sum())
+                    texts = cells.or_empty(None).filter(rows)
+                    bad.append(Faults("several columns have this name", np.flatnonzero(rows), texts))
                 continue
             self.seen, quality = True, cells.get(reader.quality)
             if rows.all():
@@ -63,5 +68,5 @@ class FieldColumn:
             if values.words is not None:
                 words = np.full(len(assets), None) if words is None else words
                 words[rows] = values.words
-            bad += values.bad
+            bad += [replace(one, rows=np.flatnonzero(rows)[one.rows]) for one in values.bad]
         return Values(numbers, words, bad)

@@ -1,90 +1,229 @@
-"""Keep a time far in the future from making every later reading late."""
+"""Keep a mistyped time from pushing an asset's next readings out of the window in which they are judged.
 
-from typing import Any
+A row that leaps further than that window beyond its asset's latest is held. Rows that follow it show a real
+gap; rows that go on behind it show a stray.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
 from connectors.layout import ReadingsSettings
-from monitor.arrays import Bools, Ints
+from monitor.arrays import Ints
 from monitor.clock import DAY, HOUR, span
+from monitor.config.site import MAX_ASSETS
 from monitor.ingest.cells import place_name
 from monitor.ingest.samples import set_aside
+from monitor.ingest.stored import Stored
 
 # How far a plant's clock may run ahead of ours.
-AHEAD_OF_NOW = HOUR
-AFTER_NOW = "the time is in the future; check the plant's clock and readings.timezone"
-FAR_AHEAD = "the time is far ahead of the readings around it"
-# A leap is a real gap in the data once this many different times follow it.
-_CONFIRMING_TIMES = 4
+_AHEAD_OF_NOW = HOUR
+_AFTER_NOW = "the time is in the future; check the plant's clock and readings.timezone"
+_FAR_AHEAD = "the time is far ahead of the readings around it"
+_HELD = (
+    "the time is far ahead of the asset's other readings, so the row is held. It is dropped if the asset's "
+    "next readings are earlier, and otherwise taken within {hours} h"
+)
+# This many different times beyond a leap show a gap, and as many behind it show a stray.
+_WITNESSES = 4
+# Held rows are stored with every batch.
 _MOST_HELD = 20_000
 
 
-class FutureGuard:
-    """Without a wall clock, rows that leap ahead are held until the next rows follow them or do not."""
+@dataclass
+class _Leap:
+    """An asset's held rows of one time."""
 
-    def __init__(self, layout: ReadingsSettings, state: Any = None) -> None:
-        self._leap = max(25 * DAY, 100 * span(layout.every))
+    # How many later readings were behind it.
+    doubts: int = 0
+    # The wall clock when people were told of it.
+    listed: int | None = None
+
+
+@dataclass
+class _Course:
+    """Of one asset."""
+
+    latest: int
+    # The long gap that its latest reading came after. A tank that is dipped monthly may take as long again.
+    gap: int = 0
+    leaps: dict[int, _Leap] = field(default_factory=dict)
+
+
+class _Stray(NamedTuple):
+    asset: str
+    time: int
+    listed: bool
+    # The row that showed it. A later row with the same time may well be right.
+    shown_at: int = 0
+
+
+class FutureGuard:
+    def __init__(self, layout: ReadingsSettings, stored: Stored, state: Any = None) -> None:
+        every, self._stored = span(layout.every), stored
+        self._leap = max(span(layout.window), 2 * every)
+        self._patience = min(max(_WITNESSES * every, HOUR), DAY)
+        # The tags of one reading have times this far apart, and are one witness.
+        self._scan = max(min(span(layout.wait), every), 1) if layout.tagged else 1
+        # The latest time of any asset.
         self.clock: int | None = state["clock"] if state else None
+        self._courses: dict[str, _Course] = {}
         self._held = pl.DataFrame()
-        if state and state["held"]:
-            self._held = pl.DataFrame(state["held"]).cast({pl.Null: pl.String})
-            self._held = self._held.with_columns(pl.col(r"^n\d+$").cast(pl.Float64).fill_null(np.nan))
+        if state:
+            self._restore(state)
 
     def state(self) -> Any:
         held = self._held.fill_nan(None).to_dict(as_series=False) if self._held.height else None
-        return {"clock": self.clock, "held": held}
+        courses = {
+            name: [one.latest, one.gap, [[t, leap.doubts, leap.listed] for t, leap in one.leaps.items()]]
+            for name, one in self._courses.items()
+            if one.gap or one.leaps
+        }
+        return {"clock": self.clock, "held": held, "courses": courses}
+
+    def _restore(self, state: Any) -> None:
+        for name, (latest, gap, leaps) in state.get("courses", {}).items():
+            own = {time: _Leap(*leap) for time, *leap in leaps} if state["held"] else {}
+            self._courses[name] = _Course(latest, gap, own)
+        if state["held"]:
+            self._held = pl.DataFrame(state["held"]).cast({pl.Null: pl.String})
+            self._held = self._held.with_columns(pl.col(r"^n\d+$").cast(pl.Float64).fill_null(np.nan))
+            for name, time in self._held.select("asset", "time").rows():
+                self._courses.setdefault(name, _Course(state["clock"])).leaps.setdefault(time, _Leap())
 
     def admit(self, samples: pl.DataFrame, now: int | None) -> tuple[pl.DataFrame, list[Unreadable]]:
-        if self._held.height:
-            samples = pl.concat([self._held, samples], how="diagonal_relaxed")
-            self._held = pl.DataFrame()
+        """The rows that go on, among them those held before, and the rows that are set aside."""
+        rejected: list[Unreadable] = []
+        if now is not None and samples.height and (future := samples["time"] > now + _AHEAD_OF_NOW).any():
+            samples, rejected = samples.filter(~future), set_aside(samples.filter(future), _AFTER_NOW)
         if samples.is_empty():
-            return samples, []
-        times = samples["time"].to_numpy()
-        if now is None:
-            refused, end = self._by_own_clock(times)
-            if end < len(times):
-                places = pl.Series(WHERE, [place_name(place) for place in samples[WHERE][end:]])
-                self._held, samples, refused = (
-                    samples[end:].with_columns(places),
-                    samples[:end],
-                    refused[:end],
-                )
-        else:
-            refused = times > now + AHEAD_OF_NOW
-            if not refused.all():
-                self.clock = max(self.clock or 0, int(times[~refused].max()))
-        if not refused.any():
-            return samples, []
-        return samples.filter(~refused), set_aside(
-            samples.filter(refused), FAR_AHEAD if now is None else AFTER_NOW
+            return samples, rejected
+        strays = [stray for row in self._suspects(samples) for stray in self._follow(*row)]
+        admitted, refused = self._sorted_out(samples, strays)
+        if self._held.height > _MOST_HELD:
+            # So many rows are no typing error.
+            for course in self._courses.values():
+                self._advance(course, max(course.leaps, default=course.latest))
+            admitted = self._sorted_out(admitted, [])[0]
+        return admitted, rejected + refused
+
+    def flush(self, now: int | None) -> tuple[pl.DataFrame, list[Unreadable]]:
+        """As `admit`, when the source has given all that it has. With None, it never will give more."""
+        if self._held.is_empty():
+            return self._held, []
+        strays, untold = [], {}
+        for name in self._held["asset"].unique(maintain_order=True):
+            course = self._courses[name]
+            for time, leap in sorted(course.leaps.items()):
+                waited = now is None or (leap.listed is not None and now - leap.listed >= self._patience)
+                if time not in course.leaps:
+                    continue
+                if now is not None and not leap.doubts and (waited or self._borne_out(time, now)):
+                    self._advance(course, time)
+                elif waited:
+                    strays.append(_Stray(name, time, course.leaps.pop(time).listed is not None))
+                elif leap.listed is None:
+                    untold[name, time], leap.listed = 0, now
+        admitted, refused = self._sorted_out(pl.DataFrame(), strays)
+        if untold:
+            reason = _HELD.format(hours=-(-self._patience // HOUR))
+            refused += set_aside(self._held.filter(_before(self._held, untold, self._held.height)), reason)
+        return admitted, refused
+
+    def _borne_out(self, time: int, now: int) -> bool:
+        """It is the present, by the wall clock or for the source's other assets."""
+        with_others = self.clock is not None and -self._patience <= self.clock - time <= self._leap
+        return with_others or now - time <= self._patience
+
+    def _suspects(self, samples: pl.DataFrame) -> list[tuple[int, str, int]]:
+        """The number, asset and time of the rows that need following. Other assets are brought up to date."""
+        time, rows = pl.col("time"), samples.select("asset", "time").with_row_index("row")
+        assets = (
+            rows.group_by("asset")
+            .agg(
+                pl.col("row").first(),
+                first=time.first(),
+                start=time.head(5).quantile(0.5, "lower").cast(pl.Int64),
+                last=time.max(),
+                step=time.cum_max().diff().max().fill_null(0),
+            )
+            .rows()
         )
+        if len(self._courses) > MAX_ASSETS:
+            self._courses = {name: one for name, one in self._courses.items() if one.gap or one.leaps}
+        # Another partition may have brought an asset further than is known here.
+        long, courses = self._leap // 2, self._courses
+        unsure = [n for n, *_, last, _ in assets if n not in courses or last - courses[n].latest > long]
+        stored = self._stored.latest(unsure) if unsure else {}
+        reached, suspects = self._reached(samples["time"].to_numpy()), []
+        for name, row, first, start, last, step in assets:
+            if name not in courses:
+                courses[name] = _Course(stored.get(name, min(start, int(reached[row]))))
+            course = courses[name]
+            if stored.get(name, course.latest) > course.latest:
+                self._advance(course, stored[name])
+            if course.gap or course.leaps or max(step, first - course.latest) > long:
+                suspects.append(name)
+            else:
+                course.latest = max(course.latest, last)
+        return rows.filter(pl.col("asset").is_in(suspects)).rows() if suspects else []
 
-    def give_up(self) -> list[Unreadable]:
-        """At the end of the data, nothing can confirm what is held."""
-        held, self._held = self._held, pl.DataFrame()
-        return set_aside(held, FAR_AHEAD)
-
-    def _by_own_clock(self, times: Ints) -> tuple[Bools, int]:
-        """Which rows are refused, and the row from which it is too early to say."""
-        refused = np.zeros(len(times), bool)
+    def _reached(self, times: Ints) -> Ints:
+        """The source's clock before each row, by which a new asset's first rows are judged."""
         first = np.sort(times[:5])
-        clock = int(first[(len(first) - 1) // 2]) if self.clock is None else self.clock
-        reached = np.maximum.accumulate(np.r_[clock, times])
-        if (times - reached[:-1] <= self._leap).all():
-            self.clock = int(reached[-1])
-            return refused, len(times)
-        start, leaps = 0, set[int]()
-        for row, time in enumerate(times.tolist()):
-            if time - clock <= self._leap:
-                refused[start:row] = True
-                clock, start, leaps = max(clock, time), row + 1, set()
-                continue
-            leaps.add(time)
-            if len(leaps) >= _CONFIRMING_TIMES or row - start >= _MOST_HELD:
-                refused[start:row] = times[start:row] - time > self._leap
-                clock, start, leaps = max(t for t in leaps if t - time <= self._leap), row + 1, set()
-        self.clock = clock
-        return refused, start
+        clock = first[(len(first) - 1) // 2] if self.clock is None else self.clock
+        return np.maximum.accumulate(np.r_[clock, times])
+
+    def _follow(self, row: int, name: str, time: int) -> Iterator[_Stray]:
+        course = self._courses[name]
+        if time - course.latest > self._leap + course.gap:
+            course.leaps.setdefault(time, _Leap())
+            sound = [held for held, leap in course.leaps.items() if not leap.doubts]
+            if len({held // self._scan for held in sound}) >= _WITNESSES:
+                self._advance(course, min(sound))
+        elif time > course.latest:
+            witness = time // self._scan > course.latest // self._scan
+            self._advance(course, time)
+            for held, leap in list(course.leaps.items()):
+                leap.doubts += witness
+                if leap.doubts >= _WITNESSES:
+                    yield _Stray(name, held, course.leaps.pop(held).listed is not None, row)
+
+    def _advance(self, course: _Course, time: int) -> None:
+        """Held rows that this brings within reach go on too."""
+        while True:
+            if (step := time - course.latest) >= self._scan:
+                course.gap = step if step > self._leap // 2 else 0
+            course.latest = max(course.latest, time)
+            course.leaps.pop(time, None)
+            if not course.leaps or (time := min(course.leaps)) - course.latest > self._leap + course.gap:
+                return
+
+    def _sorted_out(
+        self, samples: pl.DataFrame, strays: list[_Stray]
+    ) -> tuple[pl.DataFrame, list[Unreadable]]:
+        """Divide these rows and the held ones into those that go on, are set aside, and are held."""
+        held = {(name, time): samples.height for name, one in self._courses.items() for time in one.leaps}
+        refused: list[Unreadable] = []
+        if held or strays or self._held.height:
+            old, samples = self._held.height, pl.concat([self._held, samples], how="diagonal_relaxed")
+            stray = _before(samples, {one[:2]: one.shown_at for one in strays}, old)
+            told = _before(samples, {one[:2]: one.shown_at for one in strays if one.listed}, old)
+            waits = _before(samples, held, old) & ~stray
+            refused, waiting = set_aside(samples.filter(stray & ~told), _FAR_AHEAD), samples.filter(waits)
+            places = pl.Series(WHERE, [place_name(place) for place in waiting[WHERE]], pl.String)
+            self._held = waiting.with_columns(places) if held else pl.DataFrame()
+            samples = samples.filter(~stray & ~waits)
+        if samples.height:
+            self.clock = max(self.clock or 0, int(samples["time"].to_numpy().max()))
+        return samples, refused
+
+
+def _before(samples: pl.DataFrame, ends: dict[tuple[str, int], int], old: int) -> pl.Series:
+    """The rows of these assets and times, up to a row of the batch. `old` held rows stand in front of it."""
+    keys = enumerate(zip(samples["asset"].to_list(), samples["time"].to_list(), strict=True), -old)
+    return pl.Series([row < ends.get(key, -old) for row, key in keys], dtype=pl.Boolean)

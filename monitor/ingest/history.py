@@ -8,7 +8,7 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE
-from connectors.formats.files import Origin, format_of, read_file, size_of
+from connectors.formats.files import Origin, read_file, size_of
 from connectors.formats.frames import ROW, Frame
 from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
@@ -19,8 +19,9 @@ from monitor.arrays import Ints
 from monitor.clock import DAY
 from monitor.config.site import Site
 from monitor.ingest.cells import Cells
-from monitor.ingest.cleaning import Cleaner
+from monitor.ingest.cleaning import Cleaner, holds_messages
 from monitor.ingest.readings import Readings
+from monitor.ingest.repeats import distinct
 from monitor.ingest.samples import Derivations, readings_of, set_aside
 from monitor.ingest.slots import Assembler
 from monitor.ingest.survey import Calendar, Census, Order, proven_date_order
@@ -78,7 +79,7 @@ class History:
             derivations = Derivations(self._site)
             frames = self._without_strays(spool)
             for readings in self._assembled(frames) if self._layout.tagged else self._distinct(frames):
-                self._tally.bad_cells.update(derivations.apply(readings))
+                derivations.apply(readings, self._tally.bad_cells)
                 if len(readings):
                     yield readings
 
@@ -98,7 +99,7 @@ class History:
             if unordered > min(2, cleaned.samples.height):
                 raise _DateOrderNeeded
             self._tally.set_aside([*part.unreadable, *cleaned.rejected])
-            self._tally.bad_cells += cleaned.bad_cells
+            self._tally.bad_cells.update(cleaned.bad_cells)
             if cleaned.samples.height:
                 spool.add(cleaned.samples)
                 self._order.repeats(cleaned.samples)
@@ -107,7 +108,7 @@ class History:
 
     def _check_columns(self, cells: Cells) -> None:
         # In JSON and line protocol, a column may first appear anywhere in the file.
-        if not self._columns and format_of(self._path, self._layout) not in ("json", "line_protocol"):
+        if not self._columns and not holds_messages(self._path, self._layout):
             cells.columns.require(self._layout, str(self._path))
         self._columns |= dict.fromkeys(cells.columns.names)
         for name in () if self._layout.tagged else self._site.field_names:
@@ -144,7 +145,8 @@ class History:
 
     def _without_strays(self, spool: Spool) -> Iterator[pl.DataFrame]:
         strays, size = self._calendar.stray_days(), size_of(self._path)
-        in_order = self._order.ascending and not self._layout.tagged
+        # Sorting also brings the versions of a reading into one table.
+        in_order = self._order.ascending and not self._order.straddled and not self._layout.tagged
         done = 0
         for samples in spool.as_added() if in_order else spool.in_order():
             stray = (samples["time"] // DAY).is_in(strays)
@@ -155,14 +157,18 @@ class History:
             self._reach(size * (_FIRST_PASS + (1 - _FIRST_PASS) * done / spool.height))
 
     def _distinct(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
-        order = Order()
+        order, fields = Order(), len(self._site.field_names)
         for samples in frames:
-            repeats = order.repeats(samples)
-            self._tally.count_duplicates(samples, int(repeats.sum()))
-            kept = samples.filter(~repeats)
+            places = samples[WHERE]
+            if order.repeats(samples).any():
+                found = distinct(samples, fields, whole=not holds_messages(self._path, self._layout))
+                self._tally.count_repeats(samples.height - len(found.readings), found.corrections)
+                readings, places = found.readings, places[found.rows]
+            else:
+                readings = readings_of(samples, fields)
             if isinstance(self._path, Frame):
-                self.positions.append(kept[WHERE].str.strip_prefix(ROW).cast(pl.Int64).to_numpy())
-            yield readings_of(kept, len(self._site.field_names))
+                self.positions.append(places.str.strip_prefix(ROW).cast(pl.Int64).to_numpy())
+            yield readings
 
     def _assembled(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
         assembler = Assembler(self._layout, self._site.field_names)
@@ -173,7 +179,8 @@ class History:
             yield readings[np.argsort(readings.times, kind="stable")]
         readings = assembler.flush(None)
         yield readings[np.argsort(readings.times, kind="stable")]
-        self._tally.duplicates, self._replaced = assembler.repeats, assembler.replaced
+        self._tally.count_repeats(assembler.repeats + assembler.corrected, assembler.corrected)
+        self._replaced = assembler.replaced
 
     def words_among_numbers(self) -> dict[int, int]:
         """By column, the words in fields of no stated type that hold mostly numbers."""

@@ -1,7 +1,7 @@
 """From a source's tables to readings."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -11,24 +11,27 @@ from connectors.formats.decoded import Unreadable
 from connectors.formats.times import NEEDS_ORDER
 from connectors.layout import ReadingsSettings
 from monitor.config.site import Site
+from monitor.ingest.bad_cells import BadCellCounts, BadCells
 from monitor.ingest.cleaning import Cleaned, Cleaner
-from monitor.ingest.future import AFTER_NOW, AHEAD_OF_NOW, FutureGuard
+from monitor.ingest.future import FutureGuard
 from monitor.ingest.latecomers import Latecomers
 from monitor.ingest.readings import Readings
-from monitor.ingest.samples import Derivations, readings_of, set_aside
+from monitor.ingest.samples import Derivations, readings_of
 from monitor.ingest.slot import Grid
 from monitor.ingest.slots import Assembler
 from monitor.ingest.stored import NothingStored, Stored
 
 _STATE_VERSION = 1
+_NO_COLUMN = "the source has no such column"
 
 
 @dataclass(frozen=True)
 class Taken:
     readings: Readings
     rejected: list[Unreadable]
-    # By field and reason.
-    bad_cells: Counter[tuple[str, str]]
+    bad_cells: BadCellCounts
+    # The fields whose empty cell says that there is no value.
+    whole: Collection[str] = ()
 
 
 class Intake:
@@ -45,7 +48,7 @@ class Intake:
             # Held rows know their fields only by position.
             future = {**future, "held": None}
         self._cleaner = Cleaner(site, layout, state.get("cleaner"))
-        self._guard = FutureGuard(layout, future)
+        self._guard = FutureGuard(layout, stored, future)
         self._derivations = Derivations(site)
         self._latecomers = Latecomers(
             Grid(layout), self._fields, self._derivations.origins, stored, state.get("latecomers")
@@ -57,26 +60,30 @@ class Intake:
     def _shape(self) -> list[object]:
         return [self._tagged, *self._fields]
 
-    def take(self, table: pl.DataFrame, now: int | None, *, backlog: bool = False) -> Taken:
-        """Future times are told by the wall clock `now`, else by the data's own; in a backlog, by both."""
+    def take(
+        self, table: pl.DataFrame, now: int | None, *, backlog: bool = False, rows: bool = False
+    ) -> Taken:
+        """`now` is the wall clock. In a backlog it says nothing of how long a slot has waited.
+
+        `rows`: the table comes from a database or from files, and not from messages.
+        """
         cleaned = self._cleaner.clean(table)
         unordered = [row for row in cleaned.rejected if row.reason == NEEDS_ORDER]
         if self._guard.clock is None and len(unordered) > cleaned.samples.height:
             # Nothing has been read yet, so the config is at fault. Stopping here loses no row.
             raise UserError(f"{unordered[0].where} ({unordered[0].text[:60]}): {NEEDS_ORDER}")
-        if backlog and now is not None and cleaned.samples.height:
-            future = cleaned.samples["time"] > now + AHEAD_OF_NOW
-            cleaned.rejected += set_aside(cleaned.samples.filter(future), AFTER_NOW)
-            cleaned.samples = cleaned.samples.filter(~future)
         if cleaned.samples.height and not self._tagged:
             for name in self._cleaner.absent_fields():
-                cleaned.bad_cells[name, "the source has no such column"] += cleaned.samples.height
-        return self._finished(cleaned, self._admitted(cleaned, None if backlog else now))
+                cleaned.bad_cells.add(BadCells("", name, _NO_COLUMN, cleaned.samples.height))
+        samples, refused = self._guard.admit(cleaned.samples, now)
+        cleaned.rejected += refused
+        taken = self._finished(cleaned, self._readings(samples, None if backlog else now))
+        return replace(taken, whole=self._cleaner.whole_fields(table)) if rows else taken
 
     def flush(self, now: int | None) -> Taken:
         """The readings whose wait is over, given that every row up to `now` has been taken. None: all."""
-        cleaned = Cleaned(rejected=self._guard.give_up() if now is None else [])
-        readings = self._admitted(cleaned, now)
+        cleaned = Cleaned(*self._guard.flush(now))
+        readings = self._readings(cleaned.samples, now)
         if self._assembler:
             readings = Readings.join([readings, self._assembler.flush(now)])
         return self._finished(cleaned, readings)
@@ -96,13 +103,11 @@ class Intake:
         """All that it has given is now in the store."""
         self._latecomers.stored()
 
-    def _admitted(self, cleaned: Cleaned, now: int | None) -> Readings:
-        samples, refused = self._guard.admit(cleaned.samples, now)
-        cleaned.rejected += refused
+    def _readings(self, samples: pl.DataFrame, now: int | None) -> Readings:
         if self._assembler is None:
             return readings_of(samples, len(self._fields))
         return self._assembler.take(samples, now)
 
     def _finished(self, cleaned: Cleaned, readings: Readings) -> Taken:
-        cleaned.bad_cells.update(self._derivations.apply(readings))
+        self._derivations.apply(readings, cleaned.bad_cells)
         return Taken(readings, cleaned.rejected + self._latecomers.rejected(), cleaned.bad_cells)

@@ -11,6 +11,7 @@ from connectors.formats.decoded import WHERE, Unreadable
 from monitor.arrays import Texts
 from monitor.clock import iso
 from monitor.config.site import Site
+from monitor.ingest.bad_cells import BadCellCounts
 from monitor.ingest.cells import place_name
 from monitor.ingest.readings import Readings
 
@@ -55,9 +56,8 @@ class Derivations:
                     self._rules.append((at, origins, own if asset is None else [asset], asset is None))
         self.origins = {origin for _, origins, _, _ in self._rules for origin in origins}
 
-    def apply(self, readings: Readings) -> dict[tuple[str, str], int]:
+    def apply(self, readings: Readings, counts: BadCellCounts) -> None:
         """Blank such values in place, and count them."""
-        counts: dict[tuple[str, str], int] = {}
         changed = bool(self._rules)
         while changed:
             changed = False
@@ -67,7 +67,11 @@ class Derivations:
                 )
                 lost[lost] = [(asset in assets) != all_but for asset in readings.assets[lost]]
                 if lost.any():
+                    rows = {
+                        "asset": readings.assets[lost].tolist(),
+                        "time": readings.times[lost],
+                        WHERE: None,
+                        "text": pl.Series(readings.numbers[lost, field]).cast(pl.String),
+                    }
+                    counts.add_rows(self._names[field], "derived from a missing value", pl.DataFrame(rows))
                     readings.numbers[lost, field], changed = np.nan, True
-                    key = self._names[field], "derived from a missing value"
-                    counts[key] = counts.get(key, 0) + int(lost.sum())
-        return counts

@@ -138,7 +138,8 @@ class Assembler:
             self._ready.append((time, name, last))
             return
         # The store must have every version, to know a repeat of an earlier one.
-        rows = [last | version for version in versions_of(fresh)]
+        corrected = any(value.earlier for value in fresh.values())
+        rows = [last | version for version in versions_of(fresh)] if corrected else [last]
         self._latecomers.closed(name, slot, time, fresh, rows)
         self._ready += [(time, name, row) for row in rows]
 

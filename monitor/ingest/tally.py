@@ -4,22 +4,23 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import polars as pl
-
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import Unreadable
 from connectors.words import counted, printable
+from monitor.ingest.bad_cells import BadCellCounts
 
+_REPEATED = "same asset and time as an earlier row"
+# Many corrections are often readings whose time or asset was misunderstood.
 _DIFFERING = (
-    ", yet not all with its values; check readings.asset and readings.timezone, and that the times have"
-    " their seconds and any AM or PM"
+    "with other values. If no reading was corrected, check readings.asset and readings.timezone, and that"
+    " the times have their seconds and any AM or PM"
 )
 
 
 @dataclass
 class ProblemTally:
-    bad_cells: Counter[tuple[str, str]] = field(default_factory=Counter)
+    bad_cells: BadCellCounts = field(default_factory=BadCellCounts)
     duplicates: int = 0
-    duplicates_differ: bool = False
+    corrections: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, Unreadable] = field(default_factory=dict)
 
@@ -28,11 +29,10 @@ class ProblemTally:
             self.reasons[row.reason] += 1
             self.examples.setdefault(row.reason, row)
 
-    def count_duplicates(self, samples: pl.DataFrame, count: int) -> None:
-        """Duplicates that hold other values are often readings whose time or asset was misunderstood."""
-        self.duplicates += count
-        if count and not self.duplicates_differ:
-            self.duplicates_differ = samples.drop(WHERE).n_unique() > samples.n_unique(["time", "asset"])
+    def count_repeats(self, rows: int, corrections: int) -> None:
+        """Of rows with the asset and time of an earlier one."""
+        self.duplicates += rows - corrections
+        self.corrections += corrections
 
     def rows_set_aside(self) -> list[str]:
         lines = []
@@ -43,10 +43,13 @@ class ProblemTally:
         return lines
 
     def lines(self) -> list[str]:
-        cells = [
-            f"{counted(count, 'cell')} of {name} taken as missing: {reason}"
-            for (name, reason), count in sorted(self.bad_cells.items())
-        ]
-        repeats = f"{counted(self.duplicates, 'duplicate')} ignored: same asset and time as an earlier row"
-        repeats += _DIFFERING * self.duplicates_differ
-        return self.rows_set_aside() + cells + [repeats] * bool(self.duplicates)
+        lines = self.rows_set_aside()
+        for (name, reason), count in sorted(self.bad_cells.totals().items()):
+            first = self.bad_cells.first[name, reason]
+            where = printable(f"{first.place}, {first.asset}: {first.text[:80]}".removesuffix(": "))
+            lines.append(f"{counted(count, 'cell')} of {name} taken as missing: {reason} (first at {where})")
+        if self.duplicates:
+            lines.append(f"{counted(self.duplicates, 'duplicate')} ignored: {_REPEATED}")
+        if self.corrections:
+            lines.append(f"{counted(self.corrections, 'correction')} taken: {_REPEATED}, {_DIFFERING}")
+        return lines

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.config.fields import FieldSettings
 from monitor.config.site import Site
 from monitor.config.units import to_metric, unit_named
-from monitor.ingest.cells import coded, number_in
+from monitor.ingest.cells import as_text, coded, number_in
 
 # A spreadsheet saves TRUE and FALSE in its user's language.
 TRUTH_WORDS = {
@@ -40,8 +40,20 @@ _LONGEST_WORD = 256
 class Values:
     numbers: Floats
     words: Texts | None
-    # How many cells were bad, by reason.
-    bad: Counter[str]
+    bad: list["Faults"]
+
+
+@dataclass(frozen=True)
+class Faults:
+    """The cells that were bad for one reason."""
+
+    reason: str
+    rows: Ints
+    texts: pl.Series
+
+
+# By reason.
+_BadRows = dict[str, list[Ints]]
 
 
 def names_nothing(text: str) -> bool:
@@ -86,10 +98,12 @@ class FieldReader:
         }
 
     def read(self, cells: pl.Series, quality: pl.Series | None) -> Values:
-        bad: Counter[str] = Counter()
-        if quality is not None and (refused := self._refused(quality)).any():
-            bad["bad quality"] = int(refused.sum())
-            cells = cells.clone().scatter(np.flatnonzero(refused), None)
+        faults: list[Faults] = []
+        bad: _BadRows = defaultdict(list)
+        if quality is not None and len(refused := np.flatnonzero(self._refused(quality))):
+            texts = as_text(cells[refused]).fill_null("") + " (quality " + as_text(quality[refused]) + ")"
+            faults.append(Faults("bad quality", refused, texts))
+            cells = cells.clone().scatter(refused, None)
         if not cells.dtype.is_numeric():
             cells = cells.cast(pl.String)
         parsed = cells.cast(pl.Float64, strict=False)
@@ -97,12 +111,15 @@ class FieldReader:
         spelled = np.empty(0, np.int64)
         if parsed.null_count() > cells.null_count():
             spelled = (parsed.is_null() & cells.is_not_null()).arg_true().to_numpy()
-        if unusable := len(cells) - parsed.null_count() - int((np.abs(numbers) < _LARGEST).sum()):
-            bad["not a finite number"] = unusable
-            numbers[np.abs(numbers) >= _LARGEST] = np.nan
+        if (usable := np.abs(numbers) < _LARGEST).sum() < len(cells) - parsed.null_count():
+            bad["not a finite number"].append(np.flatnonzero(~usable & parsed.is_not_null().to_numpy()))
+            numbers[~usable] = np.nan
         numbers = self._converted(numbers, bad)
         words = self._spelled(cells, spelled, numbers, bad) if len(spelled) else None
-        return Values(numbers, words, bad)
+        for reason, parts in bad.items():
+            rows = np.sort(np.concatenate(parts))
+            faults.append(Faults(reason, rows, as_text(cells[rows])))
+        return Values(numbers, words, faults)
 
     def _refused(self, quality: pl.Series) -> Bools:
         texts, rows = coded(quality)
@@ -114,7 +131,8 @@ class FieldReader:
         ]
         return ~np.array(good, bool)[rows]
 
-    def _converted(self, written: Floats, bad: Counter[str]) -> Floats:
+    def _converted(self, written: Floats, bad: _BadRows, rows: Ints | None = None) -> Floats:
+        """`rows` are the numbers' rows, if they are not the whole column."""
         settings, numbers = self.settings, written
         if settings.scale != 1 or settings.offset or settings.unit:
             numbers = to_metric(written * settings.scale + settings.offset, settings.unit or "m")
@@ -127,11 +145,11 @@ class FieldReader:
                 isinstance(sentinel, float)
                 and (found := (written == sentinel) | (written == float(np.float32(sentinel)))).any()
             ):
-                bad["marked as missing"] += int(found.sum())
+                bad["marked as missing"].append(np.flatnonzero(found) if rows is None else rows[found])
                 numbers = np.where(found, np.nan, numbers)
         return numbers
 
-    def _spelled(self, cells: pl.Series, rows: Ints, numbers: Floats, bad: Counter[str]) -> Texts | None:
+    def _spelled(self, cells: pl.Series, rows: Ints, numbers: Floats, bad: _BadRows) -> Texts | None:
         """Fill in `numbers` for the cells that are not plain numbers, and give the words among them."""
         texts, codes = coded(cells.gather(rows))
         plain = pl.Series([self._bare(text) for text in texts])
@@ -141,17 +159,19 @@ class FieldReader:
             plain = plain.to_frame().select(pl.when(readable).then(spelled_out)).to_series()
         written = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
         written[np.abs(written) >= _LARGEST] = np.nan
-        numbers[rows] = self._converted(written[codes], bad)
+        numbers[rows] = self._converted(written[codes], bad, rows)
         states, words = np.full(len(texts), np.nan), np.full(len(texts), None)
-        counts = np.bincount(codes)
+        faulty: dict[str, list[int]] = defaultdict(list)
         for at in np.flatnonzero(np.isnan(written)):
             word = fold(texts[at][:_LONGEST_WORD])
             if word in self._states and word not in self._missing:
                 states[at] = self._states[word]
             elif reason := self._fault(word):
-                bad[reason] += int(counts[at])
+                faulty[reason].append(int(at))
             elif word not in EMPTY_WORDS:
                 words[at] = texts[at][:_LONGEST_WORD]
+        for reason, own in faulty.items():
+            bad[reason].append(rows[np.isin(codes, own)])
         numbers[rows] = np.where(np.isnan(states[codes]), numbers[rows], states[codes])
         if not words.any():
             return None

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from connectors.formats.decoded import Unreadable
-from monitor.ingest.bad_cells import BadCells
+from monitor.ingest.bad_cells import MOST_COUNTS, BadCellCounts, BadCells
 from monitor.ingest.ticket import Refused
 from monitor.store import schema
 from monitor.store.database import now, put_rows, storable, upsert
@@ -76,13 +76,25 @@ def _short(text: str) -> str:
 
 
 def count_bad_cells(connection: Connection, source: str, counts: Sequence[BadCells]) -> None:
+    if not counts:
+        return
     table, add = schema.bad_cells, upsert(connection, schema.bad_cells)
+    keys = select(table.c.asset, table.c.field, table.c.reason).where(table.c.source == source)
+    known, bounded = {tuple(key) for key in connection.execute(keys)}, BadCellCounts()
+    for one in counts:
+        if len(known) < MOST_COUNTS:
+            known.add(one[:3])
+        bounded.add(one if one[:3] in known else one._replace(asset=""))
     latest = {name: add.excluded[name] for name in ("last_seen", "place", "text")}
     totals = {"cells": table.c.cells + add.excluded.cells, **latest}
     rows = [
         one._asdict()
         | {"source": source, "last_seen": now(), "place": _short(one.place), "text": _short(one.text)}
-        for one in sorted(counts, key=lambda one: one[:3])
+        for one in sorted(bounded, key=lambda one: one[:3])
     ]
-    if rows:
-        connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=totals), rows)
+    connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=totals), rows)
+
+
+def forget_bad_cells(connection: Connection, before: int) -> None:
+    """Those that have not been seen since."""
+    connection.execute(delete(schema.bad_cells).where(schema.bad_cells.c.last_seen < before))

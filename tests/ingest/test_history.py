@@ -1,5 +1,6 @@
 import errno
 import io
+import json
 import random
 
 import polars as pl
@@ -9,7 +10,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.formats import spool, text
 from monitor.clock import HOUR, SECOND, iso
 from monitor.ingest.history import History
-from tests.ingest.making import read, site_of
+from tests.ingest.making import LONG, read, site_of
 
 HEADER = "time,tank,level,temp\n"
 START = 1741089600 * SECOND
@@ -35,13 +36,14 @@ def test_input_order_is_kept_when_each_asset_is_in_time_order(tmp_path, small_pa
 
 
 @pytest.mark.parametrize("mix", [list.reverse, random.Random(1).shuffle])
-def test_other_orders_are_sorted_and_the_first_of_two_duplicates_wins(tmp_path, small_parts, mix):
+def test_other_orders_are_sorted_and_the_last_version_counts(tmp_path, small_parts, mix):
     rows = rows_for(range(300))
     mixed = list(rows)
     mix(mixed)
-    found, notes = read(tmp_path, written(mixed + [(*row[:2], -1, -1) for row in rows[::100]]))
+    wrong = [(*row[:2], -1, -1) for row in rows[::100]]
+    found, notes = read(tmp_path, written(wrong + mixed + wrong[:2]))
     assert sorted(found) == rows and [row[0] for row in found] == [row[0] for row in rows]
-    assert "6 duplicates" in notes and "sorted" in notes
+    assert "6 corrections" in notes and "2 duplicates" in notes and "sorted" in notes
 
 
 def test_progress_starts_with_the_first_block_and_adds_up_to_the_size_of_the_file(tmp_path, small_parts):
@@ -66,7 +68,36 @@ def test_a_clock_that_was_decades_off_for_a_while_is_set_aside(tmp_path):
 @pytest.mark.parametrize(("level", "doubted"), [(0, False), (7, True)])
 def test_duplicates_with_other_values_cast_doubt_on_the_times(tmp_path, level, doubted):
     _, notes = read(tmp_path, written([*rows_for([0], "A"), (iso(START), "A", level, 20)]))
-    assert "1 duplicate" in notes and ("AM or PM" in notes) == doubted
+    assert ("1 correction" if doubted else "1 duplicate") in notes and ("AM or PM" in notes) == doubted
+
+
+def test_a_correction_is_found_wherever_the_file_is_cut(tmp_path, small_parts):
+    rows = rows_for(range(200))
+    versions = [(*row[:2], *cells) for row in rows for cells in ((-1, -1), row[2:], (-1, -1), ("", ""))]
+    found, notes = read(tmp_path, written(versions))
+    assert found == rows and "400 corrections" in notes and "800 duplicates" in notes
+
+
+def test_an_empty_cell_erases_a_value_in_a_table_but_not_in_a_message(tmp_path):
+    time = iso(START)
+    assert read(tmp_path, written([(time, "A", 1, 2), (time, "A", 3, "")]))[0] == [(time, "A", 3, None)]
+    messages = [{"level": 1, "temp": 2}, {"level": 3}, {"temp": 4}, {"level": 1}]
+    content = json.dumps([{"time": time, "tank": "A"} | cells for cells in messages])
+    assert read(tmp_path, content, name="readings.json")[0] == [(time, "A", 3, 4)]
+
+
+def test_a_tag_is_corrected_too(tmp_path):
+    content = "time,tag,value,q\n" + "".join(f"{iso(START)},A_level,{level},1\n" for level in (1, 2, 1))
+    found, notes = read(tmp_path, content, site_of(readings=LONG))
+    assert found == [(iso(START), "A", 2, None)] and "1 correction" in notes and "1 duplicate" in notes
+
+
+def test_the_first_bad_cell_is_named(tmp_path, small_parts):
+    rows = rows_for(range(300))
+    for at, cell in ((3, "#REF!"), (4, "n/a"), (500, "?")):
+        rows[at] = (*rows[at][:2], cell, 20)
+    notes = read(tmp_path, written(rows))[1]
+    assert notes == "3 cells of level taken as missing: not a number (first at line 5, B: #REF!)"
 
 
 def test_a_measurement_of_mostly_text_is_pointed_out_until_it_has_a_type(tmp_path):

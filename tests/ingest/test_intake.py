@@ -158,7 +158,7 @@ def test_a_wildcard_value_is_not_the_text_that_describes_it():
 def test_a_field_that_a_source_has_never_had_is_counted():
     site = site_of()
     taken = Intake(site, site.readings).take(table_of(wide(0, 1)), None)
-    assert taken.bad_cells == {("temp", "the source has no such column"): 2}
+    assert taken.bad_cells.totals() == {("temp", "the source has no such column"): 2}
 
 
 def test_next_week_in_a_backlog_closes_no_slot():
@@ -168,3 +168,15 @@ def test_next_week_in_a_backlog_closes_no_slot():
     taken = intake.take(table_of(rows), START * SECOND + HOUR, backlog=True)
     assert len(taken.rejected) == 1 and "future" in taken.rejected[0].reason
     assert rows_of(taken.readings, intake.flush(None).readings) == [(at(0), "A", 1, 2)]
+
+
+def test_bad_cells_say_whose_they_were_and_what_the_latest_held():
+    own = {"B": {"fields": {"level": {"missing": [9], "quality": "q", "good": "ok"}}}}
+    site = site_of(["level"], assets=own)
+    cells = [("A", "?", ""), ("B", 9, "ok"), ("A", "--", ""), ("B", 1, "stale"), ("A", 9, "")]
+    rows = [{"time": START + n, "tank": a, "level": v, "q": q} for n, (a, v, q) in enumerate(cells)]
+    assert sorted(Intake(site, site.readings).take(table_of(rows), None).bad_cells) == [
+        ("A", "level", "not a number", 2, f"the reading of {at(2)}", "--"),
+        ("B", "level", "bad quality", 1, f"the reading of {at(3)}", "1 (quality stale)"),
+        ("B", "level", "marked as missing", 1, f"the reading of {at(1)}", "9"),
+    ]

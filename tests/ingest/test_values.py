@@ -11,7 +11,7 @@ from tests.ingest.making import rows_of, site_of
 def take(site, rows):
     rows = [{"time": 1741089600 + at, "tank": "T1"} | row for at, row in enumerate(rows)]
     taken = Intake(site, site.readings).take(table_of(rows), None)
-    return [row[2:] for row in rows_of(taken.readings)], dict(taken.bad_cells)
+    return [row[2:] for row in rows_of(taken.readings)], dict(taken.bad_cells.totals())
 
 
 def values(cells, **keys):

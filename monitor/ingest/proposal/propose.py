@@ -19,6 +19,7 @@ from monitor.ingest.proposal.layout import Excerpt, excerpt_of
 from monitor.ingest.proposal.roles import propose_inventory
 from monitor.ingest.proposal.spacing import propose_spacing
 from monitor.ingest.readings import Readings
+from monitor.ingest.repeats import distinct
 from monitor.ingest.samples import readings_of
 from monitor.ingest.slots import Assembler
 from monitor.ingest.tags import TagMap
@@ -122,7 +123,9 @@ def _readings(path: Path, excerpt: Excerpt, site: Site) -> Readings:
     tally.set_aside(cleaned.rejected)
     if not site.readings.tagged:
         repeats = cleaned.samples.height - cleaned.samples.n_unique(["time", "asset"])
-        tally.count_duplicates(cleaned.samples, repeats)
+        if repeats:
+            found = distinct(cleaned.samples, len(site.field_names), whole=True)
+            tally.count_repeats(repeats, found.corrections)
     excerpt.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
     if not site.readings.tagged:
         return readings_of(cleaned.samples, len(site.field_names))

@@ -150,7 +150,7 @@ def test_a_valve_gets_its_role_only_when_its_words_are_known(tmp_path):
 def test_rows_that_would_be_lost_are_told(tmp_path):
     (file := tmp_path / "a.csv").write_text("time,x\n2025-03-04,1.5\nsoon,2.5\n2025-03-04,3.5\n")
     text = propose(file, {})
-    assert "time: time" in text and "1 row set aside" in text and "1 duplicate ignored" in text
+    assert "time: time" in text and "1 row set aside" in text and "1 correction taken" in text
 
 
 def test_awkward_names_survive_the_yaml(tmp_path):
