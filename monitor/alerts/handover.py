@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from monitor.alerts.incident import Change, Incident
+from monitor.alerts.incident import Change, Incident, closed_unresolved
 from monitor.alerts.pairing import pairs
 from monitor.alerts.rule import Signal
 from monitor.alerts.tracker import Tracker
@@ -18,11 +18,9 @@ GRACE = 7 * DAY
 # A loss that people saw end is news again when it has grown to this multiple.
 _GROWN = 1.25
 _AWAITED = "The model was rebuilt and does not show this yet, so these figures stand still. Dip the tank."
-_NEVER_SEEN = (
-    "Closed because the rebuilt model has not shown it within a week. "
-    "That does not prove that it has ended: dip the tank."
-)
-_NO_LONGER_SEEN = "Closed when the model was rebuilt, which no longer shows it."
+_NEVER_SEEN = "the rebuilt model has not shown it within a week"
+_NO_LONGER_SEEN = "the model was rebuilt and no longer shows it"
+_NO_BALANCE = "the model was rebuilt without a stock balance, so no loss is watched for any more"
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class Handover:
     awaited: list[Incident] = field(default_factory=list)
     # By cause: what the model holds open though people saw it end, and the amount at which it is news again.
     muted: dict[str, tuple[Incident, float | None]] = field(default_factory=dict)
+    # `GRACE` after the first reading that the new model judged. A warm-up or a silence uses none of it up.
+    until: int | None = None
 
     def take_over(
         self, tracker: Tracker, ended: Sequence[Incident], known: Known, time: int, *, has_balance: bool
@@ -53,40 +53,40 @@ class Handover:
         waiting = {item.id for item in self.awaited}
         left = {old.id: old for old in known.open if old.id not in tracker.open}
         paired, changes = pairs([*left.values(), *known.closed], found, time), []
-        for new in found:
+        # An end that only the new model saw may be the work of the new config, so it closes nothing.
+        for new in (new for new in found if new.cleared is None):
             old = paired.get(new.id)
             if old and left.pop(old.id, None):
-                if new.cleared is None:
-                    tracker.put(_under_name_of(old, new), tracker.remove(new.id))
-                else:
-                    changes.append(_cleared(_under_name_of(old, new), time))
-            elif new.cleared is None:
-                if old:
-                    self._mute(tracker, new, old, time)
-                else:
-                    changes.append(Change("raised", new.raised, new))
+                tracker.put(_under_name_of(old, new), tracker.remove(new.id))
+            elif old:
+                self._mute(tracker, new, old, time)
+            else:
+                changes.append(Change("raised", new.raised, new))
         self.awaited = []
         for old in left.values():
             if has_balance and old.lost_m3 is not None:
-                self.since = self.since if old.id in waiting else time
-                self.awaited.append(replace(old, message=_noted(old, _AWAITED)))
+                if old.id not in waiting:
+                    self.since, self.until = time, None
+                self.awaited.append(replace(old, message=f"{_without_note(old).message} {_AWAITED}"))
             else:
-                changes.append(_cleared(replace(old, message=_noted(old, _NO_LONGER_SEEN)), time))
+                why = _NO_LONGER_SEEN if old.lost_m3 is None else _NO_BALANCE
+                changes.append(closed_unresolved(_without_note(old), time, why))
         return changes
 
     def _mute(self, tracker: Tracker, new: Incident, old: Incident, time: int) -> None:
         limit = None if new.lost_m3 is None else _GROWN * max(abs(new.lost_m3), abs(old.lost_m3 or 0))
         self.muted |= dict.fromkeys(tracker.remove(new.id), (new, limit))
-        self.since = time
+        self.since, self.until = time, None
 
     def apply(self, tracker: Tracker, signals: Iterable[Signal], times: Ints) -> list[Change]:
         """`Tracker.apply`, for the signals of the readings at these times."""
         if not (self.awaited or self.muted):
             return tracker.apply(signals)
         signals = sorted(signals, key=lambda signal: signal.time)
-        last = int(times[min(int(np.searchsorted(times, self.since + GRACE)), len(times) - 1)])
+        self.until = self.until or int(times[0]) + GRACE
+        last = int(times[min(int(np.searchsorted(times, self.until)), len(times) - 1)])
         changes = [c for signal in signals if signal.time <= last for c in self._pass_on(tracker, signal)]
-        if last >= self.since + GRACE:
+        if last >= self.until:
             changes += self._finish(tracker, last)
         return changes + tracker.apply(signal for signal in signals if signal.time > last)
 
@@ -106,7 +106,7 @@ class Handover:
 
     def _finish(self, tracker: Tracker, time: int) -> list[Change]:
         """What is still awaited is given up, and what is still muted has evidently not ended."""
-        given_up = [_cleared(replace(item, message=_noted(item, _NEVER_SEEN)), time) for item in self.awaited]
+        given_up = [closed_unresolved(_without_note(item), time, _NEVER_SEEN) for item in self.awaited]
         raised = tracker.apply([_raising(cause, item, time) for cause, (item, _) in self.muted.items()])
         self.awaited, self.muted = [], {}
         return given_up + raised
@@ -119,7 +119,13 @@ class Handover:
         if state is None:
             return cls()
         muted = {cause: (Incident.restore(item), limit) for cause, (item, limit) in state["muted"].items()}
-        return cls(state["since"], [Incident.restore(item) for item in state["awaited"]], muted)
+        awaited = [Incident.restore(item) for item in state["awaited"]]
+        return cls(state["since"], awaited, muted, state.get("until"))
+
+
+def stands_still(incident: Incident) -> bool:
+    """It is open, and waits for a rebuilt model to find it."""
+    return incident.message.endswith(_AWAITED)
 
 
 def _under_name_of(old: Incident, new: Incident) -> Incident:
@@ -127,12 +133,8 @@ def _under_name_of(old: Incident, new: Incident) -> Incident:
     return replace(new, kind=old.kind, priority=old.priority, onset=old.onset, raised=old.raised)
 
 
-def _noted(incident: Incident, note: str) -> str:
-    return f"{incident.message.removesuffix(_AWAITED).rstrip()} {note}"
-
-
-def _cleared(incident: Incident, time: int) -> Change:
-    return Change("cleared", time, replace(incident, cleared=time))
+def _without_note(incident: Incident) -> Incident:
+    return replace(incident, message=incident.message.removesuffix(_AWAITED).rstrip())
 
 
 def _raising(cause: str, incident: Incident, time: int) -> Signal:

@@ -1,7 +1,7 @@
 """An incident, and a change of its state."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 # The name of an `AlertKind`.
@@ -57,3 +57,11 @@ class Change:
     withdrawn: bool = False
     # It is closed only because it is no longer watched as it was. Nothing says that it has ended.
     unresolved: bool = False
+
+
+def closed_unresolved(incident: Incident, time: int, why: str) -> Change:
+    """`why` follows the word "because"."""
+    advice = ": dip the tank" if incident.lost_m3 else ""
+    note = f"Closed unresolved, because {why}. That does not prove that it has ended{advice}."
+    closed = replace(incident, cleared=max(time, incident.raised), message=f"{incident.message} {note}")
+    return Change("cleared", max(time, incident.raised), closed, unresolved=True)

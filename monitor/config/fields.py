@@ -18,6 +18,9 @@ class FieldSettings(Settings):
     """Lowest and highest possible value, after `scale` and `unit`. Outside it, the gauge is at fault."""
     column: Name | None = None
     """The field's name in the data, where that differs: a column, a JSON path, or the `{field}` of a tag."""
+    formerly: Names = Field([])
+    """Each name that the field has had in this config, so that its stored readings follow it. Keep them
+    for as long as those readings are kept."""
     unit: str | None = None
     """Unit in the data, such as `mm`, `degF`, `bbl`, `kg` or `kg/m3`. Values become m, °C, m³, t or t/m³.
     `API` is API gravity and `RD` relative density, both at 60 °F."""

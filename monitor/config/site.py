@@ -128,6 +128,11 @@ class Site(Settings):
         """The instances of the streaming core, in the order of the columns of `Scores.factors`."""
         return (*self.instances, BALANCE) if self.inventory_fields else tuple(self.instances)
 
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """The present name of a field, by each of its former ones."""
+        return {former: name for name, field in self.fields.items() for former in field.formerly}
+
     def constant(self, role_value: str) -> float | None:
         """The number that an inventory role stands for, or None when it names a field."""
         return (
@@ -202,6 +207,7 @@ class Site(Settings):
     def _sections_agree(self) -> Self:
         for check in (
             self._bag_conflicts,
+            self._renaming_conflicts,
             self._field_conflicts,
             self._inventory_conflicts,
             self._group_conflicts,
@@ -231,6 +237,33 @@ class Site(Settings):
                 if field in ("time", "asset", self.readings.time, self.readings.asset):
                     yield Conflict(
                         path, f"{field} names the reading's time or asset, so it cannot be a field"
+                    )
+
+    def _renaming_conflicts(self) -> Iterator[Conflict]:
+        for asset, own in self.assets.items():
+            for name in (name for name, field in own.fields.items() if field.formerly):
+                yield Conflict(
+                    ("assets", asset, "fields", name, "formerly"),
+                    "a field has one name on every asset; move this to the site's `fields`",
+                )
+        for name, field in self.fields.items():
+            for former in field.formerly:
+                path, heir = ("fields", name, "formerly"), self.renamed[former]
+                if former == name:
+                    yield Conflict(path, "this is its present name; write the one that it had before")
+                if former in self.field_names:
+                    yield Conflict(
+                        path,
+                        f"{former} is still a field, and keeps its own history; write {name} in its place"
+                        " under `instances` and `inventory`, or remove this",
+                    )
+                if heir != name:
+                    yield Conflict(path, f"{heir} was also formerly {former}; keep that for one of the two")
+                if former in self.fields:
+                    names = ", ".join([*field.formerly, *self.fields[former].formerly])
+                    yield Conflict(
+                        ("fields", former),
+                        f"it is now {name}; move its keys there, and write formerly: [{names}]",
                     )
 
     def _field_conflicts(self) -> Iterator[Conflict]:

@@ -20,10 +20,12 @@ def of_alerts(changes: Sequence[Change]) -> Iterator[str]:
         incident = change.incident
         tags = {"asset": incident.asset, "kind": incident.kind, "state": change.state}
         fields = {"id": incident.id, "priority": incident.priority, "message": incident.message}
+        # Left out otherwise, so that a point which is written anew with another priority keeps it.
+        doubt = {"unresolved": 1} if change.unresolved else {}
         amounts = {"lost_m3": incident.lost_m3, "lost_t": incident.lost_t}
         # Two faults that clear at one reading would be one point; the second comes a microsecond later.
         point = (*tags.values(), change.time)
-        yield line("tankwatch_alert", tags, {**fields, **amounts}, change.time + taken[point])
+        yield line("tankwatch_alert", tags, {**fields, **amounts, **doubt}, change.time + taken[point])
         taken[point] += 1
 
 

@@ -1,22 +1,139 @@
 """What a new config means for the store."""
 
-from monitor.daemon import silence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from connectors.words import counted
+from monitor.alerts.conditions import ASSET_LIMIT, SOURCE_REMOVED, UNKEYED
+from monitor.alerts.incident import Incident, closed_unresolved
+from monitor.alerts.probation import PROBATION
+from monitor.alerts.timeline import OPEN, Timeline
+from monitor.clock import HOUR
+from monitor.config.site import Site
+from monitor.daemon.aftermath import changes_since_last_run, note_config
 from monitor.daemon.commit import commit
+from monitor.daemon.conditions import stand
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Work
-from monitor.store import quality
-from monitor.store.database import now
+from monitor.store import incidents, memos, partitions, quality, silences, stranded
+from monitor.store.database import Connection, now
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
+
+_MEMO = "config:succession"
+# A renamed source reads its history again before it gives anything new. It is waited for this long at most.
+_REREADING = HOUR
+_NAMED = 10
+
+
+@dataclass
+class _Succession:
+    """Sources that went as others came. Those may be the same under new names."""
+
+    gone: list[str]
+    heirs: list[str]
+    since: int
+    # No asset of those that went is overdue before this time.
+    due: int = 0
 
 
 def start_afresh(store: Store) -> None:
     """Drop what was said of the sources under an earlier config. A warning that still applies comes again."""
     with store.transaction() as connection:
         quality.clear_warnings(connection)
-    if ended := silence.of_removed_sources(store, now()):
-        commit(store, Work(incidents=IncidentUpdates(live=ended)))
+        _note_succession(connection, store)
+        note_config(connection, store.site)
+    # Before any other chore can find that their conditions no longer hold.
+    _close_orphans(store)
+
+
+def _note_succession(connection: Connection, store: Store) -> None:
+    names, changes = _names(store.site), changes_since_last_run(connection, store.site)
+    heirs = sorted(
+        set(names) - set(changes.earlier["sources"] if changes else stranded.ever_read(connection))
+    )
+    reported = {incident.asset for incident in incidents.open_of_kind(connection, SOURCE_REMOVED.name)}
+    gone = stranded.counts(connection, names, store.listed).keys() - reported
+    if not heirs and (memo := memos.recall(connection, _MEMO)):
+        # A restart before all have moved.
+        gone, heirs = gone & set(memo["gone"]), memo["heirs"]
+    memos.remember(connection, _MEMO, asdict(_Succession(sorted(gone), heirs, now())) if gone else None)
 
 
 def watch_removed_sources(pipeline: Pipeline) -> None:
-    """A chore."""
+    """A chore. Nothing else watches the assets of a source that has gone, or ends its own incidents."""
+    store, time = pipeline.store, now()
+    # A worker that still had the old config may have raised one since the start.
+    _close_orphans(store)
+    with store.reading() as connection:
+        counts = stranded.counts(connection, _names(store.site), store.listed)
+    moving = _moving(store, time) if counts else ()
+    messages = {name: _message(store, name, count) for name, count in counts.items() if name not in moving}
+    stand(store, SOURCE_REMOVED, messages)
+
+
+def _close_orphans(store: Store) -> None:
+    with store.reading() as connection:
+        orphans = of_removed_sources(connection, store.site)
+    if closed := [closed_unresolved(one, now(), "its source has left the config") for one in orphans]:
+        commit(store, Work(incidents=IncidentUpdates(live=closed)))
+
+
+def _names(site: Site) -> list[str]:
+    return [source.name for source in site.reading_sources]
+
+
+def of_removed_sources(connection: Connection, site: Site) -> list[Incident]:
+    """Their own open incidents."""
+    names = [source.name for source in site.sources]
+    conditions = [
+        one for kind in (UNKEYED, ASSET_LIMIT) for one in incidents.open_of_kind(connection, kind.name)
+    ]
+    return [
+        *silences.outages_but_of(connection, names),
+        *(one for one in conditions if one.asset not in names),
+    ]
+
+
+def _moving(store: Store, time: int) -> Sequence[str]:
+    """The sources whose assets may yet come under a new name, as none of them is overdue."""
+    with store.reading() as connection:
+        if not (memo := memos.recall(connection, _MEMO)):
+            return ()
+        succession = _Succession(**memo)
+        if not (heirs := set(succession.heirs).intersection(_names(store.site))):
+            return ()
+        caught_up = stranded.ever_read(connection) - partitions.catching_up(connection)
+        if time < succession.due or (heirs - caught_up and time < succession.since + _REREADING):
+            return succession.gone
+        every = max(map(store.site.spacing_of, heirs))
+        dues = {
+            name: _first_due(connection, stranded.last_times(connection, name, store.listed), every)
+            for name in succession.gone
+        }
+    # One that is overdue is reported until its last asset has moved.
+    succession.gone = [name for name, due in dues.items() if due > time]
+    succession.due = min((dues[name] for name in succession.gone), default=OPEN)
+    with store.transaction() as connection:
+        memos.remember(connection, _MEMO, asdict(succession))
+    return succession.gone
+
+
+def _first_due(connection: Connection, last_times: Mapping[str, int], every: int) -> int:
+    """When the first of these assets counts as silent, but for those that people know to be."""
+    timeline = Timeline(every, lambda _: PROBATION, partial(silences.recent_times, connection))
+    timeline.resume(last_times, None)
+    silent = {incident.asset for incident in silences.of_assets(connection)}
+    return min((gap.due for gap in timeline.open_gaps(list(last_times.keys() - silent))), default=OPEN)
+
+
+def _message(store: Store, source: str, count: int) -> str:
+    with store.reading() as connection:
+        names = list(stranded.last_times(connection, source, store.listed, _NAMED))
+    more = f" and {count - len(names):,} more" if count > len(names) else ""
+    return (
+        f"This source has left the config, and no other gives new readings of its {counted(count, 'asset')}:"
+        f" {', '.join(names)}{more}. They are not being watched, and their open incidents stand still."
+        " Bring the source back, or retire them with `tankwatch asset retire NAME...`."
+    )

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -23,14 +23,17 @@ class Shape:
     fields: Sequence[str]
     ledger: Sequence[str]
     instances: Sequence[str]
+    # The present name of a field, by each of its former ones. It is the config's, and is not stored.
+    renamed: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, site: Site) -> Self:
-        return cls(site.field_names, ENTRY_FIELDS if site.inventory_fields else (), site.instance_names)
+        ledger = ENTRY_FIELDS if site.inventory_fields else ()
+        return cls(site.field_names, ledger, site.instance_names, site.renamed)
 
     def names(self) -> dict[str, Sequence[str]]:
         """As they are stored."""
-        return asdict(self)
+        return {"fields": self.fields, "ledger": self.ledger, "instances": self.instances}
 
     @cached_property
     def id(self) -> int:
@@ -74,18 +77,28 @@ class Shape:
         """In this shape's columns, whichever shape they were stored with."""
         if not any(texts):
             return None
-        rows = {text: list(map(json.loads(text or "{}").get, self.fields)) for text in set(texts)}
+        rows = {}
+        for text in set(texts):
+            stored = json.loads(text or "{}")
+            named = dict(zip(self.present_names(list(stored)), stored.values(), strict=True))
+            rows[text] = list(map(named.get, self.fields))
         return np.array([rows[text] for text in texts], object)
+
+    def present_names(self, stored: Sequence[str]) -> Sequence[str]:
+        """Of fields that were stored together. Where one has this name already, no other takes it."""
+        if not self.renamed:
+            return stored
+        return [name if (new := self.renamed.get(name, name)) in stored else new for name in stored]
 
     def holds(self, wanted: "Shape") -> set[str]:
         """The wanted fields that a reading of this shape has a cell for."""
-        return set(wanted.fields).intersection(self.fields)
+        return set(wanted.fields).intersection(wanted.present_names(self.fields))
 
     def unpack(self, packed: bytes, wanted: "Shape", rows: Ints, numbers: Floats, scores: Scores) -> None:
         """Fill in `rows`, whose columns are those `wanted`. A name that this shape lacks stays unknown."""
         records = np.frombuffer(packed, self._record)
         for part, stored, names, target in (
-            ("fields", self.fields, wanted.fields, numbers),
+            ("fields", wanted.present_names(self.fields), wanted.fields, numbers),
             ("ledger", self.ledger, ENTRY_FIELDS, as_matrix(scores.ledger)),
             ("factors", self.instances, wanted.instances, scores.factors),
             ("shares", self.instances, wanted.instances, scores.shares),

@@ -123,9 +123,10 @@ def test_a_loss_that_is_never_found_stays_open_for_a_week_and_is_closed_aloud(st
 
     site.until(DAYS, days_at_once)
     (closed,) = store.incidents()
-    assert (closed.cleared, closed.lost_m3) == (day(UPGRADE + 7) - 2 * HOUR, 5.0)
+    assert (closed.cleared, closed.lost_m3) == (day(UPGRADE + 7), 5.0)
     assert site.pages() == [(old.id, "cleared")]
     assert "does not prove that it has ended" in paged(store)[0]["message"]
+    assert paged(store)[0]["unresolved"]
     assert one_incident(store, old.id).on_show
 
 
@@ -138,13 +139,13 @@ def test_a_loss_that_is_awaited_hides_no_new_theft(store, kind):
     assert site.pages() == [(theft.id, "raised")]
 
 
-def test_a_loss_that_the_new_model_saw_end_is_cleared_with_its_figures(store):
+def test_a_loss_that_the_new_model_saw_end_is_not_cleared_on_its_word(store):
     old = earlier("slow_loss", onset=17, lost=17.0)
     site = Upgraded(store, tank_with(thefts={17: 20.0}), old)
     site.until(UPGRADE + 1)
-    (ended,) = store.incidents()
-    assert ended.lost_m3 == pytest.approx(20, rel=0.05)
-    assert site.pages() == [(old.id, "cleared")]
+    assert (store.incident(old.id).cleared, site.pages()) == (None, [])
+    site.until(UPGRADE + 8, days_at_once=7)
+    assert [(event["id"], event["unresolved"]) for event in paged(store)] == [(old.id, True)]
 
 
 def test_a_theft_that_is_over_is_not_taken_for_the_end_of_a_leak(store):

@@ -26,6 +26,8 @@ class Layout:
     role_columns: dict[str, int]
     role_constants: dict[str, float]
     model: ModelSettings
+    # The stored readings under these names are a part of what is learned from.
+    renamed: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, site: Site, asset: str | None) -> Self:
@@ -51,6 +53,7 @@ class Layout:
             role_columns={role: column[name] for role, (name, constant) in roles.items() if constant is None},
             role_constants={role: constant for role, (_, constant) in roles.items() if constant is not None},
             model=site.model_of(asset),
+            renamed=tuple(sorted(site.renamed.items())),
         )
 
     @cached_property
@@ -81,5 +84,13 @@ class Layout:
         """Differs when what was learned under one layout is of no use under the other."""
         shape = [(instance.name, instance.kind, instance.columns) for instance in self.instances]
         warmup = self.model.warmup if isinstance(self.model.warmup, int) else str(self.model.warmup)
-        parts = [self.fields, shape, self.types, self.role_columns, self.role_constants, warmup]
+        parts = [
+            self.fields,
+            shape,
+            self.types,
+            self.role_columns,
+            self.role_constants,
+            warmup,
+            *self.renamed,
+        ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

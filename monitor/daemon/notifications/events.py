@@ -27,8 +27,10 @@ class Event:
     message: str
     # When its shelving ended, if that is why it is raised again.
     unshelved: str | None = None
-    # A ticket has shown that it was no fault. It may have cleared before.
+    # A ticket or a corrected reading has shown that it was no fault. It may have cleared before.
     withdrawn: bool = False
+    # It is closed, but nothing says that it has ended.
+    unresolved: bool = False
 
     @classmethod
     def of(cls, change: Change) -> Self:
@@ -46,4 +48,5 @@ class Event:
             incident.lost_t,
             incident.message[:_LONGEST_MESSAGE],
             withdrawn=change.withdrawn,
+            unresolved=change.unresolved,
         )

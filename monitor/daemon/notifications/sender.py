@@ -58,7 +58,9 @@ class NoticeSender:
             if event.state == "cleared":
                 # Most losses have cleared long before they are withdrawn, and `told` has forgotten them.
                 paged = event.id in told or event.priority in self._settings.priorities
-                wanted = paged if event.withdrawn else event.id in told and self._settings.cleared
+                # `cleared: false` spares people good news, which an unresolved closing is not.
+                is_news = self._settings.cleared or event.unresolved
+                wanted = paged if event.withdrawn else event.id in told and is_news
                 told.discard(event.id)
             elif wanted := event.id not in shelved:
                 told.add(event.id)

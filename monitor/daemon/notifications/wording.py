@@ -24,7 +24,10 @@ def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notic
     # An incident that has come and gone meanwhile is told once. It counts as new all the same.
     latest = {event.id: event for event in events}
     new = {event.id for event in events if event.state == "raised" and not latest[event.id].withdrawn}
-    ranked = sorted(latest.values(), key=lambda event: (event.id not in new, *_severity(event)))
+    ranked = sorted(
+        latest.values(),
+        key=lambda event: (event.id not in new, event.id in new or not event.unresolved, *_severity(event)),
+    )
     worst = ranked[0]
 
     title = _headline(worst, worst.id in new, site)
@@ -42,7 +45,7 @@ def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notic
     key = hashlib.sha256(repr(list(events)).encode()).hexdigest()[:32]
     data = {"version": _WEBHOOK_VERSION, "title": title, "events": [asdict(event) for event in events]}
     if not new:
-        return Notice(key, title, text, "relief", data)
+        return Notice(key, title, text, "warning" if worst.unresolved else "relief", data)
     return Notice(key, title, text, "urgent" if worst.priority == "high" else "warning", data)
 
 
@@ -51,16 +54,22 @@ def _severity(event: Event) -> tuple[int, bool, float]:
 
 
 def _headline(event: Event, new: bool, site: Site) -> str:
-    label = event.priority.upper() if new else "Withdrawn" if event.withdrawn else "Cleared"
+    label = event.priority.upper() if new else "Withdrawn" if event.withdrawn else _ending(event).capitalize()
     size = f" ({how_much(event.lost_m3, units=site.units)})" if event.lost_m3 else ""
-    aside = ", since cleared" if new and event.cleared else ", back from the shelf" if event.unshelved else ""
+    aside = ", back from the shelf" if event.unshelved else ""
+    if new and event.cleared:
+        aside = f", since {_ending(event)}"
     return f"{label}: {KIND_NAMES[event.kind].lower()} on {printable(event.asset)}{size}{aside}"
+
+
+def _ending(event: Event) -> str:
+    return "closed unresolved" if event.unresolved else "cleared"
 
 
 def _in_full(event: Event, new: bool, site: Site, console: str | None) -> str:
     times = f"Raised {_local(event.raised, site.zone)}"
     if event.cleared:
-        times += f", cleared {_local(event.cleared, site.zone)}"
+        times += f", {_ending(event)} {_local(event.cleared, site.zone)}"
     where = f"{console}/incidents/{event.id}" if console else f"Incident {event.id}"
     return f"{_headline(event, new, site)}\n{printable(event.message)}\n{times}.\n{where}"
 

@@ -102,4 +102,5 @@ class Pool:
             for tank, layout, roles in zip(self.tanks, self.layouts, self.roles, strict=True)
         ]
         described = [tanks, self.due, self.slack, self.since, self.warmup, self.reach]
+        described += [pair for pair in self.layouts[0].renamed if pair[1] in self.site.inventory_fields]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()

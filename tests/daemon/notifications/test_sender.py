@@ -6,11 +6,13 @@ import pytest
 from pydantic import ValidationError
 
 from connectors.errors import Unavailable
-from monitor.alerts.incident import Change, Incident
+from monitor.alerts.incident import Change, Incident, closed_unresolved
 from monitor.clock import DAY, HOUR
 from monitor.config.site import Site
+from monitor.daemon.notifications.events import Event
 from monitor.daemon.notifications.routing import route
 from monitor.daemon.notifications.sender import MOST_EVENTS, senders
+from monitor.daemon.notifications.wording import notice_of
 from monitor.store import outbox
 from monitor.store.database import now
 from monitor.store.operators import handling
@@ -93,6 +95,7 @@ def test_the_webhooks_body_is_as_documented(tmp_path, web):
     event = {"state": "raised", "id": LEAK.id, "asset": "T1", "kind": "slow_loss", "priority": "high"}
     event |= {"onset": "2025-06-30T12:00:00Z", "raised": "2025-07-01T12:00:00Z", "cleared": None}
     event |= {"lost_m3": 12.5, "lost_t": 11.0, "message": "It leaks.", "unshelved": None, "withdrawn": False}
+    event |= {"unresolved": False}
     assert web.requests[0].json == {
         "version": 1,
         "title": "HIGH: slow loss on T1 (12.5 m³ lost)",
@@ -220,3 +223,23 @@ def test_a_name_cannot_add_lines_to_a_message(tmp_path, smtp):
 def test_two_channels_cannot_share_a_name(tmp_path, web):
     with pytest.raises(ValidationError, match="two entries are named webhook"):
         Plant(tmp_path, hook(web), hook(web))
+
+
+def test_an_unresolved_closing_reaches_whoever_was_paged_even_without_clearings(tmp_path, web):
+    plant = Plant(tmp_path, hook(web, cleared=False))
+    plant.tell(raised(LEAK), raised(ODD))
+    plant.tell(*(closed_unresolved(one, NOON + HOUR, "the config changed") for one in (LEAK, ODD)))
+    assert heard(web) == [[("raised", "T1")], [("cleared", "T1")]]
+    assert web.requests[1].json["events"][0]["unresolved"] is True
+
+
+def test_an_unresolved_closing_is_no_relief_and_is_not_hidden_behind_one(tmp_path):
+    site, closed = Plant(tmp_path).site, Event.of(closed_unresolved(GAUGE, NOON + HOUR, "the config changed"))
+    notice = notice_of([Event.of(cleared(LEAK)), closed], site, None)
+    assert (notice.title, notice.tone) == (
+        "Closed unresolved: sensor fault on T2, and 1 other incident",
+        "warning",
+    )
+    brief = notice_of([Event.of(raised(GAUGE)), closed], site, None)
+    assert brief.title == "MEDIUM: sensor fault on T2, since closed unresolved"
+    assert "cleared" not in brief.text.lower()
