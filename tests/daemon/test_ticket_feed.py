@@ -140,7 +140,8 @@ def test_files_are_read_once_however_they_are_edited_or_renamed(tmp_path, termin
     export(tmp_path, "april.csv", row("A", 33, "2025-03-01"), age=30)
     assert site.polled() == [("A", 30), ("A", 33)]
     (tmp_path / "tickets/march.csv").write_text("")
-    assert site.polled() == []
+    site.feed.poll()
+    assert "march.csv is empty" in site.feed.trouble.error
     export(tmp_path, "march.csv", row("A", 30), row("B", "much"), row("C", 10))
     assert site.polled() == [("C", 10)]
     (tmp_path / "tickets/march.csv").rename(tmp_path / "tickets/done.csv")
