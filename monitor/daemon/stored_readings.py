@@ -1,10 +1,11 @@
-"""Answer an intake's questions from the store."""
+"""Answer an intake's questions from the store. A source may still use an asset's former name."""
 
 from collections.abc import Sequence
 
 from monitor.ingest.readings import Cell
 from monitor.store import assets, readings
 from monitor.store.amending import versions
+from monitor.store.register.names import former
 from monitor.store.store import Store
 
 
@@ -14,11 +15,15 @@ class StoredReadings:
 
     def latest(self, names: Sequence[str]) -> dict[str, int]:
         with self._store.reading() as connection:
-            return {name: record.last_time for name, record in assets.named(connection, names).items()}
+            renamed = former(connection)
+            present = {name: renamed.get(name, name) for name in names}
+            records = assets.named(connection, list(present.values()))
+        return {name: records[own].last_time for name, own in present.items() if own in records}
 
     def versions(self, asset: str, start: int, end: int) -> dict[int, list[list[Cell]]]:
         shape = self._store.shape
         with self._store.reading() as connection:
+            asset = former(connection).get(asset, asset)
             plain = readings.between(connection, shape, asset, start, end).readings
             corrected: dict[int, list[list[Cell]]] = {}
             for one in versions.between(connection, shape, asset, start, end):
