@@ -22,9 +22,9 @@ _CAUSES = {
     "merged": "from a merged asset",
 }
 _STAGES = {
-    "waiting": "waiting for the daemon to judge them",
+    "waiting": "waiting for the daemon",
     "judged": "judged, and waiting to be settled against the tickets",
-    "left_out": "left out of scores, alerts and books, as too old. A longer readings.window takes them up",
+    "left_out": "left out of scores, alerts and books, as too old. A longer readings.window would mend that",
 }
 _CHANGES_LISTED = 10
 

@@ -25,6 +25,7 @@ from monitor.store.amending.versions import Version
 from monitor.store.assets import AssetRecord
 from monitor.store.database import Connection, now
 from monitor.store.operators.audit import Action, Entry, record
+from monitor.store.register.standing import locked
 from monitor.store.store import Store
 
 # They are stored in one transaction, which holds up the daemon's.
@@ -115,7 +116,7 @@ def _amend(
     if not (note := _text(note, "note", LONGEST_NOTE)):
         raise UserError("say why in a note, for the audit trail")
     with store.transaction() as connection:
-        if not (standing := lookups.locked_asset(connection, asset)):
+        if not (standing := locked(connection, [asset]).get(asset)):
             raise NotFound(f"{asset} has just been renamed or deleted")
         firsts, histories = [], []
         for time, history in sorted(versions.histories(connection, store.shape, asset, times).items()):

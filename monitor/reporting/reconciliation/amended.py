@@ -37,7 +37,7 @@ def awaited(store: Store, now: int) -> list[Amendment]:
         asset.name
         for asset in assets
         if store.site.inventory_of(asset.name)
-        if not (asset.set_aside or asset.retired or asset.on_probation)
+        if not (asset.set_aside or asset.retired)
     }
     return [one for one in recent if one.asset in tanks]
 

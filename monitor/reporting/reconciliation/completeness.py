@@ -16,14 +16,14 @@ _WAIT_FOR_SOURCE = 3 * DAY
 
 
 def reported_tanks(store: Store) -> list[AssetRecord]:
-    return [one for one in store.assets() if not one.on_probation and store.site.inventory_of(one.name)]
+    return [one for one in store.assets() if store.site.inventory_of(one.name)]
 
 
 def complete_until(store: Store, now: int) -> int | None:
     """The time up to which the readings are in, by their own clock; None without a tank."""
     site, last_times = store.site, defaultdict(list)
     tanks, resting = reported_tanks(store), store.out_of_service()
-    for tank in [tank for tank in tanks if tank.name not in resting and not tank.retired] or tanks:
+    for tank in [tank for tank in tanks if tank.name not in resting] or tanks:
         last_times[tank.source].append(tank.last_time)
     if not last_times:
         return None

@@ -119,8 +119,7 @@ def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterat
 
 
 def _belongs(store: Store, asset: AssetRecord, period: Period) -> bool:
-    if asset.on_probation:
-        return False
+    """A retired one is only in the periods in which it has readings."""
     return not asset.retired or len(store.series(asset.name, period.start + 1, period.end + 1, limit=1)) > 0
 
 

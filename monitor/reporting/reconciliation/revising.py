@@ -30,6 +30,7 @@ from monitor.store.amending.amendments import Amendment
 from monitor.store.books import amended, revisions
 from monitor.store.books.marks import Mark, writes
 from monitor.store.books.revisions import ClosedMonth, Plain, Revision
+from monitor.store.register.names import former
 from monitor.store.settlement.tickets import last_serial
 from monitor.store.store import Store
 
@@ -87,7 +88,7 @@ def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
     """Whatever it leaves for later comes with another write, and so with another check."""
     with store.reading() as connection:
         last = stored_statement(store, revision := revisions.listed(connection, closed.month)[-1])
-        latest, names = Mark("", last_serial(connection), now), amended.present_names(connection)
+        latest, names = Mark("", last_serial(connection), now), former(connection)
     period, site, lines = last.period, store.site, {line["asset"]: line for line in last.lines}
     then = {names.get(name, name): mark for name, mark in closed.basis.get(READINGS, {}).items()}
     rewritten, readings = seen = _rewritten(store, closed), readings_marks(store, period)
@@ -111,8 +112,10 @@ def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
             amendments += own
     if not (marks or touched):
         return
+    # A tank that was merged into another is now in that one's figures.
+    counted = [line for name, line in lines.items() if names.get(name) not in anew]
     revised = replace(
-        Statement.of_lines(period, site.units, list(lines.values())),
+        Statement.of_lines(period, site.units, counted),
         uncounted=(fresh or last).uncounted,
         tickets=list(tickets.values()),
         amended=readings_changed(amendments),
@@ -129,7 +132,8 @@ def _touched(
     store: Store, last: Statement, assets: set[str], names: Mapping[str, str]
 ) -> dict[str, list[str]]:
     """Those assets by their line in the books. Late readings may also bring a tank that has none yet."""
-    line_of = {names.get(tank, tank): line["asset"] for line in last.lines for tank in line["tanks"]}
+    line_of = {tank: line["asset"] for line in last.lines for tank in line["tanks"]}
+    line_of = {names[tank]: line for tank, line in line_of.items() if tank in names} | line_of
     booked, touched = {line["asset"] for line in last.lines}, defaultdict(list)
     for asset in sorted(assets):
         group = store.site.tanks_in(pool := store.site.pool_of(asset) or asset)

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, case, func, select
 from monitor.clock import HOUR
 from monitor.store.amending.amendments import Amendment, Stage
 from monitor.store.amending.schema import amendments
-from monitor.store.schema import aliases
 from monitor.store.settlement.schema import unsettled
 
 _COLUMN = amendments.c
@@ -52,8 +51,3 @@ def left_out(connection: Connection) -> Iterator[tuple[int, int, int]]:
     readings = spans.where(_COLUMN.stage == "left_out").group_by(_COLUMN.first // HOUR)
     for query in (readings, select(unsettled.c.start, unsettled.c.end, unsettled.c.serial)):
         yield from ((first, last, int(serials)) for first, last, serials in connection.execute(query))
-
-
-def present_names(connection: Connection) -> dict[str, str]:
-    """Of the assets that have been renamed or merged, by their former names."""
-    return {row.name: row.asset for row in connection.execute(select(aliases))}

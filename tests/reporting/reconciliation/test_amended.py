@@ -6,8 +6,10 @@ from datetime import date
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from connectors.errors import UserError
+from monitor.cli.app import app
 from monitor.clock import DAY, HOUR
 from monitor.daemon.amending import judge_anew
 from monitor.daemon.embedded import ingest
@@ -172,6 +174,22 @@ def test_a_closed_month_whose_readings_are_partly_gone_keeps_its_figures_and_lac
     assert [(one["column"], one["after"]) for one in books(store)[1].changes] == [
         ("verdict", "inconclusive"),
         ("readings_left_out", 1),
+    ]
+
+
+def test_a_tank_that_is_merged_into_another_counts_once_in_the_revised_books(monitored, tmp_path):
+    early = (READINGS.assets == "T101") & (READINGS.times < START + 10 * DAY)
+    readings = replace(READINGS, assets=np.where(early, "old", READINGS.assets))
+    store = monitored(TERMINAL, readings, reports=MONTHLY | {"folder": tmp_path / "reports"})
+    close(store)
+    _, config = TERMINAL.write(tmp_path, store="sqlite:///store.db")
+    assert (
+        CliRunner().invoke(app, ["asset", "merge", "old", "T101", "--yes", "-c", str(config)]).exit_code == 0
+    )
+    catch_up(store)
+    assert [sorted(line["asset"] for line in one.lines) for one in books(store)] == [
+        ["T101", "T102", "old"],
+        ["T101", "T102"],
     ]
 
 
