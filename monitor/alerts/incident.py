@@ -57,6 +57,8 @@ class Change:
     withdrawn: bool = False
     # It is closed only because it is no longer watched as it was. Nothing says that it has ended.
     unresolved: bool = False
+    # It is raised again after people heard that it had ended or was withdrawn, so they are told anew.
+    reinstated: bool = False
 
 
 def closed_unresolved(incident: Incident, time: int, why: str) -> Change:

@@ -15,8 +15,6 @@ class Revised:
     changes: list[Change] = field(default_factory=list)
     # Those that stand as they did, with the figures that the readings now give.
     figures: list[Incident] = field(default_factory=list)
-    # The ids of those raised again, after people heard that they had ended or were withdrawn.
-    reinstated: list[str] = field(default_factory=list)
     # The ids of those found that all this accounts for.
     placed: set[str] = field(default_factory=set)
 
@@ -81,8 +79,7 @@ class Rehearing:
             revised.figures.append(new)
 
     def _raise(self, revised: Revised, new: Incident, *, again: bool) -> None:
-        revised.reinstated += [new.id] * again
-        revised.changes.append(Change("raised", new.raised, replace(new, cleared=None)))
+        revised.changes.append(Change("raised", new.raised, replace(new, cleared=None), reinstated=again))
         if new.cleared is not None:
             revised.changes.append(Change("cleared", new.cleared, new))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from monitor.alerts.incident import Change
 from monitor.config.site import Site
 from monitor.daemon import points
+from monitor.daemon.aftermath import with_doubts
 from monitor.daemon.notifications.routing import route, route_unshelved
 from monitor.daemon.work import Rejudged, Round, Work
 from monitor.engine.snapshot import pack
@@ -84,6 +85,7 @@ def update_incidents(
 
     A batch's `score_points` go out in the same messages as the points of its alerts.
     """
+    updates = with_doubts(connection, updates)
     changes = with_lowered_priorities(connection, save_incidents(connection, updates))
     if site.outputs.influxdb:
         # A point that was written before is overwritten, and so takes the revised priority.
@@ -108,13 +110,12 @@ def save_incidents(connection: Connection, updates: IncidentUpdates) -> list[Cha
     changes = [*updates.past, *updates.live]
     latest = [*(change.incident for change in changes), *updates.figures]
     saved = incident_writer.save(connection, latest, settled=updates.settled)
-    incident_writer.reinstate(connection, [key for key in updates.reinstated if key in saved])
-    incident_writer.mark_withdrawn(
-        connection, [c.incident.id for c in changes if c.withdrawn and c.incident.id in saved]
-    )
+    changes = [change for change in changes if change.incident.id in saved]
+    incident_writer.reinstate(connection, [change.incident.id for change in changes if change.reinstated])
+    incident_writer.mark_withdrawn(connection, [change.incident.id for change in changes if change.withdrawn])
     for revision in updates.revised:
         incident_writer.set_priority(connection, revision.incident)
-    return [change for change in changes if change.incident.id in saved]
+    return changes
 
 
 def with_lowered_priorities(connection: Connection, changes: Sequence[Change]) -> list[Change]:

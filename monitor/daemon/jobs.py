@@ -17,7 +17,7 @@ from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.store import leases, outbox, partitions, retention
+from monitor.store import leases, outbox, partitions, quality, retention
 from monitor.store.amending import amendments
 from monitor.store.database import now
 
@@ -63,6 +63,7 @@ def prune(pipeline: Pipeline) -> None:
                 raise Stopping
     with store.transaction() as connection:
         retention.prune_rejected(connection, span(settings.keep_rejected))
+        quality.forget_bad_cells(connection, now() - span(settings.keep_rejected))
         amendments.forget_done(connection, now() - span(settings.keep_rejected))
         dropped = retention.prune_outbox(connection, channels_of(store.site), span(settings.keep_rejected))
     if removed:

@@ -29,8 +29,6 @@ class IncidentUpdates:
     revised: Sequence[Revision] = ()
     # Raised again, as their shelving has ended.
     unshelved: Sequence[Change] = ()
-    # The ids of those in `live` that people are told of anew, having heard that they had ended.
-    reinstated: Sequence[str] = ()
     # They are a settlement's, which has the last word on each incident that it touches.
     settled: bool = False
 

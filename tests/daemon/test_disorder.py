@@ -82,7 +82,8 @@ def causes(site, incidents):
     )
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+# In the first, on PostgreSQL, a correction also reopens a loss that had seemed to end.
+@pytest.mark.parametrize("seed", range(4, 4 + SEEDS))
 def test_shuffled_delayed_repeated_and_corrected_data_end_as_clean(tmp_path, store_url, seed, monkeypatch):
     chance, depot = random.Random(f"{seed} {store_url.partition(':')[0]}"), story(seed)
     monkeypatch.setattr(models, "SNAPSHOT_EVERY", chance.choice([10, 60, 500]))

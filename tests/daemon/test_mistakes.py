@@ -68,10 +68,10 @@ def test_the_daemon_names_a_field_that_never_comes(tmp_path, caplog, tagged):
 
 def test_the_daemon_warns_of_readings_that_are_too_late_to_score(tmp_path, caplog):
     config = write_config(tmp_path, sources=[sql_source()])
-    for rows, warnings in ((ROWS[60:66], 0), (ROWS[:60], 1)):
+    for rows, warnings in ((ROWS[600:606], 0), (ROWS[540:600], 0), (ROWS[:60], 1)):
         insert(tmp_path, rows)
         assert run_once(config) == {}
-        assert caplog.text.count("stored without a score") == warnings
+        assert caplog.text.count("too late to be judged") == warnings
 
 
 def test_a_mistyped_asset_is_not_said_to_have_no_alerts(tmp_path):

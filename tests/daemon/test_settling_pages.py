@@ -71,7 +71,7 @@ def test_a_pool_that_leaves_the_config_has_its_incidents_closed(plant, receiver)
     plant.run_until(DAYS, DAYS)
     closed = [one for one in plant.incidents() if one not in before]
     assert own and {one.id: one.lost_m3 for one in closed} == own
-    assert all(one.cleared and "Closed when the settings changed" in one.message for one in closed)
+    assert all(one.cleared and "Closed unresolved" in one.message for one in closed)
     assert receiver.told() == sorted([*told, *((id, "cleared") for id in own)])
     with plant.store() as store, store.reading() as connection:
         assert set(ledgers.horizons(connection)) == {"RACK1", "T204"}

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-from monitor.alerts.incident import Change, Incident
+from monitor.alerts.incident import Change, Incident, closed_unresolved
 from monitor.alerts.revision import withdrawal
 from monitor.clock import SECOND
 from monitor.engine.settlement.drafts import Draft
@@ -36,7 +36,7 @@ class Item:
     note: str = ""
     # The id of the prompt incident that it echoes.
     echo: str = ""
-    # When it is raised after all, if it is still open then.
+    # When people are told after all, if it is still open then: an echo, or one that they heard had ended.
     lift: int | None = None
 
     def refresh(self, draft: Draft, time: int) -> Iterator[Change]:
@@ -97,6 +97,10 @@ class Register:
 
     def _raise(self, witness: Witness, item: Item) -> Iterator[Change]:
         now = witness.now
+        if item.incident:
+            item.lift = None
+            yield Change("raised", now, item.incident, reinstated=True)
+            return
         asset, item.note = witness.culprit(item.draft)
         if tickets := witness.tickets_of(item.draft):
             item.note = f"See {listed(tickets)}. {item.note}".rstrip()
@@ -206,7 +210,7 @@ class Register:
             return
         self.items[draft.key] = item
         if item.incident and item.incident.cleared is not None and draft.incident.cleared is None:
-            item.lift = item.lift or witness.now + HOLD
+            item.incident, item.lift = replace(item.incident, cleared=None), item.lift or witness.now + HOLD
         yield from item.refresh(draft, witness.now)
 
     def forget(self, before: int) -> None:
@@ -232,10 +236,7 @@ def abandoned(state: dict[str, Any], now: int) -> Iterator[Change]:
 
 
 def _closed_by_settings(incident: Incident, now: int) -> Change:
-    message = f"{incident.message} Closed when the settings changed, under which it no longer shows."
-    return Change(
-        "cleared", now, replace(incident, cleared=max(now, incident.raised), message=message), unresolved=True
-    )
+    return closed_unresolved(incident, now, "it no longer shows under the new settings")
 
 
 def _paired(known: Sequence[Item], found: Sequence[Draft]) -> dict[str, Item]:
