@@ -30,7 +30,7 @@ from monitor.store.amending.amendments import Amendment
 from monitor.store.books import amended, revisions
 from monitor.store.books.marks import Mark, writes
 from monitor.store.books.revisions import ClosedMonth, Plain, Revision
-from monitor.store.names import former
+from monitor.store.register.names import former
 from monitor.store.settlement.tickets import last_serial
 from monitor.store.store import Store
 
