@@ -55,10 +55,6 @@ class AssetRecord:
         """By its own readings. `Store.on_probation` also knows which names the config vouches for."""
         return self.readings < PROBATION and not self.set_aside
 
-    def is_retired_by(self, time: int) -> bool:
-        """It is retired, and has no reading after that time."""
-        return self.retired is not None and self.last_time <= time
-
 
 def named(connection: Connection, names: Sequence[str]) -> dict[str, AssetRecord]:
     queries = (select(assets).where(assets.c.name.in_(part)) for part in in_parts(names))

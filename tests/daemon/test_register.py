@@ -212,8 +212,8 @@ def go_on(plant, day):
     plant.go_on_until(day)
     with plant.worker() as worker:
         tend_names(worker.pipeline.store)
-        for feed in worker.feeds:
-            feed.poll()
+        for source in worker.feeds:
+            source.poll()
         judge_anew(worker.pipeline)
         settle(worker.pipeline)
         assert worker.failing() == []
