@@ -17,9 +17,9 @@ from monitor.operations.tanks import why_unjudged, why_unsettled
 from monitor.operations.views import AssetView, IncidentView, ReadingView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
-from monitor.store.names import former
 from monitor.store.operators.handling import Selection
 from monitor.store.readings import Series
+from monitor.store.register.names import former
 from monitor.store.settlement import ledgers
 from monitor.store.store import Store
 

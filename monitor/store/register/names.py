@@ -6,8 +6,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from monitor.store.assets import HAS_SERVED, AssetRecord
 from monitor.store.database import in_parts
-from monitor.store.names import former as former
-from monitor.store.schema import assets, rejected
+from monitor.store.schema import aliases, assets, rejected
 
 _ASSET = assets.c
 
@@ -27,6 +26,11 @@ def retired_among(connection: Connection, names: Sequence[str]) -> dict[str, int
     query = select(_ASSET.name, _ASSET.retired, _ASSET.last_time)
     rows = (row for part in in_parts(names) for row in connection.execute(query.where(_ASSET.name.in_(part))))
     return {name: None if retired is None else last_time for name, retired, last_time in rows}
+
+
+def former(connection: Connection) -> dict[str, str]:
+    """By former name, the asset that its readings and tickets go to."""
+    return dict(connection.execute(select(aliases).order_by(aliases.c.name)).all())
 
 
 def _unserved(connection: Connection, listed: Collection[str]) -> set[str]:
