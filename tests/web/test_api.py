@@ -17,6 +17,7 @@ def test_the_public_routes(web):
         *(f"post {path}" for path in ("verdicts", "verdicts/import", "verdicts/{id}/withdraw")),
         *(f"get {path}" for path in ("movements", "counterparties", "ticket", "books")),
         *(f"post {path}" for path in ("tickets", "tickets/import", "books/{month}/close")),
+        *("get register", "post assets/{action}"),
         *("get reading", "get corrections"),
         *(f"post reading/{do}" for do in ("correct", "strike", "restore")),
     }

@@ -56,12 +56,14 @@ def test_every_link_leads_somewhere_and_users_text_stays_text(plant, web):
     assert {"/system", "/audit", "/verdicts", f"/incidents/{plant.leak}"} < seen
 
 
+@pytest.mark.parametrize("sections", [{"assets": {"T9": {}, "T10": {}, "T99": {}, "T100": {}}}])
 def test_the_overview_shows_warm_up_and_overdue_assets(plant, web):
     add_assets(plant, ["T9", "T10"])
     add_assets(plant, ["T99"], age=3 * DAY)
     text = words(web.get("/"))
     assert re.findall(r"(T\d+) Warming up, 0%", text) == ["T9", "T10"]
     assert "1 asset overdue" in text
+    assert "never heard from: T100." in text
     assert "1 of 168 readings" in words(web.get("/asset", params={"name": "T9"}))
 
 
