@@ -37,10 +37,10 @@ def as_tags(rows):
 
 
 class Plant:
-    def __init__(self, folder, layout, **sections):
+    def __init__(self, folder, layout):
         self.folder, self.long = folder, layout == "long"
         readings = LONG if self.long else TERMINAL.config["readings"]
-        self.config = write_config(folder, readings=readings, sources=[sql_source()], **sections)
+        self.config = write_config(folder, readings=readings, sources=[sql_source()])
 
     def run(self, statement, rows=((),)):
         with closing(sqlite3.connect(self.folder / "plant.db")) as db, db:
@@ -106,8 +106,8 @@ def test_an_update_before_the_window_is_counted_as_too_old(tmp_path, layout):
     assert outcome(plant.config)[0] == {("corrected", "left_out"): 1}
 
 
-def test_a_lagging_tank_in_the_long_layout_has_none_of_its_neighbours_rejected(tmp_path, store_url, clean):
-    plant = Plant(tmp_path, "long", store=store_url)
+def test_a_lagging_tank_in_the_long_layout_has_none_of_its_neighbours_rejected(tmp_path, clean):
+    plant = Plant(tmp_path, "long")
     plant.add([*CLEAN[:AT], *CLEAN[AT + 1 :: 2]])
     run_once(plant.config)
     plant.add(CLEAN[AT::2])

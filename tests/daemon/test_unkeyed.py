@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,7 @@ from monitor.daemon import pipeline, streamed, unkeyed
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.right_of_way import RightOfWay
 from monitor.daemon.worker import Worker
+from monitor.store import partitions
 from monitor.store.amending import amendments
 from monitor.store.assets import Outdated
 from monitor.store.database import now
@@ -24,10 +26,12 @@ from tests.servers.process import wait_until
 NOTIFICATIONS = OUTPUTS["notifications"]
 
 
-def scatter(kafka, topic, rows, partitions, run=1):
-    for partition in range(partitions):
-        own = [row for at, row in enumerate(rows) if at // run % partitions == partition]
-        kafka.produce(topic, own, partition=partition)
+def scatter(kafka, topic, rows, count, run=1):
+    for partition in range(count):
+        own = [row for at, row in enumerate(rows) if at // run % count == partition]
+        # A new partition may refuse the first request, which the producer repeats after its second.
+        kafka.produce(topic, own[:1], partition=partition)
+        kafka.produce(topic, own[1:], partition=partition)
 
 
 def of_kind(store, kind):
@@ -113,6 +117,26 @@ def test_two_workers_store_all_and_page_once_until_the_keys_are_there(
         kafka.produce(topic, rows[144:], key="tank")
         wait_until(lambda: holds(len(rows)) and len(pages()) > 1, "the clearing")
     assert pages() == ["raised", "cleared"]
+
+
+def test_an_asset_is_not_silent_while_its_readings_may_be_in_another_workers_backlog(
+    tmp_path, any_kafka, feeds
+):
+    topic = any_kafka.new_topic()
+    any_kafka.produce(
+        topic, [*ROWS[-120:-60], *(row for row in ROWS[-60:] if row["tank"] != "T101")], key="tank"
+    )
+    feed = feeds(write_config(tmp_path, sources=[kafka_source(any_kafka, topic)]))
+    store = feed._store
+    feed._unkeyed.note(unkeyed.ACROSS_WORKERS, "T101", "9", "0")
+    with store.transaction() as connection:
+        others = partitions.claim(connection, "kafka", "9", "another worker")
+    feed.poll()
+    assert not of_kind(store, "silence")
+    with store.transaction() as connection:
+        partitions.advance(connection, replace(others, backlog=False))
+    feed.poll()
+    assert [one.asset for one in of_kind(store, "silence")] == ["T101"]
 
 
 def test_tags_that_are_scattered_are_an_incident_even_with_one_worker(tmp_path, any_kafka):

@@ -185,14 +185,15 @@ class KafkaSource:
         while True:
             held, short = self._merger.ends(), self._merger.short()
             # A partition with nothing more to give is not waited for, and neither is the only one with any.
-            awaited = short & self._unfinished()
-            if held and (not awaited or len(awaited | held.keys()) == 1):
-                released = self._merger.release(self._unfinished())
+            unfinished = self._unfinished()
+            awaited, alone = short & unfinished, len(unfinished | held.keys()) == 1
+            if held and (alone or not awaited):
+                released = self._merger.release(() if alone else unfinished)
                 self._next |= {partition: stretch.end for partition, stretch in released}
                 return [self._batch(partition, stretch) for partition, stretch in released]
             if member.assignment is self._assignment:
                 # The broker keeps a fetch of idle partitions waiting, and the next one with it.
-                member.fetch_only(awaited if held else short, self._next)
+                member.fetch_only(awaited or short, self._next)
             if not self._hold_more(member, timeout):
                 return self._jumps
 
