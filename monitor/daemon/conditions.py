@@ -6,6 +6,7 @@ from dataclasses import replace
 from monitor.alerts.incident import Change, Incident, Priority
 from monitor.alerts.rule import AlertKind
 from monitor.daemon.commit import commit
+from monitor.daemon.logs import log_alerts
 from monitor.daemon.work import Work
 from monitor.store import incidents
 from monitor.store.database import now
@@ -55,3 +56,4 @@ def stand(
     updates = updates_for(store, kind, holding, among, priority)
     if updates.live or updates.figures:
         commit(store, Work(incidents=updates))
+        log_alerts(updates.live)

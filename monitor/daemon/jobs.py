@@ -10,12 +10,14 @@ from monitor.clock import span
 from monitor.daemon.admission import tend_names
 from monitor.daemon.amending import judge_anew
 from monitor.daemon.channels import channels_of
+from monitor.daemon.commit import queue_points
 from monitor.daemon.disk import watch_disk
 from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
+from monitor.operations.coverage import coverage_by_asset
 from monitor.reporting.reconciliation.schedule import write_due_reports
 from monitor.store import leases, outbox, partitions, quality, retention
 from monitor.store.amending import amendments
@@ -42,6 +44,17 @@ def heartbeat(pipeline: Pipeline) -> None:
             outbox.put(
                 connection, outbox.INFLUXDB, line("tankwatch_health", tags, pipeline.metrics.totals(), now())
             )
+
+
+def record_coverage(pipeline: Pipeline) -> None:
+    store, time = pipeline.store, now()
+    if store.site.outputs.influxdb:
+        shares = coverage_by_asset(store).items()
+        lines = [
+            line("tankwatch_coverage", {"asset": asset}, {"share": share}, time) for asset, share in shares
+        ]
+        with store.transaction() as connection:
+            queue_points(connection, lines)
 
 
 def reports(pipeline: Pipeline) -> None:
@@ -90,6 +103,7 @@ CHORES = (
     Job("disk", 10, watch_disk, shared=False),
     Job("reports", 30, reports),
     Job("retention", 3600, prune),
+    Job("coverage", 600, record_coverage),
     Job("heartbeat", 60, heartbeat, shared=False),
 )
 # Only on PostgreSQL, and there even during `--once`.

@@ -6,7 +6,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollecto
 
 from monitor.daemon.channels import channels_of
 from monitor.daemon.work import Work
+from monitor.operations.coverage import coverage_by_asset
 from monitor.store import assets, incidents, outbox
+from monitor.store.amending import amendments
 from monitor.store.store import Store
 
 _PREFIX = "tankwatch"
@@ -40,6 +42,10 @@ class Metrics:
         self.outbox = self._gauge("outbox_depth", "Messages waiting to go out.", "channel")
         self.assets = self._gauge("assets", "Assets in the store.")
         self.open_alerts = self._gauge("open_alerts", "Open incidents in the store.")
+        self.left_out = self._gauge("left_out_readings", "Late and corrected readings too old to be judged.")
+        self.coverage = self._gauge(
+            "coverage_ratio", "Share of the last day that was really judged.", "asset"
+        )
         self.commit_seconds = Summary(
             "commit_seconds", "Time spent storing.", namespace=_PREFIX, registry=self.registry
         )
@@ -64,17 +70,21 @@ class Metrics:
         """The figures that all workers share."""
         with store.reading() as connection:
             depths = dict.fromkeys(channels_of(store.site), 0) | outbox.depths(connection)
-            self.assets.set(assets.count(connection))
+            self.assets.set(assets.count(connection, store.listed))
             self.open_alerts.set(incidents.count_open(connection))
-        self.outbox.clear()
-        for channel, depth in depths.items():
-            self.outbox.labels(channel).set(depth)
+            self.left_out.set(
+                sum(one.readings for one in amendments.tallies(connection) if one.stage == "left_out")
+            )
+        for gauge, values in ((self.outbox, depths), (self.coverage, coverage_by_asset(store))):
+            gauge.clear()
+            for label, value in values.items():
+                gauge.labels(label).set(value)
 
     def totals(self) -> dict[str, float]:
-        """Each figure summed over its labels, without those that are points in time."""
+        """Each figure summed over its labels, without shares and points in time."""
         totals: dict[str, float] = defaultdict(float)
         for family in self.registry.collect():
             for sample in family.samples:
-                if not sample.name.endswith(("_created", "_timestamp_seconds", "_time_seconds")):
+                if not sample.name.endswith(("_created", "_ratio", "_timestamp_seconds", "_time_seconds")):
                     totals[sample.name.removeprefix(f"{_PREFIX}_")] += sample.value
         return totals

@@ -58,15 +58,16 @@ class Pipeline:
         return len(self._models)
 
     def take(self, delivery: Delivery) -> Moves:
-        delivery = admit(self.store, delivery)
-        names = set(delivery.readings.assets.tolist())
         try:
-            with self._all_or_nothing(names) as known:
-                return self._take(delivery, known)
+            return self._take_admitted(delivery)
         except Outdated:
-            # As when another worker has just taken up an operator's acceptance.
-            with self._all_or_nothing(names) as known:
-                return self._take(delivery, known)
+            # As when a person has just renamed an asset, or another worker has taken up an acceptance.
+            return self._take_admitted(delivery)
+
+    def _take_admitted(self, delivery: Delivery) -> Moves:
+        delivery = admit(self.store, delivery)
+        with self._all_or_nothing(set(delivery.readings.assets.tolist())) as known:
+            return self._take(delivery, known)
 
     def _take(self, delivery: Delivery, known: dict[str, AssetRecord]) -> Moves:
         """The way of a reading: sift it, bring its model up, judge it, look for silence, and commit."""
@@ -122,7 +123,7 @@ class Pipeline:
         )
 
     def _amend(self, source: str, sifted: Sifted, known: dict[str, AssetRecord]) -> None:
-        """Store what concerns the past, ahead of the batch: if that fails, these return as duplicates."""
+        """Store what concerns the past, ahead of the batch: should that fail, these are duplicates."""
         if not sifted.amendments:
             return
         shape = self.store.shape

@@ -142,13 +142,6 @@ def of_merged_assets(store: Store, now: int) -> list[Change]:
     return [_cleared(replace(item, message=f"{item.message} {_MERGED}"), now) for item in outlived]
 
 
-def of_removed_sources(store: Store, now: int) -> list[Change]:
-    """A source that has left the config will never end its own silence."""
-    with store.reading() as connection:
-        outages = silences.outages_but_of(connection, [source.name for source in store.site.sources])
-    return [_cleared(outage, now) for outage in outages]
-
-
 def _cleared(incident: Incident, time: int) -> Change:
     time = max(time, incident.raised)
     return Change("cleared", time, replace(incident, cleared=time))

@@ -11,6 +11,7 @@ from monitor.alerts.registry import is_about_asset
 from monitor.alerts.timeline import patience
 from monitor.arrays import Floats
 from monitor.config.site import Site
+from monitor.operations.coverage import coverage_of, horizons_of
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents, urgency
 from monitor.operations.tanks import why_unjudged, why_unsettled
@@ -20,7 +21,6 @@ from monitor.store.database import now, storable
 from monitor.store.operators.handling import Selection
 from monitor.store.readings import Series
 from monitor.store.register.names import former
-from monitor.store.settlement import ledgers
 from monitor.store.store import Store
 
 _FROM_LEDGER = ("book_error_m3", "detectable_m3_per_day")
@@ -46,7 +46,7 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
     latest = dict(zip(series.readings.assets.tolist(), _latest(store.site, series), strict=True))
-    resting, horizons = store.out_of_service(), _horizons(store)
+    resting, horizons = store.out_of_service(), horizons_of(store)
     views = [
         _view(store, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons)
         for r in store.assets()
@@ -67,7 +67,7 @@ def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_latest(store.site, store.before(record.name, record.last_time + 1)), None)
     incidents = incidents_on(store, name, "on_show")
-    return _view(store, record, latest, incidents, name in store.out_of_service(), _horizons(store))
+    return _view(store, record, latest, incidents, name in store.out_of_service(), horizons_of(store))
 
 
 def incidents_on(
@@ -79,11 +79,6 @@ def incidents_on(
     return of_assets(sorted(found, key=urgency if selection == "on_show" else lambda one: (-one.raised,)))[
         :limit
     ]
-
-
-def _horizons(store: Store) -> dict[str, int]:
-    with store.reading() as connection:
-        return ledgers.horizons(connection) if store.site.movements else {}
 
 
 def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
@@ -128,6 +123,7 @@ def _view(
         "on_probation": on_probation,
         "unjudged": unjudged if record.retired is None else None,
         "settled_until": settled,
+        "coverage": coverage_of(site, record, numbers, settled),
     }
     return AssetView.model_validate(vars(record) | standing | {"latest": reading, "incidents": incidents})
 

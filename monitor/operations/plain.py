@@ -23,10 +23,13 @@ from monitor.operations.views import (
 )
 from monitor.operations.wording import (
     ACTION_NAMES,
+    amended_in_words,
     condition,
     entered_in_words,
     outlook,
     quantity_in_words,
+    room_in_words,
+    share_in_words,
     state_in_words,
 )
 
@@ -259,13 +262,34 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
                 for s in found.sources
             ),
         ),
+        "Store": [printable(room_in_words(found.store))],
+        "Share of the last day in which each asset was judged": _table(
+            ("ASSET", "JUDGED"), ((c.asset, share_in_words(c.coverage)) for c in found.coverage), ["JUDGED"]
+        ),
+        "Late and corrected readings": _table(
+            ("ASSET", "READINGS", "FROM", "TO", "STATE"),
+            (
+                (a.asset, a.readings, shown(a.first, site), shown(a.last, site), amended_in_words(a))
+                for a in found.amended
+            ),
+        ),
         "Outbox": _table(
             ("CHANNEL", "WAITING", "OLDEST"),
             ((c.channel, c.waiting, shown(c.oldest, site)) for c in found.outbox),
         ),
         "Cells that became missing values": _table(
-            ("SOURCE", "FIELD", "CELLS", "REASON"),
-            ((b.source, b.field, b.cells, b.reason) for b in found.bad_cells),
+            ("SOURCE", "ASSET", "FIELD", "CELLS", "REASON", "LATEST"),
+            (
+                (
+                    b.source,
+                    b.asset or None,
+                    b.field,
+                    b.cells,
+                    b.reason,
+                    f"{b.place}: {b.text[:40]}" if b.place else None,
+                )
+                for b in found.bad_cells
+            ),
         ),
         "Rejected readings and messages": _table(
             ("WHEN", "SOURCE", "WHERE", "REASON"),

@@ -2,14 +2,17 @@
 
 from importlib.metadata import version
 
+from monitor.operations.coverage import coverage_by_asset
 from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
 from monitor.store import outbox
+from monitor.store.amending import amendments
 from monitor.store.database import storable
 from monitor.store.feedback import assessments
 from monitor.store.operators import audit, verdicts
+from monitor.store.room import room_of
 from monitor.store.store import Store
 
-_MOST_BAD_CELLS = 200
+_MOST_ROWS = 200
 
 
 def audit_trail(
@@ -35,14 +38,21 @@ def learning(store: Store) -> list[str]:
 
 
 def system(store: Store) -> SystemView:
+    with store.reading() as connection:
+        amended = sorted(amendments.tallies(connection), key=lambda one: one.stage == "done")
     return SystemView.model_validate(
         {
             "version": version("tankwatch"),
+            "store": room_of(store.database),
+            "coverage": [
+                {"asset": name, "coverage": share} for name, share in coverage_by_asset(store).items()
+            ],
+            "amended": amended[:_MOST_ROWS],
             "learning": learning(store),
             "sources": store.sources(),
             "outbox": channels(store),
             "rejected": store.rejected(),
-            "bad_cells": store.bad_cells()[:_MOST_BAD_CELLS],
+            "bad_cells": store.bad_cells()[:_MOST_ROWS],
         }
     )
 

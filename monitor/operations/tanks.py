@@ -18,12 +18,21 @@ from monitor.store.store import Store
 _RECENT, _MOST_READINGS = 30 * DAY, 10_000
 # Beside two readings: the time in which tickets are polled and the settlement takes its turn.
 _MARGIN = 2 * HOUR
+_SET_ASIDE = UnjudgedView(
+    code="set_aside",
+    reason="its model fails, so it has been set aside",
+    remedy="Its incident gives the cause. Its readings are kept, and are judged once that is put right.",
+    ongoing=True,
+    hours=None,
+)
 
 
 def why_unjudged(
     site: Site, record: AssetRecord, latest: Floats, *, overdue: bool, resting: bool
 ) -> UnjudgedView | None:
     """`latest` are the numbers of its last reading. None for a judged tank, or for no tank."""
+    if record.set_aside:
+        return _SET_ASIDE
     if not site.inventory_of(record.name):
         return _view(Unjudged.NO_INVENTORY) if lacks_inventory(site, record.name, latest) else None
     if resting or overdue:
@@ -35,14 +44,18 @@ def why_unjudged(
     return None
 
 
-def why_unsettled(site: Site, record: AssetRecord, horizon: int | None) -> UnjudgedView | None:
-    """The settlement runs `due` behind the readings. Further behind, the tank's movements go unchecked."""
+def settlement_overdue(site: Site, record: AssetRecord, horizon: int | None) -> int:
+    """The settlement runs `due` behind the readings. This is how much further behind it is, if at all."""
     if site.movements is None or not site.pool_of(record.name):
-        return None
+        return 0
     spacing = site.spacing_of(record.source)
     # One that has not begun has all the readings since the warm-up before it.
     behind = (record.readings - record.warmup) * spacing if horizon is None else record.last_time - horizon
-    if behind <= span(site.movements.due) + 2 * spacing + _MARGIN:
+    return max(behind - span(site.movements.due) - 2 * spacing - _MARGIN, 0)
+
+
+def why_unsettled(site: Site, record: AssetRecord, horizon: int | None) -> UnjudgedView | None:
+    if not settlement_overdue(site, record, horizon):
         return None
     return UnjudgedView(
         code="settlement_behind",

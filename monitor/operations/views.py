@@ -10,6 +10,7 @@ from monitor.alerts.registry import KindName
 from monitor.clock import iso
 from monitor.inventory.matching.movements import MovementState
 from monitor.inventory.matching.parties import Direction
+from monitor.store.amending.amendments import Cause, Stage
 from monitor.store.operators.audit import Action, Via
 
 
@@ -107,7 +108,7 @@ class ReadingView(View):
     time: Time
     values: dict[str, Value]
     score: Number
-    """The composite factor; the outlier domain begins at 1. Null in warm-up and for a late reading."""
+    """The composite factor; the outlier domain begins at 1. Null in warm-up, or if not judged."""
     outlier: bool
     shares: dict[str, float]
     """Each instance's share of the score."""
@@ -145,6 +146,8 @@ class AssetView(View):
     """It is a new name with too few readings to be watched. Only an asset asked for by name can be."""
     unjudged: UnjudgedView | None
     """Why a loss from this tank would go unseen. Null while it is judged, and for other assets."""
+    coverage: float
+    """The share of the last day in which it was really judged, from 0 to 1."""
     settled_until: Time | None
     """Its readings up to this time have been judged with their tickets. Null if it takes none."""
     latest: ReadingView | None
@@ -347,14 +350,49 @@ class RejectedView(View):
 
 class BadCellsView(View):
     source: str
+    asset: str
+    """Empty for those of several assets."""
     field: str
     reason: str
     cells: int
     last_seen: Time
+    place: str
+    """Where the latest was."""
+    text: str
+
+
+class CoverageView(View):
+    asset: str
+    coverage: float
+
+
+class AmendedView(View):
+    """An asset's readings that came late or changed, and what has become of them."""
+
+    asset: str
+    cause: Cause
+    stage: Stage
+    """`judged` still waits for the settlement. `left_out` was too old to be judged."""
+    readings: int
+    first: Time
+    last: Time
+
+
+class RoomView(View):
+    size: int
+    """In bytes."""
+    free: int | None
+    """Null for PostgreSQL, whose disk cannot be seen."""
+    problem: str | None
 
 
 class SystemView(View):
     version: str
+    store: RoomView
+    coverage: list[CoverageView]
+    """The share of the last day in which each asset was really judged, least first."""
+    amended: list[AmendedView]
+    """Those that are not done come first."""
     learning: list[str]
     """Whether what is learned from verdicts is being used, and why."""
     sources: list[SourceView]

@@ -1,10 +1,22 @@
 """Operators' actions, and the states of incidents and assets, in words."""
 
+import math
+
 from connectors.words import counted
 from monitor.alerts.wording import KIND_NAMES, measured
 from monitor.config.display import UnitSettings
-from monitor.operations.views import AssetView, EnteredView, IncidentView, TicketVersionView, UnjudgedView
+from monitor.operations.views import (
+    AmendedView,
+    AssetView,
+    EnteredView,
+    IncidentView,
+    RoomView,
+    TicketVersionView,
+    UnjudgedView,
+)
+from monitor.store.amending.amendments import Cause, Stage
 from monitor.store.operators.audit import Action
+from monitor.store.room import bytes_in_words
 
 ACTION_NAMES: dict[Action, str] = {
     "acknowledge": "Acknowledged",
@@ -26,6 +38,18 @@ ACTION_NAMES: dict[Action, str] = {
     "delete_asset": "Asset deleted",
     "rename_asset": "Asset renamed",
     "merge_asset": "Asset merged",
+}
+_CAUSES: dict[Cause, str] = {
+    "late": "Late",
+    "corrected": "Corrected",
+    "set_aside": "Set aside",
+    "merged": "Merged",
+}
+_STAGES: dict[Stage, str] = {
+    "waiting": "waiting to be judged",
+    "judged": "waiting for the settlement",
+    "done": "and judged",
+    "left_out": "and too old to be judged: raise readings.window",
 }
 
 
@@ -86,3 +110,17 @@ def entered_in_words(outcome: EnteredView) -> str:
     }
     parts = (f"{count:,} {what}" for what, count in others.items() if count)
     return ", ".join([f"{counted(outcome.entered, 'ticket')} entered", *parts])
+
+
+def share_in_words(share: float) -> str:
+    """Rounded down, so that only the whole reads 100%."""
+    return f"{math.floor(round(100 * share, 6))}%"
+
+
+def amended_in_words(amended: AmendedView) -> str:
+    return f"{_CAUSES[amended.cause]}, {_STAGES[amended.stage]}"
+
+
+def room_in_words(room: RoomView) -> str:
+    free = "" if room.free is None else f", with {bytes_in_words(room.free)} free on its disk"
+    return f"{bytes_in_words(room.size)}{free}.{f' {room.problem}.' if room.problem else ''}"

@@ -43,11 +43,6 @@ def locked(connection: Connection, ids: Sequence[str]) -> list[Incident]:
     return [_incident_of(row) for row in connection.execute(query.with_for_update())]
 
 
-def under_way(connection: Connection, start: int, end: int) -> list[Incident]:
-    """At some time between the two, counted from their onset."""
-    return find(connection, _TABLE.c.onset < end, IS_OPEN | (_TABLE.c.cleared > start))
-
-
 def open_in_partition(connection: Connection, source: str, partition: str) -> list[Incident]:
     column = schema.assets.c
     own = select(column.name).where(column.source == source, column.partition == partition)

@@ -1,6 +1,6 @@
 """Readings with their scores, in and out of the store as arrays. A range excludes its `end`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
@@ -12,6 +12,7 @@ from monitor.arrays import Bools
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Cell, Readings
 from monitor.store import schema
+from monitor.store.assets import past_probation
 from monitor.store.database import in_parts, is_postgres, storable, upsert
 from monitor.store.shape import Shape
 
@@ -147,11 +148,12 @@ def times_before(connection: Connection, asset: str, end: int, count: int) -> Se
     return sorted(connection.scalars(_LAST_TIMES, _range(asset, None, end, count)))
 
 
-def latest(connection: Connection, wanted: Shape) -> Series:
+def latest(connection: Connection, wanted: Shape, listed: Collection[str]) -> Series:
     assets = schema.assets
     newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
-    query = select(_TABLE).select_from(assets).join(_TABLE, newest).order_by(assets.c.name)
-    return _series(connection, wanted, connection.execute(query).all())
+    query = select(_TABLE).select_from(assets).join(_TABLE, newest)
+    rows = (row for one in past_probation(listed) for row in connection.execute(query.where(one)))
+    return _series(connection, wanted, sorted(rows, key=lambda row: row.asset))
 
 
 def _range(asset: str, start: int | None, end: int | None, limit: int | None) -> dict[str, str | int]:

@@ -10,7 +10,7 @@ from monitor.alerts.probation import listed_assets
 from monitor.config.site import Site
 from monitor.engine.outcome import Refit
 from monitor.store import incidents, readings, schema
-from monitor.store.assets import IS_RESTING, AssetRecord, established, named, past_probation
+from monitor.store.assets import IS_RESTING, AssetRecord, established, named
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, migrate, stored_format
 from monitor.store.quality import CountedCells, Rejected, SourceHealth
@@ -78,13 +78,8 @@ class Store:
 
     def latest(self) -> Series:
         """Each asset's newest reading, by name, without the names on probation."""
-        assets, stored = schema.assets, schema.readings
-        newest = (stored.c.asset == assets.c.name) & (stored.c.time == assets.c.last_time)
-        query = select(stored).select_from(assets).join(stored, newest)
         with self.reading() as connection:
-            parts = (connection.execute(query.where(one)) for one in past_probation(self.listed))
-            rows = sorted((row for part in parts for row in part), key=lambda row: row.asset)
-            return readings._series(connection, self.shape, rows)
+            return readings.latest(connection, self.shape, self.listed)
 
     def series(
         self, asset: str, start: int | None = None, end: int | None = None, *, limit: int | None = None

@@ -13,7 +13,7 @@ from monitor.operations.movements import movements_during, pending_movements
 from monitor.operations.register import register_of
 from monitor.store.database import now
 from monitor.store.operators.handling import Selection
-from monitor.web import plots
+from monitor.web import corrections, plots
 from monitor.web.glance import glance
 from monitor.web.rendering import TheStore, link, page
 
@@ -76,6 +76,7 @@ def asset(
         incidents=assets.incidents_on(store, name, "cleared", _RECENT),
         pending=pending_movements(store, name),
         trail=records.audit_trail(store, asset=name, limit=_RECENT),
+        **corrections.page_values(store, name, _RECENT),
     )
 
 

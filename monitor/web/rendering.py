@@ -17,10 +17,13 @@ from monitor.config.site import Site
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
 from monitor.operations.wording import (
     ACTION_NAMES,
+    amended_in_words,
     condition,
     entered_in_words,
     outlook,
     quantity_in_words,
+    room_in_words,
+    share_in_words,
     state_in_words,
     unjudged_in_words,
 )
@@ -71,6 +74,9 @@ def templates(site: Site, label: str) -> Environment:
         entered_in_words=entered_in_words,
         quantity_in_words=partial(quantity_in_words, units=site.units),
         unjudged_in_words=unjudged_in_words,
+        amended_in_words=amended_in_words,
+        room_in_words=room_in_words,
+        share_in_words=share_in_words,
     )
     pages.globals.update(
         link=link,

@@ -9,13 +9,13 @@ from monitor.daemon.work import Delivery
 from monitor.daemon.worker import Worker
 from monitor.store.store import open_store
 from tests.daemon.plant import TERMINAL, queued
+from tests.servers.ports import HOST, free_port
 
-# Never contacted: with no worker to deliver them, messages stay in the outbox.
+# Nothing listens there. With no worker to deliver them, messages stay in the outbox.
+_NOWHERE = f"http://{HOST}:{free_port()}"
 OUTPUTS = {
-    "outputs": {"influxdb": {"url": "http://127.0.0.1", "api": "v1", "database": "unused"}},
-    "notifications": [
-        {"type": "webhook", "url": "http://127.0.0.1", "priorities": ["high", "medium", "low"]}
-    ],
+    "outputs": {"influxdb": {"url": _NOWHERE, "api": "v1", "database": "unused"}},
+    "notifications": [{"type": "webhook", "url": _NOWHERE, "priorities": ["high", "medium", "low"]}],
 }
 
 

@@ -16,6 +16,7 @@ from connectors.sources.sql.reader import SqlSource
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
 from monitor.daemon import feed, polled
+from monitor.operations.register import register_of
 from monitor.store.database import now
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
@@ -63,10 +64,11 @@ def test_bad_rows_and_cells_are_stored_with_their_reasons(tmp_path, store_url):
     insert(tmp_path, [*ROWS[:60], *odd])
     assert run_once(config) == run_once(config) == {}
     with open_store(load_site(config)) as store:
-        assert sum(asset.readings for asset in store.assets()) + len(store.rejected()) == 64
+        names = [*store.assets(), *register_of(store, 10).probationers]
+        assert sum(asset.readings for asset in names) + len(store.rejected()) == 64
         assert all(row.reason and row.text for row in store.rejected())
         assert any("2999" in row.text for row in store.rejected())
-        assert "0101" in {asset.name for asset in store.assets()}
+        assert "0101" in {asset.name for asset in names}
         assert {cells.field for cells in store.bad_cells()} == {"level_m"}
 
 

@@ -14,6 +14,7 @@ from monitor.daemon.amending import judge_anew
 from monitor.daemon.notifications.sender import senders
 from monitor.daemon.settling import settle
 from monitor.ingest.readings import Readings
+from monitor.ingest.ticket import Ticket
 from monitor.operations.assets import one_asset
 from monitor.operations.incidents import one_incident
 from monitor.operations.operator import Operator, ReportedEvent
@@ -24,6 +25,7 @@ from monitor.store import schema
 from monitor.store.amending import versions
 from monitor.store.assets import Outdated
 from monitor.store.register import columns
+from monitor.store.settlement import tickets
 from tests.daemon import depot
 from tests.daemon.bench import OUTPUTS, feed, paged, store_at
 from tests.daemon.plant import READINGS
@@ -198,13 +200,21 @@ def test_a_batch_that_is_under_way_does_not_undo_a_change(store, monkeypatch, ch
         raise refusal.value
 
     monkeypatch.setattr(pipeline_module, "commit", overtaken)
-    try:
-        feed(store, days(1, 2), pipeline)
-    except Outdated:
-        feed(store, days(1, 2), pipeline)
+    feed(store, days(1, 2), pipeline)
     expected = {"delete": (OLD, 12), "rename": (NEW, 24), "retire": (OLD, 12)}[change[0]]
     assert [(asset.name, len(store.series(asset.name))) for asset in store.assets()] == [expected]
     assert refused
+
+
+def test_a_ticket_that_comes_under_a_former_name_follows_and_is_no_correction(store):
+    feed(store, days(0, 1))
+    first, second = (Ticket(number, 0, DAY, OLD, "Airfield", 25.0) for number in "AB")
+    with store.transaction() as connection:
+        tickets.add(connection, [first], source="office")
+    do(store, "rename", OLD, NEW)
+    with store.transaction() as connection:
+        assert tickets.add(connection, [first, second], source="office") == 1
+        assert [one.id for one in tickets.touching(connection, [NEW], 0, DAY)] == ["A", "B"]
 
 
 def go_on(plant, day):

@@ -11,7 +11,7 @@ from monitor.alerts.rules.silence import source_silence
 from monitor.clock import DAY, HOUR
 from monitor.config.loader import load_site
 from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.silence import of_removed_sources
+from monitor.daemon.reconfiguring import of_removed_sources
 from monitor.daemon.work import Delivery
 from monitor.engine.replay import Replay
 from monitor.operations.assets import list_assets, one_asset
@@ -356,4 +356,5 @@ def test_removing_a_source_ends_its_own_silence_and_not_that_of_an_asset_of_the_
         quality.note_source(connection, "old", last_poll=ZERO)
         incident_writer.save(connection, [outage])
     assert [item.asset for item in store.incidents(only_open=True)] == ["old", "old"]
-    assert [change.incident.id for change in of_removed_sources(store, ZERO + 40 * HOUR)] == [outage.id]
+    with store.reading() as connection:
+        assert of_removed_sources(connection, store.site) == [outage]

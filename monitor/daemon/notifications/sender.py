@@ -38,11 +38,14 @@ class NoticeSender:
             told = set(memos.recall(connection, self._channel) or ())
             events = [Event(**json.loads(message.body)) for message in messages]
             shelved = handling.shelved(connection, now())
+        before = set(told)
         if due := self._to_send(events, told, shelved):
             self._send(notice_of(due, self._store.site, self._settings.console_url))
         with self._store.transaction() as connection:
             outbox.remove(connection, messages)
-            memos.remember(connection, self._channel, sorted(told))
+            # An asset may have been renamed meanwhile, which gives its incidents new ids.
+            stored = set(memos.recall_locked(connection, self._channel) or ())
+            memos.remember(connection, self._channel, sorted(stored - (before - told) | (told - before)))
         return True
 
     def _send(self, notice: Notice) -> None:

@@ -1,7 +1,7 @@
 """report.html: which tank, since when, how much, and is it the product or the gauge?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from monitor.alerts.incident import Incident
@@ -44,6 +44,7 @@ class HistoryReport:
         tanks: Mapping[str, TankHistory] | None = None,
         movements: Sequence[Movement] | None = None,
         timed: bool = True,
+        left_out: Container[str] = (),
     ) -> None:
         """Write one file that needs nothing else. Unless `timed`, times are row numbers."""
         zone = self._site.zone if timed else None
@@ -55,9 +56,8 @@ class HistoryReport:
         for refit in refits:
             refits_of[refit.asset].append(refit)
         instances = self._site.instance_names
-        assets = [
-            AssetSummary(trace, instances, incidents_of[trace.asset]) for trace in self._recorder.traces()
-        ]
+        traces = (trace for trace in self._recorder.traces() if trace.asset not in left_out)
+        assets = [AssetSummary(trace, instances, incidents_of[trace.asset]) for trace in traces]
         assets.sort(key=lambda asset: asset.rank)
 
         plotted = assets[:_MOST_PLOTTED]

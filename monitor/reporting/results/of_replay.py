@@ -56,6 +56,7 @@ def replay_file(
             notes=notes + test,
             warnings=warnings,
             tanks=tanks,
+            left_out=set(filter(replay.on_probation, replay.fleet)),
             movements=movements,
         )
     sizes, states = (replay.readings, len(replay.fleet), replay.outliers), None

@@ -1,17 +1,19 @@
 """Every version of every ticket."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, insert, or_, select
 
+from monitor.alerts.probation import listed_assets
 from monitor.config.site import Site
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket
 from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
+from monitor.store.assets import established
 from monitor.store.database import in_parts, now, storable
-from monitor.store.schema import assets
+from monitor.store.schema import aliases
 from monitor.store.settlement import refusals
 from monitor.store.settlement.schema import tickets
 
@@ -44,6 +46,7 @@ def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "",
         return 0
     # One writer at a time, so that a serial is never committed after a higher one.
     memos.recall_locked(connection, "tickets")
+    versions = _under_present_names(connection, versions)
     refusals.mend(connection, versions)
     new = new_versions(histories(connection, {one.id for one in versions}), versions, source)
     origin = {"entered": now(), "source": source, "entered_by": storable(by)}
@@ -53,10 +56,18 @@ def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "",
     return len(rows)
 
 
+def _under_present_names(connection: Connection, versions: Sequence[Ticket]) -> list[Ticket]:
+    present = dict(connection.execute(select(aliases)).all()).get
+    return [
+        replace(one, origin=present(one.origin, one.origin), destination=present(end := one.destination, end))
+        for one in versions
+    ]
+
+
 def last_readings(connection: Connection, site: Site) -> dict[str, int]:
     """By tank that takes tickets: the time of its latest reading."""
-    stored = connection.execute(select(assets.c.name, assets.c.last_time))
-    return {name: time for name, time in stored if site.pool_of(name)}
+    stored = established(connection, listed_assets(site))
+    return {asset.name: asset.last_time for asset in stored if site.pool_of(asset.name)}
 
 
 def heard_from(connection: Connection, source: str) -> dict[str, int]:

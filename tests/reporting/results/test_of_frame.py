@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import monitor
-from connectors.formats import files
+from connectors.formats import frames
 from monitor.config.loader import load_site
 from monitor.config.site import Site
 from monitor.reporting.results.of_replay import replay_file
@@ -54,7 +54,7 @@ def test_a_polars_frame_gives_what_the_command_writes(command):
 
 
 def test_a_shuffled_pandas_frame_gives_the_same_in_its_own_order(command, monkeypatch):
-    monkeypatch.setattr(files, "_CELLS_A_PART", 500)
+    monkeypatch.setattr(frames, "_CELLS_A_PART", 500)
     file, _, summary = command
     frame = pd.read_csv(file).sample(frac=1, random_state=0)
     result = monitor.replay(frame, TERMINAL.config)
@@ -120,7 +120,11 @@ def test_rows_of_tags_give_a_score_for_each_reading(tmp_path):
         monitor.replay(pl.read_csv(file), config),
     )
     assert_as_in(tmp_path / "scores.csv", result.scores)
-    assert result.warnings == summary.notes
+    # A frame has rows where a file has lines.
+    ours, theirs = (
+        [note.partition(" (first at")[0] for note in notes] for notes in (result.warnings, summary.notes)
+    )
+    assert ours == theirs
 
 
 def test_tickets_come_from_a_frame_or_a_file(tmp_path):
