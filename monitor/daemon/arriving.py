@@ -19,17 +19,17 @@ def arriving(
     records = {}
     for name in names:
         partition, stored = delivery.partitions.get(name, ""), known.get(name)
-        live = partition not in history or bool(stored and _is_live(stored, unfinished))
+        live = partition not in history or bool(stored and is_past_history(stored, unfinished))
         record = stored or AssetRecord(name, "", "", 0, 0, 0, NEVER)
         records[name] = replace(record, source=delivery.source, partition=partition, live=live)
     return records
 
 
 def is_live(store: Store, record: AssetRecord) -> bool:
-    return record.live or _is_live(record, _backfilling(store))
+    return record.live or is_past_history(record, _backfilling(store))
 
 
-def _is_live(record: AssetRecord, unfinished: set[tuple[str, str]]) -> bool:
+def is_past_history(record: AssetRecord, unfinished: set[tuple[str, str]]) -> bool:
     """An asset has one history. A source that is renamed or replaced brings no second one."""
     return record.live or (record.source, record.partition) not in unfinished
 

@@ -139,7 +139,7 @@ class Pipeline:
                     "first": left_out[0].asset,
                 },
             )
-        # A past that is known to be wrong must not make the new readings page anyone. The chore does the rest.
+        # A past that is known to be wrong must not make new readings page anyone. The chore does the rest.
         going_on, deadline = set(sifted.new.assets.tolist()), time.monotonic() + _REJUDGING_SECONDS
         urgent = sorted((one.cause, one.asset) for one in sifted.amendments if one.stage == "waiting")
         for asset in dict.fromkeys(asset for _, asset in urgent):

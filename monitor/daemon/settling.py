@@ -12,6 +12,7 @@ from connectors.errors import Unavailable
 from connectors.words import some_of
 from monitor.alerts.incident import Change
 from monitor.clock import DAY
+from monitor.daemon.arriving import is_past_history
 from monitor.daemon.commit import commit_round, update_incidents
 from monitor.daemon.logs import log_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
@@ -79,7 +80,7 @@ class Settling:
             try:
                 pool = self._pools[name] = self._pools.get(name) or Pool(site, name)
                 own = [records[tank] for tank in pool.tanks if tank in records]
-                in_history = any((record.source, record.partition) in backfilling for record in own)
+                in_history = not all(is_past_history(record, backfilling) for record in own)
                 goal = _goal_of(
                     pool, own, heard, serial, catching_up=bool(catching_up), in_history=in_history
                 )

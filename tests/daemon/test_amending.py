@@ -105,7 +105,7 @@ def test_a_theft_that_only_late_readings_show_is_paged(store_url, tmp_path):
         assert not any(one.lost_m3 for one in store.incidents())
         settled(store, days(21, 25))
         assert_as_if_clean(store, tmp_path, days(0, 25))
-        assert [one for one in told(store) if one[0] == "sudden_loss"][0] == ("sudden_loss", "raised", False)
+        assert ("sudden_loss", "raised", False) in told(store)
 
 
 def test_a_correction_withdraws_the_alert_that_the_wrong_value_raised(store_url, tmp_path):

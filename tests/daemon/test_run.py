@@ -93,7 +93,7 @@ def test_sighup_takes_a_good_config_and_leaves_the_old_one_in_force_otherwise(tm
 
 def test_a_usual_port_that_is_taken_is_only_a_warning(tmp_path, monkeypatch, caplog):
     config = write_config(tmp_path, sources=[sql_source()], console={})
-    insert(tmp_path, ROWS[:6])
+    insert(tmp_path, ROWS[:18])
 
     def run_until_stored():
         wait_until(lambda: stored(config), "the first poll")

@@ -384,7 +384,8 @@ def test_check_shows_a_ticket_and_what_is_wrong(tmp_path, terminal):
     export(tmp_path, "a.csv", row("B", 5) | {"from": TANK.lower()}, row("C", ""), row("A", 30, "2025-03-05"))
     site = terminal(FOLDER, sql_source(), groups={"RACK": [TANK, "T999"]})
     site.worker.feeds[0].poll()
-    found, set_aside, stray, member = checked(site.store.site, "source tickets", "group RACK")
+    found, set_aside, stray, member, unread = checked(site.store.site, "source tickets", "group RACK")
+    assert "is new" in unread
     assert f"ok 2 tickets tried, such as A: 30 m³ from {TANK} to Truck, 2025-03-05T10:00:00Z" in found
     assert "1 row set aside: no quantity (first at a.csv, line 3" in set_aside
     assert f"ticket B names no known tank or group; did you mean {TANK}?" in stray

@@ -21,7 +21,9 @@ class Cluster:
 
     def produce(self, topic, values, *, key=None, partition=None, compression="none"):
         """Send dicts as JSON and anything else as it is. `key` names the entry of a dict that keys it."""
-        producer = Producer(self.client_config(**{"compression.type": compression, "max.in.flight": 1}))
+        producer = Producer(
+            self.client_config(**{"compression.type": compression, "enable.idempotence": True})
+        )
         errors = []
         for value in values:
             producer.produce(

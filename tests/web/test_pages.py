@@ -48,9 +48,9 @@ def test_every_link_leads_somewhere_and_users_text_stays_text(plant, web):
             "csv" in str(response.headers),
         ), address
         links = map(html.unescape, re.findall(r'(?:href|src)="(?!#|data:)([^"]*)"', response.text))
-        if "text/html" in response.headers["content-type"] and "length=" not in address:
-            # Of the many days and windows, one of each kind will do.
-            kinds = {re.sub(r"(day|length)=.*", "", link): link for link in links if "T10" not in link}
+        if "text/html" in response.headers["content-type"] and not re.search("length=|time=|start=", address):
+            # Of the many days, windows and readings, one of each kind will do.
+            kinds = {re.sub(r"(day|length|time)=.*", "", link): link for link in links if "T10" not in link}
             waiting |= set(kinds.values()) - seen
     assert all(address.startswith("/") for address in seen)
     assert {"/system", "/audit", "/verdicts", f"/incidents/{plant.leak}"} < seen
@@ -94,7 +94,12 @@ def test_trouble_with_sources_and_outputs_is_shown(plant, web):
     overview, system = words(web.get("/")), words(web.get("/system"))
     assert f"has been failing since {shown(plant.last, plant.store.site)} : connection refused" in overview
     assert "influxdb has had messages waiting" in overview
-    for fact in ("plant Failing", "1 message Held up", "level_m plant not a number 7", "row 3 broken time"):
+    for fact in (
+        "plant Failing",
+        "1 message Held up",
+        "level_m T101 plant not a number 7",
+        "row 3 broken time",
+    ):
         assert fact in system
 
 
