@@ -46,7 +46,7 @@ def test_it_is_on_the_overview_in_show_system_the_metrics_and_influxdb(tmp_path,
         (metrics := Metrics()).refresh(store)
         assert b'tankwatch_coverage_ratio{asset="T102"} 0.5' in generate_latest(metrics.registry)
         with TestClient(create_app(store.site, store), base_url="http://127.0.0.1") as web:
-            assert "Judged 50% of the last day" in web.get("/").text
+            assert "50% of 24 h judged" in web.get("/").text
             assert web.get("/api/v1/assets", params={"name": "T102"}).json()[0]["coverage"] == 0.5
 
 

@@ -57,9 +57,11 @@ def add(connection: Connection, versions: Sequence[Ticket], *, source: str = "",
 
 
 def _under_present_names(connection: Connection, versions: Sequence[Ticket]) -> list[Ticket]:
-    present = dict(connection.execute(select(aliases)).all()).get
+    present = {row.name: row.asset for row in connection.execute(select(aliases))}.get
     return [
-        replace(one, origin=present(one.origin, one.origin), destination=present(end := one.destination, end))
+        replace(
+            one, origin=present(one.origin, one.origin), destination=present(one.destination, one.destination)
+        )
         for one in versions
     ]
 
