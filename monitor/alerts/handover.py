@@ -73,6 +73,18 @@ class Handover:
                 changes.append(closed_unresolved(_without_note(old), time, why))
         return changes
 
+    def keep_deadlines(self, earlier: Self, *, judging: bool) -> None:
+        """A model that is rerun takes over again, which must not start the wait or the limits afresh."""
+        if {item.id for item in self.awaited} <= {item.id for item in earlier.awaited} and len(
+            self.muted
+        ) <= len(earlier.muted):
+            self.since, self.until = (
+                earlier.since,
+                earlier.until or (earlier.since + GRACE if judging else None),
+            )
+        for cause in self.muted.keys() & earlier.muted.keys():
+            self.muted[cause] = self.muted[cause][0], earlier.muted[cause][1]
+
     def _mute(self, tracker: Tracker, new: Incident, old: Incident, time: int) -> None:
         limit = None if new.lost_m3 is None else _GROWN * max(abs(new.lost_m3), abs(old.lost_m3 or 0))
         self.muted |= dict.fromkeys(tracker.remove(new.id), (new, limit))

@@ -1,45 +1,49 @@
-"""The chore that has assets judged anew, once readings of their past have come or changed."""
+"""Which assets are due to be judged anew, and why an incident that this explains is withdrawn."""
 
 import time
 from collections import defaultdict
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
-from monitor.daemon.pipeline import Pipeline, Stopping
+from connectors.words import counted, some_of
+from monitor.alerts.subject import dated
+from monitor.config.site import Site
 from monitor.store import assets
 from monitor.store.amending import amendments
 from monitor.store.amending.amendments import Amendment
-from monitor.store.assets import Outdated
 from monitor.store.store import Store
 
-# A capacity table may have been mended meanwhile. A reload or a correction has it tried at once.
-RETRY_SECONDS = 600
+# For an asset that is set aside. A reload or a correction has it tried at once.
+_RETRY_SECONDS = 600
 
 
-class Amending:
+class Agenda:
     def __init__(self, store: Store) -> None:
-        # By asset that is set aside: when it was last tried, and how many amendments it had.
-        self._tried: dict[str, tuple[float, int]] = {}
-        _take_up_left_out(store)
+        self._store, self._has_looked_back = store, False
+        # By asset that is set aside: when it is tried again, and the last correction that it was tried with.
+        self._failed: dict[str, tuple[float, int]] = {}
 
-    def step(self, pipeline: Pipeline) -> None:
-        waiting: dict[str, list[Amendment]] = defaultdict(list)
-        with pipeline.store.reading() as connection:
+    def due(self) -> list[str]:
+        """Those with corrections first."""
+        if not self._has_looked_back:
+            _take_up_left_out(self._store)
+            self._has_looked_back = True
+        corrections: dict[str, int] = defaultdict(int)
+        with self._store.reading() as connection:
             for one in amendments.at_stage(connection, "waiting"):
-                waiting[one.asset].append(one)
-        for asset, own in waiting.items():
-            if pipeline.stopping.is_set():
-                raise Stopping
-            corrections = sum(one.cause == "corrected" for one in own)
-            tried, before = self._tried.pop(asset, (-RETRY_SECONDS, -1))
-            if corrections == before and time.monotonic() < tried + RETRY_SECONDS:
-                self._tried[asset] = tried, before
-                continue
-            try:
-                if not pipeline.rejudge(asset):
-                    self._tried[asset] = time.monotonic(), corrections
-            except Outdated:
-                # Its own worker has stored a batch meanwhile. The next step tries again.
-                continue
+                corrections[one.asset] = max(corrections[one.asset], _last_correction([one]))
+        due = (asset for asset, last in corrections.items() if not self._rests(asset, last))
+        return sorted(due, key=lambda asset: not corrections[asset])
+
+    def _rests(self, asset: str, last_correction: int) -> bool:
+        until, tried_with = self._failed.get(asset, (0.0, -1))
+        return last_correction == tried_with and time.monotonic() < until
+
+    def note_failure(self, asset: str, waiting: Sequence[Amendment]) -> None:
+        self._failed[asset] = time.monotonic() + _RETRY_SECONDS, _last_correction(waiting)
+
+
+def _last_correction(waiting: Sequence[Amendment]) -> int:
+    return max((one.serial for one in waiting if one.cause == "corrected"), default=0)
 
 
 def _take_up_left_out(store: Store) -> None:
@@ -56,11 +60,11 @@ def _take_up_left_out(store: Store) -> None:
             amendments.move_on(connection, reached, "waiting")
 
 
-# A reload makes a new pipeline.
-_OF_PIPELINE: WeakKeyDictionary[Pipeline, Amending] = WeakKeyDictionary()
+def reason_of(site: Site, amended: Sequence[Amendment]) -> str:
+    def named(one: Amendment) -> str:
+        what = counted(
+            one.readings, f"{one.cause if one.cause in ('late', 'corrected') else 'newly judged'} reading"
+        )
+        return f"{what} of {one.asset} {'at' if one.readings == 1 else 'from'} {dated(one.first, site.zone)}"
 
-
-def judge_anew(pipeline: Pipeline) -> None:
-    if pipeline not in _OF_PIPELINE:
-        _OF_PIPELINE[pipeline] = Amending(pipeline.store)
-    _OF_PIPELINE[pipeline].step(pipeline)
+    return f"Explained by {some_of([named(one) for one in sorted(amended, key=lambda one: one.cause)])}"

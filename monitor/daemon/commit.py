@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from monitor.alerts.incident import Change
+from monitor.clock import NEVER
 from monitor.config.site import Site
 from monitor.daemon import points
 from monitor.daemon.aftermath import with_doubts
@@ -31,6 +32,8 @@ def commit(store: Store, work: Work) -> None:
         add_readings(connection, store, work)
         update_incidents(site, connection, work.incidents, score_points)
         amendments.add(connection, work.amendments)
+        for asset, own in work.checkpoints.items():
+            checkpoints.replace_from(connection, asset, NEVER, own)
         checkpoints.make_way(connection, work.snapshots, _windows(site, work.assets))
         models.save(connection, work.snapshots, work.accepted)
         models.record_lessons(connection, work.lessons)
@@ -50,8 +53,7 @@ def commit_rejudged(store: Store, work: Rejudged) -> None:
             readings.rewrite(connection, store.shape, series)
         update_incidents(site, connection, work.incidents, score_points)
         amendments.move_on(connection, work.amendments, "judged" if site.pool_of(asset) else "done")
-        checkpoints.drop_from(connection, asset, work.since)
-        checkpoints.add(connection, on_the_way)
+        checkpoints.replace_from(connection, asset, NEVER if work.rebuilt else work.since, on_the_way)
         checkpoints.make_way(connection, [latest], _windows(site, [work.asset]))
         models.save(connection, [latest], ())
         models.record_lessons(connection, work.lessons)
@@ -74,7 +76,8 @@ def commit_round(store: Store, work: Round) -> None:
         ledgers.rewrite(connection, pool, settled.after, settled.times, settled.ledger)
         ledgers.leave_out(connection, pool, settled.after, settled.left_out)
         ledgers.forget(connection, pool, work.kept_since)
-        amendments.move_on(connection, work.amendments, "done")
+        for one in work.amendments:
+            amendments.move_on(connection, [one], "left_out" if one.first < settled.amended_from else "done")
         update_incidents(store.site, connection, work.incidents)
 
 

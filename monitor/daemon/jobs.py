@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
 from monitor.daemon.admission import tend_names
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import queue_points
 from monitor.daemon.disk import watch_disk
@@ -92,7 +91,7 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
 
 # In the order in which `--once` does them.
 CHORES = (
-    Job("amendments", 2, judge_anew),
+    Job("amendments", 2, Pipeline.take_amendments),
     Job("acceptances", 1, Pipeline.take_acceptances),
     Job("settlement", 2, settle),
     Job("learning", 1, learn),

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from monitor.alerts.incident import Change
 from monitor.arrays import Ints
 from monitor.daemon import set_aside, silence
 from monitor.daemon.admission import admit
+from monitor.daemon.amending import Agenda
 from monitor.daemon.arriving import arriving, is_live, moves_of
 from monitor.daemon.commit import commit, commit_rejudged
 from monitor.daemon.logs import Throttle, log_alerts
@@ -22,7 +23,6 @@ from monitor.daemon.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.rejudging import rejudge
 from monitor.daemon.sifting import Sifted, sift
 from monitor.daemon.work import Delivery, Moves, Work
-from monitor.engine.outcome import Refit
 from monitor.ingest.grouping import rows_by_asset
 from monitor.store import assets, incidents, models
 from monitor.store.amending import amendments
@@ -51,7 +51,7 @@ class Pipeline:
         self.store, self.metrics = store, metrics or Metrics()
         self.stopping = threading.Event()
         self._models, self._lock = Models(store), threading.RLock()
-        self._lateness = Throttle()
+        self._agenda, self._lateness = Agenda(store), Throttle()
 
     @property
     def loaded(self) -> int:
@@ -124,52 +124,51 @@ class Pipeline:
 
     def _amend(self, source: str, sifted: Sifted, known: dict[str, AssetRecord]) -> None:
         """Store what concerns the past, ahead of the batch: should that fail, these are duplicates."""
-        if not sifted.amendments:
-            return
-        shape = self.store.shape
-        late = Series.of_late(as_readings(shape, sifted.late), len(shape.instances))
-        self._commit(Work(source, series=late, versions=sifted.versions, amendments=sifted.amendments))
+        if sifted.amendments:
+            shape = self.store.shape
+            late = Series.of_late(as_readings(shape, sifted.late), len(shape.instances))
+            self._commit(Work(source, series=late, versions=sifted.versions, amendments=sifted.amendments))
         left_out = [one for one in sifted.amendments if one.stage == "left_out"]
         if left_out and self._lateness.allows():
-            log.warning(
-                "readings came or changed too late to be judged; raise readings.window",
-                extra={
-                    "source": source,
-                    "readings": sum(one.readings for one in left_out),
-                    "first": left_out[0].asset,
-                },
-            )
+            about = {
+                "source": source,
+                "readings": sum(one.readings for one in left_out),
+                "first": left_out[0].asset,
+            }
+            log.warning("readings came or changed too late to be judged; raise readings.window", extra=about)
         # A past that is known to be wrong must not make new readings page anyone. The chore does the rest.
         going_on, deadline = set(sifted.new.assets.tolist()), time.monotonic() + _REJUDGING_SECONDS
-        urgent = sorted((one.cause, one.asset) for one in sifted.amendments if one.stage == "waiting")
-        for asset in dict.fromkeys(asset for _, asset in urgent):
-            if asset in going_on and not known[asset].set_aside and time.monotonic() < deadline:
+        for asset in self._agenda.due():
+            if asset in going_on and time.monotonic() < deadline:
                 self._rejudge(asset, known)
 
-    def rejudge(self, asset: str) -> bool:
-        """Take up its waiting amendments. False if it is set aside."""
-        with self._all_or_nothing([asset]) as known:
-            return self._rejudge(asset, known)
+    def take_amendments(self) -> None:
+        for asset in self._agenda.due():
+            if self.stopping.is_set():
+                raise Stopping
+            # If its own worker has stored a batch meanwhile, that one takes them up with its next.
+            with suppress(Outdated), self._all_or_nothing([asset]) as known:
+                self._rejudge(asset, known)
 
-    def _rejudge(self, asset: str, known: dict[str, AssetRecord]) -> bool:
+    def _rejudge(self, asset: str, known: dict[str, AssetRecord]) -> None:
         with self.store.reading() as connection:
             waiting = amendments.at_stage(connection, "waiting", [asset])
         if not waiting or not (record := known.get(asset)):
-            return not waiting
+            return
         self._models.forget([asset])
         try:
             work = rejudge(self.store, record, waiting, live=is_live(self.store, record))
         except Unavailable:
             raise
         except Exception as error:
+            self._agenda.note_failure(asset, waiting)
             known[asset] = replace(record, revision=record.revision + 1, set_aside=True)
             self._commit(Work(assets=[known[asset]], incidents=set_aside.raised(self.store, {asset: error})))
-            return False
+            return
         with self.metrics.commit_seconds.time():
             commit_rejudged(self.store, work)
         known[asset] = work.asset
         log_alerts(work.incidents.live)
-        return True
 
     @contextmanager
     def _all_or_nothing(self, names: Collection[str]) -> Iterator[dict[str, AssetRecord]]:
@@ -200,10 +199,10 @@ class Pipeline:
             if recovery and (recovery.rebuilt or recovery.differed):
                 work = self._saving([known[name]])
                 work.incidents = IncidentUpdates(live=recovery.changes)
+                work.refits = recovery.as_refits(known[name])
                 if recovery.rebuilt:
-                    cause = f"rebuilt from {recovery.replayed:,} stored readings: {recovery.rebuilt}"
-                    work.refits = [Refit(name, known[name].last_time, "all", cause)]
-                    log.info(f"model {cause}", extra={"asset": name})
+                    work.checkpoints = {name: recovery.checkpoints}
+                    log.info(f"model {work.refits[0].cause}", extra={"asset": name})
                 self._commit(work)
                 known[name] = work.assets[0]
             if recovery and self.stopping.is_set():

@@ -9,7 +9,7 @@ from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
 from monitor.clock import NEVER
 from monitor.engine.fleet import Fleet
-from monitor.engine.outcome import Outcome
+from monitor.engine.outcome import Outcome, Refit
 from monitor.engine.snapshot import Incompatible
 from monitor.inventory.ledger import TOTALS
 from monitor.records import Records
@@ -21,6 +21,7 @@ from monitor.store.readings import Series
 from monitor.store.store import Store
 
 READINGS_AT_ONCE = 20_000
+_WORTH_A_CHECKPOINT = 500
 
 
 @dataclass
@@ -32,16 +33,25 @@ class Recovery:
     rebuilt: str | None = None
     # The incidents that the model saw clear during the replay.
     ended: list[Incident] = field(default_factory=list)
+    # Taken on the way, where that was far.
+    checkpoints: list[Snapshot] = field(default_factory=list)
     # The model and the store differed on what is open, so the outcome has to be stored.
     differed: bool = False
     # What it takes for the stored incidents to agree with the model.
     changes: list[Change] = field(default_factory=list)
+
+    def as_refits(self, asset: AssetRecord) -> list[Refit]:
+        """The record of a rebuild, if it was one."""
+        cause = f"rebuilt from {self.replayed:,} stored readings: {self.rebuilt}"
+        return [Refit(asset.name, asset.last_time, "all", cause)] if self.rebuilt else []
 
 
 def recover(store: Store, fleet: Fleet, asset: AssetRecord) -> Recovery:
     with store.reading() as connection:
         snapshot = models.load(connection, asset.name)
     rerun = Rerun(store, fleet, asset.name, snapshot)
+    if rerun.recovery.rebuilt:
+        rerun.run_up(asset)
     rerun.catch_up(asset.last_time)
     recovery = rerun.recovery
     recovery.differed, recovery.changes = hand_over(store, fleet, asset.name, recovery.ended)
@@ -66,6 +76,21 @@ class Rerun:
     def snapshot(self) -> Snapshot:
         time = self.fleet.status(self.asset).last_time
         return Snapshot(self.asset, time, dict(self.recovery.carried), self.fleet.snapshot(self.asset))
+
+    def found(self) -> list[Incident]:
+        return [
+            *self.recovery.ended,
+            *(self.fleet.status(self.asset).open if self.asset in self.fleet else ()),
+        ]
+
+    def run_up(self, record: AssetRecord, since: int | None = None) -> None:
+        """To the edge of the window, and to just before `since`, with checkpoints there for next time."""
+        edge = record.last_time - self._store.site.window_of(record.source)
+        for stop in [edge] if since is None else sorted({min(edge, since), since}):
+            before, is_new = self.recovery.replayed, self.asset not in self.fleet
+            self.catch_up(stop - 1)
+            if self.recovery.replayed - before >= (1 if is_new else _WORTH_A_CHECKPOINT):
+                self.recovery.checkpoints.append(self.snapshot())
 
     def catch_up(self, until: int) -> None:
         """Through the readings as they were judged, so that its totals go on from theirs."""
@@ -92,7 +117,7 @@ class Rerun:
         with self._store.reading() as connection:
             accepted = models.accepted_between(connection, self.asset, self.time, until)
         for acceptance in [*accepted, None]:
-            stop = acceptance.after or NEVER if acceptance else until
+            stop = (acceptance.after or NEVER) if acceptance else until
             while self.time < stop and (series := read(self.time + 1, stop + 1)):
                 outcome = self.fleet.process(series.readings)
                 self.time = int(series.readings.times[-1])

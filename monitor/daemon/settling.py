@@ -12,11 +12,11 @@ from connectors.errors import Unavailable
 from connectors.words import some_of
 from monitor.alerts.incident import Change
 from monitor.clock import DAY
+from monitor.daemon.amending import reason_of
 from monitor.daemon.arriving import is_past_history
 from monitor.daemon.commit import commit_round, update_incidents
 from monitor.daemon.logs import log_alerts
 from monitor.daemon.pipeline import Pipeline, Stopping
-from monitor.daemon.rejudging import reason_of
 from monitor.daemon.work import Round
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.register import abandoned

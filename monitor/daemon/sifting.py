@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -114,6 +115,13 @@ def _corrected(
     if all(cell is None for cell in cells.values()):
         return None
     stated = {name: cell for name, cell in cells.items() if cell is not None or name in whole}
+    # A row that comes again for another cell's sake must not undo what a person has put right.
+    for before, after in pairwise(history):
+        for name in (
+            name for name, cell in before.cells.items() if after.who and after.cells.get(name) != cell
+        ):
+            if name in stated and any(seen.cells.get(name) == stated[name] for seen in history):
+                del stated[name]
     # A field that was added to the config since is no correction of the past.
     if any(all(seen.cells.get(name, cell) == cell for name, cell in stated.items()) for seen in history):
         return None

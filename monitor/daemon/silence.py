@@ -1,6 +1,6 @@
 """Put the rule on silence to what the store holds. Nothing is kept in memory, so any worker can take over."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,13 +10,17 @@ from monitor.alerts.incident import Change, Incident
 from monitor.alerts.probation import PROBATION
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY, SilenceRule
 from monitor.alerts.timeline import Timeline, patience, shortest_lull
+from monitor.alerts.withdrawal import withdrawal
 from monitor.arrays import Ints
 from monitor.clock import MINUTE, in_words
+from monitor.daemon.amending import reason_of
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
-from monitor.store import silences
+from monitor.store import incidents, silences
+from monitor.store.amending.amendments import Amendment
 from monitor.store.assets import AssetRecord
 from monitor.store.database import Connection
+from monitor.store.readings import between
 from monitor.store.silences import LastHeard
 from monitor.store.store import Store
 
@@ -140,6 +144,24 @@ def of_merged_assets(store: Store, now: int) -> list[Change]:
     with store.reading() as connection:
         outlived = silences.outlived(connection)
     return [_cleared(replace(item, message=f"{item.message} {_MERGED}"), now) for item in outlived]
+
+
+def filled(
+    store: Store, record: AssetRecord, waiting: Sequence[Amendment], judged: Sequence[Ints]
+) -> Iterator[Change]:
+    """Withdraw the gaps that late readings have filled. One that people were told of did happen."""
+    if not (late := [one for one in waiting if one.cause == "late"]):
+        return
+    since = min(one.first for one in waiting)
+    with store.reading() as connection:
+        for gap in incidents.untold_silences(connection, [record.name, record.source], since):
+            assert gap.cleared is not None
+            earlier = between(connection, store.shape, record.name, gap.onset, since, with_late=False)
+            times = np.concatenate([earlier.readings.times, *judged])
+            within = times[(times > gap.onset) & (times < gap.cleared)]
+            steps = np.diff(within, prepend=gap.onset, append=gap.cleared)
+            if len(within) and steps.max() <= gap.raised - gap.onset:
+                yield withdrawal(store.site, gap, None, reason_of(store.site, late), gap.cleared)
 
 
 def _cleared(incident: Incident, time: int) -> Change:

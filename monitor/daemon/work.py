@@ -1,6 +1,6 @@
 """What goes into the pipeline, and what comes out of it to be stored."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
@@ -54,6 +54,8 @@ class Work:
     bad_cells: Sequence[BadCells] = ()
     versions: Sequence[Version] = ()
     amendments: Sequence[Amendment] = ()
+    # By asset whose model was rebuilt. They replace all of the old model's.
+    checkpoints: Mapping[str, Sequence[Snapshot]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Rejudged:
     snapshots: Sequence[Snapshot]
     refits: Sequence[Refit]
     lessons: Sequence[Lesson]
+    # Its earlier checkpoints are of no use under this config or release.
+    rebuilt: bool
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,10 @@ class AssetMonitor:
         has_balance = bool(self.layout.role_columns)
         return self._handover.take_over(self._tracker, ended, known, self._last_time, has_balance=has_balance)
 
+    def keep_deadlines(self, earlier: dict[str, Any]) -> None:
+        if handover := earlier.get("handover"):
+            self._handover.keep_deadlines(Handover.restore(handover), judging=self._detector is not None)
+
     def _open(self) -> tuple[Incident, ...]:
         return (*self._tracker.open.values(), *self._handover.awaited)
 

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
@@ -77,6 +78,12 @@ class Fleet:
     def take_over(self, asset: str, known: Known, ended: Sequence[Incident]) -> list[Change]:
         """Go on with the stored incidents. `ended` are those that the model saw clear while it caught up."""
         return self._assets[asset].take_over(known, ended)
+
+    def keep_deadlines(self, asset: str, earlier: bytes) -> None:
+        """Of the handover in the snapshot that this model replaces."""
+        with suppress(zlib.error):
+            if (stored := unpack(earlier))["version"] == SNAPSHOT_VERSION:
+                self._assets[asset].keep_deadlines(stored["asset"])
 
     def status(self, asset: str) -> Status:
         return self._assets[asset].status()

@@ -40,3 +40,6 @@ def run_once(config):
         worker = Worker(store, Metrics())
         worker.run_once()
     return {trouble.part: trouble.error for trouble in worker.failing()}
+
+
+judge_anew = Pipeline.take_amendments

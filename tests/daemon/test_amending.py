@@ -6,15 +6,16 @@ import pytest
 from connectors.errors import Unavailable
 from monitor.clock import DAY
 from monitor.daemon import commit, models
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.jobs import prune
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.ingest.readings import Readings
+from monitor.operations.corrections import strike_readings
+from monitor.operations.operator import Operator
 from monitor.store import incidents
 from monitor.store.amending import amendments, checkpoints, versions
 from monitor.store.incidents import request_acceptance
-from tests.daemon.bench import feed, paged, store_at
+from tests.daemon.bench import feed, judge_anew, paged, store_at
 from tests.daemon.plant import READINGS, TERMINAL, queued
 from tests.daemon.test_commit import contents, failing_after
 
@@ -256,3 +257,32 @@ def test_a_failure_at_any_step_stores_nothing(store_url, tmp_path):
             assert contents(store) == before
         judge_anew(pipeline)
         assert_as_if_clean(store, tmp_path, days(0, 31))
+
+
+def test_a_persons_strike_counts_from_the_next_batch_and_outlasts_a_correction_of_another_cell(store_url):
+    wrong, names = short(TANK[360:361]), [FIELDS[at] for at in STOCK]
+    with store_at(store_url) as store:
+        settled(store, days(0, 30), wrong)
+        strike_readings(
+            Operator(store, "day shift", "cli"), "T101", int(wrong.times[0]), None, names, "Gauge off"
+        )
+        feed(store, TANK[361:363])
+        assert tallies(store) == {("corrected", "done"): 1}
+        wrong.numbers[:, FIELDS.index("temperature_c")] += 0.01
+        for _ in range(2):
+            Pipeline(store).take(Delivery("plant", wrong, whole=FIELDS))
+        assert levels_at(store, wrong.times[0])[1:] == [None, None]
+        settled(store, TANK[360:361])
+        assert levels_at(store, wrong.times[0])[-1] == TANK.numbers[360, STOCK[0]]
+
+
+def test_a_cleared_loss_that_proves_far_larger_is_paged_again(store_url):
+    with store_at(store_url) as store:
+        settled(store, days(0, 27))
+        (loss,) = standing(store)
+        assert loss.cleared
+        larger = TANK[(TANK.times >= loss.raised) & (TANK.times <= days(0, 27).times[-1])]
+        larger.numbers[:, STOCK] -= 0.03 * larger.numbers[0, STOCK]
+        settled(store, larger)
+        assert store.incident(loss.id).lost_m3 > 2 * loss.lost_m3
+        assert [event["id"] for event in paged(store) if event["state"] == "raised"].count(loss.id) == 2

@@ -188,7 +188,7 @@ def test_history_follows_a_field_through_a_chain_of_names(store_url):
     tank = Tank(store_url, LEAK, first, duty=words, service=words)
     with open_store(tank.site(first)) as store:
         corrected = readings_of(store.site, tank.columns | {"duty": ["spare"] * len(words)})[290:291]
-        feed(store, corrected).rejudge("A")
+        feed(store, corrected).take_amendments()
     second = renamed(renamed(first, "level", "dip", "level"), "duty", "service", "duty")
     third = renamed(second, "dip", "innage", ["dip", "level"])
     said = tank.check(second)

@@ -7,14 +7,13 @@ from prometheus_client import generate_latest
 
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.metrics import Metrics
 from monitor.engine.coverage import Coverage
 from monitor.operations import coverage, plain, records
 from monitor.operations.coverage import coverage_by_asset
 from monitor.store.store import open_store
 from monitor.web.app import create_app
-from tests.daemon.bench import feed, run_once, store_at
+from tests.daemon.bench import feed, judge_anew, run_once, store_at
 from tests.daemon.plant import READINGS, ROWS, TERMINAL, influx_output, insert, sql_source, write_config
 from tests.daemon.test_amending import STOCK, TANK
 

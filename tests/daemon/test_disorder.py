@@ -12,13 +12,12 @@ import pytest
 
 from monitor.clock import DAY, from_datetime
 from monitor.daemon import models
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.settling import settle
 from monitor.engine.replay import Replay
 from monitor.inventory.ledger import as_matrix
 from monitor.store.amending import amendments
 from monitor.store.settlement import ledgers
-from tests.daemon.bench import OUTPUTS, paged
+from tests.daemon.bench import OUTPUTS, judge_anew, paged
 from tests.daemon.depot import DAYS, WARM, Plant, at, is_withdrawn, replayed, story
 from tests.daemon.test_amending import standing
 from tests.daemon.test_settling import horizons, poll

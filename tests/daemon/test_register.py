@@ -10,7 +10,6 @@ from monitor.clock import DAY
 from monitor.config.notifications import WebhookSettings
 from monitor.daemon import pipeline as pipeline_module
 from monitor.daemon.admission import tend_names
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.notifications.sender import senders
 from monitor.daemon.settling import settle
 from monitor.ingest.readings import Readings
@@ -27,7 +26,7 @@ from monitor.store.assets import Outdated
 from monitor.store.register import columns
 from monitor.store.settlement import tickets
 from tests.daemon import depot
-from tests.daemon.bench import OUTPUTS, feed, paged, store_at
+from tests.daemon.bench import OUTPUTS, feed, judge_anew, paged, store_at
 from tests.daemon.plant import READINGS
 from tests.daemon.test_silence import store, watch
 

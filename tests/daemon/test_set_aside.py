@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.pipeline import Pipeline
 from monitor.engine.detector import Detector
 from monitor.ingest.readings import Readings
-from tests.daemon.bench import feed, paged, store_at
+from tests.daemon.bench import feed, judge_anew, paged, store_at
 from tests.daemon.plant import READINGS, row_of_day
 from tests.daemon.test_amending import STOCK
 
@@ -85,3 +84,16 @@ def test_a_model_that_cannot_be_loaded_is_tried_again_after_a_restart(store_url,
         np.testing.assert_array_equal(
             store.series("T102").scores.score, reference.scores.filter(asset="T102")["score"]
         )
+
+
+def test_a_reading_that_an_earlier_release_could_judge_can_be_corrected(store_url, request):
+    poisoned = days(20, 21)
+    poisoned.numbers[0, STOCK[0]] = POISON
+    with store_at(store_url) as store:
+        feed(store, poisoned, feed(store, days(0, 20)))
+        request.getfixturevalue("brittle")
+        judge_anew(feed(store, days(21, 25)))
+        assert store.asset("T101").set_aside
+        judge_anew(feed(store, days(20, 21)[:1]))
+        assert not store.asset("T101").set_aside
+        assert store.incidents("T101", only_open=True)[0].kind == "sudden_loss"

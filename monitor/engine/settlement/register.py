@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from monitor.alerts.incident import Change, Incident, closed_unresolved
-from monitor.alerts.revision import withdrawal
+from monitor.alerts.withdrawal import withdrawal
 from monitor.clock import SECOND
 from monitor.engine.settlement.drafts import Draft
 from monitor.engine.settlement.past import Past

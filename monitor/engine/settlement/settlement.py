@@ -44,6 +44,8 @@ class Settled:
     checkpoints: dict[int, dict[str, Any]] = field(default_factory=dict)
     # Those that reach back beyond the window.
     left_out: list[Late] = field(default_factory=list)
+    # Amended readings before this time lie beyond the earliest checkpoint, so the books lack them.
+    amended_from: int = -_EVER
 
     def note(self, changes: Iterable[Change], figures: Iterable[Incident] = ()) -> None:
         for change in changes:
@@ -137,7 +139,9 @@ class Settlement:
             self._judge_anew(past, settled, state, time, within)
 
     def _take_amended(self, past: Past, settled: Settled, amended: Amended) -> None:
-        first = amended.first - self.pool.reach - SLOT
+        if self.looks_back_to > self._start + self.pool.warmup:
+            settled.amended_from = self.looks_back_to + 1
+        first = max(amended.first - self.pool.reach - SLOT, settled.amended_from)
         if first <= self.horizon or not self.is_warm:
             state = _checkpoint_for(past, settled, first)
             self._judge_anew(past, settled, state, self.now, (), amended.reason)

@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from monitor.arrays import Ints
 from monitor.clock import HOUR
-from monitor.store.amending.schema import amendments
+from monitor.store.amending.schema import amendments, model_checkpoints
 from monitor.store.assets import AssetRecord
 from monitor.store.database import in_parts, now
+from monitor.store.schema import models
 
 _COLUMN = amendments.c
 # `set_aside`: they came while the asset's model failed. `merged`: they were another asset's.
@@ -50,7 +51,14 @@ def edge_of(connection: Connection, asset: AssetRecord, window: int) -> int:
     waiting = (_COLUMN.stage == "waiting") & (_COLUMN.asset == asset.name)
     earliest = connection.scalar(select(func.min(_COLUMN.first)).where(waiting))
     edge: int = min(asset.last_time - window, asset.last_time if earliest is None else earliest)
-    return edge if asset.kept_since is None else max(edge, asset.kept_since)
+    if asset.kept_since is None:
+        return edge
+    # Without its first readings, the model can only go on from a snapshot.
+    firsts = (
+        select(func.min(table.c.time)).where(table.c.asset == asset.name)
+        for table in (models, model_checkpoints)
+    )
+    return max(edge, min(filter(None, map(connection.scalar, firsts)), default=asset.last_time) + 1)
 
 
 def of_readings(asset: str, times: Ints, cause: Cause, edge: int) -> list[Amendment]:

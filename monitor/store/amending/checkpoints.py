@@ -23,14 +23,11 @@ def last_before(connection: Connection, asset: str, time: int) -> Snapshot | Non
     return None
 
 
-def drop_from(connection: Connection, asset: str, time: int) -> None:
-    """With the model's own snapshot, if it is no earlier."""
+def replace_from(connection: Connection, asset: str, time: int, new: Sequence[Snapshot]) -> None:
+    """The model's own snapshot goes too, if it is no earlier."""
     for table in (models, model_checkpoints):
         connection.execute(delete(table).where(table.c.asset == asset, table.c.time >= time))
-
-
-def add(connection: Connection, snapshots: Sequence[Snapshot]) -> None:
-    put_rows(connection, model_checkpoints, [vars(snapshot) for snapshot in snapshots])
+    put_rows(connection, model_checkpoints, [vars(snapshot) for snapshot in new])
 
 
 def make_way(connection: Connection, latest: Sequence[Snapshot], windows: Mapping[str, int]) -> None:

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.clock import DAY, HOUR
-from monitor.daemon.amending import judge_anew
 from monitor.daemon.embedded import ingest
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.settling import settle
@@ -29,6 +28,7 @@ from monitor.store import retention, schema
 from monitor.store.amending import amendments
 from monitor.store.database import now
 from monitor.store.store import open_store
+from tests.daemon.bench import judge_anew
 from tests.reporting.reconciliation.test_delivery import INFLUX, START, points, written
 from tests.reporting.reconciliation.yard import TICKETS, Yard, at
 
