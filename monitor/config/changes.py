@@ -11,6 +11,7 @@ _SECTIONS = {"instances", "fields", "inventory", "model"}
 _BY_NAME = ("instances", "fields")
 # These say what a thing is called, and not how it is judged.
 _LABELS = ("formerly", "product")
+_OF_THE_VALUE = ("column", "unit", "scale", "offset", "states", "type")
 
 
 def described(site: Site) -> dict[str, Any]:
@@ -35,6 +36,12 @@ class Changes:
     def of(self, asset: str) -> list[Key]:
         has_own = asset in self.earlier["assets"] or asset in self._present["assets"]
         return self._differing(asset) if has_own else self._common
+
+    def reinterpreted(self) -> set[str]:
+        """The fields for which the same row now gives another value, for any asset."""
+        each = map(self.of, self.earlier["assets"].keys() | self._present["assets"].keys())
+        changed = (key for keys in (self._common, *each) for key in keys)
+        return {key[1] for key in changed if key[0] == "fields" and key[2] in _OF_THE_VALUE}
 
     def _differing(self, asset: str | None) -> list[Key]:
         old, new = (

@@ -11,14 +11,14 @@ from connectors.words import some_of
 from monitor.alerts.handover import GRACE
 from monitor.alerts.incident import Change, Incident, closed_unresolved
 from monitor.alerts.registry import DETECTED
-from monitor.clock import DAY
+from monitor.clock import DAY, NEVER
 from monitor.config.changes import Changes, Key, described
 from monitor.config.site import Site
 from monitor.store import assets, incidents, memos, models
 from monitor.store.database import Connection
 from monitor.store.updates import IncidentUpdates
 
-_CONFIG, _DOUBTED = "config", "config:doubted"
+_CONFIG, _DOUBTED, _REINTERPRETED = "config", "config:doubted", "config:reinterpreted"
 # Twice the longest calm that a run of outliers needs to close, in time and in readings.
 _SETTLING, _SETTLING_READINGS = DAY, 12
 
@@ -52,7 +52,17 @@ def note_config(connection: Connection, site: Site) -> None:
             if keys := bearing_on(site, one, changes.of(one.asset)):
                 doubted[one.id] = _doubt(connection, site, one, keys)
         memos.remember(connection, _DOUBTED, doubted)
+        if fields := changes.reinterpreted():
+            latest = max((record.last_time for record in assets.established(connection, ())), default=NEVER)
+            memos.remember(
+                connection, _REINTERPRETED, reinterpreted(connection) | dict.fromkeys(fields, latest)
+            )
     memos.remember(connection, _CONFIG, described(site))
+
+
+def reinterpreted(connection: Connection) -> dict[str, int]:
+    """By field: the time up to which its values were read under other settings."""
+    return dict(memos.recall(connection, _REINTERPRETED) or {})
 
 
 def _doubt(connection: Connection, site: Site, incident: Incident, keys: Sequence[str]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Tell new readings from duplicates, late ones and corrections."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ import numpy as np
 from connectors.formats.decoded import Unreadable
 from connectors.words import counted
 from monitor.clock import NEVER, iso
+from monitor.daemon.aftermath import reinterpreted
 from monitor.daemon.work import Delivery
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Cell, Readings
@@ -78,6 +79,7 @@ def _sort_out(
     for time, row in zip(readings.times.tolist(), readings.cells(), strict=True):
         rows[time].append(dict(zip(store.shape.fields, row, strict=True)))
     stored = versions.histories(connection, store.shape, asset, [time for time in rows if time <= last])
+    read_otherwise = reinterpreted(connection)
 
     new: list[Version] = []
     late: list[Version] = []
@@ -85,8 +87,12 @@ def _sort_out(
     for time, given in rows.items():
         history = list(stored.get(time) or [Version(asset, time, given.pop(0), now(), delivery.source)])
         known = len(history)
+        # A new unit or column changes no plant's past.
+        frozen = {name for name, until in read_otherwise.items() if time <= until and time in stored}
         for cells in given:
-            if correction := _corrected(history, cells, delivery.whole):
+            # An empty cell erases nothing, or one broken export would explain any loss away.
+            stated = {name: cell for name, cell in cells.items() if cell is not None and name not in frozen}
+            if correction := _corrected(history, stated):
                 history.append(Version(asset, time, correction, now(), delivery.source))
         taken += len(history) - len(stored.get(time, ()))
         if time not in stored:
@@ -108,13 +114,8 @@ def _sort_out(
     return new
 
 
-def _corrected(
-    history: Sequence[Version], cells: Mapping[str, Cell], whole: Collection[str]
-) -> dict[str, Cell] | None:
+def _corrected(history: Sequence[Version], stated: dict[str, Cell]) -> dict[str, Cell] | None:
     """The version in force with these cells in it. None if they say nothing that some version has not."""
-    if all(cell is None for cell in cells.values()):
-        return None
-    stated = {name: cell for name, cell in cells.items() if cell is not None or name in whole}
     # A row that comes again for another cell's sake must not undo what a person has put right.
     for before, after in pairwise(history):
         for name in (

@@ -8,7 +8,6 @@ from monitor.clock import DAY
 from monitor.daemon import commit, models
 from monitor.daemon.jobs import prune
 from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.work import Delivery
 from monitor.ingest.readings import Readings
 from monitor.operations.corrections import strike_readings
 from monitor.operations.operator import Operator
@@ -128,12 +127,13 @@ def test_a_correction_withdraws_the_alert_that_the_wrong_value_raised(store_url,
 
 
 def test_a_loss_that_was_withdrawn_by_mistake_is_paged_again(store_url):
-    theft, hidden = days(22, 24), days(22, 24)
+    theft = days(22, 24)
     with store_at(store_url) as store:
         settled(store, days(0, 22), theft)
         (loss,) = standing(store)
-        hidden.numbers[:, STOCK] = np.nan
-        Pipeline(store).take(Delivery("plant", hidden, whole=FIELDS))
+        strike_readings(
+            Operator(store, "day shift", "cli"), "T101", *theft.times[[0, -1]].tolist(), [], "Gauge off"
+        )
         judge_anew(Pipeline(store))
         assert loss.id not in {one.id for one in standing(store)}
         theft.numbers[:, STOCK] += 1e-9
@@ -189,15 +189,13 @@ def test_what_an_operator_has_accepted_stays_accepted(store_url):
         assert (store.incidents(only_open=True), told(store)) == ([], before)
 
 
-@pytest.mark.parametrize(("whole", "erased"), [((), False), (FIELDS, True)])
-def test_an_empty_cell_erases_only_in_a_whole_row(store_url, whole, erased):
-    row = TANK[[100]]
-    row.numbers[0, STOCK[0]] = np.nan
+def test_a_broken_export_erases_nothing_and_withdraws_no_loss(store_url, tmp_path):
+    broken = days(20, 24)
+    broken.numbers[:, STOCK] = np.nan
     with store_at(store_url) as store:
-        settled(store, days(0, 10))
-        Pipeline(store).take(Delivery("plant", row, whole=whole))
-        judge_anew(Pipeline(store))
-        assert np.isnan(store.series("T101").readings.numbers[100, STOCK[0]]) == erased
+        settled(store, days(0, 24), broken)
+        assert_as_if_clean(store, tmp_path, days(0, 24))
+        assert tallies(store) == {}
 
 
 def test_what_is_too_old_is_kept_counted_and_taken_up_by_a_longer_window(store_url, tmp_path):
@@ -270,7 +268,7 @@ def test_a_persons_strike_counts_from_the_next_batch_and_outlasts_a_correction_o
         assert tallies(store) == {("corrected", "done"): 1}
         wrong.numbers[:, FIELDS.index("temperature_c")] += 0.01
         for _ in range(2):
-            Pipeline(store).take(Delivery("plant", wrong, whole=FIELDS))
+            feed(store, wrong)
         assert levels_at(store, wrong.times[0])[1:] == [None, None]
         settled(store, TANK[360:361])
         assert levels_at(store, wrong.times[0])[-1] == TANK.numbers[360, STOCK[0]]

@@ -17,6 +17,7 @@ from monitor.store.store import open_store
 from tests.daemon.bench import OUTPUTS, feed, paged
 from tests.daemon.depot import Plant
 from tests.daemon.plant import queued
+from tests.daemon.test_amending import tallies
 from tests.daemon.test_handover import day, tank_with
 from tests.engine.running import IdleTank, readings_of
 from tests.release.installation import PINS, Installation
@@ -242,3 +243,15 @@ def test_the_incidents_of_a_pool_that_is_removed_are_closed_unresolved(tmp_path,
         plant.run_until(39.5)
         closed = [event for event in receiver.events if event["id"] in before]
         assert closed and all(event["unresolved"] for event in closed)
+
+
+def test_rows_that_are_read_again_under_a_new_scale_are_no_corrections(url):
+    tank, scaled = Tank(url, THEFT), with_field(BASE, "level", scale=1.01)
+    with open_store(tank.site(scaled)) as store:
+        start_afresh(store)
+        again = readings_of(store.site, tank.columns | {"level": 1.01 * tank.columns["level"]})
+        feed(store, again[: 12 * CHANGE + 1]).take_amendments()
+        assert store.incidents()[0].lost_m3 and tallies(store) == {}
+        again.numbers[12 * CHANGE, store.site.field_names.index("level")] += 0.001
+        feed(store, again[: 12 * CHANGE + 1])
+        assert tallies(store) == {("corrected", "waiting"): 1}
