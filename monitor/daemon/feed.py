@@ -7,8 +7,6 @@ from dataclasses import replace
 
 from connectors.errors import Unavailable
 from connectors.sources.base import Batch, Position, SourceSettings
-from connectors.sources.file.settings import FileSettings
-from connectors.sources.sql.settings import SqlSettings
 from monitor.daemon.arrivals import Arrivals
 from monitor.daemon.link import Link
 from monitor.daemon.logs import Throttle
@@ -29,7 +27,6 @@ class Feed(Link):
     def __init__(self, settings: SourceSettings, pipeline: Pipeline) -> None:
         super().__init__(settings.name, pipeline)
         self._layout = self._store.site.readings_of(settings)
-        self._gives_rows = isinstance(settings, SqlSettings | FileSettings)
         self._claims: dict[str, Claim] = {}
         self._intakes: dict[str, Intake] = {}
         self._rejections = Throttle()
@@ -48,7 +45,7 @@ class Feed(Link):
         claims, taken = {}, []
         for batch in batches:
             intake = self._intakes[batch.partition]
-            part = intake.take(batch.table, now(), backlog=batch.backlog, rows=self._gives_rows)
+            part = intake.take(batch.table, now(), backlog=batch.backlog)
             part.rejected.extend(batch.unreadable)
             taken.append((batch.partition, part))
             claim = self._claims[batch.partition]
@@ -59,12 +56,11 @@ class Feed(Link):
         claims = [replace(claim, intake=self._intakes[claim.name].state()) for claim in claims]
         readings = Readings.join([part.readings for _, part in taken])
         rejected = [item for _, part in taken for item in part.rejected]
-        bad_cells, whole = BadCellCounts(), set(self._store.site.field_names)
+        bad_cells = BadCellCounts()
         for _, part in taken:
             bad_cells.update(part.bad_cells)
-            whole.intersection_update(part.whole)
         origins, moves = _origins(taken)
-        delivery = Delivery(self.name, readings, origins, claims, rejected, list(bad_cells), whole)
+        delivery = Delivery(self.name, readings, origins, claims, rejected, list(bad_cells))
         moves |= self._pipeline.take(delivery)
         self._claims |= {claim.name: claim for claim in claims}
         for partition, _ in taken:

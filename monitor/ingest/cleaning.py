@@ -1,14 +1,12 @@
 """From a table of cells to samples: rows with a time in UTC, an asset and values."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from connectors.formats.decoded import WHERE, Unreadable
-from connectors.formats.files import Origin, format_of
 from connectors.formats.names import listed
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, TimeKind, read_times, with_date
 from connectors.layout import ReadingsSettings
@@ -55,11 +53,6 @@ def _value_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
     return first_filled(columns) if columns else cells.or_empty(None)
 
 
-def holds_messages(path: Origin, layout: ReadingsSettings) -> bool:
-    """A message has only the keys that it speaks of, where a table's row has every column."""
-    return format_of(path, layout) in ("json", "line_protocol")
-
-
 def time_cells(cells: Cells, layout: ReadingsSettings) -> pl.Series:
     time = cells.or_empty(layout.time)
     return with_date(cells.or_empty(layout.date), time) if layout.date else time
@@ -80,21 +73,6 @@ class Cleaner:
     def absent_fields(self) -> list[str]:
         """The fields that no table has had so far."""
         return [column.name for column in self._fields if not column.seen]
-
-    def whole_fields(self, table: pl.DataFrame) -> set[str]:
-        """Of rows from a database or from files: the fields whose empty cell says that there is no value."""
-        if self._tags:
-            return set()
-        files = Cells(table).places().cast(pl.String).str.extract(r"^(.*), line \d+$").alias(WHERE)
-        names = files.drop_nulls().unique().to_list()
-        if any(holds_messages(Path(name), self._layout) for name in names):
-            return set()
-        if len(names) > 1:
-            # Files that are read together have been padded with each other's columns.
-            filled = table.with_columns(files).group_by(WHERE).agg(pl.all().is_not_null().any()).drop(WHERE)
-            table = table.select(column.name for column in filled if column.all())
-        cells = Cells(table)
-        return {column.name for column in self._fields if column.is_in(cells)}
 
     def clean(self, table: pl.DataFrame) -> Cleaned:
         result = Cleaned()

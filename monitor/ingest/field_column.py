@@ -46,10 +46,6 @@ class FieldColumn:
         column = cells.get(reader.settings.column)
         return cells.get(self.name) if column is None else column
 
-    def is_in(self, cells: Cells) -> bool:
-        """Whether the table has this field's column, for every asset."""
-        return all(self._own_cells(reader, cells) is not None for reader in self._readers)
-
     def read(self, assets: pl.Series, cells: Cells, given: pl.Series | None = None) -> Values:
         """From the `given` cells, or else from the field's own column."""
         numbers, words, bad = np.full(len(assets), np.nan), None, list[Faults]()

@@ -8,7 +8,7 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE
-from connectors.formats.files import Origin, read_file, size_of
+from connectors.formats.files import Origin, format_of, read_file, size_of
 from connectors.formats.frames import ROW, Frame
 from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
@@ -19,7 +19,7 @@ from monitor.arrays import Ints
 from monitor.clock import DAY
 from monitor.config.site import Site
 from monitor.ingest.cells import Cells
-from monitor.ingest.cleaning import Cleaner, holds_messages
+from monitor.ingest.cleaning import Cleaner
 from monitor.ingest.readings import Readings
 from monitor.ingest.repeats import distinct
 from monitor.ingest.samples import Derivations, readings_of, set_aside
@@ -108,7 +108,7 @@ class History:
 
     def _check_columns(self, cells: Cells) -> None:
         # In JSON and line protocol, a column may first appear anywhere in the file.
-        if not self._columns and not holds_messages(self._path, self._layout):
+        if not self._columns and format_of(self._path, self._layout) not in ("json", "line_protocol"):
             cells.columns.require(self._layout, str(self._path))
         self._columns |= dict.fromkeys(cells.columns.names)
         for name in () if self._layout.tagged else self._site.field_names:
@@ -161,7 +161,7 @@ class History:
         for samples in frames:
             places = samples[WHERE]
             if order.repeats(samples).any():
-                found = distinct(samples, fields, whole=not holds_messages(self._path, self._layout))
+                found = distinct(samples, fields)
                 self._tally.count_repeats(samples.height - len(found.readings), found.corrections)
                 readings, places = found.readings, places[found.rows]
             else:

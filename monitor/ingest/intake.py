@@ -1,7 +1,6 @@
 """From a source's tables to readings."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -30,8 +29,6 @@ class Taken:
     readings: Readings
     rejected: list[Unreadable]
     bad_cells: BadCellCounts
-    # The fields whose empty cell says that there is no value.
-    whole: Collection[str] = ()
 
 
 class Intake:
@@ -60,13 +57,8 @@ class Intake:
     def _shape(self) -> list[object]:
         return [self._tagged, *self._fields]
 
-    def take(
-        self, table: pl.DataFrame, now: int | None, *, backlog: bool = False, rows: bool = False
-    ) -> Taken:
-        """`now` is the wall clock. In a backlog it says nothing of how long a slot has waited.
-
-        `rows`: the table comes from a database or from files, and not from messages.
-        """
+    def take(self, table: pl.DataFrame, now: int | None, *, backlog: bool = False) -> Taken:
+        """`now` is the wall clock. In a backlog it says nothing of how long a slot has waited."""
         cleaned = self._cleaner.clean(table)
         unordered = [row for row in cleaned.rejected if row.reason == NEEDS_ORDER]
         if self._guard.clock is None and len(unordered) > cleaned.samples.height:
@@ -77,8 +69,7 @@ class Intake:
                 cleaned.bad_cells.add(BadCells("", name, _NO_COLUMN, cleaned.samples.height))
         samples, refused = self._guard.admit(cleaned.samples, now)
         cleaned.rejected += refused
-        taken = self._finished(cleaned, self._readings(samples, None if backlog else now))
-        return replace(taken, whole=self._cleaner.whole_fields(table)) if rows else taken
+        return self._finished(cleaned, self._readings(samples, None if backlog else now))
 
     def flush(self, now: int | None) -> Taken:
         """The readings whose wait is over, given that every row up to `now` has been taken. None: all."""

@@ -21,8 +21,7 @@ class Distinct(NamedTuple):
     corrections: int
 
 
-def distinct(samples: pl.DataFrame, fields: int, *, whole: bool) -> Distinct:
-    """With `whole`, an empty cell erases a value, as in a table's row and unlike in a message."""
+def distinct(samples: pl.DataFrame, fields: int) -> Distinct:
     unseen = samples.select(pl.struct(pl.exclude(WHERE)).is_first_distinct()).to_series()
     rows, samples = np.flatnonzero(unseen.to_numpy()), samples.filter(unseen)
     readings = readings_of(samples, fields)
@@ -35,7 +34,7 @@ def distinct(samples: pl.DataFrame, fields: int, *, whole: bool) -> Distinct:
         versions = [cells[first]]
         for row in later:
             kept[row] = False
-            if version := _corrected(versions, cells[row], whole):
+            if version := _corrected(versions, cells[row]):
                 versions.append(version)
                 rows[first] = rows[row]
         cells[first], corrections = versions[-1], corrections + len(versions) - 1
@@ -43,10 +42,12 @@ def distinct(samples: pl.DataFrame, fields: int, *, whole: bool) -> Distinct:
     return Distinct(settled[kept], rows[kept], corrections)
 
 
-def _corrected(versions: Sequence[list[Cell]], cells: list[Cell], whole: bool) -> list[Cell] | None:
-    def laid_over(version: list[Cell]) -> list[Cell]:
-        return cells if whole else [a if b is None else b for a, b in zip(version, cells, strict=True)]
+def _corrected(versions: Sequence[list[Cell]], cells: list[Cell]) -> list[Cell] | None:
+    """An empty cell erases nothing, or one broken export would explain any loss away."""
 
-    if all(cell is None for cell in cells) or any(laid_over(version) == version for version in versions):
+    def laid_over(version: list[Cell]) -> list[Cell]:
+        return [a if b is None else b for a, b in zip(version, cells, strict=True)]
+
+    if any(laid_over(version) == version for version in versions):
         return None
     return laid_over(versions[-1])

@@ -67,14 +67,13 @@ def test_a_row_twenty_days_ahead_costs_no_other(tmp_path, store_url):
         assert {"far ahead" in row.reason for row in store.rejected()} == {True}
 
 
-def test_a_value_that_is_set_to_null_is_erased(tmp_path):
+def test_a_value_that_is_set_to_null_is_kept(tmp_path):
     config = write_config(tmp_path, sources=[sql_source()])
     insert(tmp_path, ROWS[:60])
     assert run_once(config) == {}
     execute(tmp_path, "UPDATE readings SET level_m = NULL WHERE time = ?", [(ROWS[54]["time"],)])
     with polled(config) as store:
-        levels = store.series(TANK).readings.numbers[:, store.site.field_names.index("level_m")]
-        assert np.isnan(levels).tolist() == [False] * 9 + [True]
+        assert_clean(store, 60)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json"])

@@ -78,9 +78,10 @@ def test_a_correction_is_found_wherever_the_file_is_cut(tmp_path, small_parts):
     assert found == rows and "400 corrections" in notes and "800 duplicates" in notes
 
 
-def test_an_empty_cell_erases_a_value_in_a_table_but_not_in_a_message(tmp_path):
+def test_an_empty_or_bad_cell_erases_no_value(tmp_path):
     time = iso(START)
-    assert read(tmp_path, written([(time, "A", 1, 2), (time, "A", 3, "")]))[0] == [(time, "A", 3, None)]
+    rows = [(time, "A", 1, 2), (time, "A", 3, ""), (time, "A", "#REF!", 2)]
+    assert read(tmp_path, written(rows))[0] == [(time, "A", 3, 2)]
     messages = [{"level": 1, "temp": 2}, {"level": 3}, {"temp": 4}, {"level": 1}]
     content = json.dumps([{"time": time, "tank": "A"} | cells for cells in messages])
     assert read(tmp_path, content, name="readings.json")[0] == [(time, "A", 3, 4)]

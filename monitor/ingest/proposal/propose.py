@@ -124,7 +124,7 @@ def _readings(path: Path, excerpt: Excerpt, site: Site) -> Readings:
     if not site.readings.tagged:
         repeats = cleaned.samples.height - cleaned.samples.n_unique(["time", "asset"])
         if repeats:
-            found = distinct(cleaned.samples, len(site.field_names), whole=True)
+            found = distinct(cleaned.samples, len(site.field_names))
             tally.count_repeats(repeats, found.corrections)
     excerpt.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
     if not site.readings.tagged:
