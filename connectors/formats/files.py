@@ -13,7 +13,14 @@ from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.delimited import DelimitedReader
 from connectors.formats.frames import ROW, Frame, rows_a_part, unnested
 from connectors.formats.parquet import read_parquet
-from connectors.formats.text import HEAD_BYTES, WEB_PAGE, is_web_page, text_blocks, wrong_encoding
+from connectors.formats.text import (
+    HEAD_BYTES,
+    WEB_PAGE,
+    WebPageError,
+    is_web_page,
+    text_blocks,
+    wrong_encoding,
+)
 from connectors.layout import Format, ReadingsSettings
 
 SUFFIXES: dict[str, Format] = {
@@ -69,7 +76,7 @@ def read_stream(
     """`skip` and `growing` are for text that gains lines; other formats are always read whole."""
     if stream.seekable():
         if is_web_page(stream.read(HEAD_BYTES)):
-            raise UserError(f"{origin} is {WEB_PAGE}")
+            raise WebPageError(f"{origin} is {WEB_PAGE}")
         stream.seek(0)
     try:
         yield from _parts(stream, origin, layout, skip, growing)

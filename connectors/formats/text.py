@@ -24,6 +24,10 @@ _PAGE = re.compile(
 )
 
 
+class WebPageError(UserError):
+    """A file is an HTML page, so waiting for the rest of it is of no use."""
+
+
 def is_blank(data: bytes) -> bool:
     return not data.strip(_BLANK)
 

@@ -1,40 +1,34 @@
-"""Which names a delivery's readings are taken under, and the chore that keeps room for new ones."""
+"""Which names a delivery's readings are taken under, and which are set aside."""
 
 import json
-from collections import Counter
-from collections.abc import Mapping
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from connectors.formats.decoded import Unreadable
-from connectors.words import counted, some_of
-from monitor.alerts.conditions import ASSET_LIMIT
+from connectors.words import some_of
 from monitor.alerts.probation import PROBATION
-from monitor.alerts.timeline import patience
-from monitor.clock import DAY, HOUR, NEVER, iso
+from monitor.clock import NEVER, iso
 from monitor.config.site import MAX_ASSETS
-from monitor.daemon.conditions import stand
-from monitor.daemon.retiring import close_unwatched
+from monitor.daemon.logs import Throttle
 from monitor.daemon.work import Delivery
 from monitor.operations.register import RETIRED
-from monitor.store import partitions
-from monitor.store.database import Connection, in_parts, now
-from monitor.store.operators.audit import Entry, record
-from monitor.store.register import names, standing
+from monitor.store.database import Connection
+from monitor.store.register import names
 from monitor.store.store import Store
+
+log = logging.getLogger(__name__)
 
 _UNLISTED = (
     "the config does not list this asset, and daemon.only_listed_assets is on; add it under `assets`, "
     "or correct the name at its source"
 )
-_NO_ROOM = (
-    "the store has no room for a new name; list the asset under `assets`, or delete names that are junk"
-)
-# Outlasts the wait for the next reading of a tank that is dipped monthly.
-_KEPT_ON_PROBATION = 35 * DAY
-# From this share of the limit on, names on probation give way, so that a real tank finds room.
-_CROWDED = 0.9
+NO_ROOM = "the store has no room for a new name; list the asset under `assets`, or delete names that are junk"
+# By source and reason, so that one kind of refusal hides no other.
+_THROTTLES: defaultdict[tuple[str, str], Throttle] = defaultdict(Throttle)
 
 
 def admit(store: Store, delivery: Delivery) -> Delivery:
@@ -50,7 +44,7 @@ def admit(store: Store, delivery: Delivery) -> Delivery:
             reasons = dict.fromkeys(counts.keys() - store.listed, _UNLISTED)
         else:
             new = [name for name, _ in counts.most_common() if name not in known and name not in store.listed]
-            reasons = dict.fromkeys(_without_room(connection, new, counts), _NO_ROOM)
+            reasons = dict.fromkeys(_without_room(connection, new, counts), NO_ROOM)
     # A retired asset's earlier readings may be read again, or corrected.
     refused = {name: (time, RETIRED) for name, time in known.items() if time is not None}
     refused |= {name: (NEVER, reason) for name, reason in reasons.items()}
@@ -88,6 +82,7 @@ def _without(store: Store, delivery: Delivery, refused: Mapping[str, tuple[int, 
     for name, time, cells in zip(out.assets.tolist(), out.times.tolist(), out.cells(), strict=True):
         row = {"time": iso(time), "asset": name} | dict(zip(store.site.field_names, cells, strict=True))
         rejected.append(Unreadable(name, refused[name][1], json.dumps(row, ensure_ascii=False)))
+    _log_refusals(delivery.source, rejected)
     return replace(
         delivery,
         readings=readings[~aside],
@@ -96,42 +91,9 @@ def _without(store: Store, delivery: Delivery, refused: Mapping[str, tuple[int, 
     )
 
 
-def tend_names(store: Store) -> None:
-    """A chore."""
-    close_unwatched(store)
-    with store.reading() as connection:
-        # In a backlog, a name's next reading may only be waiting its turn.
-        sources = set(names.sources_on_probation(connection)) - partitions.catching_up(connection)
-        kept = {one: max(_KEPT_ON_PROBATION, patience(store.site.spacing_of(one))) for one in sorted(sources)}
-        old = [n for one in kept for n in names.left_behind(connection, store.listed, one, kept[one])]
-    _drop(store, old, "their source has long gone on without them")
-    _make_room(store)
-
-
-def _make_room(store: Store) -> None:
-    with store.reading() as connection:
-        excess = names.count(connection)[0] - int(_CROWDED * MAX_ASSETS)
-        refusals = names.last_refusals(connection, _NO_ROOM) if excess >= 0 else {}
-        crowding = names.least_promising(connection, store.listed)[:excess] if excess > 0 else []
-    message = (
-        f"The store reached its limit of {MAX_ASSETS:,} names, so readings under new names were set aside, "
-        "and a new tank may go unwatched. Known and listed assets are watched as before. Check that "
-        "readings.asset is the right column, then run `tankwatch asset delete --on-probation`."
-    )
-    # For as long as a refused tank may take to try again.
-    waits = {source: max(patience(store.site.spacing_of(source)), HOUR) for source in refusals}
-    stand(store, ASSET_LIMIT, {one: message for one, time in refusals.items() if now() - time < waits[one]})
-    _drop(store, crowding, "the store needed room for new names")
-
-
-def _drop(store: Store, chosen: list[str], why: str) -> None:
-    """In several transactions, so that readings go on between them."""
-    for part in in_parts(chosen):
-        with store.transaction() as connection:
-            if due := [name for name, one in standing.locked(connection, part).items() if one.on_probation]:
-                standing.remove(connection, due)
-                note = f"{counted(len(due), 'name')} on probation, as {why}: {some_of(due)}"
-                record(
-                    connection,
-                    Entry(now(), "tankwatch", "daemon", "delete_asset", "", None, None, None, note),
-                )
+def _log_refusals(source: str, rejected: Sequence[Unreadable]) -> None:
+    for reason, count in Counter(row.reason for row in rejected).items():
+        if _THROTTLES[source, reason].allows():
+            assets = some_of(sorted({row.where for row in rejected if row.reason == reason}))
+            about = {"source": source, "readings": count, "assets": assets, "reason": reason}
+            log.warning("readings set aside", extra=about)

@@ -17,6 +17,7 @@ from monitor.daemon.incident_checkup import Upheaval, check_incidents
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.snapshot import SNAPSHOT_VERSION
 from monitor.inventory.samples import Roles
+from monitor.operations.coverage import is_excluded
 from monitor.store import stranded, survey
 from monitor.store.database import Database
 from monitor.store.format import FORMAT, stored_format
@@ -55,11 +56,13 @@ def _notes(store: Store, store_format: int) -> Iterator[tuple[str, str]]:
         rebuilt=rebuilt.keys(),
         # A new source may be the old one under another name.
         stranded={asset.name for asset in assets if asset.source not in sources and sources <= ever_read},
+        unlisted={asset.name for asset in assets if is_excluded(store, asset.name)},
         abandoned=[pool for pool in pools if pool not in present],
         resettled=[pool for pool in pools if pool in present and _is_outdated(site, pool, pools[pool])],
         changes=changes,
     )
 
+    yield from _unlisted(sorted(upheaval.unlisted), open_counts)
     for why, names in _grouped(rebuilt.items()):
         yield "models", f"{_named(names)} will be rebuilt from the stored readings, as {why}"
     yield from _fields(store, anew)
@@ -96,6 +99,17 @@ def _grouped(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, list[str]]]:
         return ranked
     rest = sorted(name for _, names in ranked[_MOST_LINES - 1 :] for name in names)
     return [*ranked[: _MOST_LINES - 1], ("their own settings have changed", rest)]
+
+
+def _unlisted(names: Sequence[str], open_counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+    if names:
+        count = sum(open_counts.get(name, 0) for name in names)
+        incidents = f", with {counted(count, 'open incident')}," if count else ""
+        yield (
+            "assets",
+            f"{_named(names)}{incidents} will not be watched, as daemon.only_listed_assets is on."
+            " List each under `assets`, or retire it (`tankwatch asset retire NAME...`)",
+        )
 
 
 def _rebuilt(site: Site, assets: Sequence[Surveyed], changes: Changes | None) -> Iterator[tuple[str, str]]:

@@ -27,11 +27,12 @@ _MOST_REPLAYED, _MOST_TRIED = 200_000, 25
 _CLOSED = "will be closed as unresolved, and whoever was paged is told"
 _STILL = "will stand still, and be closed as unresolved unless the rebuilt model finds it within a week"
 _STRANDED = "will stand still until a source gives readings again"
+_UNLISTED = "will stand still until its asset is listed"
 _UNTRIED = "will go on if it is found again, and otherwise be closed as unresolved"
 _DOUBTED = "will stay open; if it stops showing soon after this change, it is closed as unresolved"
 _STAYS = "will stay open"
 _RAISED = "will be raised by the rebuilt model"
-_FATES = (_CLOSED, _STILL, _STRANDED, _UNTRIED, _DOUBTED, _STAYS, _RAISED)
+_FATES = (_CLOSED, _STILL, _STRANDED, _UNLISTED, _UNTRIED, _DOUBTED, _STAYS, _RAISED)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Upheaval:
     # Assets.
     rebuilt: Collection[str]
     stranded: Collection[str]
+    unlisted: Collection[str]
     # Pools that leave the config, and those that are judged anew.
     abandoned: Sequence[str]
     resettled: Sequence[str]
@@ -69,6 +71,7 @@ def _fates(store: Store, upheaval: Upheaval) -> Iterator[tuple[Incident, str]]:
     of_assets = [one for one in still_open if is_about_asset(one.kind, one.priority)]
     doubted = {one.id for one in of_assets if changes and bearing_on(site, one, changes.of(one.asset))}
     names = dict.fromkeys(one.asset for one in of_assets if one.asset in upheaval.rebuilt)
+    yield from ((one, _UNLISTED) for one in of_assets if one.asset in upheaval.unlisted)
     yield from ((one, _STRANDED) for one in of_assets if one.asset in upheaval.stranded)
     for incident, fate in _after_rebuilding(store, list(names)):
         yield incident, _DOUBTED if fate == _STAYS and incident.id in doubted else fate

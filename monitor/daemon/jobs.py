@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
-from monitor.daemon.admission import tend_names
 from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import queue_points
 from monitor.daemon.disk import watch_disk
 from monitor.daemon.learning import learn, release_held_alerts
+from monitor.daemon.name_upkeep import tend_names
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.daemon.settling import settle

@@ -11,11 +11,11 @@ from monitor.alerts.registry import is_about_asset
 from monitor.alerts.timeline import patience
 from monitor.arrays import Floats
 from monitor.config.site import Site
-from monitor.operations.coverage import coverage_of, horizons_of
+from monitor.operations.coverage import coverage_of, horizons_of, is_excluded, removed_sources
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents, urgency
 from monitor.operations.tanks import why_unjudged, why_unsettled
-from monitor.operations.views import AssetView, IncidentView, ReadingView
+from monitor.operations.views import AssetView, IncidentView, ReadingView, UnjudgedView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
 from monitor.store.operators.handling import Selection
@@ -26,6 +26,13 @@ from monitor.store.store import Store
 _FROM_LEDGER = ("book_error_m3", "detectable_m3_per_day")
 # An asset's last reading, and its numbers.
 _Latest = tuple[ReadingView, Floats]
+_NOT_LISTED = UnjudgedView(
+    code="not_listed",
+    reason="the config does not list it, so its readings are set aside",
+    remedy="Add it under assets, turn daemon.only_listed_assets off, or retire it.",
+    ongoing=True,
+    hours=None,
+)
 
 
 def stored_asset(store: Store, name: str) -> AssetRecord:
@@ -46,9 +53,9 @@ def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> 
     rank = {name: place for place, name in enumerate(incidents_of)}
     series = store.latest()
     latest = dict(zip(series.readings.assets.tolist(), _latest(store.site, series), strict=True))
-    resting, horizons = store.out_of_service(), horizons_of(store)
+    resting, horizons, removed = store.out_of_service(), horizons_of(store), removed_sources(store)
     views = [
-        _view(store, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons)
+        _view(store, r, latest.get(r.name), incidents_of[r.name], r.name in resting, horizons, removed)
         for r in store.assets()
     ]
     return sorted(
@@ -67,7 +74,8 @@ def one_asset(store: Store, name: str) -> AssetView:
     record = stored_asset(store, name)
     latest = next(_latest(store.site, store.before(record.name, record.last_time + 1)), None)
     incidents = incidents_on(store, name, "on_show")
-    return _view(store, record, latest, incidents, name in store.out_of_service(), horizons_of(store))
+    resting = name in store.out_of_service()
+    return _view(store, record, latest, incidents, resting, horizons_of(store), removed_sources(store))
 
 
 def incidents_on(
@@ -109,6 +117,7 @@ def _view(
     incidents: list[IncidentView],
     resting: bool,
     horizons: dict[str, int],
+    removed: set[str],
 ) -> AssetView:
     site, on_probation = store.site, store.on_probation(record)
     is_late = now() - record.last_time > patience(site.spacing_of(record.source))
@@ -117,13 +126,15 @@ def _view(
     settled = horizons.get(site.pool_of(record.name) or "")
     unjudged = why_unjudged(site, record, numbers, overdue=overdue, resting=resting)
     unjudged = unjudged if unjudged and unjudged.ongoing else why_unsettled(site, record, settled) or unjudged
+    if is_excluded(store, record.name):
+        unjudged = _NOT_LISTED
     standing = {
         "overdue": overdue,
         "out_of_service": resting,
         "on_probation": on_probation,
         "unjudged": unjudged if record.retired is None else None,
         "settled_until": settled,
-        "coverage": coverage_of(site, record, numbers, settled),
+        "coverage": coverage_of(store, record, numbers, settled, removed),
     }
     return AssetView.model_validate(vars(record) | standing | {"latest": reading, "incidents": incidents})
 

@@ -9,8 +9,10 @@ from sqlalchemy import Engine, event
 
 from connectors.errors import UserError
 from monitor.clock import DAY, HOUR
-from monitor.daemon import admission
-from monitor.daemon.admission import admit, tend_names
+from monitor.daemon import admission, name_upkeep
+from monitor.daemon.admission import admit
+from monitor.daemon.config_checkup import check_changes
+from monitor.daemon.name_upkeep import tend_names
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.silence import by_the_clock
 from monitor.daemon.work import Delivery
@@ -153,8 +155,25 @@ def test_a_site_can_have_unlisted_names_set_aside(store_url):
         assert "add it under `assets`" in store.rejected()[0].reason
 
 
+def test_a_watched_tank_that_the_list_leaves_out_is_named_by_check_the_log_and_the_overview(
+    store_url, caplog
+):
+    with store_at(store_url) as store:
+        feed(store, Readings.join([named(["T101"], *range(0, 42, 2)), named(["T102"], 0, 2, 4)]))
+        watch(store, 41)
+    with store_at(store_url, assets={"T101": {}}, daemon={"only_listed_assets": True}) as store:
+        said = {one.part: one.text for one in check_changes(store.site)}
+        assert said["assets"].startswith("T102, with 1 open incident, will not be watched")
+        assert "silence on T102: will stand still until its asset is listed" in said["incidents"]
+        for hour in (42, 44):
+            Pipeline(store).take(Delivery(store_url, named(["T101", "T102"], hour)))
+        assert [one.assets for one in caplog.records if one.msg == "readings set aside"] == ["T102"]
+        assert [one.name for one in list_assets(store) if one.unjudged.code == "not_listed"] == ["T102"]
+
+
 def test_the_limit_refuses_only_newcomers_and_junk_gives_way(store_url, monkeypatch):
     monkeypatch.setattr(admission, "MAX_ASSETS", 20)
+    monkeypatch.setattr(name_upkeep, "MAX_ASSETS", 20)
     with store_at(store_url, assets={"listed": {}}) as store:
         feed(store, Readings.join([named(JUNK, 0), EARLY[HOURS <= 4]]))
         assert (len(store.assets()), len(on_probation(store)), len(store.rejected())) == (6, 14, 16)

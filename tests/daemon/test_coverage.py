@@ -8,8 +8,11 @@ from prometheus_client import generate_latest
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
+from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.reconfiguring import start_afresh, watch_removed_sources
 from monitor.engine.coverage import Coverage
 from monitor.operations import coverage, plain, records
+from monitor.operations.assets import one_asset
 from monitor.operations.coverage import coverage_by_asset
 from monitor.store.store import open_store
 from monitor.web.app import create_app
@@ -56,6 +59,22 @@ def test_it_falls_while_nothing_is_stored_whatever_the_cause(store_url, clock):
         for hours, share in ((6, 1), (12, 0.5), (30, 0)):
             clock(END + hours * HOUR)
             assert coverage_by_asset(store) == {"T101": share}
+
+
+@pytest.mark.parametrize(
+    ("sources", "only_listed", "share"),
+    [(["plant"], False, 1), (["plant"], True, 0.75), ([], False, 0.75), (["renamed"], False, 1)],
+)
+def test_it_falls_at_once_where_no_reading_can_come(store_url, clock, sources, only_listed, share):
+    with store_at(store_url) as store:
+        feed(store, TANK)
+    sources = [{"type": "file", "name": name, "path": "unread.csv"} for name in sources]
+    sections = {"sources": sources, "assets": {"T999": {}}, "daemon": {"only_listed_assets": only_listed}}
+    with store_at(store_url, **sections) as store:
+        start_afresh(store)
+        watch_removed_sources(Pipeline(store))
+        clock(END + 6 * HOUR)
+        assert coverage_by_asset(store)["T101"] == one_asset(store, "T101").coverage == share
 
 
 @pytest.mark.parametrize(("window", "share"), [("7d", 1), ("1h", 0.5)])

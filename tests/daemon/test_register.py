@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from sqlalchemy import Text, select
 
+from monitor.alerts.incident import Change
 from monitor.clock import DAY
 from monitor.config.notifications import WebhookSettings
 from monitor.daemon import pipeline as pipeline_module
-from monitor.daemon.admission import tend_names
+from monitor.daemon.aftermath import note_config, with_doubts
+from monitor.daemon.name_upkeep import tend_names
 from monitor.daemon.notifications.sender import senders
+from monitor.daemon.reconfiguring import start_afresh
 from monitor.daemon.settling import settle
 from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket
@@ -25,6 +28,7 @@ from monitor.store.amending import versions
 from monitor.store.assets import Outdated
 from monitor.store.register import columns
 from monitor.store.settlement import tickets
+from monitor.store.updates import IncidentUpdates
 from tests.daemon import depot
 from tests.daemon.bench import OUTPUTS, feed, judge_anew, paged, store_at
 from tests.daemon.plant import READINGS
@@ -110,6 +114,20 @@ def test_a_renamed_tank_goes_on_as_if_it_had_always_had_that_name(store, undistu
     assert [one.asset for one in list_verdicts(store)] == [NEW, NEW]
     assert [one.action for one in audit_trail(store, incident=moved.id)] == ["mark_real", "acknowledge"]
     assert audit_trail(store, asset=NEW)[0].note == "from T105: why"
+
+
+def test_the_doubt_from_a_change_of_config_follows_a_renamed_incident(store):
+    start_afresh(store)
+    _, leak = leaking(store)
+    changed = store.site.model_copy(
+        update={"inventory": store.site.inventory.model_copy(update={"area": "9"})}
+    )
+    with store.transaction() as connection:
+        note_config(connection, changed)
+    do(store, "rename", OLD, NEW)
+    end = Change("cleared", leak.raised + DAY, replace(leak, asset=NEW, cleared=leak.raised + DAY))
+    with store.reading() as connection:
+        assert with_doubts(connection, IncidentUpdates(live=[end])).live[0].unresolved
 
 
 def test_a_channel_that_told_of_an_incident_under_the_old_name_tells_of_its_end(store, monkeypatch):

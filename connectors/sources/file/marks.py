@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from connectors.errors import Unavailable
 from connectors.formats.files import SUFFIXES
@@ -30,8 +30,8 @@ class Mark(NamedTuple):
     settled: bool
     # The inode's own time, which also shows an edit that put the old `modified` back.
     changed: int = 0
-    # What it held: "rows" with readings, "nothing" so far, a "header", "junk", or that it was "emptied".
-    holds: str = "rows"
+    # Rows that give no reading are "junk". A blank file is "emptied" if it has had readings.
+    holds: Literal["rows", "nothing", "header", "junk", "emptied"] = "rows"
     # Why junk gives no reading.
     reason: str = ""
 

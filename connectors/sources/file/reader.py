@@ -15,7 +15,7 @@ from connectors.formats.decoded import WHERE, Decoded, Unreadable
 from connectors.formats.files import format_of, read_file, read_stream
 from connectors.formats.names import Columns
 from connectors.formats.spool import Spool
-from connectors.formats.text import HEAD_BYTES, WEB_PAGE, is_blank
+from connectors.formats.text import HEAD_BYTES, WebPageError, is_blank
 from connectors.layout import Format, ReadingsSettings
 from connectors.sources.base import Batch, Checked, PolledSource, Position
 from connectors.sources.file.marks import Mark, checksum, covered, nothing_at, rotated, starts_as
@@ -38,6 +38,8 @@ class _Poll:
     after: dict[str, Mark] = field(default_factory=dict)
     unreadable: list[Unreadable] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    # The files that the source's path covers. Others are only read to their end, and never fail it.
+    covered: set[str] = field(default_factory=set)
     # The files whose rows have moved on to another name.
     rotated: set[str] = field(default_factory=set)
     has_readings: bool = False
@@ -60,8 +62,7 @@ class FileSource:
             files = covered(self._path, any_suffix=bool(self._layout.format))
             if not files:
                 raise Unavailable(nothing_at(self._path))
-            newest = max(files, key=lambda file: file.stat().st_mtime)
-            columns = self._columns_of(newest)
+            newest, columns = self._newest(files)
         except OSError as error:
             raise Unavailable(f"cannot read {error.filename}: {error.strerror}") from None
         summary = f"{counted(len(files), 'file')}; the newest is {newest.name}"
@@ -71,6 +72,20 @@ class FileSource:
             columns,
             complete=one_table and bool(columns),
         )
+
+    def _newest(self, files: list[Path]) -> tuple[Path, list[str]]:
+        """With its columns. Messages that give no reading are passed over, unless readings are overdue."""
+        failures: list[Unavailable] = []
+        for path in sorted(files, key=_age_order, reverse=True):
+            if failures and is_overdue(path.stat().st_mtime, self._settings, self._layout):
+                break
+            try:
+                return path, self._columns_of(path)
+            except Unavailable as error:
+                if format_of(path, self._layout) not in _MESSAGES:
+                    raise
+                failures.append(error)
+        raise failures[0]
 
     def _columns_of(self, path: Path) -> list[str]:
         with path.open("rb") as stream:
@@ -108,13 +123,17 @@ class FileSource:
 
     def _lack(self, poll: _Poll, fed: float | None) -> str | None:
         """Why no reading can come of the files as they are. A rotation is given time to bring its rows."""
-        for name, mark in poll.after.items():
+        marks = {name: mark for name, mark in poll.after.items() if name in poll.covered}
+        for name, mark in marks.items():
             if mark.holds == "emptied":
                 return f"{name} has been emptied; check what writes it, or remove it if it is done with"
         waits = fed is not None and not is_overdue(fed, self._settings, self._layout)
-        if not poll.after:
+        if waits:
+            # Messages may have others beside them, such as a manifest.
+            marks = {name: m for name, m in marks.items() if m.holds != "junk" or m.format not in _MESSAGES}
+        if not marks:
             return None if waits or poll.being_written else nothing_at(self._path)
-        name, newest = max(poll.after.items(), key=lambda file: (file[1].modified, file[1].holds == "rows"))
+        name, newest = max(marks.items(), key=lambda file: (file[1].modified, file[1].holds == "rows"))
         if newest.holds == "junk":
             return f"{name} gives no reading: {newest.reason}"
         if newest.holds == "rows" or waits:
@@ -142,6 +161,7 @@ class FileSource:
             found = []
         except OSError as error:
             raise Unavailable(f"cannot read {error.filename}: {error.strerror}") from None
+        poll.covered = {str(path.absolute()) for path in found}
         return {path.absolute(): format_of(path, self._layout) for path in found} | files
 
     def _read_file(self, path: Path, format: Format, poll: _Poll) -> None:
@@ -215,6 +235,10 @@ class FileSource:
     @staticmethod
     def _keep_for_later(path: Path, format: Format, error: Exception, poll: _Poll) -> None:
         """A file that cannot be read is tried at every poll, and holds up no other."""
+        if str(path) not in poll.covered and not isinstance(error, FileNotFoundError):
+            reason = f"no longer read, as the source's path does not cover it: {error}"
+            poll.unreadable.append(Unreadable(path.name, reason, ""))
+            return
         if str(path) in poll.before:
             poll.after[str(path)] = poll.before[str(path)]
         if isinstance(error, OSError):
@@ -222,7 +246,7 @@ class FileSource:
                 poll.failures.append(f"cannot read {path}: {error.strerror}")
         elif (
             format == "csv"
-            or WEB_PAGE in str(error)
+            or isinstance(error, WebPageError)
             or time.time() - _age_order(path)[0] / 1e9 > _BEING_WRITTEN_S
         ):
             poll.failures.append(str(error))

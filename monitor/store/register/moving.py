@@ -30,6 +30,8 @@ _ASSET, _READING, _INCIDENT = schema.assets.c, schema.readings.c, schema.inciden
 _SNAPSHOTS = (schema.models, amending.model_checkpoints)
 # The outbox channels of notifications, each with a memo of the same name.
 _NOTIFY = "notify:"
+# The memo, by incident, of the changes of config that could make it stop showing.
+_DOUBTED = "config:doubted"
 
 
 def rename(connection: Connection, store: Store, asset: AssetRecord, name: str) -> None:
@@ -42,7 +44,9 @@ def rename(connection: Connection, store: Store, asset: AssetRecord, name: str) 
             with suppress(zlib.error):
                 renamed = pack(renaming.within(unpack(snapshot)))
                 connection.execute(update(table).where(own, table.c.time == time).values(snapshot=renamed))
-    connection.execute(insert(schema.assets), vars(replace(asset, name=name, revision=_unheld(asset))))
+    connection.execute(
+        insert(schema.assets), vars(replace(asset, name=name, revision=_unused_revision(asset)))
+    )
 
 
 def merge(connection: Connection, store: Store, asset: AssetRecord, into: AssetRecord) -> None:
@@ -58,7 +62,7 @@ def merge(connection: Connection, store: Store, asset: AssetRecord, into: AssetR
     joint = replace(
         later,
         name=name,
-        revision=_unheld(*pair),
+        revision=_unused_revision(*pair),
         readings=asset.readings + into.readings - doubled,
         kept_since=max((one.kept_since for one in pair if one.kept_since is not None), default=None),
         live=asset.live or into.live,
@@ -71,7 +75,7 @@ def merge(connection: Connection, store: Store, asset: AssetRecord, into: AssetR
     amendments.add(connection, [Amendment(name, first, joint.last_time, "merged", moved)])
 
 
-def _unheld(*records: AssetRecord) -> int:
+def _unused_revision(*records: AssetRecord) -> int:
     """A revision that no worker holds a model at, not even of an earlier asset of that name."""
     return max(now(), *(record.revision + 1 for record in records))
 
@@ -107,6 +111,7 @@ def _move(connection: Connection, store: Store, old: str, new: str) -> Renaming:
     _move_incidents(connection, renaming)
     _move_verdicts(connection, renaming)
     _move_messages(connection, renaming)
+    _move_doubts(connection, renaming)
     return renaming
 
 
@@ -166,3 +171,8 @@ def _move_messages(connection: Connection, renaming: Renaming) -> None:
     for channel in connection.scalars(select(memo.name).where(memo.name.startswith(_NOTIFY))).all():
         told = memos.recall_locked(connection, channel) or ()
         memos.remember(connection, channel, sorted(map(renaming.id, told)))
+
+
+def _move_doubts(connection: Connection, renaming: Renaming) -> None:
+    if renaming.incidents and (doubted := memos.recall_locked(connection, _DOUBTED)):
+        memos.remember(connection, _DOUBTED, {renaming.id(key): doubt for key, doubt in doubted.items()})

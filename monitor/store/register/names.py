@@ -33,7 +33,7 @@ def former(connection: Connection) -> dict[str, str]:
     return dict(connection.execute(select(aliases).order_by(aliases.c.name)).all())
 
 
-def _unserved(connection: Connection, listed: Collection[str]) -> set[str]:
+def _exempt(connection: Connection, listed: Collection[str]) -> set[str]:
     """The listed ones that would be on probation otherwise."""
     query = select(_ASSET.name).where(~HAS_SERVED)
     parts = in_parts(sorted(listed))
@@ -44,7 +44,7 @@ def on_probation(
     connection: Connection, listed: Collection[str], limit: int, offset: int = 0
 ) -> tuple[int, list[AssetRecord]]:
     """How many there are, and some of them: the nearest to ending it first."""
-    spared = _unserved(connection, listed)
+    spared = _exempt(connection, listed)
     total = connection.execute(select(func.count()).where(~HAS_SERVED)).scalar_one() - len(spared)
     order = _ASSET.readings.desc(), _ASSET.last_time.desc(), _ASSET.name
     query = select(assets).where(~HAS_SERVED).order_by(*order).limit(offset + limit + len(spared))

@@ -193,6 +193,26 @@ def test_messages_without_a_time_fail(tmp_path):
     fails(Watcher(tmp_path), "no column time")
 
 
+def test_a_manifest_beside_messages_is_no_failure_until_readings_are_overdue(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"time": 1741089600, "tank": "T1", "level": 1}\n')
+    (tmp_path / "manifest.json").write_text('{"files": 1}\n')
+    watcher = Watcher(tmp_path)
+    assert (watcher.poll(), watcher.poll()) == ([1], [])
+    assert "level" in open_source(watcher.settings, watcher.site.readings).check().columns
+    os.utime(tmp_path / "a.jsonl", (1, 1))
+    watcher.position["fed"] -= 5 * 3600
+    fails(watcher, r"manifest\.json gives no reading")
+
+
+@pytest.mark.parametrize(("content", "listed"), [("<html>", 1), ("a,b\n1,2\n", 1), ("", 0)])
+def test_a_bad_file_that_the_path_no_longer_covers_fails_nothing(log, watcher, content, listed):
+    log.with_name("good.csv").write_text(HEADER + lines(3))
+    log.write_text(content)
+    watcher.settings = FileSettings(type="file", path=log.with_name("good.csv"))
+    assert (watcher.poll(), watcher.poll()) == ([3], [])
+    assert [row.where for row in watcher.rejected] == ["log.csv"] * listed
+
+
 def test_one_emptied_file_is_not_hidden_by_a_newer_one(tmp_path, log):
     watcher = Watcher(tmp_path)
     watcher.poll()
