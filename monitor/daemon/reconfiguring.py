@@ -21,18 +21,18 @@ from monitor.store.database import Connection, now
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
 
-_MEMO = "config:succession"
+_MEMO = "config:source_change"
 # A renamed source reads its history again before it gives anything new. It is waited for this long at most.
 _REREADING = HOUR
 _NAMED = 10
 
 
 @dataclass
-class _Succession:
+class _SourceChange:
     """Sources that went as others came. Those may be the same under new names."""
 
     gone: list[str]
-    heirs: list[str]
+    added: list[str]
     since: int
     # No asset of those that went is overdue before this time.
     due: int = 0
@@ -42,23 +42,23 @@ def start_afresh(store: Store) -> None:
     """Drop what was said of the sources under an earlier config. A warning that still applies comes again."""
     with store.transaction() as connection:
         quality.clear_warnings(connection)
-        _note_succession(connection, store)
+        _note_source_change(connection, store)
         note_config(connection, store.site)
     # Before any other chore can find that their conditions no longer hold.
     _close_orphans(store)
 
 
-def _note_succession(connection: Connection, store: Store) -> None:
+def _note_source_change(connection: Connection, store: Store) -> None:
     names, changes = _names(store.site), changes_since_last_run(connection, store.site)
-    heirs = sorted(
+    added = sorted(
         set(names) - set(changes.earlier["sources"] if changes else stranded.ever_read(connection))
     )
     reported = {incident.asset for incident in incidents.open_of_kind(connection, SOURCE_REMOVED.name)}
     gone = stranded.counts(connection, names, store.listed).keys() - reported
-    if not heirs and (memo := memos.recall(connection, _MEMO)):
+    if not added and (memo := memos.recall(connection, _MEMO)):
         # A restart before all have moved.
-        gone, heirs = gone & set(memo["gone"]), memo["heirs"]
-    memos.remember(connection, _MEMO, asdict(_Succession(sorted(gone), heirs, now())) if gone else None)
+        gone, added = gone & set(memo["gone"]), memo["added"]
+    memos.remember(connection, _MEMO, asdict(_SourceChange(sorted(gone), added, now())) if gone else None)
 
 
 def watch_removed_sources(pipeline: Pipeline) -> None:
@@ -101,23 +101,23 @@ def _moving(store: Store, time: int) -> Sequence[str]:
     with store.reading() as connection:
         if not (memo := memos.recall(connection, _MEMO)):
             return ()
-        succession = _Succession(**memo)
-        if not (heirs := set(succession.heirs).intersection(_names(store.site))):
+        change = _SourceChange(**memo)
+        if not (added := set(change.added).intersection(_names(store.site))):
             return ()
         caught_up = stranded.ever_read(connection) - partitions.catching_up(connection)
-        if time < succession.due or (heirs - caught_up and time < succession.since + _REREADING):
-            return succession.gone
-        every = max(map(store.site.spacing_of, heirs))
+        if time < change.due or (added - caught_up and time < change.since + _REREADING):
+            return change.gone
+        every = max(map(store.site.spacing_of, added))
         dues = {
             name: _first_due(connection, stranded.last_times(connection, name, store.listed), every)
-            for name in succession.gone
+            for name in change.gone
         }
     # One that is overdue is reported until its last asset has moved.
-    succession.gone = [name for name, due in dues.items() if due > time]
-    succession.due = min((dues[name] for name in succession.gone), default=OPEN)
+    change.gone = [name for name, due in dues.items() if due > time]
+    change.due = min((dues[name] for name in change.gone), default=OPEN)
     with store.transaction() as connection:
-        memos.remember(connection, _MEMO, asdict(succession))
-    return succession.gone
+        memos.remember(connection, _MEMO, asdict(change))
+    return change.gone
 
 
 def _first_due(connection: Connection, last_times: Mapping[str, int], every: int) -> int:

@@ -114,8 +114,9 @@ def _sort_out(
     return new
 
 
-def _corrected(history: Sequence[Version], stated: dict[str, Cell]) -> dict[str, Cell] | None:
+def _corrected(history: Sequence[Version], cells: Mapping[str, Cell]) -> dict[str, Cell] | None:
     """The version in force with these cells in it. None if they say nothing that some version has not."""
+    stated = dict(cells)
     # A row that comes again for another cell's sake must not undo what a person has put right.
     for before, after in pairwise(history):
         for name in (

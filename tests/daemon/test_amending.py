@@ -132,7 +132,11 @@ def test_a_loss_that_was_withdrawn_by_mistake_is_paged_again(store_url):
         settled(store, days(0, 22), theft)
         (loss,) = standing(store)
         strike_readings(
-            Operator(store, "day shift", "cli"), "T101", *theft.times[[0, -1]].tolist(), [], "Gauge off"
+            Operator(store, "day shift", "cli"),
+            "T101",
+            *theft.times[[0, -1]].tolist(),
+            [FIELDS[at] for at in STOCK],
+            "Gauge off",
         )
         judge_anew(Pipeline(store))
         assert loss.id not in {one.id for one in standing(store)}
