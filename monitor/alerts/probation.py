@@ -1,11 +1,5 @@
-"""A new name may be a slip of the pen or a wrong column, so nobody is paged about it until it has a pace."""
+"""Probation begins at the intake, which carries no values for a name that is on it."""
 
-from monitor.config.site import Site
+from monitor.ingest.probation import PROBATION, listed_assets
 
-# It ends at this reading: the first that has a spacing before it to be held against.
-PROBATION = 3
-
-
-def listed_assets(site: Site) -> frozenset[str]:
-    """The names that the config vouches for. They are never on probation."""
-    return frozenset(site.assets).union(*site.groups.values())
+__all__ = ["PROBATION", "listed_assets"]

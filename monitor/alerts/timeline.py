@@ -60,7 +60,8 @@ class Gap:
 class Timeline:
     """Each asset's readings must come in time order. The assets may come in any.
 
-    An asset counts for its source from the reading that ends its probation.
+    An asset counts for its source once its probation has ended and its readings span `every`: a burst of
+    rows under a junk name is no regular reporting.
     """
 
     def __init__(self, every: int, credit: Credit = lambda _: 0, recall: Recall = lambda _: {}) -> None:
@@ -74,11 +75,17 @@ class Timeline:
         # By asset: since when it counts, or else how many readings it has towards that.
         self._counts_since: dict[str, int] = {}
         self._served: dict[str, int] = {}
+        # Of those that do not count yet: the time of the first reading.
+        self._first: dict[str, int] = {}
         self._recent: dict[str, Ints] = {}
         self._recalled: dict[str, Ints] = {}
         self._open: dict[str, Gap] = {}
         # The start and end of each stretch without a lull.
         self._spells = np.empty((0, 2), np.int64)
+
+    def begun(self, first_times: Mapping[str, int]) -> None:
+        """The first reading of each asset whose readings so far span less than `every`."""
+        self._first |= first_times
 
     def resume(self, last_times: Mapping[str, int], latest: int | None) -> None:
         """Go on from a past that has been judged: the last reading of each asset, and of the source."""
@@ -113,6 +120,10 @@ class Timeline:
             return new
         served = self._served.pop(asset, self._credit(asset))
         counting = new[max(PROBATION - 1 - served, 0) :]
+        if not served:
+            self._first.setdefault(asset, int(new[0]))
+        if asset in self._first:
+            counting = counting[counting >= self._first[asset] + self.every]
         if len(counting):
             self._counts_since[asset] = int(counting[0])
         else:

@@ -35,12 +35,16 @@ def in_batch(
 ) -> tuple[list[Change], list[Change]]:
     """By the data's clock: the open silences that these readings end, and those that passed unseen."""
     every, arrived = store.site.spacing_of(source), dict(rows_by_asset(readings.assets))
+    with store.reading() as connection:
+        unlisted = [asset for asset in arrived if asset in known and asset not in store.listed]
+        begun = silences.just_begun(connection, unlisted, every)
 
     def credit(asset: str) -> int:
         if asset not in arrived or asset in store.listed:
             return PROBATION
-        record = known.get(asset)
-        return 0 if record is None else record.readings if record.on_probation else PROBATION
+        if (record := known.get(asset)) is None:
+            return 0
+        return min(record.readings, PROBATION - 1) if record.on_probation or asset in begun else PROBATION
 
     assets = {asset: rows for asset, rows in arrived.items() if credit(asset) + len(rows) >= PROBATION}
     last_times = {asset: known[asset].last_time for asset in assets if asset in known}
@@ -50,9 +54,10 @@ def in_batch(
         is_plain = not silent and not first_gaps and all(credit(asset) == PROBATION for asset in assets)
         if not assets or (is_plain and _is_unbroken(readings.times, assets, last_times, every)):
             return [], []
-        heard = silences.last_heard(connection, source, store.listed)
+        heard = silences.last_heard(connection, source, store.listed, every)
         resting = {item.asset for item in heard if item.out_of_service}
         timeline = Timeline(every, credit, partial(silences.recent_times, connection))
+        timeline.begun(begun)
         _resume(timeline, heard, {asset: time for asset, time in last_times.items() if asset not in resting})
         since = min([int(readings.times.min()), *last_times.values()])
         for asset, times in first_gaps.items():
@@ -101,11 +106,12 @@ def by_the_clock(
     store: Store, source: str, now: int, partitions: Collection[str], leads: bool
 ) -> list[Change]:
     """Of the assets of `partitions`, which have no more to give, and with `leads` of their source."""
+    every = store.site.spacing_of(source)
     failing = any(health.name == source and health.error is not None for health in store.sources())
     with store.reading() as connection:
-        heard = silences.last_heard(connection, source, store.listed)
+        heard = silences.last_heard(connection, source, store.listed, every)
         recall = partial(silences.recent_times, connection)
-        _resume(timeline := Timeline(store.site.spacing_of(source), lambda _: PROBATION, recall), heard, {})
+        _resume(timeline := Timeline(every, lambda _: PROBATION, recall), heard, {})
         none_in_service = all(item.out_of_service for item in heard)
         if none_in_service and (time := silences.last_of_any_name(connection, source)) is not None:
             timeline.hear(time)

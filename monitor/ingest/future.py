@@ -4,7 +4,7 @@ A row that leaps further than that window beyond its asset's latest is held. Row
 gap; rows that go on behind it show a stray.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from monitor.arrays import Ints
 from monitor.clock import DAY, HOUR, span
 from monitor.config.site import MAX_ASSETS
 from monitor.ingest.cells import place_name
+from monitor.ingest.held import rearranged
 from monitor.ingest.samples import set_aside
 from monitor.ingest.stored import Stored
 
@@ -25,11 +26,11 @@ _AHEAD_OF_NOW = HOUR
 _AFTER_NOW = "the time is in the future; check the plant's clock and readings.timezone"
 _FAR_AHEAD = "the time is far ahead of the readings around it"
 _HELD = (
-    "the time is far ahead of the asset's other readings, so the row is held. It is dropped if the asset's "
-    "next readings are earlier, and otherwise taken within {hours} h"
+    "held, not refused: the time is far ahead of the asset's other readings. The row is taken within "
+    "{hours} h, unless the asset's next readings are earlier"
 )
 # This many different times beyond a leap show a gap, and as many behind it show a stray.
-_WITNESSES = 4
+_CONFIRMATIONS = 4
 # Held rows are stored with every batch.
 _MOST_HELD = 20_000
 
@@ -39,13 +40,13 @@ class _Leap:
     """An asset's held rows of one time."""
 
     # How many later readings were behind it.
-    doubts: int = 0
+    behind: int = 0
     # The wall clock when people were told of it.
     listed: int | None = None
 
 
 @dataclass
-class _Course:
+class _Progress:
     """Of one asset."""
 
     latest: int
@@ -66,34 +67,44 @@ class FutureGuard:
     def __init__(self, layout: ReadingsSettings, stored: Stored, state: Any = None) -> None:
         every, self._stored = span(layout.every), stored
         self._leap = max(span(layout.window), 2 * every)
-        self._patience = min(max(_WITNESSES * every, HOUR), DAY)
-        # The tags of one reading have times this far apart, and are one witness.
+        self._patience = min(max(_CONFIRMATIONS * every, HOUR), DAY)
+        # The tags of one reading have times this far apart, and count once.
         self._scan = max(min(span(layout.wait), every), 1) if layout.tagged else 1
         # The latest time of any asset.
         self.clock: int | None = state["clock"] if state else None
-        self._courses: dict[str, _Course] = {}
+        self._assets: dict[str, _Progress] = {}
         self._held = pl.DataFrame()
         if state:
             self._restore(state)
 
     def state(self) -> Any:
         held = self._held.fill_nan(None).to_dict(as_series=False) if self._held.height else None
-        courses = {
-            name: [one.latest, one.gap, [[t, leap.doubts, leap.listed] for t, leap in one.leaps.items()]]
-            for name, one in self._courses.items()
+        assets = {
+            name: [one.latest, one.gap, [[t, leap.behind, leap.listed] for t, leap in one.leaps.items()]]
+            for name, one in self._assets.items()
             if one.gap or one.leaps
         }
-        return {"clock": self.clock, "held": held, "courses": courses}
+        return {"clock": self.clock, "held": held, "assets": assets}
 
     def _restore(self, state: Any) -> None:
-        for name, (latest, gap, leaps) in state.get("courses", {}).items():
+        for name, (latest, gap, leaps) in state.get("assets", {}).items():
             own = {time: _Leap(*leap) for time, *leap in leaps} if state["held"] else {}
-            self._courses[name] = _Course(latest, gap, own)
+            self._assets[name] = _Progress(latest, gap, own)
         if state["held"]:
             self._held = pl.DataFrame(state["held"]).cast({pl.Null: pl.String})
             self._held = self._held.with_columns(pl.col(r"^n\d+$").cast(pl.Float64).fill_null(np.nan))
             for name, time in self._held.select("asset", "time").rows():
-                self._courses.setdefault(name, _Course(state["clock"])).leaps.setdefault(time, _Leap())
+                self._assets.setdefault(name, _Progress(state["clock"])).leaps.setdefault(time, _Leap())
+
+    def follow_fields(self, before: Sequence[str], after: Sequence[str], *, tagged: bool) -> list[Unreadable]:
+        """The config has changed since the state was stored. Gives the held rows that lose something."""
+        if self._held.is_empty():
+            return []
+        self._held, listed = rearranged(self._held, before, after, tagged=tagged)
+        left = set(self._held.select("asset", "time").rows() if self._held.height else ())
+        for name, progress in self._assets.items():
+            progress.leaps = {time: leap for time, leap in progress.leaps.items() if (name, time) in left}
+        return listed
 
     def admit(self, samples: pl.DataFrame, now: int | None) -> tuple[pl.DataFrame, list[Unreadable]]:
         """The rows that go on, among them those held before, and the rows that are set aside."""
@@ -106,8 +117,8 @@ class FutureGuard:
         admitted, refused = self._sorted_out(samples, strays)
         if self._held.height > _MOST_HELD:
             # So many rows are no typing error.
-            for course in self._courses.values():
-                self._advance(course, max(course.leaps, default=course.latest))
+            for progress in self._assets.values():
+                self._advance(progress, max(progress.leaps, default=progress.latest))
             admitted = self._sorted_out(admitted, [])[0]
         return admitted, rejected + refused
 
@@ -117,15 +128,15 @@ class FutureGuard:
             return self._held, []
         strays, untold = [], {}
         for name in self._held["asset"].unique(maintain_order=True):
-            course = self._courses[name]
-            for time, leap in sorted(course.leaps.items()):
+            progress = self._assets[name]
+            for time, leap in sorted(progress.leaps.items()):
                 waited = now is None or (leap.listed is not None and now - leap.listed >= self._patience)
-                if time not in course.leaps:
+                if time not in progress.leaps:
                     continue
-                if now is not None and not leap.doubts and (waited or self._borne_out(time, now)):
-                    self._advance(course, time)
+                if now is not None and not leap.behind and (waited or self._borne_out(time, now)):
+                    self._advance(progress, time)
                 elif waited:
-                    strays.append(_Stray(name, time, course.leaps.pop(time).listed is not None))
+                    strays.append(_Stray(name, time, progress.leaps.pop(time).listed is not None))
                 elif leap.listed is None:
                     untold[name, time], leap.listed = 0, now
         admitted, refused = self._sorted_out(pl.DataFrame(), strays)
@@ -153,23 +164,23 @@ class FutureGuard:
             )
             .rows()
         )
-        if len(self._courses) > MAX_ASSETS:
-            self._courses = {name: one for name, one in self._courses.items() if one.gap or one.leaps}
+        if len(self._assets) > MAX_ASSETS:
+            self._assets = {name: one for name, one in self._assets.items() if one.gap or one.leaps}
         # Another partition may have brought an asset further than is known here.
-        long, courses = self._leap // 2, self._courses
-        unsure = [n for n, *_, last, _ in assets if n not in courses or last - courses[n].latest > long]
+        long, known = self._leap // 2, self._assets
+        unsure = [n for n, *_, last, _ in assets if n not in known or last - known[n].latest > long]
         stored = self._stored.latest(unsure) if unsure else {}
         reached, suspects = self._reached(samples["time"].to_numpy()), []
         for name, row, first, start, last, step in assets:
-            if name not in courses:
-                courses[name] = _Course(stored.get(name, min(start, int(reached[row]))))
-            course = courses[name]
-            if stored.get(name, course.latest) > course.latest:
-                self._advance(course, stored[name])
-            if course.gap or course.leaps or max(step, first - course.latest) > long:
+            if name not in known:
+                known[name] = _Progress(stored.get(name, min(start, int(reached[row]))))
+            progress = known[name]
+            if stored.get(name, progress.latest) > progress.latest:
+                self._advance(progress, stored[name])
+            if progress.gap or progress.leaps or max(step, first - progress.latest) > long:
                 suspects.append(name)
             else:
-                course.latest = max(course.latest, last)
+                progress.latest = max(progress.latest, last)
         return rows.filter(pl.col("asset").is_in(suspects)).rows() if suspects else []
 
     def _reached(self, times: Ints) -> Ints:
@@ -179,35 +190,38 @@ class FutureGuard:
         return np.maximum.accumulate(np.r_[clock, times])
 
     def _follow(self, row: int, name: str, time: int) -> Iterator[_Stray]:
-        course = self._courses[name]
-        if time - course.latest > self._leap + course.gap:
-            course.leaps.setdefault(time, _Leap())
-            sound = [held for held, leap in course.leaps.items() if not leap.doubts]
-            if len({held // self._scan for held in sound}) >= _WITNESSES:
-                self._advance(course, min(sound))
-        elif time > course.latest:
-            witness = time // self._scan > course.latest // self._scan
-            self._advance(course, time)
-            for held, leap in list(course.leaps.items()):
-                leap.doubts += witness
-                if leap.doubts >= _WITNESSES:
-                    yield _Stray(name, held, course.leaps.pop(held).listed is not None, row)
+        progress = self._assets[name]
+        if time - progress.latest > self._leap + progress.gap:
+            progress.leaps.setdefault(time, _Leap())
+            sound = [held for held, leap in progress.leaps.items() if not leap.behind]
+            if len({held // self._scan for held in sound}) >= _CONFIRMATIONS:
+                self._advance(progress, min(sound))
+        elif time > progress.latest:
+            is_new_scan = time // self._scan > progress.latest // self._scan
+            self._advance(progress, time)
+            for held, leap in list(progress.leaps.items()):
+                leap.behind += is_new_scan
+                if leap.behind >= _CONFIRMATIONS:
+                    yield _Stray(name, held, progress.leaps.pop(held).listed is not None, row)
 
-    def _advance(self, course: _Course, time: int) -> None:
+    def _advance(self, progress: _Progress, time: int) -> None:
         """Held rows that this brings within reach go on too."""
         while True:
-            if (step := time - course.latest) >= self._scan:
-                course.gap = step if step > self._leap // 2 else 0
-            course.latest = max(course.latest, time)
-            course.leaps.pop(time, None)
-            if not course.leaps or (time := min(course.leaps)) - course.latest > self._leap + course.gap:
+            if (step := time - progress.latest) >= self._scan:
+                progress.gap = step if step > self._leap // 2 else 0
+            progress.latest = max(progress.latest, time)
+            progress.leaps.pop(time, None)
+            if (
+                not progress.leaps
+                or (time := min(progress.leaps)) - progress.latest > self._leap + progress.gap
+            ):
                 return
 
     def _sorted_out(
         self, samples: pl.DataFrame, strays: list[_Stray]
     ) -> tuple[pl.DataFrame, list[Unreadable]]:
         """Divide these rows and the held ones into those that go on, are set aside, and are held."""
-        held = {(name, time): samples.height for name, one in self._courses.items() for time in one.leaps}
+        held = {(name, time): samples.height for name, one in self._assets.items() for time in one.leaps}
         refused: list[Unreadable] = []
         if held or strays or self._held.height:
             old, samples = self._held.height, pl.concat([self._held, samples], how="diagonal_relaxed")
@@ -215,7 +229,7 @@ class FutureGuard:
             told = _before(samples, {one[:2]: one.shown_at for one in strays if one.listed}, old)
             waits = _before(samples, held, old) & ~stray
             refused, waiting = set_aside(samples.filter(stray & ~told), _FAR_AHEAD), samples.filter(waits)
-            places = pl.Series(WHERE, [place_name(place) for place in waiting[WHERE]], pl.String)
+            places = pl.Series(WHERE, [place and place_name(place) for place in waiting[WHERE]], pl.String)
             self._held = waiting.with_columns(places) if held else pl.DataFrame()
             samples = samples.filter(~stray & ~waits)
         if samples.height:

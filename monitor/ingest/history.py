@@ -171,7 +171,7 @@ class History:
             yield readings
 
     def _assembled(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
-        assembler = Assembler(self._layout, self._site.field_names)
+        assembler = Assembler(self._site, self._layout)
         for samples in frames:
             # Sorted values are never late, and the slots that the data has passed can close for every asset.
             parts = [assembler.take(samples, None), assembler.flush(samples["time"][-1])]

@@ -40,19 +40,20 @@ class Intake:
         stored = stored or NothingStored()
         state = state if state and state.get("version") == _STATE_VERSION else {}
         self._fields, self._tagged = site.field_names, layout.tagged
-        future = state.get("future")
-        if future and state["shape"] != self._shape():
-            # Held rows know their fields only by position.
-            future = {**future, "held": None}
+        # The state knows a field that has been renamed since by its former name.
+        before = state["shape"][1:] if state else self._fields
+        former = {site.renamed[name]: name for name in before if name in site.renamed}
+        saved_as = [name if name in before else former.get(name, name) for name in self._fields]
         self._cleaner = Cleaner(site, layout, state.get("cleaner"))
-        self._guard = FutureGuard(layout, stored, future)
+        self._guard = FutureGuard(layout, stored, state.get("future"))
+        self._dropped = self._guard.follow_fields(before, saved_as, tagged=self._tagged)
         self._derivations = Derivations(site)
-        self._latecomers = Latecomers(
-            Grid(layout), self._fields, self._derivations.origins, stored, state.get("latecomers")
-        )
-        self._assembler = (
-            Assembler(layout, self._fields, state.get("slots"), self._latecomers) if layout.tagged else None
-        )
+        self._latecomers = Latecomers(Grid(layout), self._fields, self._derivations.origins, stored)
+        self._assembler = Assembler(site, layout, self._latecomers, stored) if layout.tagged else None
+        if self._assembler and state.get("slots"):
+            self._assembler.restore(state["slots"], saved_as)
+        if self._assembler and state.get("latecomers"):
+            self._latecomers.restore(state["latecomers"], saved_as)
 
     def _shape(self) -> list[object]:
         return [self._tagged, *self._fields]
@@ -80,7 +81,9 @@ class Intake:
         return self._finished(cleaned, readings)
 
     def state(self) -> Any:
-        """Plain JSON, to be stored with the source's position."""
+        """Plain JSON, to be stored with the source's position and the readings given so far."""
+        if self._assembler:
+            self._assembler.evict()
         return {
             "version": _STATE_VERSION,
             "shape": self._shape(),
@@ -101,4 +104,5 @@ class Intake:
 
     def _finished(self, cleaned: Cleaned, readings: Readings) -> Taken:
         self._derivations.apply(readings, cleaned.bad_cells)
-        return Taken(readings, cleaned.rejected + self._latecomers.rejected(), cleaned.bad_cells)
+        dropped, self._dropped = self._dropped, []
+        return Taken(readings, dropped + cleaned.rejected + self._latecomers.rejected(), cleaned.bad_cells)

@@ -12,11 +12,11 @@ import numpy as np
 
 from connectors.formats.decoded import Unreadable
 from monitor.clock import iso
-from monitor.ingest.beat import Beat
 from monitor.ingest.cells import place_name
 from monitor.ingest.readings import Cell
 from monitor.ingest.slot import Grid, Row, Slot, Value, named, numbered, versions_of
 from monitor.ingest.stored import Stored
+from monitor.ingest.tag_timing import TagTiming
 
 _UNPLACED = (
     "it came after its time slot had closed, and there is no telling whether the value stored there is "
@@ -48,20 +48,16 @@ class _Reading:
 
 
 class Latecomers:
-    def __init__(
-        self, grid: Grid, fields: Sequence[str], origins: Collection[int], stored: Stored, state: Any = None
-    ) -> None:
+    def __init__(self, grid: Grid, fields: Sequence[str], origins: Collection[int], stored: Stored) -> None:
         """`origins` are the fields from which others are derived."""
         self._grid, self._fields, self._origins, self._stored = grid, fields, origins, stored
         self._late: dict[str, _Late] = {}
-        self._beats: dict[str, dict[int, Beat]] = defaultdict(dict)
+        self._timings: dict[str, dict[int, TagTiming]] = defaultdict(dict)
         self._changed: dict[str, None] = {}
         self._places: dict[tuple[str, int, int], int | str | None] = {}
         # Readings that are on their way to the store.
         self._given: dict[str, list[tuple[int, Row]]] = defaultdict(list)
         self._rejected: list[Unreadable] = []
-        if state:
-            self._restore(state)
 
     def state(self) -> Any:
         return {
@@ -69,40 +65,47 @@ class Latecomers:
                 name: [late.filling, late.heard, [[t, named(s, self._fields)] for t, s in late.slots.items()]]
                 for name, late in self._late.items()
             },
-            "beats": {
-                name: {self._fields[at]: beat.runs[:] for at, beat in beats.items()}
-                for name, beats in self._beats.items()
+            "timings": {
+                name: {self._fields[at]: timing.runs[:] for at, timing in timings.items()}
+                for name, timings in self._timings.items()
             },
         }
 
-    def _restore(self, state: Any) -> None:
+    def restore(self, state: Any, saved_as: Sequence[str]) -> None:
+        """`saved_as` has each field's name in the state."""
         for name, (filling, heard, slots) in state["late"].items():
-            self._late[name] = _Late({t: numbered(s, self._fields) for t, s in slots}, filling, heard)
-        for name, runs in state["beats"].items():
-            self._beats[name] = {
-                at: Beat(self._grid, runs[key]) for at, key in enumerate(self._fields) if key in runs
+            self._late[name] = _Late({t: numbered(s, saved_as) for t, s in slots}, filling, heard)
+        for name, runs in state.get("timings", {}).items():
+            self._timings[name] = {
+                at: TagTiming(self._grid, runs[key]) for at, key in enumerate(saved_as) if key in runs
             }
 
     def closed(self, name: str, slot: int, time: int, fresh: Slot, rows: Sequence[Row]) -> None:
         """A slot has closed in the ordinary way, with these versions of its reading."""
         self._given[name] += [(time, row) for row in rows]
-        for at in self._beats[name].keys() | fresh.keys():
-            self._beat(name, at).note(slot, time, fresh.get(at), slot)
+        for at in self._timings[name].keys() | fresh.keys():
+            self._timing(name, at).note(slot, time, fresh.get(at), slot)
         if late := self._late.get(name):
             late.filling, self._changed[name] = None, None
 
     def stored(self) -> None:
         self._given.clear()
 
+    def is_waiting(self, name: str) -> bool:
+        return name in self._late
+
+    def forget(self, name: str) -> None:
+        self._timings.pop(name, None)
+
     def add(self, name: str, slot: int, at: int, value: Value, place: int | str | None, heard: int) -> None:
         late = self._late.setdefault(name, _Late())
         late.filling, late.heard, self._changed[name] = slot, heard, None
-        late.slots.setdefault(slot, {}).setdefault(at, value).meet(value.time, value.cell)
+        late.slots.setdefault(slot, {}).setdefault(at, value).update(value.time, value.cell)
         self._places[name, at, value.time] = place
 
     def end_wait(self, now: int | None) -> None:
         for name, late in self._late.items():
-            whole = all(slot.keys() >= self._beats[name].keys() for slot in late.slots.values())
+            whole = all(slot.keys() >= self._timings[name].keys() for slot in late.slots.values())
             if now is None or whole or now - late.heard >= self._grid.wait:
                 late.filling, self._changed[name] = None, None
 
@@ -126,28 +129,28 @@ class Latecomers:
                 self._late.setdefault(name, replace(late, slots={})).slots[slot] = fresh
                 continue
             time = reading.time if reading else self._grid.time_of(slot, fresh)
-            news = dict(self._news(name, slot, fresh, readings)) if reading else fresh
-            for at, value in news.items():
-                self._beat(name, at).note(slot, time, value, closed)
+            changes = dict(self._changes(name, slot, fresh, readings)) if reading else fresh
+            for at, value in changes.items():
+                self._timing(name, at).note(slot, time, value, closed)
             if self._grid.carry:
                 holding = {
                     at: value
                     for at, value in holding.items()
                     if at not in fresh and self._holds(name, slot, at, value, readings, carried)
-                } | news
+                } | changes
             # What is in force makes a repeat a duplicate, and keeps a derived value from being blanked.
             known = reading.versions[-1] if reading else {}
             repeated = {at: known.get(at) for at in (*fresh, *self._origins)}
             held = {at: value.cell for at, value in holding.items()}
             if fresh or held:
-                for row in versions_of(news):
+                for row in versions_of(changes):
                     placed.append((time, repeated | held | row))
         self._given[name] += placed
         return placed
 
-    def _beat(self, name: str, at: int) -> Beat:
-        beats = self._beats[name]
-        return beats.get(at) or beats.setdefault(at, Beat(self._grid))
+    def _timing(self, name: str, at: int) -> TagTiming:
+        timings = self._timings[name]
+        return timings.get(at) or timings.setdefault(at, TagTiming(self._grid))
 
     def _readings(self, name: str, slots: list[int]) -> dict[int, _Reading]:
         """By slot: those that have been given out around these slots, and as far as a value is carried."""
@@ -165,7 +168,7 @@ class Latecomers:
         own = grid.slots_of(np.array(times, np.int64)).tolist()
         return {slot: _Reading(time, found[time]) for slot, time in zip(own, times, strict=True)}
 
-    def _news(
+    def _changes(
         self, name: str, slot: int, fresh: Slot, readings: dict[int, _Reading]
     ) -> Iterator[tuple[int, Value]]:
         """The values that no version of the reading has had, unless they are older than the one it has."""
@@ -174,7 +177,7 @@ class Latecomers:
             seen: list[Cell] = [None, *(version.get(at) for version in reading.versions)]
             if unseen := [cell for cell in (*value.earlier, value.cell) if cell not in seen]:
                 filled = seen[-1] is not None and not self._looks_carried(slot, at, readings)
-                counts = self._beat(name, at).counts(slot, value.time - reading.time, filled)
+                counts = self._timing(name, at).counts(slot, value.time - reading.time, filled)
                 if counts:
                     yield at, replace(value, cell=unseen[-1], earlier=unseen[:-1])
                 elif counts is None:
@@ -186,7 +189,7 @@ class Latecomers:
         """Whether a late value is carried into this later slot, which it is until the tag's next value."""
         if slot - value.time > self._grid.carry:
             return False
-        run = self._beat(name, at).run_of(slot)
+        run = self._timing(name, at).run_of(slot)
         if slot not in readings or run.oldest is None or (at in carried and carried[at].time == value.time):
             return True
         if run.gaps and self._looks_carried(slot, at, readings):

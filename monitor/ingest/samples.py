@@ -36,7 +36,10 @@ def readings_of(samples: pl.DataFrame, fields: int) -> Readings:
 
 def set_aside(samples: pl.DataFrame, reason: str) -> list[Unreadable]:
     rows = samples.select(WHERE, "time", "asset").rows() if samples.height else []
-    return [Unreadable(place_name(place), reason, f"{iso(time)}, {asset}") for place, time, asset in rows]
+    return [
+        Unreadable(place_name(place or f"the row of {asset} at {iso(time)}"), reason, f"{iso(time)}, {asset}")
+        for place, time, asset in rows
+    ]
 
 
 class Derivations:

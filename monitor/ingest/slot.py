@@ -23,21 +23,21 @@ class Value:
     # The versions of the same time that it has corrected.
     earlier: Sequence[Cell] = ()
     # The time of the newest value that gave way to it.
-    beaten: int | None = None
+    superseded: int | None = None
 
-    def meet(self, time: int, cell: Cell) -> bool:
+    def update(self, time: int, cell: Cell) -> bool:
         """Take another value of the field. True if that is a correction."""
         if time > self.time:
-            self.time, self.cell, self.earlier, self.beaten = time, cell, (), self.time
+            self.time, self.cell, self.earlier, self.superseded = time, cell, (), self.time
         elif time < self.time:
-            self.beaten = max(time, self.beaten or time)
+            self.superseded = max(time, self.superseded or time)
         elif cell is not None and cell != self.cell and cell not in self.earlier:
             self.earlier, self.cell = [*self.earlier[: _MOST_VERSIONS - 1], self.cell], cell
             return True
         return False
 
     def state(self) -> list[Any]:
-        more = [self.earlier, self.beaten] if self.earlier or self.beaten else []
+        more = [self.earlier, self.superseded] if self.earlier or self.superseded else []
         return [self.time, self.cell, *more]
 
 
@@ -70,6 +70,6 @@ class Grid:
         return -((self.tolerance - times) // self.every) * self.every
 
     def time_of(self, slot: int, fresh: Slot) -> int:
-        """A collector that keeps another beat than the slots keeps its own times."""
+        """A collector that is out of step with the slots keeps its own times."""
         newest = slot if self.carry else max(value.time for value in fresh.values())
         return slot if newest >= slot - self.tolerance else newest

@@ -3,9 +3,13 @@
 Slots lie on multiples of `every`. A slot takes the values stamped since the slot before, up to a tolerance
 past its own time, and the newest value of each field wins. It closes `wait` after that: by the times of the
 asset's later values, or by the wall clock. Values are taken one by one, so batches make no difference.
+
+Carried values would end a junk name's probation. So an unlisted name's readings after its first are deferred
+until it has given values in three slots, and are then made as if they had never waited.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,9 +18,18 @@ import polars as pl
 
 from connectors.formats.decoded import WHERE
 from connectors.layout import ReadingsSettings
+from monitor.clock import span
+from monitor.config.site import Site
 from monitor.ingest.latecomers import Latecomers
+from monitor.ingest.probation import PROBATION, listed_assets
 from monitor.ingest.readings import Cell, Readings
 from monitor.ingest.slot import Grid, Row, Slot, Value, named, numbered, versions_of
+from monitor.ingest.stored import NothingStored, Stored
+
+# Names seen in one slot only, which are stored with every batch. With `carry`, evicting one loses the values
+# that it holds, so there must be room for all the assets of a large site's first scan.
+_MOST_SEEN_ONCE = 1000
+_MOST_SEEN_ONCE_WITH_CARRY = 10_000
 
 
 @dataclass
@@ -26,26 +39,37 @@ class _AssetSlots:
     carried: Slot = field(default_factory=dict)
     # The wall clock when its last value came.
     heard: int = 0
+    # In how many slots it has given values. `PROBATION` stands for any more.
+    reported: int = 0
+    # Slots after `closed` are due, and wait for its probation to end.
+    deferred: bool = False
 
 
 class Assembler:
     def __init__(
         self,
+        site: Site,
         layout: ReadingsSettings,
-        fields: tuple[str, ...],
-        state: Any = None,
         latecomers: Latecomers | None = None,
+        stored: Stored | None = None,
     ) -> None:
         """Without `latecomers`, values must come in time order, and a reading has only its last version."""
-        self._fields, self._grid, self._latecomers = fields, Grid(layout), latecomers
+        self._fields, self._grid, self._latecomers = site.field_names, Grid(layout), latecomers
+        self._listed, self._window, self._stored = (
+            listed_assets(site),
+            span(layout.window),
+            stored or NothingStored(),
+        )
         self._carry, self._delay = self._grid.carry, self._grid.tolerance + self._grid.wait
         self._assets: dict[str, _AssetSlots] = {}
         self._ready: list[tuple[int, str, Row]] = []
-        # Values stored on change: the slots in which any asset spoke, which shows the source was alive.
+        # Values stored on change: the slots in which any asset reported, which shows the source was alive.
         self._alive: set[int] = set()
+        # Those of them that have closed, and that some name has deferred.
+        self._deferred: set[int] = set()
+        # The last closed slot of any name that was evicted.
+        self._evicted = -1
         self.repeats = self.corrected = self.replaced = 0
-        if state:
-            self._restore(state)
 
     def state(self) -> Any:
         assets = {
@@ -54,30 +78,77 @@ class Assembler:
                 asset.heard,
                 named(asset.carried, self._fields),
                 [[t, named(s, self._fields)] for t, s in asset.open.items()],
+                asset.reported,
+                asset.deferred,
             ]
             for name, asset in self._assets.items()
         }
-        return {"alive": sorted(self._alive), "assets": assets}
+        return {
+            "alive": sorted(self._alive),
+            "deferred": sorted(self._deferred),
+            "evicted": self._evicted,
+            "assets": assets,
+        }
 
-    def _restore(self, state: Any) -> None:
-        self._alive = set(state["alive"])
-        for name, (closed, heard, carried, slots) in state["assets"].items():
+    def restore(self, state: Any, saved_as: Sequence[str]) -> None:
+        """`saved_as` has each field's name in the state."""
+        self._alive, self._deferred = set(state["alive"]), set(state.get("deferred", ()))
+        self._evicted = state.get("evicted", -1)
+        for name, (closed, heard, carried, slots, *probation) in state["assets"].items():
+            reported, deferred = probation or (PROBATION, False)
             self._assets[name] = _AssetSlots(
                 closed,
-                {t: values for t, s in slots if (values := numbered(s, self._fields))},
-                numbered(carried, self._fields) if self._carry else {},
+                {t: values for t, s in slots if (values := numbered(s, saved_as))},
+                numbered(carried, saved_as) if self._carry else {},
                 heard,
+                reported,
+                deferred and bool(self._carry),
             )
+
+    def evict(self) -> None:
+        """Forget names that have gone quiet. Their readings must be stored before more values come."""
+        assert self._latecomers
+        assets = self._assets
+        edge = max((asset.closed for asset in assets.values()), default=0) - self._window
+        idle = [
+            name for name, one in assets.items() if not one.open and not self._latecomers.is_waiting(name)
+        ]
+        old = {name for name in idle if assets[name].closed < edge and not assets[name].deferred}
+        once = [name for name in idle if assets[name].reported <= 1 and name not in self._listed]
+        once.sort(key=lambda name: assets[name].closed)
+        for name in old.union(once[: -(_MOST_SEEN_ONCE_WITH_CARRY if self._carry else _MOST_SEEN_ONCE)]):
+            self._evicted = max(self._evicted, assets.pop(name).closed)
+            self._latecomers.forget(name)
+        since = min((asset.closed for asset in assets.values() if asset.deferred), default=math.inf)
+        self._deferred = {slot for slot in self._deferred if slot > since}
+
+    def _recall(self, names: pl.Series) -> None:
+        """A name that is new here may have been evicted, or have come on another partition."""
+        new = [name for name in names.unique(maintain_order=True) if name not in self._assets]
+        latest = self._stored.latest(new) if new else {}
+        for name in new:
+            asset = self._assets[name] = _AssetSlots()
+            if (time := latest.get(name)) is not None:
+                asset.closed = min(int(self._grid.slots_of(np.array([time]))[0]), self._evicted)
+                asset.reported = self._stored_readings(name, time) if self._carry else 1
+
+    def _stored_readings(self, name: str, latest: int) -> int:
+        """Up to `PROBATION`. The last few slots nearly always settle it."""
+        for start in (latest - PROBATION * self._grid.every, 0):
+            if (count := len(self._stored.versions(name, start, latest + 1))) >= PROBATION:
+                return PROBATION
+        return count
 
     def take(self, samples: pl.DataFrame, now: int | None) -> Readings:
         if samples.height:
+            self._recall(samples["asset"])
             slots = self._grid.slots_of(samples["time"].to_numpy())
             columns = (samples[name].to_list() for name in ("time", "asset", "field", "n0", "w0"))
             places = samples[WHERE]
             for row, (slot, time, name, at, number, word) in enumerate(
                 zip(slots.tolist(), *columns, strict=True)
             ):
-                asset = self._assets.get(name) or self._assets.setdefault(name, _AssetSlots())
+                asset = self._assets[name]
                 asset.heard, cell = now or 0, word or (None if math.isnan(number) else number)
                 if not self._add(name, asset, slot, at, time, cell) and self._latecomers:
                     self._latecomers.add(name, slot, at, Value(time, cell), places[row], asset.heard)
@@ -93,12 +164,13 @@ class Assembler:
         if slot <= asset.closed:
             if self._carry:
                 # It may hold for the slots to come.
-                asset.carried.setdefault(at, Value(time, cell)).meet(time, cell)
+                asset.carried.setdefault(at, Value(time, cell)).update(time, cell)
             return False
         values = asset.open.get(slot)
         if values is None:
             in_order = not asset.open or next(reversed(asset.open)) < slot
             values = asset.open[slot] = {}
+            asset.reported = min(asset.reported + 1, PROBATION)
             if not in_order:
                 asset.open = dict(sorted(asset.open.items()))
             if self._carry:
@@ -106,9 +178,9 @@ class Assembler:
         if (kept := values.get(at)) is None:
             values[at] = Value(time, cell)
         elif time != kept.time:
-            kept.meet(time, cell)
+            kept.update(time, cell)
             self.replaced += 1
-        elif kept.meet(time, cell):
+        elif kept.update(time, cell):
             self.corrected += 1
         else:
             self.repeats += 1
@@ -118,8 +190,30 @@ class Assembler:
         while self._alive and (slot := min(self._alive)) < before:
             self._alive.remove(slot)
             for name, asset in self._assets.items():
-                if slot > asset.closed:
+                if slot <= asset.closed:
+                    continue
+                if asset.carried and asset.reported < PROBATION and name not in self._listed:
+                    self._defer(name, asset, slot)
+                elif asset.deferred:
+                    self._emit_deferred(name, asset, slot)
+                else:
                     self._emit(name, asset, slot)
+
+    def _defer(self, name: str, asset: _AssetSlots, slot: int) -> None:
+        asset.deferred = slot - max([asset.closed, *asset.open]) <= max(self._window, self._carry)
+        if asset.deferred:
+            self._deferred.add(slot)
+        else:
+            # It has stayed away, so only its own values count.
+            self._close(name, asset, slot)
+            asset.carried = {}
+
+    def _emit_deferred(self, name: str, asset: _AssetSlots, slot: int) -> None:
+        asset.deferred, due = False, self._deferred | {slot}
+        last = max(due)
+        for one in sorted(due.union(asset.open)):
+            if asset.closed < one <= last:
+                self._emit(name, asset, one)
 
     def _close(self, name: str, asset: _AssetSlots, before: float) -> None:
         while asset.open and (slot := next(iter(asset.open))) < before:
@@ -147,7 +241,8 @@ class Assembler:
         due = 2**62 if now is None else now - self._delay
         self._close_all(due)
         for name, asset in self._assets.items():
-            self._close(name, asset, self._due_for(asset, due, now))
+            if now is None or not asset.deferred:
+                self._close(name, asset, self._due_for(asset, due, now))
         if self._latecomers:
             self._latecomers.end_wait(now)
         return self._readings()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY
@@ -28,11 +28,28 @@ class LastHeard:
     out_of_service: bool
 
 
-def last_heard(connection: Connection, source: str, listed: Collection[str]) -> list[LastHeard]:
-    """Of those that are not on probation."""
-    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_RESTING)
+def _spans(every: int) -> ColumnElement[bool]:
+    """The asset's readings, all of them, span at least this long."""
+    earlier = select(_READING.time).where(
+        _READING.asset == _ASSET.name, _READING.time <= _ASSET.last_time - every
+    )
+    return _ASSET.kept_since.is_not(None) | earlier.exists()
+
+
+def last_heard(connection: Connection, source: str, listed: Collection[str], every: int) -> list[LastHeard]:
+    """Of those that are listed, or are past probation with readings that span `every`."""
+    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_RESTING, _spans(every))
     queries = (query.where(_ASSET.source == source, condition) for condition in past_probation(listed))
-    return [LastHeard(*row) for one in queries for row in connection.execute(one)]
+    rows = (row for one in queries for row in connection.execute(one))
+    return [LastHeard(name, *rest) for name, *rest, spans in rows if spans or name in listed]
+
+
+def just_begun(connection: Connection, assets: Sequence[str], every: int) -> dict[str, int]:
+    """The time of the first reading, for those whose readings span less than `every`."""
+    first = select(func.min(_READING.time)).where(_READING.asset == _ASSET.name).scalar_subquery()
+    query = select(_ASSET.name, func.coalesce(first, _ASSET.last_time)).where(~_spans(every))
+    queries = (query.where(_ASSET.name.in_(part)) for part in in_parts(assets))
+    return {name: time for one in queries for name, time in connection.execute(one)}
 
 
 def last_of_any_name(connection: Connection, source: str) -> int | None:

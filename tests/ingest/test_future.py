@@ -2,7 +2,9 @@
 
 import pytest
 
+from connectors.formats.rows import table_of
 from monitor.clock import HOUR, SECOND
+from monitor.ingest.intake import Intake
 from tests.ingest.making import LONG, START, Daemon, at, site_of, tagged
 
 SLOT, DAY = 7200, 86_400
@@ -56,7 +58,7 @@ def test_a_stray_at_the_end_of_a_poll_is_listed_at_once_and_dropped_later():
         daemon.take(wide([time], "AB"), NOW + 3 * n * HOUR)
         daemon.flush(NOW + 3 * n * HOUR)
     assert times_of(daemon) == slots(0, 16) and len(daemon.reasons) == 2
-    assert not daemon.state["future"]["held"] and not daemon.state["future"]["courses"]
+    assert not daemon.state["future"]["held"] and not daemon.state["future"]["assets"]
 
 
 def test_the_tags_of_one_stray_scan_do_not_confirm_each_other():
@@ -118,3 +120,32 @@ def test_rows_that_the_last_release_held_go_on():
     }
     daemon.take(wide(slots(30 * DAY + SLOT, 3)), NOW)
     assert times_of(daemon) == slots(30 * DAY, 4)
+
+
+@pytest.mark.parametrize("layout", [{}, LONG], ids=["wide", "long"])
+def test_held_rows_follow_their_fields_and_a_lost_value_is_listed(layout):
+    def rows(time):
+        cells = {"level": 1, "temp": "idle", "flow": 3}
+        long = tagged(*((time, f"A_{name}", cell) for name, cell in cells.items()))
+        return long if layout else [{"time": START + time, "tank": "A"} | cells]
+
+    daemon = polled(rows(0), rows(20 * DAY), site=site_of(["level", "temp", "flow"], layout))
+    daemon.reasons.clear()
+    daemon.site = site_of(["temp", "new", "dip"], layout, fields={"dip": {"formerly": "level"}})
+    assert daemon.flush(NOW + DAY * SECOND) + daemon.flush(None) == [(at(20 * DAY), "A", "idle", None, 1)]
+    assert len(daemon.reasons) == 1 and "flow left the config" in daemon.reasons[0]
+
+
+def test_held_rows_are_listed_when_the_layout_changes():
+    daemon = polled(wide([0]), wide([STRAY]))
+    daemon.site = site_of(readings=LONG)
+    assert daemon.flush(NOW) == daemon.flush(None) == []
+    assert len(daemon.reasons) == 2 and "send it again" in daemon.reasons[1]
+
+
+def test_a_held_row_without_a_line_is_named_by_its_asset_and_time():
+    site = site_of()
+    intake = Intake(site, site.readings)
+    intake.take(table_of(wide([*slots(0, 5), STRAY])), NOW)
+    (entry,) = intake.flush(NOW).rejected
+    assert entry.where == f"the row of A at {at(STRAY)}" and entry.reason.startswith("held, not refused")

@@ -44,7 +44,7 @@ def test_values_are_carried_but_not_across_a_bad_one_nor_for_ever():
     changes = tagged((0, "A_level", 1), (0, "A_temp", 2), (7000, "A_temp", "bad"))
     beat = tagged(*((7200 * n, "B_level", n) for n in range(4)))
     rows = sorted(changes + beat, key=lambda row: row["time"])
-    readings, _ = run(site_of(readings=LONG | {"carry": "4h"}), [rows])
+    readings, _ = run(site_of(readings=LONG | {"carry": "4h"}, assets={"A": {}}), [rows])
     assert [row[2:] for row in readings if row[1] == "A"] == [(1, 2), (1, None), (1, None)]
 
 

@@ -99,8 +99,8 @@ class SilenceRule(Rule[Timeline]):
         for start, end, overdue in _overdue_in_lulls(timeline):
             if any(known.onset < end and _end(known) > start for known in self.outages):
                 continue
-            if witnesses := _witnesses(timeline, start, end, overdue):
-                raised = min(start + witnesses[0].patience, end)
+            if evidence := _outage_evidence(timeline, start, end, overdue):
+                raised = min(start + evidence[0].patience, end)
                 outage = source_silence(self.source, timeline.assets_at(start), start, raised)
                 yield replace(outage, cleared=end)
 
@@ -115,7 +115,7 @@ class SilenceRule(Rule[Timeline]):
         return _is_silent(timeline, latest, by) and (
             self.failing
             or _has_only_probationers(timeline)
-            or bool(_witnesses(timeline, latest, by, _overdue(timeline, by)))
+            or bool(_outage_evidence(timeline, latest, by, _overdue(timeline, by)))
         )
 
     def _clock(self, timeline: Timeline, latest: int, now: int) -> int:
@@ -194,17 +194,17 @@ def _by_due(gap: Gap) -> tuple[int, str]:
     return gap.due, gap.asset
 
 
-def _witnesses(timeline: Timeline, start: int, end: int, overdue: Iterable[Gap]) -> list[Gap]:
+def _outage_evidence(timeline: Timeline, start: int, end: int, overdue: Iterable[Gap]) -> list[Gap]:
     """What shows a lull to be an outage: two gaps that it made overdue, or one if all the others are too."""
-    witnesses, count = [], 0
+    evidence, count = [], 0
     for gap in overdue:
         count += 1
         # Assets that report in turn leave a lull up to one spacing shorter than their own gaps.
         if gap.due >= start and end - start > gap.patience - gap.spacing:
-            witnesses.append(gap)
-            if len(witnesses) == 2:
-                return witnesses
-    return witnesses if count > 1 and count == timeline.assets_at(start) else []
+            evidence.append(gap)
+            if len(evidence) == 2:
+                return evidence
+    return evidence if count > 1 and count == timeline.assets_at(start) else []
 
 
 def _is_silent(timeline: Timeline, latest: int, now: int) -> bool:

@@ -129,7 +129,7 @@ def _readings(path: Path, excerpt: Excerpt, site: Site) -> Readings:
     excerpt.readings.remarks += [f"Unsure: {line}." for line in tally.lines()]
     if not site.readings.tagged:
         return readings_of(cleaned.samples, len(site.field_names))
-    assembler = Assembler(excerpt.layout, site.field_names)
+    assembler = Assembler(site, excerpt.layout)
     early = assembler.take(cleaned.samples.sort("time", maintain_order=True), None)
     return Readings.join([early, assembler.flush(None)])
 

@@ -1,6 +1,6 @@
 """When in its closed slots a tag gave the value that counted.
 
-The store has each reading's values, but not their own times. A collector keeps a beat, so a few runs of
+The store has each reading's values, but not their own times. A collector is regular, so a few runs of
 slots describe them all. Times here are offsets from the time of the slot's reading.
 """
 
@@ -12,7 +12,7 @@ from monitor.ingest.slot import Grid, Value
 
 # These are stored with every batch. One odd slot takes two more runs, so this keeps the last two exact.
 _MOST_RUNS = 5
-# Offsets this close are one beat: a scan of a few thousand tags takes about that long.
+# Offsets this close count as the same: a scan of a few thousand tags takes about that long.
 _JITTER = 5 * SECOND
 
 
@@ -26,7 +26,7 @@ class Run(NamedTuple):
     oldest: int | None = None
     newest: int | None = None
     # The newest offset of a value that gave way.
-    beaten: int | None = None
+    superseded: int | None = None
 
     def joined(self, later: "Run") -> "Run":
         def among(*offsets: int | None) -> list[int]:
@@ -37,16 +37,18 @@ class Run(NamedTuple):
             self.gaps or later.gaps,
             min(among(self.oldest, later.oldest), default=None),
             max(among(self.newest, later.newest), default=None),
-            max(among(self.beaten, later.beaten), default=None),
+            max(among(self.superseded, later.superseded), default=None),
         )
 
     def steady(self, within: int) -> bool:
         if self.oldest is None or self.newest is None:
             return True
-        return self.newest - self.oldest <= within and (self.beaten is None or self.beaten < self.oldest)
+        return self.newest - self.oldest <= within and (
+            self.superseded is None or self.superseded < self.oldest
+        )
 
 
-class Beat:
+class TagTiming:
     def __init__(self, grid: Grid, state: Any = ()) -> None:
         self._grid = grid
         self.runs = [Run(*run) for run in state]
@@ -67,8 +69,10 @@ class Beat:
 
     def note(self, slot: int, time: int, value: Value | None, closed: int) -> None:
         """The slot's reading has this `time` and `value`. The asset's last closed slot is `closed`."""
-        offset, beaten = (value.time - time, value.beaten and value.beaten - time) if value else (None, None)
-        alike = (not value, offset, offset, beaten)
+        offset, superseded = (
+            (value.time - time, value.superseded and value.superseded - time) if value else (None, None)
+        )
+        alike = (not value, offset, offset, superseded)
         if self.runs and slot == closed and self.runs[-1][1:] == alike:
             return
         new = Run(slot, *alike)
