@@ -38,10 +38,10 @@ def _spans(every: int) -> ColumnElement[bool]:
 
 def last_heard(connection: Connection, source: str, listed: Collection[str], every: int) -> list[LastHeard]:
     """Of those that are listed, or are past probation with readings that span `every`."""
-    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_RESTING, _spans(every))
+    query = select(_ASSET.name, _ASSET.partition, _ASSET.last_time, IS_RESTING, _spans(every).label("spans"))
     queries = (query.where(_ASSET.source == source, condition) for condition in past_probation(listed))
     rows = (row for one in queries for row in connection.execute(one))
-    return [LastHeard(name, *rest) for name, *rest, spans in rows if spans or name in listed]
+    return [LastHeard(*row[:-1]) for row in rows if row.spans or row.name in listed]
 
 
 def just_begun(connection: Connection, assets: Sequence[str], every: int) -> dict[str, int]:
