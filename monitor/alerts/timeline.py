@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.alerts.probation import PROBATION
 from monitor.arrays import Ints
 from monitor.clock import MINUTE
+from monitor.ingest.probation import PROBATION
 
 # The end of a stretch that has none yet.
 OPEN = 2**63 - 1

@@ -10,11 +10,11 @@ import numpy as np
 
 from connectors.formats.decoded import Unreadable
 from connectors.words import some_of
-from monitor.alerts.probation import PROBATION
 from monitor.clock import NEVER, iso
 from monitor.config.site import MAX_ASSETS
 from monitor.daemon.logs import Throttle
 from monitor.daemon.work import Delivery
+from monitor.ingest.probation import PROBATION
 from monitor.operations.register import RETIRED
 from monitor.store.database import Connection
 from monitor.store.register import names

@@ -7,7 +7,6 @@ from functools import partial
 from connectors.words import counted
 from monitor.alerts.conditions import ASSET_LIMIT, SOURCE_REMOVED, UNKEYED
 from monitor.alerts.incident import Incident, closed_unresolved
-from monitor.alerts.probation import PROBATION
 from monitor.alerts.timeline import OPEN, Timeline
 from monitor.clock import HOUR
 from monitor.config.site import Site
@@ -16,6 +15,7 @@ from monitor.daemon.commit import commit
 from monitor.daemon.conditions import stand
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Work
+from monitor.ingest.probation import PROBATION
 from monitor.store import incidents, memos, partitions, quality, silences, stranded
 from monitor.store.database import Connection, now
 from monitor.store.store import Store

@@ -116,14 +116,14 @@ def _sort_out(
 
 def _corrected(history: Sequence[Version], cells: Mapping[str, Cell]) -> dict[str, Cell] | None:
     """The version in force with these cells in it. None if they say nothing that some version has not."""
-    stated = dict(cells)
+    by_people = [(before.cells, after.cells) for before, after in pairwise(history) if after.who]
+    mended = {name for old, new in by_people for name in old if old[name] != new.get(name)}
     # A row that comes again for another cell's sake must not undo what a person has put right.
-    for before, after in pairwise(history):
-        for name in (
-            name for name, cell in before.cells.items() if after.who and after.cells.get(name) != cell
-        ):
-            if name in stated and any(seen.cells.get(name) == stated[name] for seen in history):
-                del stated[name]
+    stated = {
+        name: cell
+        for name, cell in cells.items()
+        if name not in mended or all(seen.cells.get(name) != cell for seen in history)
+    }
     # A field that was added to the config since is no correction of the past.
     if any(all(seen.cells.get(name, cell) == cell for name, cell in stated.items()) for seen in history):
         return None

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident
-from monitor.alerts.probation import PROBATION
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY, SilenceRule
 from monitor.alerts.timeline import Timeline, patience, shortest_lull
 from monitor.alerts.withdrawal import withdrawal
@@ -15,6 +14,7 @@ from monitor.arrays import Ints
 from monitor.clock import MINUTE, in_words
 from monitor.daemon.amending import reason_of
 from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.probation import PROBATION
 from monitor.ingest.readings import Readings
 from monitor.store import incidents, silences
 from monitor.store.amending.amendments import Amendment

@@ -1,6 +1,6 @@
 """What goes into the pipeline, and what comes out of it to be stored."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from connectors.formats.decoded import Unreadable
@@ -33,8 +33,6 @@ class Delivery:
     claims: Sequence[Claim] = ()
     rejected: Sequence[Unreadable] = ()
     bad_cells: Sequence[BadCells] = ()
-    # The fields whose empty cell says that there is no value, as in a table's row. It erases a stored one.
-    whole: Collection[str] = ()
 
 
 @dataclass

@@ -7,7 +7,6 @@ from connectors.errors import UserError
 from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
-from monitor.alerts.probation import PROBATION, listed_assets
 from monitor.alerts.rules.silence import SilenceRule
 from monitor.alerts.timeline import Timeline
 from monitor.clock import in_words, span
@@ -20,6 +19,7 @@ from monitor.engine.settlement.replayed import Settlements
 from monitor.engine.tank_history import TankHistory
 from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.probation import PROBATION, listed_assets
 from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.ledger import Unjudged

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from connectors.errors import Unavailable
-from monitor.alerts.probation import PROBATION
 from monitor.engine.coverage import Coverage
 from monitor.engine.lapses import LastDay
+from monitor.ingest.probation import PROBATION
 from monitor.store.database import in_parts, upsert
 from monitor.store.schema import acceptances, aliases, assets
 

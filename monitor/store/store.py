@@ -6,9 +6,9 @@ from sqlalchemy import or_, select
 
 from connectors.errors import UserError
 from monitor.alerts.incident import Incident
-from monitor.alerts.probation import listed_assets
 from monitor.config.site import Site
 from monitor.engine.outcome import Refit
+from monitor.ingest.probation import listed_assets
 from monitor.store import incidents, readings, schema
 from monitor.store.assets import IS_RESTING, AssetRecord, established, named
 from monitor.store.database import Database

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, LargeBinary, ScalarSelect, func, select
 
-from monitor.alerts.probation import PROBATION
+from monitor.ingest.probation import PROBATION
 from monitor.store.assets import IS_OUT_OF_SERVICE, IS_RESTING
 from monitor.store.schema import assets, incidents, models, readings, shapes
 from monitor.store.settlement.schema import settlements

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, insert, or_, select
 
-from monitor.alerts.probation import listed_assets
 from monitor.config.site import Site
+from monitor.ingest.probation import listed_assets
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket
 from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
