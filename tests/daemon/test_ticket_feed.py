@@ -392,7 +392,7 @@ def test_check_shows_a_ticket_and_what_is_wrong(tmp_path, terminal):
     assert "no reading of T999" in member
     assert not any(line.mark == "FAILED" for line in check_all(site.store.site))
     assert site.versions() == []
-    (wrong,) = checked(terminal(FOLDER, movements={"posted": "booked"}).store.site, "source tickets")
+    wrong, _ = checked(terminal(FOLDER, movements={"posted": "booked"}).store.site, "source tickets")
     assert wrong.startswith("FAILED")
     assert "no column booked" in wrong
 
