@@ -91,6 +91,11 @@ class ReadingsSettings(Settings):
         """Whether readings are put together from single values."""
         return bool(self.tag or self.tags or self.carry)
 
+    @property
+    def tolerance(self) -> timedelta:
+        """How far past its own time a slot still takes values."""
+        return min(self.wait, self.every // 2)
+
     def key_columns(self) -> dict[str, str]:
         """The columns that say what a row is about, by the key that names them."""
         keys = ("time", "date", "asset", "tag", "quality")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from monitor.alerts.incident import Change, Incident
-from monitor.alerts.pairing import pairs
+from monitor.alerts.pairing import pairs, under_name_of
 
 # A loss that people saw end is news again when it proves to be this many times as large.
 _GROWN = 2
@@ -96,7 +96,6 @@ def _raising(incident: Incident, *, again: bool) -> Iterator[Change]:
 
 
 def _named_as(old: Incident, new: Incident) -> Incident:
-    """The kind and the time of raising make the id, to which all that operators have done is tied."""
+    """Unlike a rebuild, better readings also give a better onset."""
     cleared = new.cleared and max(new.cleared, old.raised)
-    onset = min(new.onset, old.raised)
-    return replace(new, kind=old.kind, priority=old.priority, onset=onset, raised=old.raised, cleared=cleared)
+    return replace(under_name_of(old, new), onset=min(new.onset, old.raised), cleared=cleared)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from monitor.alerts.incident import Change, Incident, closed_unresolved
-from monitor.alerts.pairing import pairs
+from monitor.alerts.pairing import pairs, under_name_of
 from monitor.alerts.rule import Signal
 from monitor.alerts.tracker import Tracker
 from monitor.arrays import Ints
@@ -57,7 +57,7 @@ class Handover:
         for new in (new for new in found if new.cleared is None):
             old = paired.get(new.id)
             if old and left.pop(old.id, None):
-                tracker.put(_under_name_of(old, new), tracker.remove(new.id))
+                tracker.put(under_name_of(old, new), tracker.remove(new.id))
             elif old:
                 self._mute(tracker, new, old, time)
             else:
@@ -75,13 +75,10 @@ class Handover:
 
     def keep_deadlines(self, earlier: Self, *, judging: bool) -> None:
         """A model that is rerun takes over again, which must not start the wait or the limits afresh."""
-        if {item.id for item in self.awaited} <= {item.id for item in earlier.awaited} and len(
-            self.muted
-        ) <= len(earlier.muted):
-            self.since, self.until = (
-                earlier.since,
-                earlier.until or (earlier.since + GRACE if judging else None),
-            )
+        awaits_more = {item.id for item in self.awaited} - {item.id for item in earlier.awaited}
+        if not awaits_more and len(self.muted) <= len(earlier.muted):
+            self.since = earlier.since
+            self.until = earlier.until or (earlier.since + GRACE if judging else None)
         for cause in self.muted.keys() & earlier.muted.keys():
             self.muted[cause] = self.muted[cause][0], earlier.muted[cause][1]
 
@@ -112,7 +109,7 @@ class Handover:
                 self.muted[signal.cause] = (new or earlier, limit)
         elif signal.action == "begin" and new and (old := pairs(self.awaited, [new], self.since).get(new.id)):
             self.awaited.remove(old)
-            tracker.put(_under_name_of(old, new), [signal.cause])
+            tracker.put(under_name_of(old, new), [signal.cause])
             return
         yield from tracker.apply([signal])
 
@@ -138,11 +135,6 @@ class Handover:
 def stands_still(incident: Incident) -> bool:
     """It is open, and waits for a rebuilt model to find it."""
     return incident.message.endswith(_AWAITED)
-
-
-def _under_name_of(old: Incident, new: Incident) -> Incident:
-    """The kind and the time of raising make the id, to which all that operators have done is tied."""
-    return replace(new, kind=old.kind, priority=old.priority, onset=old.onset, raised=old.raised)
 
 
 def _without_note(incident: Incident) -> Incident:

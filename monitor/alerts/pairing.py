@@ -1,6 +1,7 @@
 """Which incident of a rebuilt model has the same cause as one that people already know of."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import LASTING
@@ -17,6 +18,11 @@ def pairs(known: Sequence[Incident], found: Sequence[Incident], rebuilt: int) ->
         if new.id not in paired and old not in paired.values():
             paired[new.id] = old
     return paired
+
+
+def under_name_of(old: Incident, new: Incident) -> Incident:
+    """The kind and the time of raising make the id, to which all that operators have done is tied."""
+    return replace(new, kind=old.kind, priority=old.priority, onset=old.onset, raised=old.raised)
 
 
 def _same_cause(known: Incident, found: Incident, rebuilt: int) -> bool:

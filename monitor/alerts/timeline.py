@@ -31,6 +31,12 @@ def patience(spacing: int) -> int:
     return max((2 * MISSED_READINGS + 1) * spacing // 2, _LEAST_PATIENCE)
 
 
+def has_silence(since: int, times: Ints, spacing: int) -> bool:
+    """Among an asset's readings, which follow its reading at `since`."""
+    limit = patience(spacing)
+    return bool(times[-1] - since > limit and np.diff(times, prepend=since).max() > limit)
+
+
 def shortest_lull(every: int) -> int:
     """No shorter pause of a whole source can be why an asset is overdue."""
     return patience(every) // 2

@@ -11,7 +11,8 @@ _SECTIONS = {"instances", "fields", "inventory", "model"}
 _BY_NAME = ("instances", "fields")
 # These say what a thing is called, and not how it is judged.
 _LABELS = ("formerly", "product")
-_OF_THE_VALUE = ("column", "unit", "scale", "offset", "states", "type")
+# The keys of a field that turn its cell into a value.
+CONVERSION = ("column", "unit", "scale", "offset", "states")
 
 
 def described(site: Site) -> dict[str, Any]:
@@ -41,7 +42,7 @@ class Changes:
         """The fields for which the same row now gives another value, for any asset."""
         each = map(self.of, self.earlier["assets"].keys() | self._present["assets"].keys())
         changed = (key for keys in (self._common, *each) for key in keys)
-        return {key[1] for key in changed if key[0] == "fields" and key[2] in _OF_THE_VALUE}
+        return {key[1] for key in changed if key[0] == "fields" and key[2] in (*CONVERSION, "type")}
 
     def _differing(self, asset: str | None) -> list[Key]:
         old, new = (

@@ -27,10 +27,11 @@ class Agenda:
         if not self._has_looked_back:
             _take_up_left_out(self._store)
             self._has_looked_back = True
-        corrections: dict[str, int] = defaultdict(int)
+        waiting = defaultdict(list)
         with self._store.reading() as connection:
             for one in amendments.at_stage(connection, "waiting"):
-                corrections[one.asset] = max(corrections[one.asset], _last_correction([one]))
+                waiting[one.asset].append(one)
+        corrections = {asset: _last_correction(own) for asset, own in waiting.items()}
         due = (asset for asset, last in corrections.items() if not self._rests(asset, last))
         return sorted(due, key=lambda asset: not corrections[asset])
 

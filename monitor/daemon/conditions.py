@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from monitor.alerts.incident import Change, Incident, Priority
+from monitor.alerts.incident import Change, Incident
 from monitor.alerts.rule import AlertKind
 from monitor.daemon.commit import commit
 from monitor.daemon.logs import log_alerts
@@ -15,11 +15,7 @@ from monitor.store.updates import IncidentUpdates
 
 
 def updates_for(
-    store: Store,
-    kind: AlertKind,
-    holding: Mapping[str, str],
-    among: Collection[str] | None = None,
-    priority: Priority = "high",
+    store: Store, kind: AlertKind, holding: Mapping[str, str], among: Collection[str] | None = None
 ) -> IncidentUpdates:
     """`holding` has a message for each asset or source that it holds for. It has ended for the rest `among`.
 
@@ -28,7 +24,7 @@ def updates_for(
     with store.reading() as connection:
         standing, time = {one.asset: one for one in incidents.open_of_kind(connection, kind.name)}, now()
     raised = [
-        Change("raised", time, Incident(name, kind.name, priority, time, time, message))
+        Change("raised", time, Incident(name, kind.name, "high", time, time, message))
         for name, message in holding.items()
         if name not in standing
     ]
@@ -46,14 +42,10 @@ def updates_for(
 
 
 def stand(
-    store: Store,
-    kind: AlertKind,
-    holding: Mapping[str, str],
-    among: Collection[str] | None = None,
-    priority: Priority = "high",
+    store: Store, kind: AlertKind, holding: Mapping[str, str], among: Collection[str] | None = None
 ) -> None:
     """Store `updates_for` those, if there are any."""
-    updates = updates_for(store, kind, holding, among, priority)
+    updates = updates_for(store, kind, holding, among)
     if updates.live or updates.figures:
         commit(store, Work(incidents=updates))
         log_alerts(updates.live)

@@ -9,7 +9,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.words import counted, printable, some_of
 from monitor.anomaly.bags.layout import Layout
 from monitor.clock import span
-from monitor.config.changes import Changes, Key
+from monitor.config.changes import CONVERSION, Changes, Key
 from monitor.config.site import Site
 from monitor.daemon.aftermath import changes_since_last_run
 from monitor.daemon.check_result import CheckResult
@@ -26,7 +26,6 @@ from monitor.store.survey import Surveyed
 
 # A model goes on through a change of these keys.
 _TUNING = {"weight", "sensitivity", "adopt_after", "static", "tickets"}
-_CONVERSION = {"unit", "scale", "offset", "column", "states"}
 # Lines on one subject, where assets differ in their reasons.
 _MOST_LINES = 5
 
@@ -186,7 +185,7 @@ def _conversions(
         asset.name: [
             ".".join(key)
             for key in changes.of(asset.name)
-            if key[0] == "fields" and key[-1] in _CONVERSION and key[1] in _carried_on(store, asset)
+            if key[0] == "fields" and key[-1] in CONVERSION and key[1] in _carried_on(store, asset)
         ]
         for asset in assets
         if changes

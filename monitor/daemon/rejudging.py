@@ -127,16 +127,10 @@ def _next_record(
     with store.reading() as connection:
         lead = readings.before(connection, store.shape, record.name, begin, 3)
         stored = readings.between(connection, store.shape, record.name, begin, since, with_late=False)
-    times, score, ledger = (
-        np.concatenate(column)
-        for column in zip(
-            *(
-                (part.readings.times, part.scores.score, part.scores.ledger)
-                for part in (lead, stored, *parts)
-            ),
-            strict=True,
-        )
-    )
+    day = (lead, stored, *parts)
+    times = np.concatenate([part.readings.times for part in day])
+    score = np.concatenate([part.scores.score for part in day])
+    ledger = np.concatenate([part.scores.ledger for part in day])
     blank = replace(record, last_day=LastDay(), coverage=Coverage())
     last_day, coverage = watched(store.site, blank, None, status, times, score, ledger)
     record = replace(record, revision=record.revision + 1, readings=status.readings, warmup=status.warmup)

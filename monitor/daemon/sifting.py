@@ -12,6 +12,7 @@ from connectors.words import counted
 from monitor.clock import NEVER, iso
 from monitor.daemon.aftermath import reinterpreted
 from monitor.daemon.work import Delivery
+from monitor.ingest import repeats
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Cell, Readings
 from monitor.store.amending import amendments, versions
@@ -90,9 +91,10 @@ def _sort_out(
         # A new unit or column changes no plant's past.
         frozen = {name for name, until in read_otherwise.items() if time <= until and time in stored}
         for cells in given:
-            # An empty cell erases nothing, or one broken export would explain any loss away.
-            stated = {name: cell for name, cell in cells.items() if cell is not None and name not in frozen}
-            if correction := _corrected(history, stated):
+            stated = {name: cell for name, cell in cells.items() if name not in frozen}
+            if correction := repeats.corrected(
+                [one.cells for one in history], _sparing_people(history, stated)
+            ):
                 history.append(Version(asset, time, correction, now(), delivery.source))
         taken += len(history) - len(stored.get(time, ()))
         if time not in stored:
@@ -114,17 +116,12 @@ def _sort_out(
     return new
 
 
-def _corrected(history: Sequence[Version], cells: Mapping[str, Cell]) -> dict[str, Cell] | None:
-    """The version in force with these cells in it. None if they say nothing that some version has not."""
+def _sparing_people(history: Sequence[Version], cells: Mapping[str, Cell]) -> dict[str, Cell]:
+    """A row that comes again for another cell's sake must not undo what a person has put right."""
     by_people = [(before.cells, after.cells) for before, after in pairwise(history) if after.who]
     mended = {name for old, new in by_people for name in old if old[name] != new.get(name)}
-    # A row that comes again for another cell's sake must not undo what a person has put right.
-    stated = {
+    return {
         name: cell
         for name, cell in cells.items()
         if name not in mended or all(seen.cells.get(name) != cell for seen in history)
     }
-    # A field that was added to the config since is no correction of the past.
-    if any(all(seen.cells.get(name, cell) == cell for name, cell in stated.items()) for seen in history):
-        return None
-    return {**history[-1].cells, **stated}

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.alerts.incident import Change, Incident
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY, SilenceRule
-from monitor.alerts.timeline import Timeline, patience, shortest_lull
+from monitor.alerts.timeline import Timeline, has_silence, patience, shortest_lull
 from monitor.alerts.withdrawal import withdrawal
 from monitor.arrays import Ints
 from monitor.clock import MINUTE, in_words
@@ -89,12 +89,8 @@ def _is_unbroken(times: Ints, assets: Mapping[str, Ints], last_times: Mapping[st
     heard = np.unique(np.append(times[np.concatenate(list(assets.values()))], max(last_times.values())))
     if np.diff(heard).max(initial=0) > shortest_lull(every):
         return False
-    limit = patience(every)
-    for asset, rows in assets.items():
-        last = last_times.get(asset, times[rows[0]])
-        if times[rows[-1]] - last > limit and np.diff(times[rows], prepend=last).max() > limit:
-            return False
-    return True
+    own = ((asset, times[rows]) for asset, rows in assets.items())
+    return not any(has_silence(last_times.get(asset, int(new[0])), new, every) for asset, new in own)
 
 
 def _resume(timeline: Timeline, heard: Sequence[LastHeard], others: Mapping[str, int]) -> None:

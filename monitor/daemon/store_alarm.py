@@ -15,6 +15,7 @@ from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.notifications.events import Event
+from monitor.daemon.notifications.wording import WEBHOOK_VERSION
 from monitor.daemon.trouble import Trouble
 from monitor.store.database import Database, now
 
@@ -119,5 +120,5 @@ def _notice(store: str, began: int, cause: str | None, is_new: bool) -> Notice:
     events = [raised] if is_new else []
     if not cause:
         events.append(replace(raised, state="cleared", cleared=iso(now())))
-    data = {"version": 1, "title": title, "events": [asdict(event) for event in events]}
+    data = {"version": WEBHOOK_VERSION, "title": title, "events": [asdict(event) for event in events]}
     return Notice(_digest(raised.id, bool(cause)), title, text, "urgent" if cause else "relief", data)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.alerts.timeline import patience
+from monitor.alerts.timeline import has_silence, patience
 from monitor.arrays import Bools, Ints
 from monitor.clock import DAY
 
@@ -25,7 +25,7 @@ class Coverage:
         """A reading stands for the time since the one before, or after a silence for one spacing."""
         spacing, oldest = max(every, pace), int(times[-1]) - DAY
         own = spacing if spacing > every else 0
-        if not self.blind and since is not None and judged.all() and _is_unbroken(since, times, spacing):
+        if not self.blind and since is not None and judged.all() and not has_silence(since, times, spacing):
             return Coverage(spacing=own)
         starts = np.append(min(oldest, times[0]) if since is None else since, times[:-1])
         silent = times - starts > patience(spacing)
@@ -51,11 +51,6 @@ class Coverage:
             if end > start
         )
         return max(1 - lost / DAY, 0.0)
-
-
-def _is_unbroken(since: int, times: Ints, spacing: int) -> bool:
-    limit = patience(spacing)
-    return bool(times[-1] - since <= limit or (times[0] - since <= limit and np.diff(times).max() <= limit))
 
 
 def _bounded(stretches: list[list[int]]) -> tuple[tuple[int, int, int], ...]:

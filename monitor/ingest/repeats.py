@@ -1,7 +1,7 @@
-"""Rows with the same asset and time, settled as the daemon would: the last version not seen before counts."""
+"""Of rows with the same asset and time, the last version not seen before counts."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,8 @@ from monitor.arrays import Ints
 from monitor.ingest.readings import Cell, Readings
 from monitor.ingest.samples import readings_of
 
+# Names a field, or numbers it.
+Key = TypeVar("Key", str, int)
 _KEY = ("asset", "time")
 
 
@@ -31,23 +33,22 @@ def distinct(samples: pl.DataFrame, fields: int) -> Distinct:
         return Distinct(readings, rows, 0)
     cells, kept, corrections = readings.cells(), np.ones(len(rows), bool), 0
     for first, *later in rivals:
-        versions = [cells[first]]
+        versions = [dict(enumerate(cells[first]))]
         for row in later:
             kept[row] = False
-            if version := _corrected(versions, cells[row]):
+            if version := corrected(versions, dict(enumerate(cells[row]))):
                 versions.append(version)
                 rows[first] = rows[row]
-        cells[first], corrections = versions[-1], corrections + len(versions) - 1
+        cells[first], corrections = list(versions[-1].values()), corrections + len(versions) - 1
     settled = Readings.of_cells(readings.times.tolist(), readings.assets.tolist(), cells, fields)
     return Distinct(settled[kept], rows[kept], corrections)
 
 
-def _corrected(versions: Sequence[list[Cell]], cells: list[Cell]) -> list[Cell] | None:
-    """An empty cell erases nothing, or one broken export would explain any loss away."""
-
-    def laid_over(version: list[Cell]) -> list[Cell]:
-        return [a if b is None else b for a, b in zip(version, cells, strict=True)]
-
-    if any(laid_over(version) == version for version in versions):
+def corrected(versions: Sequence[Mapping[Key, Cell]], cells: Mapping[Key, Cell]) -> dict[Key, Cell] | None:
+    """The version in force with these cells in it. None if they say nothing that some version has not."""
+    # An empty cell erases nothing, or one broken export would explain any loss away.
+    stated = {key: cell for key, cell in cells.items() if cell is not None}
+    # A field that a version was stored without is no correction of it.
+    if any(all(seen.get(key, cell) == cell for key, cell in stated.items()) for seen in versions):
         return None
-    return laid_over(versions[-1])
+    return {**versions[-1], **stated}

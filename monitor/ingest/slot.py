@@ -63,7 +63,7 @@ def versions_of(slot: Slot) -> Iterator[Row]:
 class Grid:
     def __init__(self, layout: ReadingsSettings) -> None:
         self.every, self.wait = span(layout.every), span(layout.wait)
-        self.tolerance = min(self.wait, self.every // 2)
+        self.tolerance = span(layout.tolerance)
         self.carry = span(layout.carry) if layout.carry else 0
 
     def slots_of(self, times: Ints) -> Ints:

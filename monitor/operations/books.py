@@ -1,7 +1,7 @@
 """Close a month's books, and find their revisions."""
 
 from monitor.operations.errors import NotApplicable, NotFound
-from monitor.operations.operator import LONGEST_NOTE, Operator, _text
+from monitor.operations.operator import LONGEST_NOTE, Operator, checked_text
 from monitor.operations.views import Time, View
 from monitor.store.books import revisions
 from monitor.store.books.revisions import Draft, Revision
@@ -23,9 +23,9 @@ class RevisionView(View):
 
 def close_month(operator: Operator, draft: Draft, note: str = "") -> Revision:
     """Stores revision 1 with its entry in the audit trail."""
-    month, note = draft.closed.month, _text(note, "note", LONGEST_NOTE)
-    revision = Revision(month, 1, now(), operator._who, note)
-    with operator._store.transaction() as connection:
+    month, note = draft.closed.month, checked_text(note, "note", LONGEST_NOTE)
+    revision = Revision(month, 1, now(), operator.who, note)
+    with operator.store.transaction() as connection:
         if not revisions.close(connection, draft.closed):
             first, *_ = revisions.listed(connection, month)
             raise NotApplicable(
@@ -34,7 +34,7 @@ def close_month(operator: Operator, draft: Draft, note: str = "") -> Revision:
         if draft.obstacle:
             raise NotApplicable(f"{month} cannot be closed: {draft.obstacle}")
         revisions.add(connection, revision, draft.statement)
-        who, via = operator._who, operator._via
+        who, via = operator.who, operator.via
         record(
             connection,
             Entry(revision.issued, who, via, "close_month", "", None, draft.start, draft.end, note),

@@ -12,7 +12,7 @@ from monitor.operations.correction_views import (
     ReadingVersionView,
     UnjudgedReadingsView,
 )
-from monitor.operations.plain import _table
+from monitor.operations.plain import as_table
 from monitor.operations.times import shown
 
 _CAUSES = {
@@ -64,7 +64,7 @@ def versions(found: Sequence[ReadingVersionView], site: Site, asset: str) -> Ite
         )
         for one in found
     )
-    return _table(("VERSION", "ENTERED", "BY", *site.field_names, "NOTE"), rows)
+    return as_table(("VERSION", "ENTERED", "BY", *site.field_names, "NOTE"), rows)
 
 
 def corrections(found: CorrectionsView, site: Site) -> Iterator[str]:
@@ -78,7 +78,7 @@ def corrections(found: CorrectionsView, site: Site) -> Iterator[str]:
         )
         for one in found.corrected
     )
-    yield from _table(("READING", "ENTERED", "BY", "CHANGE", "NOTE"), rows)
+    yield from as_table(("READING", "ENTERED", "BY", "CHANGE", "NOTE"), rows)
     yield from (unjudged_in_words(site, one) for one in found.unjudged)
 
 

@@ -18,7 +18,7 @@ from monitor.operations.correction_views import (
     UnjudgedReadingsView,
 )
 from monitor.operations.errors import NotApplicable, NotFound
-from monitor.operations.operator import LONGEST_NOTE, Operator, _text
+from monitor.operations.operator import LONGEST_NOTE, Operator, checked_text
 from monitor.operations.times import shown
 from monitor.store.amending import amendments, lookups, versions
 from monitor.store.amending.versions import Version
@@ -38,7 +38,7 @@ def correct_reading(
     operator: Operator, asset: str, time: int, values: Mapping[str, float | str], note: str
 ) -> AmendedView:
     """Text is in the units that the console shows, or names its own. Other fields stay as they are."""
-    store, site = operator._store, operator._store.site
+    store, site = operator.store, operator.store.site
     if not values:
         raise UserError("give a new value for at least one field")
     check_fields(site, values)
@@ -58,7 +58,7 @@ def _cells_up_to(store: Store, asset: str, time: int) -> list[list[Cell]]:
 
 def restore_version(operator: Operator, asset: str, time: int, number: int, note: str) -> AmendedView:
     """Its values become a new version."""
-    store = operator._store
+    store = operator.store
 
     def earlier(history: Sequence[Version]) -> Mapping[str, Cell]:
         if not 1 <= number <= len(history):
@@ -73,7 +73,7 @@ def strike_readings(
     operator: Operator, asset: str, start: int, end: int | None, fields: Collection[str], note: str
 ) -> AmendedView:
     """Empties `fields`, or every cell: of the reading at `start`, or of all up to and including `end`."""
-    store, site = operator._store, operator._store.site
+    store, site = operator.store, operator.store.site
     check_fields(site, fields)
     name = stored_asset(store, asset).name
     times = [reading_at(store, name, start)] if end is None else _readings_between(store, name, start, end)
@@ -112,8 +112,8 @@ def _amend(
     operator: Operator, action: Action, asset: str, times: Sequence[int], change: _Change, note: str
 ) -> AmendedView:
     """The versions, their amendments and the entry in the audit trail are stored together, or not at all."""
-    store, who, entered = operator._store, operator._who, now()
-    if not (note := _text(note, "note", LONGEST_NOTE)):
+    store, who, entered = operator.store, operator.who, now()
+    if not (note := checked_text(note, "note", LONGEST_NOTE)):
         raise UserError("say why in a note, for the audit trail")
     with store.transaction() as connection:
         if not (standing := locked(connection, [asset]).get(asset)):
@@ -132,7 +132,7 @@ def _amend(
         edge = amendments.edge_of(connection, standing, store.site.window_of(standing.source))
         amendments.add(connection, amendments.of_readings(asset, np.array(changed), "corrected", edge))
         record(
-            connection, Entry(entered, who, operator._via, action, asset, None, changed[0], changed[-1], note)
+            connection, Entry(entered, who, operator.via, action, asset, None, changed[0], changed[-1], note)
         )
     return AmendedView(
         asset=asset,

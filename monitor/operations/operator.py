@@ -47,21 +47,21 @@ class ReportedEvent:
 
 class Operator:
     def __init__(self, store: Store, who: str, via: Via) -> None:
-        self._store, self._who, self._via = store, _text(who, "name", LONGEST_NAME), via
-        if not self._who:
+        self.store, self.who, self.via = store, checked_text(who, "name", LONGEST_NAME), via
+        if not self.who:
             raise UserError("give your name, for the audit trail")
 
     def acknowledge(self, incident_ids: Sequence[str], note: str = "") -> None:
         if not incident_ids:
             raise UserError("choose at least one incident to acknowledge")
-        with self._store.transaction() as connection:
+        with self.store.transaction() as connection:
             for key in sorted(set(incident_ids)):
                 self._record(connection, "acknowledge", stored_incident(connection, key), note)
-                handling.acknowledge(connection, key, self._who, now())
+                handling.acknowledge(connection, key, self.who, now())
 
     def shelve(self, incident_id: str, until: int, note: str = "") -> None:
         if until <= now():
-            raise UserError(f"{shown(until, self._store.site)} has passed; shelve until a later time")
+            raise UserError(f"{shown(until, self.store.site)} has passed; shelve until a later time")
         if until > now() + LONGEST_SHELVING_DAYS * DAY:
             raise UserError(f"shelve for {LONGEST_SHELVING_DAYS} days at most, so that it is not forgotten")
         with self._on_open(incident_id, "shelve") as (connection, incident):
@@ -84,14 +84,14 @@ class Operator:
                 what = "loss" if incident.kind in LOSSES else KIND_NAMES[incident.kind].lower()
                 raise NotApplicable(f"a {what} is never the new normal; acknowledge or shelve it instead")
             request_acceptance(connection, incident)
-            handling.acknowledge(connection, incident.id, self._who, now())
+            handling.acknowledge(connection, incident.id, self.who, now())
             action: Action = "take_out_of_service" if incident.kind == "silence" else "accept"
             self._record(connection, action, incident, note)
         return action
 
     def mark(self, incident_id: str, real: bool, note: str = "") -> None:
         """Give a verdict on an incident."""
-        with self._store.transaction() as connection:
+        with self.store.transaction() as connection:
             incident = stored_incident(connection, incident_id)
             # An incident about a whole source has no asset of its own.
             so_far = [asset.last_time for asset in named(connection, [incident.asset]).values()]
@@ -103,7 +103,7 @@ class Operator:
         """Give a verdict on each of these windows, which `check_event` has passed, or on none."""
         given = [self._verdict(event, None) for event in events]
         subjects = [verdict.subject for verdict in given]
-        with self._store.transaction() as connection:
+        with self.store.transaction() as connection:
             before = verdicts.about(connection, subjects)
             for verdict in given:
                 old = before.get(verdict.subject)
@@ -113,7 +113,7 @@ class Operator:
         return [VerdictView.model_validate(after[subject]) for subject in subjects]
 
     def withdraw(self, verdict_id: int, note: str = "") -> VerdictView:
-        with self._store.transaction() as connection:
+        with self.store.transaction() as connection:
             if verdict := verdicts.by_id(connection, verdict_id):
                 verdicts.withdraw(connection, verdict)
                 self._record(connection, "withdraw_verdict", verdict, note, verdict.start, verdict.end)
@@ -122,10 +122,10 @@ class Operator:
 
     def enter_tickets(self, batch: TicketBatch, note: str = "", *, only_new: bool = False) -> EnteredView:
         """Takes the sound ones, and hands back the rest. `only_new` refuses a number that is in use."""
-        batch, note = screened(self._store, batch), _text(note, "note", LONGEST_NOTE)
-        places = set(places_of(self._store))
-        with self._store.transaction() as connection:
-            count = tickets.add(connection, batch.tickets, by=self._who)
+        batch, note = screened(self.store, batch), checked_text(note, "note", LONGEST_NOTE)
+        places = set(places_of(self.store))
+        with self.store.transaction() as connection:
+            count = tickets.add(connection, batch.tickets, by=self.who)
             histories = tickets.histories(connection, {ticket.id for ticket in batch.tickets})
             firsts = {versions[0].ticket.serial for versions in histories.values()}
             stored = (version.ticket for versions in histories.values() for version in versions)
@@ -144,8 +144,8 @@ class Operator:
 
     def entry(self, action: Action, asset: str, what: str, note: str) -> Entry:
         """For the audit trail, of an action on a whole asset."""
-        text = ": ".join(filter(None, (what, _text(note, "note", LONGEST_NOTE))))
-        return Entry(now(), self._who, self._via, action, asset, None, None, None, text)
+        text = ": ".join(filter(None, (what, checked_text(note, "note", LONGEST_NOTE))))
+        return Entry(now(), self.who, self.via, action, asset, None, None, None, text)
 
     def _record_tickets(
         self, connection: Connection, new: Sequence[Ticket], firsts: set[int], places: set[str], note: str
@@ -159,20 +159,20 @@ class Operator:
         for (action, place), own in alike.items():
             times = min(ticket.start for ticket in own), max(ticket.end for ticket in own)
             text = ": ".join(filter(None, (some_of([ticket.id for ticket in own], 5), note)))
-            record(connection, Entry(now(), self._who, self._via, action, place, None, *times, text))
+            record(connection, Entry(now(), self.who, self.via, action, place, None, *times, text))
 
     @contextmanager
     def _on_open(self, incident_id: str, verb: str) -> Iterator[tuple[Connection, Incident]]:
-        with self._store.transaction() as connection:
+        with self.store.transaction() as connection:
             incident = stored_incident(connection, incident_id)
             if incident.cleared is not None:
-                cleared = shown(incident.cleared, self._store.site)
+                cleared = shown(incident.cleared, self.store.site)
                 raise NotApplicable(f"this incident cleared at {cleared}, so there is nothing to {verb}")
             yield connection, incident
 
     def _verdict(self, event: ReportedEvent, incident: str | None) -> Verdict:
-        note = _text(event.note, "note", LONGEST_NOTE)
-        return Verdict(event.asset, event.start, event.end, event.real, note, self._who, now(), incident)
+        note = checked_text(event.note, "note", LONGEST_NOTE)
+        return Verdict(event.asset, event.start, event.end, event.real, note, self.who, now(), incident)
 
     def _give(self, connection: Connection, verdict: Verdict) -> None:
         verdicts.give(connection, verdict)
@@ -189,17 +189,15 @@ class Operator:
         end: int | None = None,
     ) -> None:
         incident = about.id if isinstance(about, Incident) else about.incident
-        note = _text(note, "note", LONGEST_NOTE)
-        record(
-            connection, Entry(now(), self._who, self._via, action, about.asset, incident, start, end, note)
-        )
+        note = checked_text(note, "note", LONGEST_NOTE)
+        record(connection, Entry(now(), self.who, self.via, action, about.asset, incident, start, end, note))
 
 
 def check_event(store: Store, event: ReportedEvent) -> ReportedEvent:
     """Refuses a window from which nothing could be learned."""
     asset, site = stored_asset(store, event.asset), store.site
     start, end = shown(event.start, site), shown(event.end, site)
-    _text(event.note, "note", LONGEST_NOTE)
+    checked_text(event.note, "note", LONGEST_NOTE)
     if event.end < event.start:
         raise UserError(f"the window ends ({end}) before it starts ({start}); swap the two")
     if not len(store.series(asset.name, event.start, event.end + 1, limit=1)):
@@ -211,7 +209,7 @@ def check_event(store: Store, event: ReportedEvent) -> ReportedEvent:
     return event
 
 
-def _text(text: str, what: str, longest: int) -> str:
+def checked_text(text: str, what: str, longest: int) -> str:
     text = storable(text.replace("\r\n", "\n").strip())
     if len(text) > longest:
         raise UserError(f"the {what} has {len(text):,} characters; shorten it to {longest:,}")

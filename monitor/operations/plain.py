@@ -6,6 +6,8 @@ from connectors.words import counted, printable, some_of
 from monitor.alerts.wording import KIND_NAMES, UNKNOWN, evidence_unit, how_much, measured, number, suspect_of
 from monitor.config.site import Site
 from monitor.inventory.matching.wording import STATE_NAMES, party_name, signed
+from monitor.operations.register_views import NameView, RegisterView
+from monitor.operations.system_views import SystemView
 from monitor.operations.times import shown
 from monitor.operations.views import (
     AssetView,
@@ -14,10 +16,7 @@ from monitor.operations.views import (
     EnteredView,
     IncidentView,
     MatchView,
-    NameView,
     ReadingView,
-    RegisterView,
-    SystemView,
     TicketVersionView,
     VerdictView,
 )
@@ -34,7 +33,7 @@ from monitor.operations.wording import (
 )
 
 
-def _table(
+def as_table(
     header: Sequence[str], rows: Iterable[Sequence[object]], figures: Sequence[str] = ()
 ) -> Iterator[str]:
     cells = [[printable(UNKNOWN if cell is None else str(cell)) for cell in row] for row in (header, *rows)]
@@ -60,7 +59,7 @@ def assets(found: Sequence[AssetView], site: Site) -> Iterator[str]:
         )
         for a in found
     )
-    return _table(("ASSET", "PRIORITY", "STATE", "LAST READING", "WHY NOT JUDGED"), rows)
+    return as_table(("ASSET", "PRIORITY", "STATE", "LAST READING", "WHY NOT JUDGED"), rows)
 
 
 def unwatched(found: RegisterView) -> Iterator[str]:
@@ -80,7 +79,7 @@ def register(found: RegisterView, site: Site) -> Iterator[str]:
         rows = (
             (v.name, v.source, v.readings, shown(v.last_time, site), shown(v.retired, site)) for v in views
         )
-        return _table(("NAME", "SOURCE", "READINGS", "LAST READING", "RETIRED"), rows)
+        return as_table(("NAME", "SOURCE", "READINGS", "LAST READING", "RETIRED"), rows)
 
     more = found.on_probation - len(found.probationers)
     return _sections(
@@ -89,12 +88,12 @@ def register(found: RegisterView, site: Site) -> Iterator[str]:
                 *names(found.probationers),
                 *([f"And {more:,} more."] if more else []),
             ],
-            "In the config, but never heard from": _table(("NAME",), zip(found.never_reported)),
+            "In the config, but never heard from": as_table(("NAME",), zip(found.never_reported)),
             "Retired": names(found.retired),
-            "Retired, but readings still come and are set aside": _table(
+            "Retired, but readings still come and are set aside": as_table(
                 ("NAME",), zip(found.still_reporting)
             ),
-            "Former names": _table(("NAME", "NOW"), found.former_names.items()),
+            "Former names": as_table(("NAME", "NOW"), found.former_names.items()),
         }
     )
 
@@ -110,7 +109,7 @@ def readings(found: Sequence[ReadingView], site: Site, asset: str) -> Iterator[s
         )
         for r in found
     )
-    return _table(("TIME", "SCORE", *site.field_names, "REMARK"), rows)
+    return as_table(("TIME", "SCORE", *site.field_names, "REMARK"), rows)
 
 
 def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
@@ -127,7 +126,7 @@ def incidents(found: Sequence[IncidentView], site: Site) -> Iterator[str]:
         )
         for i in found
     )
-    return _table(("ID", "ASSET", "PRIORITY", "WHAT", "SINCE", "HOW MUCH", "STATE", "OUTLOOK"), rows)
+    return as_table(("ID", "ASSET", "PRIORITY", "WHAT", "SINCE", "HOW MUCH", "STATE", "OUTLOOK"), rows)
 
 
 def incident(found: IncidentView, site: Site) -> Iterator[str]:
@@ -170,7 +169,7 @@ def verdicts(found: Sequence[VerdictView], site: Site) -> Iterator[str]:
         )
         for v in found
     )
-    return _table(("NUMBER", "ASSET", "VERDICT", "FROM", "TO", "INCIDENT", "WHO", "NOTE"), rows)
+    return as_table(("NUMBER", "ASSET", "VERDICT", "FROM", "TO", "INCIDENT", "WHO", "NOTE"), rows)
 
 
 def movements(found: Sequence[MatchView], site: Site) -> Iterator[str]:
@@ -190,7 +189,7 @@ def movements(found: Sequence[MatchView], site: Site) -> Iterator[str]:
         for m in found
     )
     figures = (f"GAUGE, {unit.symbol}", "TICKETS", "DIFFERENCE", "TOLERANCE")
-    return _table(("TANK", "FROM", "TO", "STATE", *figures, "DETAILS"), rows, figures)
+    return as_table(("TANK", "FROM", "TO", "STATE", *figures, "DETAILS"), rows, figures)
 
 
 def counterparties(found: Sequence[CounterpartyView], site: Site) -> Iterator[str]:
@@ -219,7 +218,7 @@ def counterparties(found: Sequence[CounterpartyView], site: Site) -> Iterator[st
         "BEYOND OTHERS",
         "STD ERROR",
     )
-    return _table(("COUNTERPARTY", "WAY", *figures, ""), rows, figures)
+    return as_table(("COUNTERPARTY", "WAY", *figures, ""), rows, figures)
 
 
 def ticket_versions(found: Sequence[TicketVersionView], site: Site) -> Iterator[str]:
@@ -237,7 +236,7 @@ def ticket_versions(found: Sequence[TicketVersionView], site: Site) -> Iterator[
         )
         for v in found
     )
-    return _table(("VERSION", "START", "END", "FROM", "TO", "QUANTITY", "PARTY", "ENTERED", "BY"), rows)
+    return as_table(("VERSION", "START", "END", "FROM", "TO", "QUANTITY", "PARTY", "ENTERED", "BY"), rows)
 
 
 def entered(outcome: EnteredView) -> Iterator[str]:
@@ -250,12 +249,12 @@ def audit(found: Sequence[AuditView], site: Site) -> Iterator[str]:
         (shown(e.time, site), e.who, e.via, e.asset, e.incident, ACTION_NAMES[e.action], e.note)
         for e in found
     )
-    return _table(("WHEN", "WHO", "VIA", "ASSET", "INCIDENT", "WHAT", "NOTE"), rows)
+    return as_table(("WHEN", "WHO", "VIA", "ASSET", "INCIDENT", "WHAT", "NOTE"), rows)
 
 
 def system(found: SystemView, site: Site) -> Iterator[str]:
     sections: dict[str, Iterable[str]] = {
-        "Sources": _table(
+        "Sources": as_table(
             ("SOURCE", "LAST ANSWERED", "FAILING SINCE", "DETAILS"),
             (
                 (s.name, shown(s.last_poll, site), shown(s.failing_since, site), s.error or s.warning)
@@ -263,21 +262,21 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
             ),
         ),
         "Store": [printable(room_in_words(found.store))],
-        "Share of the last day in which each asset was judged": _table(
+        "Share of the last day in which each asset was judged": as_table(
             ("ASSET", "JUDGED"), ((c.asset, share_in_words(c.coverage)) for c in found.coverage), ["JUDGED"]
         ),
-        "Late and corrected readings": _table(
+        "Late and corrected readings": as_table(
             ("ASSET", "READINGS", "FROM", "TO", "STATE"),
             (
                 (a.asset, a.readings, shown(a.first, site), shown(a.last, site), amended_in_words(a))
                 for a in found.amended
             ),
         ),
-        "Outbox": _table(
+        "Outbox": as_table(
             ("CHANNEL", "WAITING", "OLDEST"),
             ((c.channel, c.waiting, shown(c.oldest, site)) for c in found.outbox),
         ),
-        "Cells that became missing values": _table(
+        "Cells that became missing values": as_table(
             ("SOURCE", "ASSET", "FIELD", "CELLS", "REASON", "LATEST"),
             (
                 (
@@ -291,7 +290,7 @@ def system(found: SystemView, site: Site) -> Iterator[str]:
                 for b in found.bad_cells
             ),
         ),
-        "Rejected readings and messages": _table(
+        "Rejected readings and messages": as_table(
             ("WHEN", "SOURCE", "WHERE", "REASON"),
             ((shown(r.time, site), r.source, r.place, r.reason) for r in found.rejected),
         ),

@@ -3,7 +3,8 @@
 from importlib.metadata import version
 
 from monitor.operations.coverage import coverage_by_asset
-from monitor.operations.views import AuditView, ChannelView, SystemView, VerdictView
+from monitor.operations.system_views import ChannelView, SystemView
+from monitor.operations.views import AuditView, VerdictView
 from monitor.store import outbox
 from monitor.store.amending import amendments
 from monitor.store.database import storable

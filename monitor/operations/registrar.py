@@ -10,7 +10,7 @@ from connectors.errors import UserError
 from connectors.words import counted, some_of
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.operator import LONGEST_NAME, Operator
-from monitor.operations.views import PlanView, Verb
+from monitor.operations.register_views import PlanView, Verb
 from monitor.store.assets import AssetRecord, named
 from monitor.store.database import Connection, now, storable
 from monitor.store.operators.audit import Action, record

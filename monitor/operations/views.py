@@ -10,7 +10,6 @@ from monitor.alerts.registry import KindName
 from monitor.clock import iso
 from monitor.inventory.matching.movements import MovementState
 from monitor.inventory.matching.parties import Direction
-from monitor.store.amending.amendments import Cause, Stage
 from monitor.store.operators.audit import Action, Via
 
 
@@ -27,7 +26,6 @@ Time = Annotated[
 Number = Annotated[float | None, AfterValidator(_known)]
 Value = Annotated[float | str | None, AfterValidator(_known)]
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
-Verb = Literal["retire", "reinstate", "delete", "rename", "merge"]
 
 
 class View(BaseModel):
@@ -153,43 +151,6 @@ class AssetView(View):
     latest: ReadingView | None
     incidents: list[IncidentView]
     """Those on show, worst first, with those of its group."""
-
-
-class NameView(View):
-    name: str
-    source: str
-    readings: int
-    last_time: Time
-    retired: Time | None
-
-
-class RegisterView(View):
-    on_probation: int
-    """How many new names have too few readings to be watched."""
-    probationers: list[NameView]
-    """Some of them: those with the most readings first, and of these the latest."""
-    never_reported: list[str]
-    """The config lists them, and no reading has come."""
-    retired: list[NameView]
-    still_reporting: list[str]
-    """Retired assets of which a reading was set aside in the last week."""
-    former_names: dict[str, str]
-    """Each with the asset that its readings and tickets go to."""
-
-
-class PlanView(View):
-    """A change to assets, and how much it concerns."""
-
-    action: Verb
-    assets: int
-    readings: int
-    incidents: int
-    open_incidents: int
-    effects: list[str]
-    """What it does, in sentences."""
-    seal: str
-    """Differs when the change concerns other assets, apart from names on probation."""
-    done: bool
 
 
 class EstimateView(View):
@@ -322,82 +283,3 @@ class AuditView(View):
     end: Time | None
     """End of the same, or of shelving."""
     note: str
-
-
-class SourceView(View):
-    name: str
-    last_poll: Time | None
-    """When it last answered."""
-    failing_since: Time | None
-    error: str | None
-    warning: str | None
-
-
-class ChannelView(View):
-    channel: str
-    waiting: int
-    """Messages that have not gone out yet."""
-    oldest: Time
-
-
-class RejectedView(View):
-    time: Time
-    source: str
-    place: str
-    reason: str
-    text: str
-
-
-class BadCellsView(View):
-    source: str
-    asset: str
-    """Empty for those of several assets."""
-    field: str
-    reason: str
-    cells: int
-    last_seen: Time
-    place: str
-    """Where the latest was."""
-    text: str
-
-
-class CoverageView(View):
-    asset: str
-    coverage: float
-
-
-class AmendedView(View):
-    """An asset's readings that came late or changed, and what has become of them."""
-
-    asset: str
-    cause: Cause
-    stage: Stage
-    """`judged` still waits for the settlement. `left_out` was too old to be judged."""
-    readings: int
-    first: Time
-    last: Time
-
-
-class RoomView(View):
-    size: int
-    """In bytes."""
-    free: int | None
-    """Null for PostgreSQL, whose disk cannot be seen."""
-    problem: str | None
-
-
-class SystemView(View):
-    version: str
-    store: RoomView
-    coverage: list[CoverageView]
-    """The share of the last day in which each asset was really judged, least first."""
-    amended: list[AmendedView]
-    """Those that are not done come first."""
-    learning: list[str]
-    """Whether what is learned from verdicts is being used, and why."""
-    sources: list[SourceView]
-    outbox: list[ChannelView]
-    rejected: list[RejectedView]
-    """The latest rows that were set aside, and messages that an output refused."""
-    bad_cells: list[BadCellsView]
-    """Cells that became missing values."""

@@ -5,15 +5,8 @@ import math
 from connectors.words import counted
 from monitor.alerts.wording import KIND_NAMES, measured
 from monitor.config.display import UnitSettings
-from monitor.operations.views import (
-    AmendedView,
-    AssetView,
-    EnteredView,
-    IncidentView,
-    RoomView,
-    TicketVersionView,
-    UnjudgedView,
-)
+from monitor.operations.system_views import AmendmentTallyView, RoomView
+from monitor.operations.views import AssetView, EnteredView, IncidentView, TicketVersionView, UnjudgedView
 from monitor.store.amending.amendments import Cause, Stage
 from monitor.store.operators.audit import Action
 from monitor.store.room import bytes_in_words
@@ -117,7 +110,7 @@ def share_in_words(share: float) -> str:
     return f"{math.floor(round(100 * share, 6))}%"
 
 
-def amended_in_words(amended: AmendedView) -> str:
+def amended_in_words(amended: AmendmentTallyView) -> str:
     return f"{_CAUSES[amended.cause]}, {_STAGES[amended.stage]}"
 
 

@@ -13,16 +13,9 @@ from pydantic import BaseModel, ConfigDict
 from monitor.alerts.registry import KindName
 from monitor.operations import assets, incidents, past_events, records, tanks
 from monitor.operations.operator import ReportedEvent, check_event
+from monitor.operations.system_views import SystemView
 from monitor.operations.times import entered
-from monitor.operations.views import (
-    AssetView,
-    AuditView,
-    IncidentView,
-    ReadingView,
-    SystemView,
-    TankView,
-    VerdictView,
-)
+from monitor.operations.views import AssetView, AuditView, IncidentView, ReadingView, TankView, VerdictView
 from monitor.store.operators.handling import Selection
 from monitor.web.rendering import TheStore, operator_of
 

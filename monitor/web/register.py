@@ -7,8 +7,8 @@ from fastapi.responses import RedirectResponse
 
 from connectors.errors import UserError
 from monitor.operations.register import register_of
+from monitor.operations.register_views import PlanView, RegisterView, Verb
 from monitor.operations.registrar import Order, carry_out, plan
-from monitor.operations.views import PlanView, RegisterView, Verb
 from monitor.web.api import LimitQuery, Offset, Problem, Signed
 from monitor.web.forms import Acting, Text
 from monitor.web.pages import ROWS_PER_PAGE, Start

@@ -2,11 +2,14 @@
 
 import json
 
+import numpy as np
+
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.daemon.worker import Worker
+from monitor.engine.replay import Replay
 from monitor.store.store import open_store
 from tests.daemon.plant import TERMINAL, queued
 from tests.servers.ports import HOST, free_port
@@ -28,6 +31,14 @@ def feed(store, readings, pipeline=None):
     pipeline = pipeline or Pipeline(store)
     pipeline.take(Delivery("plant", readings))
     return pipeline
+
+
+def fed_in_parts_and_replayed(store, readings, rng):
+    pipeline, replay = Pipeline(store), Replay(store.site, "plant")
+    for part in np.split(np.arange(len(readings)), np.unique(rng.integers(1, len(readings), 40))):
+        feed(store, readings[part], pipeline)
+    list(replay.run([readings]))
+    return replay
 
 
 def paged(store):

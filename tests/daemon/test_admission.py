@@ -25,7 +25,7 @@ from monitor.operations.records import audit_trail
 from monitor.operations.register import register_of
 from monitor.operations.registrar import Order, carry_out
 from monitor.store import assets, partitions
-from tests.daemon.bench import feed, paged, store_at
+from tests.daemon.bench import fed_in_parts_and_replayed, feed, paged, store_at
 from tests.daemon.test_silence import EARLY, HOURS, ZERO, silences, store, watch
 
 __all__ = ["store"]
@@ -117,10 +117,7 @@ def test_replay_and_the_daemon_agree_on_newcomers_however_a_backlog_is_cut(tmp_p
     readings = Readings.join([tanks, *others, lasting])
     readings = readings[np.argsort(readings.times, kind="stable")]
     with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as store:
-        pipeline, replay = Pipeline(store), Replay(store.site, "plant")
-        for part in np.split(np.arange(len(readings)), np.unique(rng.integers(1, len(readings), 40))):
-            feed(store, readings[part], pipeline)
-        list(replay.run([readings]))
+        replay = fed_in_parts_and_replayed(store, readings, rng)
         assert store.incidents() == replay.incidents() != []
         assert sorted(replay.tanks()) == [asset.name for asset in store.assets()]
         assert "and 1 more: on probation" in replay.warnings()[0]

@@ -21,7 +21,7 @@ from monitor.operations.records import audit_trail
 from monitor.reporting.reconciliation.schedule import complete_until
 from monitor.store import incident_writer, partitions, quality
 from monitor.store.store import open_store
-from tests.daemon.bench import feed, paged, run_once, store_at
+from tests.daemon.bench import fed_in_parts_and_replayed, feed, paged, run_once, store_at
 from tests.daemon.plant import READINGS, ROWS, insert, sql_source, write_config
 
 # All within the warm-up, so that silence is the only kind of incident.
@@ -70,10 +70,7 @@ def test_a_backlog_ends_with_the_silences_of_replay_however_it_is_cut(tmp_path, 
     readings = EARLY[kept]
     readings.times[:] += seed % 2 * np.unique(readings.assets, return_inverse=True)[1] * (HOUR // 3)
     with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as store:
-        pipeline, replay = Pipeline(store), Replay(store.site, "plant")
-        for part in np.split(np.arange(len(readings)), np.unique(rng.integers(1, len(readings), 40))):
-            feed(store, readings[part], pipeline)
-        list(replay.run([readings]))
+        replay = fed_in_parts_and_replayed(store, readings, rng)
         assert store.incidents() == replay.incidents() != []
 
 

@@ -103,7 +103,7 @@ def with_rest_of_slots(
 ) -> Survey:
     """A tag's newest value in a slot wins, so a late or corrected one comes with all that follow it there."""
     every = layout.every // MICROSECOND
-    tolerance = min(layout.wait // MICROSECOND, every // 2)
+    tolerance = layout.tolerance // MICROSECOND
 
     def end_of_slot(time: int) -> int:
         return time + (tolerance - time) % every

@@ -17,7 +17,7 @@ from monitor.daemon.notifications.events import Event
 
 # In a flood, the worst few are told in full and the next in a line each.
 _IN_FULL, _LISTED = 3, 15
-_WEBHOOK_VERSION = 1
+WEBHOOK_VERSION = 1
 
 
 def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notice:
@@ -43,7 +43,7 @@ def notice_of(events: Sequence[Event], site: Site, console: str | None) -> Notic
     text = "\n\n".join(filter(None, paragraphs))
 
     key = hashlib.sha256(repr(list(events)).encode()).hexdigest()[:32]
-    data = {"version": _WEBHOOK_VERSION, "title": title, "events": [asdict(event) for event in events]}
+    data = {"version": WEBHOOK_VERSION, "title": title, "events": [asdict(event) for event in events]}
     if not new:
         return Notice(key, title, text, "warning" if worst.unresolved else "relief", data)
     return Notice(key, title, text, "urgent" if worst.priority == "high" else "warning", data)
@@ -80,5 +80,5 @@ def _local(time: str, zone: ZoneInfo) -> str:
 
 def test_notice() -> Notice:
     title = "Test of tankwatch's notifications"
-    data = {"version": _WEBHOOK_VERSION, "title": title, "events": []}
+    data = {"version": WEBHOOK_VERSION, "title": title, "events": []}
     return Notice(uuid.uuid4().hex, title, "This channel works. Nothing is wrong.", "relief", data)
