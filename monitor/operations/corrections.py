@@ -22,6 +22,7 @@ from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.operator import Operator
 from monitor.operations.rights import require
 from monitor.operations.times import shown
+from monitor.store import readings
 from monitor.store.amending import amendments, lookups, versions
 from monitor.store.amending.versions import Version
 from monitor.store.assets import AssetRecord
@@ -90,7 +91,7 @@ def reading_at(store: Store, asset: str, time: int) -> int:
     """Times are shown to the second, so that is enough to name a reading."""
     name = stored_asset(store, asset).name
     with store.reading() as connection:
-        if found := lookups.times_from(connection, name, time, time + SECOND, 1):
+        if found := readings.times_in(connection, name, time, time + SECOND, limit=1):
             return found[0]
         raise _no_reading(connection, store.site, name, time, f"at {shown(time, store.site)}")
 
@@ -100,7 +101,7 @@ def _readings_between(store: Store, asset: str, start: int, end: int) -> list[in
     if end < start:
         raise UserError(f"the range ends ({last}) before it starts ({first}); swap the two")
     with store.reading() as connection:
-        if not (times := lookups.times_from(connection, asset, start, end + SECOND, MOST_STRUCK + 1)):
+        if not (times := readings.times_in(connection, asset, start, end + SECOND, limit=MOST_STRUCK + 1)):
             raise _no_reading(connection, store.site, asset, start, f"from {first} to {last}")
     if len(times) > MOST_STRUCK:
         raise UserError(f"these are more than {MOST_STRUCK:,} readings; strike them in parts")
@@ -108,7 +109,7 @@ def _readings_between(store: Store, asset: str, start: int, end: int) -> list[in
 
 
 def _no_reading(connection: Connection, site: Site, asset: str, time: int, asked: str) -> NotFound:
-    near = [shown(one, site) for one in lookups.neighbours(connection, asset, time) if one is not None]
+    near = [shown(one, site) for one in readings.neighbours(connection, asset, time) if one is not None]
     nearest = f"; the nearest {'is' if len(near) == 1 else 'are'} at {' and '.join(near)}" if near else ""
     return NotFound(f"{asset} has no reading {asked}{nearest}")
 
@@ -176,7 +177,7 @@ def is_too_old(store: Store, asset: AssetRecord, time: int) -> bool:
 
 def readings_beside(store: Store, asset: str, time: int) -> tuple[int | None, int | None]:
     with store.reading() as connection:
-        return lookups.neighbours(connection, asset, time)
+        return readings.neighbours(connection, asset, time)
 
 
 def reading_versions(store: Store, asset: str, time: int) -> list[ReadingVersionView]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from monitor.inventory.absences import Absences
 from monitor.store.maintenance.absences import absences_of
-from monitor.store.schema import readings
+from monitor.store.readings import time_after
 
 
 def absences_by_asset(connection: Connection, names: Sequence[str]) -> dict[str, Absences]:
@@ -18,8 +18,7 @@ def absences_in_hindsight(connection: Connection, names: Sequence[str]) -> dict[
     """The same, but an accepted silence, which is stored with no length, lasts up to the next reading."""
 
     def before_next(name: str, time: int) -> int | None:
-        query = select(func.min(readings.c.time)).where(readings.c.asset == name, readings.c.time > time)
-        following: int | None = connection.scalar(query)
+        following = time_after(connection, name, time)
         return following and following - 1
 
     return {

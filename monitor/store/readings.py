@@ -3,39 +3,35 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, Connection, Row, bindparam, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, delete, func, select
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Floats, Texts
+from monitor.clock import HOUR
 from monitor.engine.outcome import Scores
+from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Cell, Readings
-from monitor.store import schema
+from monitor.store import blocks, schema
 from monitor.store.ahead import rewrites
-from monitor.store.assets import past_probation
+from monitor.store.assets import Outdated, past_probation
 from monitor.store.database import in_parts, is_postgres, storable, upsert
+from monitor.store.ranges import UNBOUNDED, Kind, runs_in
+from monitor.store.runs import COLUMNS, Run
 from monitor.store.shape import Shape
 
-_TABLE = schema.readings
+# What always stays a row, for the queries that span assets: so many of an asset's newest readings that were
+# not late, and all since the last that is so much older than its newest.
+RECENT_READINGS, RECENT_TIME = 128, 2 * HOUR
+# By field, for those wanted that a reading was stored with.
+Cells = dict[str, Cell]
+_TABLE, _BLOCK = schema.readings, schema.blocks.c
+_ROWS = select(*(_TABLE.c[name] for name in COLUMNS), _TABLE.c.asset)
 _COLUMNS = ", ".join(_TABLE.columns.keys())
 _POSTGRES_TYPES = ("text", "int8", "bool", "float8", "bool", "int8", "bytea", "text", "text")
-
-# Built once: a report or a bag asks for a few readings many times, and building a query costs more than that.
-_IN_RANGE = (
-    select(_TABLE)
-    .where(_TABLE.c.asset == bindparam("asset"))
-    .where(_TABLE.c.time >= bindparam("start"), _TABLE.c.time < bindparam("end"))
-    .limit(bindparam("limit", type_=BigInteger))
-)
-_FIRST, _LAST = _IN_RANGE.order_by(_TABLE.c.time), _IN_RANGE.order_by(_TABLE.c.time.desc())
-_FIRST_ON_TIME, _LAST_ON_TIME = (query.where(~_TABLE.c.late) for query in (_FIRST, _LAST))
-_LAST_TIMES = _LAST_ON_TIME.with_only_columns(_TABLE.c.time)
-_FIRST_SCORED_TIMES, _LAST_SCORED_TIMES = (
-    query.where(_TABLE.c.score.is_not(None)).with_only_columns(_TABLE.c.time) for query in (_FIRST, _LAST)
-)
 _SHAPE = select(schema.shapes.c.names).where(schema.shapes.c.id == bindparam("id"))
-_UNBOUNDED = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -62,16 +58,17 @@ def register(connection: Connection, shape: Shape) -> None:
 
 
 def add(connection: Connection, shape: Shape, series: Series) -> None:
-    """Straight through the driver: this is the one statement whose cost grows with every reading."""
     if not len(series):
         return
     register(connection, shape)
     readings, scores = series.readings, series.scores
+    if series.late.any():
+        _refuse_held(connection, readings[series.late])
     rows = zip(
         readings.assets.tolist(),
         readings.times.tolist(),
         series.late.tolist(),
-        [score if score == score else None for score in scores.score.tolist()],
+        _or_null(scores.score),
         scores.outlier.tolist(),
         repeat(shape.id),
         shape.pack(readings.numbers, scores),
@@ -79,6 +76,24 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
         [text and storable(text) for text in scores.explanations.tolist()],
         strict=False,
     )
+    _insert(connection, rows)
+
+
+def _refuse_held(connection: Connection, late: Readings) -> None:
+    """Two workers may bring the same late reading, and no key guards the one that is in a block by now."""
+    names = schema.assets.c.name
+    for asset, rows in sorted(rows_by_asset(late.assets), key=itemgetter(0)):
+        connection.execute(select(names).where(names == asset).with_for_update())
+        if _runs_at(connection, asset, late.times[rows].tolist()):
+            raise Outdated(f"another worker has just stored a late reading of {asset}")
+
+
+def _or_null(scores: Floats) -> list[float | None]:
+    return [score if score == score else None for score in scores.tolist()]
+
+
+def _insert(connection: Connection, rows: Iterable[Sequence[Any]]) -> None:
+    """Straight through the driver: this is the one statement whose cost grows with every reading."""
     driver: Any = connection.connection.driver_connection
     if is_postgres(connection):
         with driver.cursor().copy(f"COPY readings ({_COLUMNS}) FROM STDIN (FORMAT BINARY)") as copy:
@@ -90,25 +105,78 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
 
 
 def rewrite(connection: Connection, shape: Shape, series: Series) -> None:
-    """Of one asset, in time order. The cells of fields that have left the config stay as they were."""
+    """Of one locked asset, in time order. The cells of fields that have left the config stay as they were."""
     readings = series.readings
-    own = _TABLE.c.asset == readings.assets[0]
-    first, last = readings.times[[0, -1]].tolist()
+    asset, (first, last) = readings.assets[0], readings.times[[0, -1]].tolist()
+    own = _TABLE.c.asset == asset
+    in_rows = select(_TABLE.c.shape).where(own, _TABLE.c.time.between(first, last))
     held = connection.scalars(
-        select(_TABLE.c.shape).where(own, _TABLE.c.time.between(first, last)).distinct()
+        in_rows.union(select(_BLOCK.shape).where(*blocks.overlapping(asset, first, last + 1)))
     )
     former = {name for key in set(held) - {shape.id} for name in _shape(connection, key).fields}
     if former := former - set(shape.fields):
         shape = replace(shape, fields=(*shape.fields, *sorted(former)))
-        old = between(connection, shape, readings.assets[0], first, last + 1).readings
+        old = between(connection, shape, asset, first, last + 1).readings
         kept = old[np.isin(old.times, readings.times)].cells()
         rows = [new + cells[len(new) :] for new, cells in zip(readings.cells(), kept, strict=True)]
         wide = Readings.of_cells(readings.times.tolist(), readings.assets.tolist(), rows, len(shape.fields))
         series = replace(series, readings=wide)
     for part in in_parts(readings.times.tolist()):
         connection.execute(delete(_TABLE).where(own, _TABLE.c.time.in_(part)))
+    blocks.remove(connection, asset, first, last + 1, lambda times: np.isin(times, readings.times))
     add(connection, shape, series)
-    rewrites.note(connection, readings.assets[0])
+    rewrites.note(connection, asset)
+
+
+def remove_before(connection: Connection, asset: str, end: int) -> int:
+    """Of a locked asset. Gives their number."""
+    rows = connection.execute(delete(_TABLE).where(_TABLE.c.asset == asset, _TABLE.c.time < end)).rowcount
+    return rows + blocks.remove(connection, asset, -UNBOUNDED, end, lambda times: times < end)
+
+
+def unpack(connection: Connection, asset: str) -> None:
+    """Make a row of every reading of a locked asset."""
+    for first in connection.scalars(select(_BLOCK.first).where(_BLOCK.asset == asset)).all():
+        (run,) = blocks.take_out(connection, asset, first, first + 1)
+        head = run.times.tolist(), run.late.tolist(), _or_null(run.score), run.outlier.tolist()
+        tail = run.packed(), run.words.tolist(), run.explanations.tolist()
+        _insert(connection, zip(repeat(asset), *head, repeat(run.shape), *tail, strict=False))
+
+
+def count(connection: Connection, assets: Sequence[str]) -> int:
+    total = 0
+    for part in in_parts(assets):
+        rows = select(func.count()).where(_TABLE.c.asset.in_(part)).scalar_subquery()
+        packed = select(func.sum(_BLOCK.readings)).where(_BLOCK.asset.in_(part)).scalar_subquery()
+        total += connection.scalars(select(rows + func.coalesce(packed, 0))).one()
+    return total
+
+
+def first_time_of(asset: ColumnElement[str]) -> ColumnElement[int]:
+    """For a query on another table. Null without readings."""
+    row, block = (
+        select(func.min(time))
+        .where(time.table.c.asset == asset)
+        .correlate_except(time.table)
+        .scalar_subquery()
+        for time in (_TABLE.alias().c.time, _BLOCK.first)
+    )
+    return case((block < row, block), else_=row)
+
+
+def times_in(
+    connection: Connection,
+    asset: str,
+    start: int | None,
+    end: int | None,
+    kind: Kind = "any",
+    *,
+    limit: int,
+    newest: bool = False,
+) -> list[int]:
+    """Of the first `limit` readings of that kind in the range, or of the newest. Oldest first."""
+    runs = runs_in(connection, asset, start, end, kind, limit=limit, newest=newest)
+    return [time for run in runs for time in run.times.tolist()]
 
 
 def scored_times(
@@ -120,9 +188,17 @@ def scored_times(
     limit: int,
     newest: bool = False,
 ) -> Sequence[int]:
-    """Of the first `limit` readings in the range that have a score, or of the newest. Oldest first."""
-    query = _LAST_SCORED_TIMES if newest else _FIRST_SCORED_TIMES
-    return sorted(connection.scalars(query, _range(asset, start, end, limit)))
+    return times_in(connection, asset, start, end, "scored", limit=limit, newest=newest)
+
+
+def neighbours(connection: Connection, asset: str, time: int) -> tuple[int | None, int | None]:
+    """The times of the readings before and after that time."""
+    earlier = times_in(connection, asset, None, time, limit=1, newest=True)
+    return max(earlier, default=None), time_after(connection, asset, time)
+
+
+def time_after(connection: Connection, asset: str, time: int) -> int | None:
+    return min(times_in(connection, asset, time + 1, None, limit=1), default=None)
 
 
 def between(
@@ -136,84 +212,95 @@ def between(
     with_late: bool = True,
 ) -> Series:
     """Oldest first; with `limit`, the first so many."""
-    rows = connection.execute(_FIRST if with_late else _FIRST_ON_TIME, _range(asset, start, end, limit)).all()
-    return _series(connection, wanted, rows)
+    runs = runs_in(connection, asset, start, end, "any" if with_late else "on time", limit=limit)
+    return _series(connection, wanted, runs, asset)
 
 
 def before(connection: Connection, wanted: Shape, asset: str, end: int, count: int) -> Series:
     """The last `count` readings before `end` that were not late, oldest first."""
-    rows = connection.execute(_LAST_ON_TIME, _range(asset, None, end, count)).all()
-    return _series(connection, wanted, rows[::-1])
+    runs = runs_in(connection, asset, None, end, "on time", limit=count, newest=True)
+    return _series(connection, wanted, runs, asset)
 
 
 def times_before(connection: Connection, asset: str, end: int, count: int) -> Sequence[int]:
     """The times of those same readings."""
-    return sorted(connection.scalars(_LAST_TIMES, _range(asset, None, end, count)))
+    return times_in(connection, asset, None, end, "on time", limit=count, newest=True)
 
 
 def latest(connection: Connection, wanted: Shape, listed: Collection[str]) -> Series:
     assets = schema.assets
     newest = (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == assets.c.last_time)
-    query = select(_TABLE).select_from(assets).join(_TABLE, newest)
+    query = _ROWS.select_from(assets).join(_TABLE, newest)
     rows = (row for one in past_probation(listed) for row in connection.execute(query.where(one)).all())
-    return _series(connection, wanted, sorted(rows, key=lambda row: row.asset))
+    return _of_rows(connection, wanted, sorted(rows, key=lambda row: row.asset))
 
 
 def behind_latest(connection: Connection, wanted: Shape, lag: int, names: Collection[str]) -> Series:
     """Of each of these assets: the last reading that is at least `lag` older than its newest."""
+    assert lag <= RECENT_TIME
     assets, earlier = schema.assets, _TABLE.alias()
     fitting = (earlier.c.asset == assets.c.name) & (earlier.c.time <= assets.c.last_time - lag)
     time = select(func.max(earlier.c.time)).where(fitting).correlate(assets).scalar_subquery()
-    query = select(_TABLE).select_from(assets)
+    query = _ROWS.select_from(assets)
     query = query.join(_TABLE, (_TABLE.c.asset == assets.c.name) & (_TABLE.c.time == time))
     parts = (query.where(assets.c.name.in_(part)) for part in in_parts(list(names)))
-    return _series(connection, wanted, [row for part in parts for row in connection.execute(part).all()])
+    return _of_rows(connection, wanted, [row for part in parts for row in connection.execute(part).all()])
 
 
-def _range(asset: str, start: int | None, end: int | None, limit: int | None) -> dict[str, str | int]:
-    return {
-        "asset": asset,
-        "start": -_UNBOUNDED if start is None else start,
-        "end": _UNBOUNDED if end is None else end,
-        "limit": _UNBOUNDED if limit is None else limit,
-    }
+def cells_at(connection: Connection, wanted: Shape, asset: str, times: Sequence[int]) -> dict[int, Cells]:
+    """For each of those times at which the asset has a reading."""
+    runs = _runs_at(connection, asset, times)
+    held = (time for run in runs for time in run.times.tolist())
+    return dict(zip(held, _cells(connection, wanted, runs), strict=True))
 
 
-def _series(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> Series:
-    scores = Scores.blank(len(rows), len(wanted.instances))
-    if not rows:
-        return Series(Readings.empty(len(wanted.fields)), scores, np.empty(0, bool))
-    assets, times, late, score, outlier, shape_ids, packed, words, explanations = zip(*rows, strict=True)
-    scores.score[:], scores.outlier[:], scores.explanations[:] = np.array(score, float), outlier, explanations
-    readings, _ = _unpacked(connection, wanted, (assets, times, shape_ids, packed, words), scores)
-    return Series(readings, scores, np.array(late, bool))
+def _runs_at(connection: Connection, asset: str, times: Sequence[int]) -> list[Run]:
+    found, left = [], np.unique(np.array(times, np.int64))
+    while len(left):
+        # Each step starts at a time that is asked for, and so skips the history between two far apart.
+        runs = runs_in(connection, asset, int(left[0]), int(left[-1]) + 1, limit=blocks.FULL)
+        found += [run[np.isin(run.times, left)] for run in runs]
+        left = left[left > runs[-1].times[-1]] if runs else left[:0]
+    return list(filter(len, found))
 
 
-def cells_of(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> list[dict[str, Cell]]:
-    """Of rows that are packed as readings are: by field, for those wanted that each was stored with."""
-    if not rows:
-        return []
-    columns = zip(*((row.asset, row.time, row.shape, row.numbers, row.words) for row in rows), strict=True)
-    readings, shapes = _unpacked(connection, wanted, columns, Scores.blank(len(rows), len(wanted.instances)))
-    held = {key: shape.holds(wanted) for key, shape in shapes.items()}
+def cells_of(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> list[Cells]:
+    """Of rows that are packed as readings are."""
+    unjudged = [(row.shape, row.time, False, None, False, row.words, None, row.numbers) for row in rows]
+    return _cells(connection, wanted, Run.of_rows(unjudged))
+
+
+def _cells(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> list[Cells]:
+    shapes = _shapes(connection, wanted, runs)
+    held = (fields for run in runs for fields in repeat(shapes[run.shape].holds(wanted), len(run)))
     return [
-        {name: cell for name, cell in zip(wanted.fields, cells, strict=True) if name in held[row.shape]}
-        for row, cells in zip(rows, readings.cells(), strict=True)
+        {name: cell for name, cell in zip(wanted.fields, cells, strict=True) if name in fields}
+        for fields, cells in zip(held, _series(connection, wanted, runs, "").readings.cells(), strict=True)
     ]
 
 
-def _unpacked(
-    connection: Connection, wanted: Shape, columns: Iterable[Sequence[Any]], scores: Scores
-) -> tuple[Readings, dict[int, Shape]]:
-    """Also fills in what `scores` has packed."""
-    assets, times, shape_ids, packed, words = columns
-    numbers = np.full((len(times), len(wanted.fields)), np.nan)
-    shapes = {key: wanted if key == wanted.id else _shape(connection, key) for key in set(shape_ids)}
-    for key, shape in shapes.items():
-        own = np.flatnonzero(np.array(shape_ids) == key)
-        shape.unpack(b"".join([packed[row] for row in own.tolist()]), wanted, own, numbers, scores)
-    texts = wanted.unpack_words(words)
-    return Readings(np.array(times, np.int64), np.array(assets, object), numbers, texts), shapes
+def _of_rows(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> Series:
+    return _series(connection, wanted, Run.of_rows(rows), np.array([row.asset for row in rows], object))
+
+
+def _series(connection: Connection, wanted: Shape, runs: Sequence[Run], assets: str | Texts) -> Series:
+    count, shapes, end = sum(map(len, runs)), _shapes(connection, wanted, runs), 0
+    scores, numbers = Scores.blank(count, len(wanted.instances)), np.full((count, len(wanted.fields)), np.nan)
+    times, late = np.empty(count, np.int64), np.empty(count, bool)
+    names, words = np.empty((2, count), object)
+    names[:] = assets
+    for run in runs:
+        rows = slice(end, end := end + len(run))
+        times[rows], late[rows], words[rows] = run.times, run.late, run.words
+        scores.score[rows], scores.outlier[rows] = run.score, run.outlier
+        scores.explanations[rows] = run.explanations
+        shapes[run.shape].unpack(run.numbers, wanted, rows, numbers, scores)
+    return Series(Readings(times, names, numbers, wanted.unpack_words(words.tolist())), scores, late)
+
+
+def _shapes(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> dict[int, Shape]:
+    keys = {run.shape for run in runs}
+    return {key: wanted if key == wanted.id else _shape(connection, key) for key in keys}
 
 
 def _shape(connection: Connection, shape_id: int) -> Shape:

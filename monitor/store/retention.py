@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, case, delete, func, literal, select, update
 
-from monitor.store import schema
+from monitor.store import readings, schema
 from monitor.store.amending.schema import model_checkpoints, versions
 from monitor.store.assets import AssetRecord
 from monitor.store.database import Database, now
@@ -22,39 +22,34 @@ def prune_readings(database: Database, asset: AssetRecord, keep: int, warmup: in
         edge = _edge(connection, asset, asset.last_time - keep, warmup)
     if edge is None:
         return 0
-    readings, assets = schema.readings, schema.assets
+    assets = schema.assets
     with database.transaction() as connection:
-        own = update(assets).where(
-            assets.c.name == asset.name, func.coalesce(assets.c.kept_since, edge) <= edge
+        own = update(assets).where(assets.c.name == asset.name)
+        # This also locks it.
+        connection.execute(
+            own.values(kept_since=case((assets.c.kept_since > edge, assets.c.kept_since), else_=edge))
         )
-        connection.execute(own.values(kept_since=edge))
         for time in (schema.refits.c.time, versions.c.time):
             connection.execute(delete(time.table).where(time.table.c.asset == asset.name, time < edge))
-        return connection.execute(
-            delete(readings).where(readings.c.asset == asset.name, readings.c.time < edge)
-        ).rowcount
+        return readings.remove_before(connection, asset.name, edge)
 
 
 def _edge(connection: Connection, asset: AssetRecord, limit: int, warmup: int) -> int | None:
     """What its earliest checkpoint lacks is always kept, and so is enough to warm a rebuilt model up."""
-    column, models = schema.readings.c, schema.models.c
-    times = select(column.time).where(column.asset == asset.name).limit(1)
-    old = times.where(column.time < limit).order_by(column.time)
-    if connection.scalar(old) is None:
+    name, models = asset.name, schema.models.c
+    first = connection.scalar(select(readings.first_time_of(literal(name))))
+    if first is None or first >= limit:
         return None
-    snapshot = connection.scalar(select(models.time).where(models.asset == asset.name))
-    newest_first = times.where(~column.late).order_by(column.time.desc())
-    enough = connection.scalar(newest_first.offset(asset.warmup))
-    long_enough = connection.scalar(newest_first.where(column.time <= asset.last_time - warmup))
-    if snapshot is None or enough is None or long_enough is None:
+    snapshot = connection.scalar(select(models.time).where(models.asset == name))
+    enough = readings.times_in(connection, name, None, None, "on time", limit=asset.warmup + 1, newest=True)
+    long_enough = readings.times_before(connection, name, asset.last_time - warmup + 1, 1)
+    if snapshot is None or len(enough) <= asset.warmup or not long_enough:
         return None
-    own = model_checkpoints.c.asset == asset.name
-    snapshot = min(
-        connection.scalar(select(func.min(model_checkpoints.c.time)).where(own)) or snapshot, snapshot
-    )
-    step = connection.scalar(old.offset(_READINGS_AT_ONCE))
-    edge: int = min(limit if step is None else step, snapshot, enough, long_enough)
-    return edge if connection.scalar(old.where(column.time < edge)) is not None else None
+    own = model_checkpoints.c.asset == name
+    checkpoint = connection.scalar(select(func.min(model_checkpoints.c.time)).where(own)) or snapshot
+    step = readings.times_in(connection, name, None, limit, limit=_READINGS_AT_ONCE + 1)[_READINGS_AT_ONCE:]
+    edge: int = min(limit, *step, snapshot, checkpoint, enough[0], long_enough[0])
+    return edge if first < edge else None
 
 
 def prune_rejected(connection: Connection, keep: int) -> None:

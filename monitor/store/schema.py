@@ -103,6 +103,7 @@ shapes = Table(
     Column("names", Json, nullable=False),
 )
 
+# An asset's newest readings, and any that are still to go into `blocks`.
 readings = Table(
     "readings",
     metadata,
@@ -118,6 +119,19 @@ readings = Table(
     Column("words", Text),
     Column("explanation", Text),
     sqlite_with_rowid=False,
+)
+
+# Older readings, compressed. `monitor.store.ranges` reads both tables as one.
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("asset", Key, primary_key=True),
+    # The times of its first and its last reading.
+    Column("first", BigInteger, primary_key=True),
+    Column("last", BigInteger, nullable=False),
+    Column("shape", BigInteger, nullable=False),
+    Column("readings", Integer, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
 )
 
 # Each asset's model as it stood after the reading at `time`. Later readings are replayed on top of it.

@@ -94,9 +94,9 @@ class Shape:
         """The wanted fields that a reading of this shape has a cell for."""
         return set(wanted.fields).intersection(wanted.present_names(self.fields))
 
-    def unpack(self, packed: bytes, wanted: "Shape", rows: Ints, numbers: Floats, scores: Scores) -> None:
+    def unpack(self, packed: Ints, wanted: "Shape", rows: slice, numbers: Floats, scores: Scores) -> None:
         """Fill in `rows`, whose columns are those `wanted`. A name that this shape lacks stays unknown."""
-        records = np.frombuffer(packed, self._record)
+        records = packed.view(self._record)[:, 0]
         for part, stored, names, target in (
             ("fields", wanted.present_names(self.fields), wanted.fields, numbers),
             ("ledger", self.ledger, ENTRY_FIELDS, as_matrix(scores.ledger)),
@@ -108,4 +108,4 @@ class Shape:
                 continue
             place = {name: index for index, name in enumerate(stored)}
             columns = [index for index, name in enumerate(names) if name in place]
-            target[rows[:, None], columns] = records[part][:, [place[names[index]] for index in columns]]
+            target[rows, columns] = records[part][:, [place[names[index]] for index in columns]]

@@ -4,15 +4,15 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, ScalarSelect, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, case, func, select
 
 from monitor.ingest.probation import PROBATION
 from monitor.store.assets import IS_RESTING
-from monitor.store.schema import acceptances, assets, incidents, models, readings, shapes
+from monitor.store.schema import acceptances, assets, blocks, incidents, models, readings, shapes
 from monitor.store.settlement.schema import settlements
 
-# The first formats with settlements, with retired assets, and with maintenance windows.
-_SETTLING, _RETIRING, _MAINTAINING = 5, 7, 8
+# The first formats with settlements, with retired assets, with maintenance windows, and with blocks.
+_SETTLING, _RETIRING, _MAINTAINING, _PACKING = 5, 7, 8, 12
 # A snapshot's fingerprints stand near its start, so thousands can be compared without being fetched whole.
 _HEAD = 8192
 _STAMP = re.compile(rb'"(version|layout|settings|gauging)":"?(\w+)')
@@ -36,21 +36,25 @@ class Surveyed:
 
 
 def of_assets(connection: Connection, store_format: int) -> list[Surveyed]:
-    asset, fields = (
-        assets.c,
-        {key: tuple(names["fields"]) for key, names in connection.execute(select(shapes))},
-    )
+    asset = assets.c
+    fields = {key: tuple(names["fields"]) for key, names in connection.execute(select(shapes))}
     own = readings.c.asset == asset.name
 
-    def of_first(column: ColumnElement[int]) -> ScalarSelect[int]:
-        return select(column).where(own).order_by(readings.c.time).limit(1).scalar_subquery()
+    def of_first(time: Column[int]) -> list[ColumnElement[int]]:
+        stored = time.table.c
+        queries = (select(column).where(stored.asset == asset.name) for column in (time, stored.shape))
+        return [query.order_by(time).limit(1).scalar_subquery() for query in queries]
 
+    first = of_first(readings.c.time)
+    if store_format >= _PACKING:
+        packed = of_first(blocks.c.first)
+        first = [
+            case((packed[0] < first[0], one), else_=other) for one, other in zip(packed, first, strict=True)
+        ]
     latest = select(readings.c.shape).where(own, readings.c.time == asset.last_time).scalar_subquery()
     query = (
-        select(
-            asset.name, asset.source, asset.readings, asset.warmup, of_first(readings.c.time), asset.last_time
-        )
-        .add_columns(of_first(readings.c.shape), latest, _head(models.c.snapshot))
+        select(asset.name, asset.source, asset.readings, asset.warmup, first[0], asset.last_time)
+        .add_columns(first[1], latest, _head(models.c.snapshot))
         .outerjoin_from(assets, models, models.c.asset == asset.name)
         .where(asset.readings >= PROBATION, ~_is_resting(store_format))
     )

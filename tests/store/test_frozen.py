@@ -32,7 +32,7 @@ FAULT, CHANGE, LOSS, SILENCE = "da36acadc42a05d3", "dd2c751e6c45235f", "b65f958c
 LATEST = int(datetime.fromisoformat("2026-03-30T22:00:00Z").timestamp()) * 10**6
 
 
-@pytest.fixture(params=[3, FORMAT], ids="format {}".format)
+@pytest.fixture(params=[3, 11, FORMAT], ids="format {}".format)
 def config(request, tmp_path, receiver):
     with closing(sqlite3.connect(tmp_path / "tankwatch.db")) as database:
         for number in range(3, request.param + 1):
@@ -90,6 +90,12 @@ def test_readings_and_scores(store):
         ("T102", "plant", 360, LATEST),
     ]
     assert store.series("T101").late.tolist() == [False] * 9 + [True, False, False]
+    oldest = store.series("T101", limit=2)
+    assert oldest.readings.numbers[:, store.site.field_names.index("level_m")].tolist() == [8.277, 8.171]
+    assert oldest.scores.explanations.tolist() == [
+        None,
+        "balance: the book error moved by -101.3 standard deviations",
+    ]
     latest, fields = store.latest(), store.site.field_names
     live = [fields.index(name) for name in ("level_m", "temperature_c", "volume_m3")]
     np.testing.assert_array_equal(

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from monitor.alerts.incident import Kind, Priority
 from monitor.alerts.registry import STAYING
-from monitor.store import schema
+from monitor.store import readings, schema
 from monitor.store.database import in_parts
 from monitor.store.incidents import IS_OPEN
 from monitor.store.maintenance.schema import suppressions, windows
@@ -105,6 +105,7 @@ def windows_at(connection: Connection, time: int, begun_before: int) -> list[dic
     """Those that had not ended by that time, by their start. An accepted silence has no end."""
     window, reading = windows.c, schema.readings.c
     until_reading = window.start == window.end
+    # The rows settle most of them at once. The others may have been heard in a block.
     heard = select(reading.time).where(
         reading.asset == window.asset, reading.time.between(window.start, time)
     )
@@ -116,8 +117,11 @@ def windows_at(connection: Connection, time: int, begun_before: int) -> list[dic
     )
     lasts = (window.end >= time) | (until_reading & ~heard.exists() & accepted.exists())
     query = select(windows).where(~window.cancelled, window.start < begun_before, lasts)
-    rows = connection.execute(query.order_by(window.start, window.id))
-    return [row._asdict() | {"end": None if row.start == row.end else row.end} for row in rows]
+    return [
+        row._asdict() | {"end": None if row.start == row.end else row.end}
+        for row in connection.execute(query.order_by(window.start, window.id)).all()
+        if row.end >= time or not readings.times_in(connection, row.asset, row.start, time + 1, limit=1)
+    ]
 
 
 def first_acknowledgements(connection: Connection, since: int) -> dict[str, int]:
@@ -128,7 +132,6 @@ def first_acknowledgements(connection: Connection, since: int) -> dict[str, int]
 
 def first_time(connection: Connection) -> int | None:
     """Of any reading or incident in the store."""
-    own = schema.readings.c.asset == schema.assets.c.name
-    first_of_asset = select(func.min(schema.readings.c.time)).where(own).scalar_subquery()
+    first_of_asset = readings.first_time_of(schema.assets.c.name)
     queries = select(func.min(first_of_asset)).select_from(schema.assets), select(func.min(_INCIDENT.raised))
     return min((time for time in map(connection.scalar, queries) if time is not None), default=None)

@@ -12,6 +12,7 @@ from monitor.store.settlement.schema import checkpoints, entries, settlements, t
 # An asset's own rows. They take its new name, and are deleted with it.
 OF_ASSET = (
     schema.readings.c.asset,
+    schema.blocks.c.asset,
     schema.models.c.asset,
     schema.lessons.c.asset,
     schema.refits.c.asset,

@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, bindparam, delete, exists, func, inse
 
 from monitor.engine.outcome import Refit
 from monitor.engine.snapshot import pack, unpack
-from monitor.store import memos, models, schema
+from monitor.store import memos, models, readings, schema
 from monitor.store.amending import amendments, versions
 from monitor.store.amending import schema as amending
 from monitor.store.amending.amendments import Amendment
@@ -52,8 +52,11 @@ def rename(connection: Connection, store: Store, asset: AssetRecord, name: str) 
 def merge(connection: Connection, store: Store, asset: AssetRecord, into: AssetRecord) -> None:
     """Both must be locked. The daemon then judges the joint history anew."""
     name, pair = into.name, (into, asset)
+    for one in pair:
+        # The two histories may interleave, which blocks cannot.
+        readings.unpack(connection, one.name)
     doubled = _keep_as_versions(connection, store.shape, asset.name, name)
-    moved = connection.scalars(select(func.count()).where(_READING.asset == asset.name)).one()
+    moved = readings.count(connection, [asset.name])
     _move(connection, store, asset.name, name)
     for table in _SNAPSHOTS:
         connection.execute(delete(table).where(table.c.asset == name))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from monitor.alerts.timeline import patience
 from monitor.clock import NEVER
@@ -12,9 +12,7 @@ from monitor.store.assets import AssetRecord
 from monitor.store.database import now
 from monitor.store.maintenance import windows
 from monitor.store.maintenance.windows import Window
-from monitor.store.schema import readings
-
-_READING = readings.c
+from monitor.store.readings import times_in
 
 
 class Cut(NamedTuple):
@@ -30,12 +28,9 @@ def cuts(connection: Connection, site: Site, one: AssetRecord, other: AssetRecor
             last, heirs_last = (_last_by(connection, record.name, window.end) for record in (own, heir))
             # Two feeds of one tank may stop a reading apart.
             if heirs_last > last + patience(site.spacing_of(own.source)):
-                first = select(func.min(_READING.time)).where(
-                    _READING.asset == heir.name, _READING.time > last
-                )
-                yield Cut(window, connection.scalars(first).one() - 1)
+                (first,) = times_in(connection, heir.name, last + 1, None, limit=1)
+                yield Cut(window, first - 1)
 
 
 def _last_by(connection: Connection, asset: str, time: int) -> int:
-    query = select(func.max(_READING.time)).where(_READING.asset == asset, _READING.time <= time)
-    return connection.scalar(query) or NEVER
+    return max(times_in(connection, asset, None, time + 1, limit=1, newest=True), default=NEVER)

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import is_about_asset
 from monitor.config.site import Site
 from monitor.engine.snapshot import pack, unpack
-from monitor.store import incidents, schema
+from monitor.store import incidents, readings, schema
 from monitor.store.assets import AssetRecord
 from monitor.store.database import in_parts
 from monitor.store.feedback.schema import verdict_bags
@@ -42,12 +42,8 @@ def incidents_of(connection: Connection, names: Sequence[str]) -> list[Incident]
 
 
 def holdings(connection: Connection, names: Sequence[str]) -> Holdings:
-    counts = (select(func.count()).where(schema.readings.c.asset.in_(part)) for part in in_parts(names))
-    readings, own = (
-        sum(connection.execute(one).scalar_one() for one in counts),
-        incidents_of(connection, names),
-    )
-    return Holdings(readings, len(own), sum(one.cleared is None for one in own))
+    own = incidents_of(connection, names)
+    return Holdings(readings.count(connection, names), len(own), sum(one.cleared is None for one in own))
 
 
 def set_retired(connection: Connection, names: Sequence[str], time: int | None) -> None:

@@ -1,0 +1,28 @@
+"""The job that keeps the store small."""
+
+import time
+from weakref import WeakKeyDictionary
+
+from monitor.daemon.pipeline import Pipeline, Stopping
+from monitor.store import packing
+
+# Each asset's progress when it last had nothing to pack, as finding that out means reading its rows.
+_PACKED_AT: WeakKeyDictionary[Pipeline, dict[str, int]] = WeakKeyDictionary()
+
+
+def pack_readings(pipeline: Pipeline) -> None:
+    store, packed_at = pipeline.store, _PACKED_AT.setdefault(pipeline, {})
+    for asset in store.assets():
+        if (progress := packing.progress(asset)) != packed_at.get(asset.name, 0):
+            while _step(pipeline, asset.name):
+                pass
+            packed_at[asset.name] = progress
+
+
+def _step(pipeline: Pipeline, asset: str) -> bool:
+    """It rests as long as it has worked, or a batch might never get its turn to write."""
+    began = time.monotonic()
+    packed = packing.pack_some(pipeline.store.database, asset)
+    if pipeline.stopping.wait(time.monotonic() - began):
+        raise Stopping
+    return packed > 0
