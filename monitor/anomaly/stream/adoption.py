@@ -105,10 +105,12 @@ def part_modes(view: View) -> None:
     keys, mixture, metric = view.keys, view.mixture, view.metric
     weights, size = mixture.modes["weight"], keys.reference.size[0]
     old, new = int(weights.argmax()), int(weights.argmin())
+    if weights[new]:
+        return
     members = np.flatnonzero(keys.modes[:size] == old)
     members = members[keys.reference.stamps[members].argsort(kind="stable")]
     distance, upper = widest_gap(keys.values[members], metric.resolution)
-    if distance < APART or weights[new]:
+    if distance < APART:
         return
     values, weight = keys.values[members], weights[old]
     for mode, side in ((old, ~upper), (new, upper)):

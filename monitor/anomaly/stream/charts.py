@@ -9,10 +9,11 @@ that follow each other smoothly add little evidence, so their limits are wider.
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
+from monitor.anomaly.stream.tree import Tree
 from monitor.arrays import Floats
 from monitor.compiled import compiled, step
 from monitor.records import Record, Records, new_records
@@ -50,7 +51,7 @@ class Coordinate(Record):
     variance: float
 
 
-class Charts(NamedTuple):
+class Charts(Tree):
     charts: Annotated[Records, Chart]  # just one
     coordinates: Annotated[Records, Coordinate]
 

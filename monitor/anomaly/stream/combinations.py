@@ -1,12 +1,13 @@
 """States and categories, kept as decayed counts of the combinations that occur."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
 from monitor.anomaly.stream.interface import Batch, Findings, report
 from monitor.anomaly.stream.memory import LEAST_MEMORY, MEMORY
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
 from monitor.records import Record, Records, new_records
@@ -28,8 +29,8 @@ class Stay(Record):
     firsts: int
 
 
-class Combinations(NamedTuple):
-    codes: Floats  # a row each
+class Combinations(Tree):
+    codes: Matrix  # a row each
     shares: Floats  # the decayed share of the readings
     stays: Ints  # 0 for an empty row
     current: Annotated[Records, Stay]  # just one

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from monitor.anomaly.stream.adoption import admit_fields, adopt, learn_shift, part_modes
 from monitor.anomaly.stream.combinations import (
@@ -16,6 +16,7 @@ from monitor.anomaly.stream.interface import Batch, Cause, Findings
 from monitor.anomaly.stream.kernel import DONE, DRIFTED, EXTENDED, OUTLASTED, Terms, run_view
 from monitor.anomaly.stream.residual import run_residual
 from monitor.anomaly.stream.settings import Settings, adopt_settings, fit_settings, run_settings
+from monitor.anomaly.stream.tree import Tree
 from monitor.anomaly.stream.view import View
 from monitor.arrays import Floats, Ints
 
@@ -23,9 +24,9 @@ Refits = list[tuple[int, Cause]]
 
 
 class Judge(ABC):
-    """Gives some columns a factor. All that it learns is in `model`, a tree of arrays of type `layout`."""
+    """Gives some columns a factor. All that it learns is in `model`, a tree of type `layout`."""
 
-    layout: type
+    layout: type[Tree]
     model: Any
 
     def __init__(self, instance: int, terms: Terms) -> None:
@@ -99,7 +100,7 @@ class Constants(Judge):
         adopt_settings(self.model)
 
 
-class Nothing(NamedTuple):
+class Nothing(Tree):
     pass
 
 

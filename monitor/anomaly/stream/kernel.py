@@ -133,7 +133,10 @@ def _remember(view: View) -> bool:
 @step
 def _learn(view: View, terms: Terms, log_factor: float, present: int, absence: int) -> int:
     """Only a healthy reading joins the long past."""
-    chart, clock, is_whole = view.charts.charts[0], view.clocks[0], present == view.known.sum()
+    chart, clock, known = view.charts.charts[0], view.clocks[0], 0
+    for is_known in view.known:
+        known += is_known
+    is_whole = present == known
     is_loud = calibrated(chart, log_factor) >= LOUD
     is_healthy = not is_loud and (is_drift(view) or not is_shift(view))
     if is_healthy and is_whole:

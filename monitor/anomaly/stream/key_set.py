@@ -1,26 +1,34 @@
 """The key instance set: the bounded sample of healthy readings that is LOF's reference."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from monitor.anomaly.stream.neighbours import NEIGHBOURS, Reference, density, empty_reference, radius, search
+from monitor.anomaly.stream.neighbours import (
+    MOST_MEMBERS,
+    NEIGHBOURS,
+    Reference,
+    density,
+    empty_reference,
+    radius,
+    search,
+)
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.arrays import Floats, Ints
 from monitor.compiled import step
 
-FEW_FIELDS, SMALL_SET, LARGE_SET = 8, 128, 256  # more members bought no accuracy on any benchmark
+FEW_FIELDS, SMALL_SET, LARGE_SET = 8, 128, MOST_MEMBERS  # more members bought no accuracy on any benchmark
 PROTECTED = NEIGHBOURS + 2  # the members a mode keeps however rare it is: a whole neighbourhood
 AFFINITY = 0.25  # being the newcomer's twin counts like this share of the oldest member's age
 
 
-class KeySet(NamedTuple):
+class KeySet(Tree):
     reference: Reference
-    values: Floats  # each member's reading, from which a refit places it anew
+    values: Matrix  # each member's reading, from which a refit places it anew
     modes: Ints  # each member's mode
     headcount: Ints  # by mode
     protected: Ints  # by mode: the places that it keeps. A shift has none, and is forgotten once it has gone.
-    anchors: Floats  # by mode: the mean that its members have been carried to
+    anchors: Matrix  # by mode: the mean that its members have been carried to
     credit: Floats  # the places that elapsed time has opened to newcomers
 
 
@@ -40,18 +48,18 @@ def new_key_set(values: Floats, times: Ints, labels: Ints, means: Floats) -> Key
     rows = np.concatenate(
         [np.flatnonzero(labels == mode)[evenly(counts[mode], quota)] for mode, quota in enumerate(headcount)]
     )
-    reference, size = empty_reference(d, capacity), len(rows)
+    size = len(rows)
     keys = KeySet(
-        reference,
+        empty_reference(d, capacity),
         np.zeros((capacity, d)),
         np.zeros(capacity, np.int64),
         headcount,
         protected,
-        means.copy(),
+        means,
         np.zeros(1),
     )
     keys.values[:size], keys.modes[:size] = values[rows], labels[rows]
-    reference.size[0], reference.stamps[:size] = size, times[rows]
+    keys.reference.size[0], keys.reference.stamps[:size] = size, times[rows]
     return keys
 
 
@@ -67,14 +75,17 @@ def is_due(keys: KeySet, mode: int, rate: float) -> bool:
 @step
 def carry_along(keys: KeySet, mode: int, mean: Floats, whitener: Floats) -> None:
     """Move a mode's members after its mean, over one memory, or a season would break their relations."""
+    size, modes, values = keys.reference.size[0], keys.modes, keys.values
     for j in range(len(mean)):
-        move = (mean[j] - keys.anchors[mode, j]) / len(keys.modes)
+        move = (mean[j] - keys.anchors[mode, j]) / len(modes)
         keys.anchors[mode, j] += move
-        for m in range(keys.reference.size[0]):
-            if keys.modes[m] == mode:
-                keys.values[m, j] += move
-                for k in range(len(mean)):
-                    keys.reference.points[k, m] += move * whitener[j, k]
+        for m in range(size):
+            if modes[m] == mode:
+                values[m, j] += move
+        for k in range(len(mean)):
+            row, along = keys.reference.points[k], move * whitener[j, k]
+            for m in range(size):
+                row[m] += along * (modes[m] == mode)
 
 
 @step
@@ -108,10 +119,10 @@ def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
         oldest = max(oldest, stamp - reference.stamps[m])
     loser, worst = 0, -math.inf
     for m in range(len(keys.modes)):
-        own = keys.modes[m]
-        if own == mode or keys.headcount[own] > keys.protected[own]:
+        own, age = keys.modes[m], (stamp - reference.stamps[m]) / oldest
+        if age + AFFINITY > worst and (own == mode or keys.headcount[own] > keys.protected[own]):
             affinity = 1 / (1 + reference.squares[m] / (reference.radii[m] * reference.radii[m]))
-            dispensable = (stamp - reference.stamps[m]) / oldest + AFFINITY * affinity
+            dispensable = age + AFFINITY * affinity
             if dispensable > worst:
                 loser, worst = m, dispensable
     return loser

@@ -5,14 +5,15 @@ Modes lie so far apart that a reading belongs wholly to the nearest. So stepwise
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
 from monitor.anomaly.stream.key_set import PROTECTED
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.anomaly.stream.whitening import ROUNDING
 from monitor.arrays import Bools, Floats, Ints
-from monitor.compiled import step
+from monitor.compiled import compiled, step
 from monitor.records import Record, Records, new_records
 
 MODES = 4
@@ -42,53 +43,88 @@ class Window(Record):
     limit: float
 
 
-class Mixture(NamedTuple):
+class Mixture(Tree):
     modes: Annotated[Records, Mode]
-    means: Floats  # a row for each mode
-    centres: Floats  # the means, whitened
+    means: Matrix  # a row for each mode
+    centres: Matrix  # the means, whitened
     variances: Floats  # of each coordinate about its centre, at the last refit
     windows: Annotated[Records, Window]  # just one
-    gradient: Floats  # the window's summed Fisher vector: a row for the means, and one for the deviations
+    gradient: Matrix  # the window's summed Fisher vector: a row for the means, and one for the deviations
 
 
 def find_modes(values: Floats, resolution: Floats) -> Ints:
     """Label each reading with its mode, by splitting again and again where a field has its widest gap."""
-    labels = np.zeros(len(values), np.int64)
+    labels, splits, changed = np.zeros(len(values), np.int64), {}, [0]
     for mode in range(1, MODES):
-        members = [np.flatnonzero(labels == known) for known in range(mode)]
-        splits = [widest_gap(values[rows], resolution) for rows in members]
-        widest = max(range(mode), key=lambda known: splits[known][0])
+        splits |= {known: widest_gap(values[labels == known], resolution) for known in changed}
+        widest = max(splits, key=lambda known: splits[known][0])
         distance, upper = splits[widest]
         if distance < APART:
             break
-        labels[members[widest][upper]] = mode
+        labels[np.flatnonzero(labels == widest)[upper]], changed = mode, [widest, mode]
     return labels
 
 
 def widest_gap(values: Floats, resolution: Floats) -> tuple[float, Bools]:
     """Ashman's D at Otsu's threshold, for the field where it is largest, and the readings above that."""
-    n = len(values)
+    n, d = values.shape
     if n < 2 * PROTECTED:
         return 0.0, np.zeros(n, bool)
-    centred = values - values.mean(axis=0)
+    centred = values - values.sum(axis=0) / n
     # Modes may overlap in every field, and still lie apart along the principal axis.
-    standard = centred / (centred.std(axis=0) + resolution)
+    spread = np.sqrt((centred * centred).sum(axis=0) / n) + resolution
+    standard = centred / spread
     axis = np.linalg.eigh(standard.T @ standard)[1][:, -1]
-    centred = np.column_stack([centred, standard @ axis])
-    resolution = np.append(
-        resolution, np.linalg.norm(axis * resolution / (centred[:, :-1].std(axis=0) + resolution))
-    )
-    ordered, below = np.sort(centred, axis=0), np.arange(PROTECTED, n - PROTECTED + 1)[:, None]
-    between = ordered.cumsum(axis=0)[below[:, 0] - 1] ** 2 / (below * (n - below))
-    upper = centred > ordered[PROTECTED - 1 + between.argmax(axis=0), np.arange(len(resolution))]
+    fields, steps = np.empty((d + 1, n)), axis * resolution / spread
+    fields[:d], fields[d] = centred.T, standard @ axis
+    distance, field, threshold = split(fields, np.sort(fields), resolution, math.sqrt(steps @ steps))
+    return distance, fields[field] > threshold
 
-    counts = np.maximum([(~upper).sum(axis=0), upper.sum(axis=0)], 1)
-    means = np.array([(centred * side).sum(axis=0) for side in (~upper, upper)]) / counts
-    squares = (centred - np.where(upper, means[1], means[0])) ** 2
-    variances = np.array([(squares * side).sum(axis=0) for side in (~upper, upper)]) / counts
-    distances = (means[1] - means[0]) / np.sqrt(variances.mean(axis=0) + (resolution / ROUNDING) ** 2)
-    distances *= (np.diff(upper, axis=0).sum(axis=0) >= LEAST_SWITCHES) & (counts[1] >= PROTECTED)
-    return float(distances.max()), upper[:, distances.argmax()]
+
+@compiled
+def split(
+    fields: Floats, ordered: Floats, resolution: Floats, of_the_axis: float
+) -> tuple[float, int, float]:
+    """The widest gap in any row: its size, the row and the threshold."""
+    widest, where, level = -math.inf, 0, 0.0
+    for j in range(len(fields)):
+        threshold = _otsu(ordered[j])
+        distance = _ashman(fields[j], threshold, resolution[j] if j < len(resolution) else of_the_axis)
+        if distance > widest:
+            widest, where, level = distance, j, threshold
+    return widest, where, level
+
+
+@step
+def _otsu(ordered: Floats) -> float:
+    """The threshold with the most variance between its sides. The values have a mean of 0."""
+    n, total, most, threshold = len(ordered), 0.0, -1.0, 0.0
+    for i in range(n - PROTECTED):
+        total += ordered[i]
+        variance = total * total / ((i + 1) * (n - i - 1))
+        if i + 1 >= PROTECTED and variance > most:
+            most, threshold = variance, ordered[i]
+    return threshold
+
+
+@step
+def _ashman(values: Floats, threshold: float, resolution: float) -> float:
+    """Or 0, where the upper side is too small or too seldom visited for a mode."""
+    above, switches, low, high = 0, 0, 0.0, 0.0
+    for i in range(len(values)):
+        is_upper = values[i] > threshold
+        above += is_upper
+        switches += i > 0 and is_upper != (values[i - 1] > threshold)
+        low, high = low + values[i] * (not is_upper), high + values[i] * is_upper
+    if switches < LEAST_SWITCHES or above < PROTECTED:
+        return 0.0
+    below, lower, upper = len(values) - above, 0.0, 0.0
+    low, high = low / below, high / above
+    for i in range(len(values)):
+        is_upper = values[i] > threshold
+        lower += (values[i] - low) ** 2 * (not is_upper)
+        upper += (values[i] - high) ** 2 * is_upper
+    return (high - low) / math.sqrt((lower / below + upper / above) / 2 + (resolution / ROUNDING) ** 2)
 
 
 def new_mixture(values: Floats, labels: Ints) -> Mixture:

@@ -1,24 +1,26 @@
 """Breunig's Local Outlier Factor of a point against a small reference, by brute force."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.anomaly.stream.tree import Tree
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
 
 NEIGHBOURS = 10
+MOST_MEMBERS = 256  # a power of two
 # The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
 LEAST_RADIUS = 0.5
 
 
-class Reference(NamedTuple):
+class Reference(Tree):
     """Room for a fixed number of members. The first `size[0]` are in use."""
 
     size: Ints
-    points: NDArray[np.float32]  # a column each, so that the distance loop runs on vector instructions
+    points: Annotated[NDArray[np.float32], 2]  # a column each, so that distances take vector instructions
     stamps: Ints  # when each was seen
     radii: Floats  # k-distance
     densities: Floats  # local reachability density
@@ -41,7 +43,11 @@ def empty_reference(dimensions: int, capacity: int) -> Reference:
 
 @step
 def search(reference: Reference, point: Floats, stamp: int, apart: int) -> int:
-    """Find the nearest members that were seen at least `apart` from `stamp`, and return how many."""
+    """Find the nearest members that were seen at least `apart` from `stamp`, and return how many.
+
+    A scan would guess wrong at every member that it admits, which costs more than all the distances. So they
+    are drawn in the order of their rough distance, and only a close race for the last place needs the scan.
+    """
     size, squares, nearest = reference.size[0], reference.squares, reference.nearest
     for m in range(size):
         squares[m] = 0
@@ -49,18 +55,45 @@ def search(reference: Reference, point: Floats, stamp: int, apart: int) -> int:
         coordinate, row = np.float32(point[j]), reference.points[j]
         for m in range(size):
             squares[m] += (row[m] - coordinate) * (row[m] - coordinate)
-    k, found, limit = max(1, min(NEIGHBOURS, size // 3)), 0, math.inf
-    for m in range(size):
-        if squares[m] < limit and abs(reference.stamps[m] - stamp) >= apart:
-            found = min(found + 1, k)
-            place = found - 1
-            while place > 0 and squares[nearest[place - 1]] > squares[m]:
-                nearest[place] = nearest[place - 1]
-                place -= 1
-            nearest[place] = m
-            if found == k:
-                limit = squares[nearest[k - 1]]
+    k, found, rank = max(1, min(NEIGHBOURS, size // 3)), 0, -1
+    for _ in range(size):
+        rank = _next_rank(reference, rank)
+        if found == k:
+            if rank <= _rank(squares[nearest[k - 1]], MOST_MEMBERS - 1):
+                for m in range(size):
+                    if squares[m] < squares[nearest[k - 1]] and _rank(squares[m], m) >= rank:
+                        _admit(reference, m, stamp, apart, k - 1)
+            break
+        found += _admit(reference, rank % MOST_MEMBERS, stamp, apart, found)
     return found
+
+
+@step
+def _rank(square: float, member: int) -> int:
+    """Read as integers, distances keep their order. The member takes the place of the last digits."""
+    return np.uint32(np.float32(square).view(np.uint32) & -MOST_MEMBERS | member)
+
+
+@step
+def _next_rank(reference: Reference, last: int) -> int:
+    """The least one after `last`. The earlier ones wrap around, so the loop needs no branch."""
+    squares, first, least = reference.squares, np.uint32(last + 1), np.uint32(0xFFFFFFFF)
+    for m in range(reference.size[0]):
+        least = min(least, np.uint32(_rank(squares[m], m) - first))
+    return last + 1 + least
+
+
+@step
+def _admit(reference: Reference, member: int, stamp: int, apart: int, place: int) -> bool:
+    """Put it among the nearest, at this place or as far ahead as it belongs, if it may be a neighbour."""
+    squares, nearest = reference.squares, reference.nearest
+    if not squares[member] < math.inf or abs(reference.stamps[member] - stamp) < apart:
+        return False
+    while place > 0 and squares[nearest[place - 1]] > squares[member]:
+        nearest[place] = nearest[place - 1]
+        place -= 1
+    nearest[place] = member
+    return True
 
 
 @step

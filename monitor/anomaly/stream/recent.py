@@ -4,10 +4,11 @@ The distance is measured in the field's own usual ones, so a field that often ju
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.arrays import Floats
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
@@ -31,10 +32,10 @@ class Field(Record):
     former_until: int  # by the count
 
 
-class Recent(NamedTuple):
+class Recent(Tree):
     fields: Annotated[Records, Field]
-    ring: Floats  # each field's latest values as they came
-    ordered: Floats  # and by size
+    ring: Matrix  # each field's latest values as they came
+    ordered: Matrix  # and by size
 
 
 def new_recent(values: Floats, resolution: Floats, every: int) -> Recent:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,6 @@ from monitor.anomaly.stream.composite import combine, gains_of
 from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Cause, Findings, Scored, Tuning
 from monitor.anomaly.stream.judges import Categories, Constants, Judge, Numbers, Residual
 from monitor.anomaly.stream.kernel import Terms
-from monitor.anomaly.stream.storage import flatten, leaves, unflatten
 from monitor.arrays import Bools, Floats, Ints
 
 SENSITIVITY_POWER = 0.2  # the tail of healthy scores falls with about their fifth power
@@ -92,13 +92,10 @@ class Scorer:
 
     def try_out(self, times: Ints, values: Floats) -> Scored:
         """What `run` would score for the next reading. The scorer is left as it was."""
-        arrays = [array for judge in self._judges for array in leaves(judge.model)]
-        kept = [array.tobytes() for array in arrays]
-        try:
+        with ExitStack() as trial:
+            for judge in self._judges:
+                trial.enter_context(judge.model.on_trial())
             return self.run(times, values, np.ones(values.shape, bool))
-        finally:
-            for array, content in zip(arrays, kept, strict=True):
-                array.reshape(-1).view(np.uint8).data[:] = content
 
     def adopt(self, columns: Collection[int]) -> None:
         """An operator's "new normal": the judges of these columns learn what they see now."""
@@ -109,7 +106,7 @@ class Scorer:
     def state(self) -> dict[str, np.ndarray]:
         arrays: dict[str, np.ndarray] = {}
         for number, judge in enumerate(self._judges):
-            arrays |= flatten(judge.model, str(number))
+            arrays |= judge.model.state(str(number))
         return arrays
 
     @classmethod
@@ -123,7 +120,7 @@ class Scorer:
         """Continue from `state`. The tuning and the weights may have changed, but not the columns."""
         scorer = cls(instances, categorical, tuning)
         for number, judge in enumerate(scorer._judges):
-            judge.model = unflatten(judge.layout, state, str(number))
+            judge.model = judge.layout.restore(str(number), state)
         return scorer
 
     def _by_instance(

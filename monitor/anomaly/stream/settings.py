@@ -1,12 +1,13 @@
 """Settings: values that should stay where they were put."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
 from monitor.anomaly.stream.cleaning import LARGEST, bounded
 from monitor.anomaly.stream.interface import Batch, Findings, report
+from monitor.anomaly.stream.tree import Tree
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY
 from monitor.compiled import compiled, step
@@ -33,7 +34,7 @@ class Setting(Record):
     move: float
 
 
-class Settings(NamedTuple):
+class Settings(Tree):
     settings: Annotated[Records, Setting]
 
 

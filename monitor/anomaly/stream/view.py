@@ -1,12 +1,13 @@
 """A view: all that is learned about one group of numeric fields."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from monitor.anomaly.stream.charts import Charts
 from monitor.anomaly.stream.key_set import KeySet
 from monitor.anomaly.stream.memory import Clock
 from monitor.anomaly.stream.mixture import Mixture
 from monitor.anomaly.stream.recent import Recent
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.anomaly.stream.whitening import Metric
 from monitor.arrays import Bools, Floats
 from monitor.records import Record, Records
@@ -26,7 +27,7 @@ class Status(Record):
     refused: int  # readings, since the shift began
 
 
-class Placed(NamedTuple):
+class Placed(Tree):
     """The present reading, on its way from values to a point."""
 
     values: Floats
@@ -37,7 +38,7 @@ class Placed(NamedTuple):
     gap: Floats  # room for its explanation
 
 
-class View(NamedTuple):
+class View(Tree):
     statuses: Annotated[Records, Status]  # just one
     clocks: Annotated[Records, Clock]  # likewise
     known: Bools  # by field: it has shown enough values
@@ -47,5 +48,5 @@ class View(NamedTuple):
     keys: KeySet
     charts: Charts
     recent: Recent
-    refused: Floats  # a ring of the shift's latest readings, for when it is learned after all
+    refused: Matrix  # a ring of the shift's latest readings, for when it is learned after all
     onset: Floats  # the medians, once they had followed its first step

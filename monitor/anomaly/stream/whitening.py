@@ -6,11 +6,11 @@ so far says little of where they may go.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from monitor.anomaly.stream.interface import FARTHEST
+from monitor.anomaly.stream.tree import Matrix, Tree
 from monitor.arrays import Bools, Floats
 from monitor.compiled import compiled, step
 
@@ -22,14 +22,14 @@ LEAST_LEFT_OUT = 0.2  # bounds the leave-one-out correction
 SWEEPS, CONVERGED = 30, 1e-3  # of the search for the likeliest values of missing fields
 
 
-class Metric(NamedTuple):
+class Metric(Tree):
     """A residual is a reading less the mean of its mode."""
 
-    covariance: Floats  # of the residuals
+    covariance: Matrix  # of the residuals
     trend: Floats  # their moving average
-    detrended: Floats  # their covariance about that
+    detrended: Matrix  # their covariance about that
     resolution: Floats
-    whitener: Floats  # row j: what a residual of field j adds to each coordinate
+    whitener: Matrix  # row j: what a residual of field j adds to each coordinate
 
 
 def new_metric(residuals: Floats, resolution: Floats, trending: float) -> Metric:

@@ -1,0 +1,156 @@
+"""A model is a tree with arrays for leaves, all in one block of memory. Stored, it is those arrays by path.
+
+A named tuple of arrays would do as well, but numba passes every word of every array at each call, from
+Python and from step to step. That takes longer than the arithmetic, and longer still to compile.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args, get_origin
+
+import numpy as np
+
+from monitor.anomaly.stream.tree_type import ENTRY, TreeType, array_type
+from monitor.arrays import Floats
+from monitor.records import new_records
+
+Matrix = Annotated[Floats, 2]
+Shape = tuple[int, ...]
+
+
+class _Leaf(NamedTuple):
+    path: str
+    dtype: np.dtype[Any]
+    stored: np.dtype[Any]  # records are stored as their bytes
+    dimensions: int
+
+
+class _Plan(NamedTuple):
+    """Where the leaves lie in a block. Trees of the same shapes share it."""
+
+    table: bytes  # the block begins with this, for compiled code
+    places: list[tuple[Shape, int]]
+    stored: list[tuple[Shape, int]]
+
+
+@dataclass_transform()
+class Tree:
+    """Annotate a subclass with other trees and with arrays, whose contents may change but not their shapes.
+
+    An array has one dimension, unless it is `Annotated[Floats, 2]`. Records are `Annotated[Records, Layout]`.
+    A new tree copies what it is given.
+    """
+
+    __slots__ = ("_block", "_first", "_plan")
+    _leaves: ClassVar[list[_Leaf]]
+    _numba_type_: ClassVar[TreeType]
+
+    def __init_subclass__(cls) -> None:
+        cls._leaves, branches = [], []
+        for name, kind in cls.__annotations__.items():
+            first = len(cls._leaves)
+            if hasattr(kind, "_leaves"):
+                cls._leaves += [leaf._replace(path=f".{name}{leaf.path}") for leaf in kind._leaves]
+                branches.append((name, first, kind._numba_type_))
+                setattr(cls, name, _subtree(kind, first))
+            else:
+                leaf = _leaf(f".{name}", kind)
+                cls._leaves.append(leaf)
+                branches.append((name, first, array_type(leaf.dtype, leaf.dimensions)))
+                setattr(cls, name, _array(leaf.dtype, first))
+        cls._numba_type_ = TreeType(cls.__name__, tuple(branches))
+
+    def __init__(self, *branches: Any, **named: Any) -> None:
+        named.update(zip(type(self).__annotations__, branches, strict=False))
+        arrays = []
+        for name in type(self).__annotations__:
+            if isinstance(branch := named[name], Tree):
+                arrays += branch._stored(branch._block)
+            else:
+                arrays.append(branch.view(np.uint8) if branch.dtype.names else branch)
+        self._fill(arrays)
+
+    def state(self, root: str) -> dict[str, np.ndarray]:
+        arrays = self._stored(self._block.copy())
+        return {root + leaf.path: array for leaf, array in zip(self._leaves, arrays, strict=True)}
+
+    @classmethod
+    def restore(cls, root: str, state: Mapping[str, np.ndarray]) -> Self:
+        tree = cls.__new__(cls)
+        try:
+            tree._fill([state[root + leaf.path] for leaf in cls._leaves])
+        except KeyError as path:
+            raise ValueError(f"the stored model has no {path.args[0]}") from None
+        return tree
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Whatever changes in the meantime is undone."""
+        kept = self._block.copy()
+        try:
+            yield
+        finally:
+            self._block[:] = kept
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restore, ("", self.state(""))
+
+    def _stored(self, block: bytearray) -> list[np.ndarray]:
+        places = zip(self._leaves, self._plan.stored[self._first :], strict=False)
+        return [np.ndarray(shape, leaf.stored, block, start) for leaf, (shape, start) in places]
+
+    def _fill(self, arrays: list[np.ndarray]) -> None:
+        self._plan, self._first = _plan(type(self), tuple([array.shape for array in arrays])), 0
+        contents = [
+            np.asarray(a, leaf.stored).tobytes() for leaf, a in zip(self._leaves, arrays, strict=True)
+        ]
+        self._block = bytearray().join(
+            [part.ljust(_aligned(len(part)), b"\0") for part in (self._plan.table, *contents)]
+        )
+
+
+def _leaf(path: str, kind: Any) -> _Leaf:
+    array, detail = get_args(kind) if get_origin(kind) is Annotated else (kind, 1)
+    if isinstance(detail, type):
+        return _Leaf(path, new_records(detail).dtype, np.dtype(np.uint8), 1)
+    dtype = np.dtype(get_args(get_args(array)[1])[0])
+    return _Leaf(path, dtype, dtype, detail)
+
+
+def _array(dtype: np.dtype[Any], index: int) -> property:
+    def get(tree: Tree) -> np.ndarray:
+        shape, start = tree._plan.places[tree._first + index]
+        return np.ndarray(shape, dtype, tree._block, start)
+
+    return property(get)
+
+
+def _subtree(kind: type[Tree], first: int) -> property:
+    def get(tree: Tree) -> Tree:
+        part = kind.__new__(kind)
+        part._block, part._plan, part._first = tree._block, tree._plan, tree._first + first
+        return part
+
+    return property(get)
+
+
+@lru_cache
+def _plan(kind: type[Tree], shapes: tuple[Shape, ...]) -> _Plan:
+    table, places, stored = np.zeros(len(shapes), ENTRY), [], []
+    start = _aligned(table.nbytes)
+    for index, (leaf, shape) in enumerate(zip(kind._leaves, shapes, strict=True)):
+        size = math.prod(shape) * leaf.stored.itemsize
+        if len(shape) != leaf.dimensions or size % leaf.dtype.itemsize:
+            raise ValueError(f"the model's {leaf.path[1:]} cannot have the shape {shape}")
+        live = (size // leaf.dtype.itemsize,) if leaf.dtype.names else shape
+        table[index] = start - index * ENTRY.itemsize, live[0], live[-1]
+        places.append((live, start))
+        stored.append((shape, start))
+        start += _aligned(size)
+    return _Plan(table.tobytes(), places, stored)
+
+
+def _aligned(size: int) -> int:
+    return size + -size % 8

@@ -1,0 +1,84 @@
+"""A tree in compiled code: one pointer, to its first leaf's entry in the table at the head of its block."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
+
+# Counted from the entry itself, so that a subtree needs to know nothing of the tree that it is in.
+ENTRY = np.dtype([("distance", np.uint32), ("rows", np.uint32), ("columns", np.uint32)])
+
+
+class TreeType(types.Type):
+    def __init__(self, name: str, branches: tuple[tuple[str, int, types.Type], ...]) -> None:
+        """Each branch has a name, the number of its first leaf, and a type."""
+        self.branches = branches
+        super().__init__(name)
+
+    @property
+    def key(self) -> object:
+        return self.name, self.branches
+
+    def branch(self, name: str) -> tuple[int, Any]:
+        return next(((first, kind) for own, first, kind in self.branches if own == name), (0, None))
+
+
+def array_type(dtype: np.dtype[Any], dimensions: int) -> types.Type:
+    return types.Array(from_dtype(dtype), dimensions, "C")
+
+
+register_model(TreeType)(models.OpaqueModel)
+
+
+@infer_getattr
+class _Branches(AttributeTemplate):
+    key = TreeType
+
+    def generic_resolve(self, tree: TreeType, name: str) -> Any:
+        return tree.branch(name)[1]
+
+
+@lower_getattr_generic(TreeType)
+def _branch(context: Any, builder: Any, tree: TreeType, pointer: Any, name: str) -> Any:
+    first, kind = tree.branch(name)
+    entry = builder.gep(pointer, [cgutils.intp_t(first * ENTRY.itemsize)])
+    if isinstance(kind, TreeType):
+        return entry
+    distance, *shape = (_word(builder, entry, index) for index in range(1 + kind.ndim))
+    array = context.make_array(kind)(context, builder)
+    itemsize = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    context.populate_array(
+        array,
+        data=builder.bitcast(builder.gep(entry, [distance]), array.data.type),
+        shape=shape,
+        strides=[*(builder.mul(columns, itemsize) for columns in shape[1:]), itemsize],
+        itemsize=itemsize,
+        meminfo=None,
+    )
+    return array._getvalue()
+
+
+def _word(builder: Any, entry: Any, index: int) -> Any:
+    words = builder.bitcast(entry, cgutils.int32_t.as_pointer())
+    word = builder.load(builder.gep(words, [cgutils.intp_t(index)]))
+    # The table never changes, so a loop may read it once.
+    word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return builder.zext(word, cgutils.intp_t)
+
+
+@unbox(TreeType)
+def _from_python(_: TreeType, tree: Any, unboxer: Any) -> Any:
+    """The caller holds the tree, and so its block, for as long as the kernel runs."""
+    python, builder = unboxer.pyapi, unboxer.builder
+    block, first = (python.object_getattr_string(tree, name) for name in ("_block", "_first"))
+    signature = ir.FunctionType(cgutils.voidptr_t, [python.pyobj])
+    contents = cgutils.get_or_insert_function(builder.module, signature, "PyByteArray_AsString")
+    distance = builder.mul(python.number_as_ssize_t(first), cgutils.intp_t(ENTRY.itemsize))
+    pointer = builder.gep(builder.call(contents, [block]), [distance])
+    python.decref(block)
+    python.decref(first)
+    return NativeValue(pointer)
