@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Container, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from monitor.alerts.handover import Known
@@ -16,9 +15,6 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.learned import Learned
-
-# Only compiled code runs side by side, and an asset needs this many readings to spend most of its time there.
-_READINGS_FOR_A_THREAD, _THREADS = 200, 2
 
 
 class Fleet:
@@ -51,28 +47,20 @@ class Fleet:
         """
         instances = len(self._site.instance_names)
         outcome = Outcome(Scores.blank(len(readings), instances))
-        shares = {
-            asset: rows for asset, rows in rows_by_asset(readings.assets) if asset not in (spared or ())
-        }
-        for asset in shares:
+        for asset, rows in rows_by_asset(readings.assets):
+            if asset in (spared or ()):
+                continue
             if asset not in self._assets:
                 self._assets[asset] = self._new(asset)
-
-        def take(asset: str) -> Outcome:
             try:
                 own = (absences or {}).get(asset, NEVER_ABSENT)
-                return self._assets[asset].take(readings, shares[asset], outcome.scores, own)
+                outcome.add(self._assets[asset].take(readings, rows, outcome.scores, own))
             except Exception as error:
                 if spared is None:
                     raise
                 self.drop(asset)
-                outcome.scores.place(shares[asset], Scores.blank(len(shares[asset]), instances))
-                return Outcome(outcome.scores, faults={asset: error})
-
-        with ThreadPoolExecutor(_THREADS) as pool:
-            worth_it = len(shares) > 1 and len(readings) >= _READINGS_FOR_A_THREAD * len(shares)
-            for part in pool.map(take, shares) if worth_it else map(take, shares):
-                outcome.add(part)
+                outcome.scores.place(rows, Scores.blank(len(rows), instances))
+                outcome.faults[asset] = error
         return outcome
 
     def _new(self, asset: str) -> AssetMonitor:

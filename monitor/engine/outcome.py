@@ -7,7 +7,7 @@ import numpy as np
 from monitor.alerts.incident import Change, Incident
 from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.ingest.bad_cells import BadCells
-from monitor.inventory.ledger import blank_ledger
+from monitor.inventory.ledger import as_matrix, blank_ledger
 from monitor.records import Records
 
 
@@ -40,7 +40,8 @@ class Scores:
     def place(self, rows: Ints, part: "Scores") -> None:
         """Put one asset's scores in its rows. An asset without a balance has fewer columns."""
         self.score[rows], self.outlier[rows] = part.score, part.outlier
-        self.ledger[rows], self.explanations[rows] = part.ledger, part.explanations
+        # numpy copies records field by field, and a matrix row by row.
+        as_matrix(self.ledger)[rows], self.explanations[rows] = as_matrix(part.ledger), part.explanations
         for whole, block in ((self.factors, part.factors), (self.shares, part.shares)):
             whole[rows, : block.shape[1]] = block
 
@@ -73,7 +74,6 @@ class Outcome:
         self.open += other.open
         self.refits += other.refits
         self.bad_cells += other.bad_cells
-        self.faults |= other.faults
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,23 @@
 """The daemon's stages over a history: each reading is judged from its past alone."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple
 
-from connectors.errors import UserError
+import numpy as np
+
 from connectors.words import counted, some_of
 from monitor.alerts.incident import Incident
 from monitor.alerts.links import linked
 from monitor.alerts.rules.silence import SilenceRule
 from monitor.alerts.timeline import Timeline
+from monitor.arrays import Ints
 from monitor.clock import in_words, span
-from monitor.config.sections import MAX_ASSETS
 from monitor.config.site import Site
-from monitor.engine.fleet import Fleet
-from monitor.engine.lapses import lacks_inventory
-from monitor.engine.outcome import Outcome, Refit, Scores
-from monitor.engine.settlement.past import Track
-from monitor.engine.settlement.replayed import Settlements
+from monitor.engine.outcome import Scores
+from monitor.engine.processes import Host, OtherProcess, ThisProcess
+from monitor.engine.shard import Found, Shard
 from monitor.engine.tank_history import TankHistory
 from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
@@ -29,104 +30,121 @@ from monitor.inventory.ledger import Unjudged
 _BATCH_CELLS = 1_500_000
 
 
+class _Dealt(NamedTuple):
+    readings: Readings
+    # For each shard, with each asset's side by side.
+    rows: list[Ints]
+    parts: list[Readings]
+
+
 class Replay:
     """`source` is the name under which the whole history may fall silent.
 
-    Without `tickets`, tanks are judged as at a site that has none.
+    Without `tickets`, tanks are judged as at a site that has none. No result depends on `processes`.
     """
 
-    def __init__(self, site: Site, source: str, tickets: Sequence[Ticket] | None = None) -> None:
-        site = site.model_copy(update={"movements": None}) if tickets is None else site
-        self._settlements = Settlements(site, tickets or ())
-        self._site, self.fleet = site, Fleet(site)
-        self.readings = self.outliers = 0
-        self.refits: list[Refit] = []
-        # By field: cells of text where the warm-up showed numbers.
-        self.texts: Counter[str] = Counter()
-        self._incidents: dict[str, Incident] = {}
-        self._tanks: dict[str, TankHistory] = {}
-        self._without_inventory: dict[str, None] = {}
-        self._source, self._listed = source, listed_assets(site)
+    def __init__(
+        self, site: Site, source: str, tickets: Sequence[Ticket] | None = None, processes: int = 1
+    ) -> None:
+        self._site = site.model_copy(update={"movements": None}) if tickets is None else site
+        self._source, self._tickets = source, tickets or ()
+        self._listed = listed_assets(site)
         self._timeline = Timeline(span(site.readings.every), lambda name: PROBATION * (name in self._listed))
+        self._shard_of_pool: dict[str, int] = {}
+        self._shard_sizes = [0] * processes
+        # Each with its shard, in the order of their first readings.
+        self.assets: dict[str, int] = {}
+        self.readings = self.outliers = 0
+        self.found = Found()
 
     def run(self, chunks: Iterable[Readings]) -> Iterator[tuple[Readings, Scores]]:
-        for readings in _in_batches(chunks):
-            if len({*self.fleet, *readings.assets.tolist()}) > MAX_ASSETS:
-                raise UserError(
-                    f"there are more than {MAX_ASSETS:,} assets; "
-                    "check that readings.asset is the right column"
-                )
-            outcome = self.fleet.process(readings)
-            self._keep(readings, outcome)
-            yield readings, outcome.scores
-        self._settlements.finish()
+        """Once only. The shards judge a batch while the caller has the one before."""
+        dealt = map(self._deal, _in_batches(chunks))
+        batch = next(dealt, None)
+        shards = [Shard(self._site, self._tickets) for _ in self._shard_sizes]
+        host = OtherProcess if len(shards) > 1 else ThisProcess
+        with ExitStack() as stack:
+            hosts = [stack.enter_context(closing(host(shard))) for shard in shards]
+            _ask(hosts, batch)
+            while batch:
+                following = next(dealt, None)
+                parts = [one.answer() for one in hosts]
+                _ask(hosts, following)
+                yield batch.readings, self._joined(batch, parts)
+                batch = following
+            for one in hosts:
+                self.found += one.answer()
 
-    def _keep(self, readings: Readings, outcome: Outcome) -> None:
-        self.readings += len(readings)
-        self.outliers += int(outcome.scores.outlier.sum())
-        self.refits += outcome.refits
-        for bad in outcome.bad_cells:
-            self.texts[bad.field] += bad.cells
-        changed = [*(change.incident for change in outcome.changes), *outcome.open]
-        self._incidents |= {incident.id: incident for incident in changed}
+    def _deal(self, readings: Readings) -> _Dealt:
         assets = list(rows_by_asset(readings.assets))
-        whole = Track(readings.times, readings.numbers, outcome.scores.ledger)
-        self._settlements.take(
-            {asset: whole[rows] for asset, rows in assets if self._site.pool_of(asset)}, changed
-        )
-        self._timeline.add(readings.times, assets)
+        shards: list[list[Ints]] = [[np.empty(0, np.int64)] for _ in self._shard_sizes]
         for asset, rows in assets:
-            if self._site.inventory_of(asset):
-                tank = self._tanks.setdefault(asset, TankHistory())
-                warmup = self.fleet.status(asset).warmup_among(len(rows))
-                tank.add(readings.times[rows], outcome.scores.ledger[rows], warmup)
-            elif self._site.inventory_fields and lacks_inventory(self._site, asset, readings.numbers[rows]):
-                self._without_inventory[asset] = None
+            shards[self._shard_of(asset)].append(rows)
+        self._timeline.add(readings.times, assets)
+        rows_of = [np.concatenate(shard) for shard in shards]
+        return _Dealt(readings, rows_of, [readings[rows] for rows in rows_of])
+
+    def _shard_of(self, asset: str) -> int:
+        if asset not in self.assets:
+            smallest = self._shard_sizes.index(min(self._shard_sizes))
+            shard = self._shard_of_pool.setdefault(self._site.pool_of(asset) or asset, smallest)
+            self.assets[asset] = shard
+            self._shard_sizes[shard] += 1
+        return self.assets[asset]
+
+    def _joined(self, batch: _Dealt, parts: Sequence[Scores]) -> Scores:
+        scores = Scores.blank(len(batch.readings), len(self._site.instance_names))
+        for rows, part in zip(batch.rows, parts, strict=True):
+            scores.place(rows, part)
+        self.readings += len(batch.readings)
+        self.outliers += int(scores.outlier.sum())
+        return scores
 
     def tanks(self) -> dict[str, TankHistory]:
-        for asset, tank in self._tanks.items():
-            tank.learned = self.fleet.learned(asset)
-        return {asset: tank for asset, tank in self._tanks.items() if not self.on_probation(asset)}
+        return {asset: self.found.tanks[asset] for asset in self._past_probation(self.found.tanks)}
 
     def on_probation(self, asset: str) -> bool:
-        return self.fleet.status(asset).readings < PROBATION and asset not in self._listed
+        return self.found.statuses[asset].readings < PROBATION and asset not in self._listed
+
+    def _past_probation(self, among: Container[str]) -> list[str]:
+        return [asset for asset in self.assets if asset in among and not self.on_probation(asset)]
 
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.last_heard).changes(self._timeline)
         silences = {change.incident.id: change.incident for change in changes}
-        judged = (self._incidents | self._settlements.incidents).values()
-        found = [*linked(self._site, judged, judged), *silences.values()]
-        return sorted(found, key=lambda item: (item.raised, item.asset, item.kind, item.id))
+        judged = sorted(self.found.incidents.values(), key=_as_raised)
+        return sorted([*linked(self._site, judged, judged), *silences.values()], key=_as_raised)
 
     def warnings(self) -> list[str]:
         """Where a loss could have raised no alert, and why."""
-        statuses = {asset: self.fleet.status(asset) for asset in self.fleet if not self.on_probation(asset)}
-        unscored = [asset for asset, status in statuses.items() if status.readings <= status.warmup]
+        found = self.found
+        unscored = {asset for asset, status in found.statuses.items() if status.readings <= status.warmup}
         since = " after movements.since" if self._site.movements and self._site.movements.since else ""
         remarks = {
-            f"on probation, with fewer than {PROBATION} readings; check the names": [
-                asset for asset in self.fleet if asset not in statuses
-            ],
-            "too few readings to finish the warm-up; give a longer history, or lower model.warmup": unscored,
-            **self._unjudged(),
-            f"too few readings of each tank{since} to judge it against its tickets": (
-                self._settlements.never_judged()
+            f"on probation, with fewer than {PROBATION} readings; check the names": list(
+                filter(self.on_probation, self.assets)
             ),
-            "posted too late to be judged; raise movements.window": list(self._settlements.left_out),
+            "too few readings to finish the warm-up; give a longer history, or lower model.warmup": (
+                self._past_probation(unscored)
+            ),
+            **self._unjudged(),
+            f"too few readings of each tank{since} to judge it against its tickets": sorted(
+                found.pools_never_judged
+            ),
+            "posted too late to be judged; raise movements.window": sorted(found.tickets_left_out),
             "falls booked as shipped without evidence; check them against the paperwork": [
-                f"{asset} ({counted(len(found), 'fall')}, {self._volume_of(found)})"
-                for asset, tank in self._tanks.items()
-                if (found := tank.unconfirmed.found)
+                f"{asset} ({counted(len(falls), 'fall')}, {self._volume_of(falls)})"
+                for asset in self.assets
+                if asset in found.tanks and (falls := found.tanks[asset].unconfirmed.found)
             ],
             "named under assets in the config, but not in the file": [
-                asset for asset in self._site.assets if asset not in self.fleet
+                asset for asset in self._site.assets if asset not in self.assets
             ],
         }
         return [f"{some_of(assets)}: {remark}" for remark, assets in remarks.items() if assets]
 
     def _unjudged(self) -> dict[str, list[str]]:
-        lacking = [asset for asset in self._without_inventory if not self.on_probation(asset)]
-        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: lacking})
+        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: self._past_probation(self.found.without_inventory)})
         lapses = {asset: lapse for asset, tank in self.tanks().items() if (lapse := tank.lapse)}
         for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
             tanks[lapse.reason].append(f"{asset} ({in_words(lapse.length)} in all)")
@@ -134,6 +152,18 @@ class Replay:
 
     def _volume_of(self, movements: Iterable[UnconfirmedMovement]) -> str:
         return self._site.units.volume(sum(movement.volume_m3 for movement in movements))
+
+
+def _ask(hosts: Sequence[Host], batch: _Dealt | None) -> None:
+    for shard, host in enumerate(hosts):
+        if batch:
+            host.ask(Shard.take, batch.parts[shard])
+        else:
+            host.ask(Shard.finish)
+
+
+def _as_raised(incident: Incident) -> tuple[int, str, str, str]:
+    return incident.raised, incident.asset, incident.kind, incident.id
 
 
 def _in_batches(chunks: Iterable[Readings]) -> Iterator[Readings]:

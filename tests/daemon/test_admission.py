@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import Engine, event
 
-from connectors.errors import UserError
-from monitor.clock import DAY, HOUR
+from monitor.clock import HOUR
 from monitor.daemon import admission, name_upkeep
 from monitor.daemon.admission import admit
 from monitor.daemon.config_checkup import check_changes
@@ -16,15 +15,12 @@ from monitor.daemon.name_upkeep import tend_names
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.silence import by_the_clock
 from monitor.daemon.work import Delivery
-from monitor.engine import replay as replay_module
-from monitor.engine.replay import Replay
 from monitor.ingest.readings import Readings
 from monitor.operations.assets import list_assets, one_asset
 from monitor.operations.operator import Operator
-from monitor.operations.records import audit_trail
 from monitor.operations.register import register_of
 from monitor.operations.registrar import Order, carry_out
-from monitor.store import assets, partitions
+from monitor.store import assets
 from tests.daemon.bench import fed_in_parts_and_replayed, feed, paged, store_at
 from tests.daemon.test_silence import EARLY, HOURS, ZERO, silences, store, watch
 
@@ -185,26 +181,3 @@ def test_the_limit_refuses_only_newcomers_and_junk_gives_way(store_url, monkeypa
         carry_out(store, Operator(store, "anna", "cli"), Order("delete", on_probation=True))
         tend_names(store)
         assert store.incidents(only_open=True) == []
-
-
-def test_replay_has_a_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(replay_module, "MAX_ASSETS", 5)
-    with (
-        store_at(f"sqlite:///{tmp_path}/tankwatch.db") as store,
-        pytest.raises(UserError, match="more than 5"),
-    ):
-        list(Replay(store.site, "plant").run([EARLY[:6]]))
-
-
-def test_old_names_on_probation_go_once_their_source_has_caught_up(store):
-    later = 40 * DAY // HOUR
-    feed(store, Readings.join([named(JUNK, 0), named(["gone"], 0, 2, 4), named(["recent"], later)]))
-    with store.transaction() as connection:
-        claim = partitions.claim(connection, "plant", "", "test")
-    tend_names(store)
-    assert len(on_probation(store)) == 31
-    Pipeline(store).catch_up(claim)
-    tend_names(store)
-    assert (on_probation(store), [asset.name for asset in store.assets()]) == (["recent"], ["gone"])
-    assert len(store.series(JUNK[0])) == 0
-    assert [(one.via, one.note[:8]) for one in audit_trail(store)] == [("daemon", "30 names")]

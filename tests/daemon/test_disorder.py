@@ -60,7 +60,7 @@ def prompt_ledgers(seed):
         ((readings, scores),) = replay.run([story(seed).readings()])
     return {
         tank: (scores.score[own], scores.ledger[own])
-        for tank in replay.fleet
+        for tank in replay.assets
         for own in [readings.assets == tank]
     }
 

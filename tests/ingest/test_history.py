@@ -10,6 +10,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.formats import spool, text
 from monitor.clock import HOUR, SECOND, iso
 from monitor.ingest.history import History
+from monitor.simulator.terminal import simulate
 from tests.ingest.making import LONG, read, site_of
 
 HEADER = "time,tank,level,temp\n"
@@ -174,3 +175,10 @@ def test_a_full_temporary_folder_is_named():
 
     with pytest.raises(Unavailable, match=r"No space left.*TMPDIR"):
         spool.Spool(Full(), "time").add(pl.DataFrame({"time": [1]}))
+
+
+def test_more_assets_than_the_limit_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.ingest.survey.MAX_ASSETS", 2)
+    terminal = simulate(3, 1)
+    with pytest.raises(UserError, match="more than 2 assets"):
+        list(History(terminal.write(tmp_path)[0], terminal.site()))

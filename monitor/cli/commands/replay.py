@@ -60,6 +60,11 @@ def replay(
     inject_size: InjectSize = None,
 ) -> None:
     """Run the daemon's pipeline over a file, each reading judged from its past alone."""
+    from monitor.engine.processes import prepare_processes
+
+    length = file.stat().st_size
+    processes = prepare_processes(length, "monitor.engine.shard")
+
     from monitor.cli.progress import progress_bar
     from monitor.config.loader import load_site
     from monitor.engine.injection import Injection
@@ -72,10 +77,12 @@ def replay(
     size = None if inject_size is None else _cubic_metres(inject_size, site.units.volume_unit)
     if inject_at:
         start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
-    with progress_bar("Replaying", file.stat().st_size) as advance:
+    with progress_bar("Replaying", length) as advance:
         if inject:
             injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
-        summary = replay_file(file, site, out, advance=advance, injection=injection, tickets=movements)
+        summary = replay_file(
+            file, site, out, advance=advance, injection=injection, tickets=movements, processes=processes
+        )
     typer.echo("\n".join(summary.lines()))
 
 

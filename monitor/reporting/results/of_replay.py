@@ -33,8 +33,9 @@ def replay_file(
     injection: Injection | None = None,
     title: str = "",
     tickets: Path | None = None,
+    processes: int = 1,
 ) -> Summary:
-    replaying = Replaying(file, site, tickets, advance=advance)
+    replaying = Replaying(file, site, tickets, advance=advance, processes=processes)
     replay, report = replaying.engine, HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
@@ -52,14 +53,14 @@ def replay_file(
         report.write(
             drafts / REPORT,
             incidents=incidents,
-            refits=replay.refits,
+            refits=replay.found.refits,
             notes=notes + test,
             warnings=warnings,
             tanks=tanks,
-            left_out=set(filter(replay.on_probation, replay.fleet)),
+            left_out=set(filter(replay.on_probation, replay.assets)),
             movements=movements,
         )
-    sizes, states = (replay.readings, len(replay.fleet), replay.outliers), None
+    sizes, states = (replay.readings, len(replay.assets), replay.outliers), None
     if movements is not None:
         states = count_states(movements)
     return Summary(out, *sizes, incidents, notes + warnings + test, states)

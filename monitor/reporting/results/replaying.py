@@ -35,10 +35,12 @@ class Replaying:
         tickets: Origin | None,
         *,
         advance: Callable[[int], None] | None = None,
+        processes: int = 1,
     ) -> None:
         self._site, self._paperwork = site, Paperwork(tickets, site) if tickets else None
         self.history = History(origin, site, advance=advance)
-        self.engine = Replay(site, origin.name, self._paperwork.versions if self._paperwork else None)
+        versions = self._paperwork.versions if self._paperwork else None
+        self.engine = Replay(site, origin.name, versions, processes)
 
     def run(self, injection: Injection | None = None) -> Iterator[tuple[Readings, Scores]]:
         for readings, scores in self.engine.run(
@@ -58,5 +60,5 @@ class Replaying:
             warnings.append(
                 f"no movement was checked against a ticket; give the tickets with {tickets_option}"
             )
-        notes = self.history.notes(self.engine.texts)
+        notes = self.history.notes(self.engine.found.texts)
         return Findings(self.engine.incidents(), notes, warnings, movements, rejected)

@@ -32,4 +32,12 @@ def append_scores(
 ) -> None:
     table = scores_table(instances, readings, scores, timed=timed)
     table = table.with_columns(text_column(pl.col("asset")), text_column(pl.col("explanation")))
-    table.write_csv(file, include_header=file.tell() == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+    if timed:
+        table = table.with_columns(_spelled(table["time"]))
+    table.write_csv(file, include_header=file.tell() == 0)
+
+
+def _spelled(times: pl.Series) -> pl.Series:
+    """Spelling a time takes as long as the rest of its row, and neighbouring rows mostly share theirs."""
+    runs = times.rle_id()
+    return times.filter(runs.is_first_distinct()).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ").gather(runs)

@@ -1,0 +1,119 @@
+"""Keep an object in a process of its own. Threads would not do, as much of the engine holds the GIL.
+
+This module is quick to import, so that the processes can be prepared while their parent still starts up.
+"""
+
+import gc
+import math
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from multiprocessing import forkserver, get_all_start_methods, get_context
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+import polars as pl
+
+from connectors.errors import Unavailable
+
+# So much of a file takes about as long to judge as one more process costs.
+_BYTES_FOR_A_PROCESS = 1_000_000
+
+
+class Host(Protocol):
+    """Where an object is kept. Each `ask` must be followed by an `answer`."""
+
+    def ask(self, method: Callable[..., object], *arguments: object) -> None: ...
+
+    def answer(self) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+class ThisProcess:
+    def __init__(self, kept: object) -> None:
+        self._kept, self._answer = kept, None
+
+    def ask(self, method: Callable[..., Any], *arguments: object) -> None:
+        self._answer = method(self._kept, *arguments)
+
+    def answer(self) -> Any:
+        return self._answer
+
+    def close(self) -> None:
+        pass
+
+
+class OtherProcess:
+    def __init__(self, kept: object) -> None:
+        # A fork of this process would inherit the locks of Polars' threads, without the threads.
+        context = get_context("forkserver")
+        self._pipe, far_end = context.Pipe()
+        with closing(far_end):
+            self._process = context.Process(target=_serve, args=(far_end, kept), daemon=True)
+            self._process.start()
+
+    def ask(self, method: Callable[..., object], *arguments: object) -> None:
+        with self._while_alive():
+            self._pipe.send((method, arguments))
+
+    def answer(self) -> Any:
+        with self._while_alive():
+            answer, error = self._pipe.recv()
+        if error:
+            raise error
+        return answer
+
+    @contextmanager
+    def _while_alive(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, OSError):
+            self._process.join()
+            raise Unavailable(
+                f"a process that judged some of the assets ended with status {self._process.exitcode};"
+                " if memory ran out, set POLARS_MAX_THREADS to use fewer cores"
+            ) from None
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+def prepare_processes(size: int, module: str) -> int:
+    """How many judge a file of that many bytes soonest. `module` is imported meanwhile, once for them all."""
+    # n processes take work / n + n * cost, which is least at the square root.
+    # Polars counts the cores that a container's quota leaves.
+    count = min(math.isqrt(size // _BYTES_FOR_A_PROCESS), pl.thread_pool_size())
+    if count > 1 and "forkserver" in get_all_start_methods():
+        # The server would import from the working directory first, and so perhaps another `monitor`.
+        os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(sys.path))
+        forkserver.set_forkserver_preload([module])
+        # Without a place for the server's socket, this process does the work.
+        with suppress(OSError):
+            forkserver.ensure_running()
+            return count
+    return 1
+
+
+def _serve(pipe: Connection, kept: object) -> None:
+    # Ctrl-C reaches the parent too, which ends this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The collector would visit, and so copy, every object of the libraries.
+    gc.freeze()
+    with suppress(EOFError, OSError):  # the parent has gone
+        while True:
+            method, arguments = pipe.recv()
+            pipe.send(_answer(method, kept, *arguments))
+
+
+def _answer(method: Callable[..., object], *arguments: object) -> tuple[object, Exception | None]:
+    try:
+        return method(*arguments), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        return None, error

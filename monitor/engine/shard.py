@@ -1,0 +1,83 @@
+"""Some of a replay's assets, in whole pools, so that they can be judged apart from the others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from monitor.alerts.incident import Incident
+from monitor.config.site import Site
+from monitor.engine.fleet import Fleet
+from monitor.engine.lapses import lacks_inventory
+from monitor.engine.outcome import Refit, Scores, Status
+from monitor.engine.settlement.past import Track
+from monitor.engine.settlement.replayed import Settlements
+from monitor.engine.tank_history import TankHistory
+from monitor.ingest.grouping import rows_by_asset
+from monitor.ingest.readings import Readings
+from monitor.ingest.ticket import Ticket
+
+
+@dataclass
+class Found:
+    """What is left of a history beside its scores."""
+
+    # By id.
+    incidents: dict[str, Incident] = field(default_factory=dict)
+    refits: list[Refit] = field(default_factory=list)
+    # By asset.
+    statuses: dict[str, Status] = field(default_factory=dict)
+    tanks: dict[str, TankHistory] = field(default_factory=dict)
+    without_inventory: set[str] = field(default_factory=set)
+    # By field: cells of text where the warm-up showed numbers.
+    texts: Counter[str] = field(default_factory=Counter)
+    pools_never_judged: set[str] = field(default_factory=set)
+    tickets_left_out: set[str] = field(default_factory=set)
+
+    def __iadd__(self, other: Self) -> Self:
+        """Of another shard."""
+        self.incidents |= other.incidents
+        self.refits += other.refits
+        self.statuses |= other.statuses
+        self.tanks |= other.tanks
+        self.without_inventory |= other.without_inventory
+        self.texts += other.texts
+        self.pools_never_judged |= other.pools_never_judged
+        self.tickets_left_out |= other.tickets_left_out
+        return self
+
+
+class Shard:
+    def __init__(self, site: Site, tickets: Sequence[Ticket]) -> None:
+        self._site, self._fleet, self._settlements = site, Fleet(site), Settlements(site, tickets)
+        self._found = Found()
+
+    def take(self, readings: Readings) -> Scores:
+        site, found, outcome = self._site, self._found, self._fleet.process(readings)
+        found.refits += outcome.refits
+        for bad in outcome.bad_cells:
+            found.texts[bad.field] += bad.cells
+        changed = [*(change.incident for change in outcome.changes), *outcome.open]
+        found.incidents |= {incident.id: incident for incident in changed}
+        assets = list(rows_by_asset(readings.assets))
+        whole = Track(readings.times, readings.numbers, outcome.scores.ledger)
+        self._settlements.take({asset: whole[rows] for asset, rows in assets if site.pool_of(asset)}, changed)
+        for asset, rows in assets:
+            if site.inventory_of(asset):
+                warmup = self._fleet.status(asset).warmup_among(len(rows))
+                tank = found.tanks.setdefault(asset, TankHistory())
+                tank.add(readings.times[rows], outcome.scores.ledger.take(rows), warmup)
+            elif site.inventory_fields and lacks_inventory(site, asset, readings.numbers[rows]):
+                found.without_inventory.add(asset)
+        return outcome.scores
+
+    def finish(self) -> Found:
+        found, settlements = self._found, self._settlements
+        settlements.finish()
+        found.incidents |= settlements.incidents
+        found.pools_never_judged = set(settlements.never_judged())
+        found.tickets_left_out = set(settlements.left_out)
+        found.statuses = {asset: self._fleet.status(asset) for asset in self._fleet}
+        for asset, tank in found.tanks.items():
+            tank.learned = self._fleet.learned(asset)
+        return found

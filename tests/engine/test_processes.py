@@ -1,0 +1,45 @@
+import os
+from contextlib import closing
+
+import pytest
+
+from connectors.errors import Unavailable
+from monitor.engine.processes import OtherProcess, prepare_processes
+from monitor.reporting.results.of_replay import replay_file
+from tests.daemon.depot import story
+
+SHARD = "monitor.engine.shard"
+
+
+@pytest.mark.parametrize(("size", "cores", "count"), [(3e6, 8, 1), (4e6, 8, 2), (1e9, 3, 3), (1e9, 1, 1)])
+def test_a_larger_file_gets_more_processes_up_to_one_a_core(monkeypatch, size, cores, count):
+    monkeypatch.setattr("polars.thread_pool_size", lambda: cores)
+    monkeypatch.setattr("os.environ", os.environ.copy())
+    assert prepare_processes(int(size), SHARD) == count
+
+
+def test_every_file_is_the_same_however_the_assets_are_dealt(tmp_path, monkeypatch):
+    monkeypatch.setattr("monitor.engine.replay._BATCH_CELLS", 1)
+    monkeypatch.setattr("connectors.formats.text.BLOCK_BYTES", 80_000)
+    readings, _ = story().write(tmp_path)
+    site, tickets, results = story().site_in(tmp_path), tmp_path / "tickets.csv", []
+    # Four leave one with nothing to do, as two of the four tanks share a rack.
+    for processes in (1, 4):
+        summary = replay_file(readings, site, tmp_path / str(processes), tickets=tickets, processes=processes)
+        assert len(summary.incidents) > 3
+        results.append({file.name: file.read_bytes() for file in summary.out.iterdir()})
+    assert results[0] == results[1]
+
+
+def test_an_error_in_another_process_is_raised_here():
+    with closing(OtherProcess("nine")) as other:
+        other.ask(int)
+        with pytest.raises(ValueError, match="nine"):
+            other.answer()
+
+
+def test_a_process_that_dies_is_an_error_and_no_hang():
+    with closing(OtherProcess(9)) as other:
+        other.ask(os._exit)
+        with pytest.raises(Unavailable, match="ended with status 9"):
+            other.answer()
