@@ -1,0 +1,183 @@
+"""What tickets and daily corrections cost the daemon and `replay`, beside the same depot without them.
+
+Run `python -m benchmarks.depot`. `--small` is a trial. Needs Linux.
+
+The daemon's worker lives through the simulated days without waiting. For each round of readings it polls
+its sources and runs every job once; once a day it goes through all the reports that it keeps ahead. The idle
+turns in between, which cost much the same with tickets as without, are left out.
+"""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from unittest.mock import patch
+
+import polars as pl
+import yaml
+
+from benchmarks.tickets import replayed
+from monitor.clock import DAY, HOUR, from_datetime
+from monitor.config.loader import load_site
+from monitor.daemon import ahead
+from monitor.daemon.jobs import AHEAD, CHORES
+from monitor.daemon.metrics import Metrics
+from monitor.daemon.worker import Worker
+from monitor.reporting.reconciliation.ahead import periods_to_keep
+from monitor.simulator.realistic.depot.site import Depot, simulate_depot
+from monitor.simulator.terminal import TIME_FORMAT
+from monitor.store.amending import amendments
+from monitor.store.settlement import ledgers
+from monitor.store.store import open_store
+
+# Long ago, so that no reading or ticket is from the future.
+START = datetime(2015, 4, 1, tzinfo=UTC)
+EVERY = 2 * HOUR
+# A ticket's slip comes to light so much later, and a reading's a day later.
+TICKET_AGE = 4 * DAY
+
+
+@dataclass(frozen=True)
+class Size:
+    # In days. The history fills `movements.window`, so that a longer one adds nothing that must be judged.
+    history: int = 70
+    live: int = 14
+    replayed: int = 365
+
+
+SMALL = Size(history=20, live=1, replayed=60)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def at(day: float) -> int:
+    return from_datetime(START) + round(day * DAY)
+
+
+def with_slips(depot: Depot, days: int) -> Depot:
+    """Beyond the office's own: each day one ticket is posted days late, and another is corrected."""
+    tickets = list(depot.tickets)
+    for day in range(1, days - TICKET_AGE // DAY):
+        own = [n for n, one in enumerate(depot.tickets) if at(day - 1) < one.end <= at(day) and one.volume_m3]
+        if len(own) > 1:
+            late, wrong = own[day % len(own)], depot.tickets[own[(day + 1) % len(own)]]
+            tickets[late] = replace(tickets[late], posted=at(day + 0.4) + TICKET_AGE)
+            corrected = round(1.001 * (wrong.volume_m3 or 0), 3)
+            tickets.append(replace(wrong, volume_m3=corrected, posted=at(day + 0.6) + TICKET_AGE))
+    tickets.sort(key=lambda one: one.posted or 0)
+    return replace(depot, tickets=tuple(replace(one, serial=n) for n, one in enumerate(tickets)))
+
+
+def write_plant(folder: Path, depot: Depot, times: Sequence[int], *, tickets: bool) -> None:
+    """The config, and under `due` what the plant exports at each of the times. The first is the history."""
+    readings = depot.table.with_columns(sent=pl.col("time").dt.epoch("us"))
+    exports = {"readings": readings}
+    if tickets:
+        day = (pl.col("sent") - at(0)) // DAY
+        dipped = readings.filter((pl.col("sent") % DAY == 8 * HOUR) & (pl.col("sent") + DAY > times[0]))
+        dipped = dipped.filter(pl.col("tank").rank("dense") - 1 == day % pl.col("tank").n_unique())
+        dipped = dipped.with_columns(pl.col("level_mm") + 2, pl.col("sent") + DAY)
+        exports = {
+            "readings": pl.concat([readings, dipped]),
+            "movements": depot.ticket_table().with_columns(sent=pl.col("posted").dt.epoch("us")),
+        }
+    (folder / "due").mkdir()
+    for name, table in exports.items():
+        (folder / name).mkdir()
+        for after, until in zip([0, *times], times, strict=False):
+            rows = table.filter(pl.col("sent").is_between(after, until, "right")).drop("sent")
+            if len(rows):
+                rows.write_csv(folder / "due" / f"{until}.{name}.csv", datetime_format=TIME_FORMAT)
+    sources = [{"name": name, "type": "file", "path": name, "carries": name} for name in exports]
+    config = depot.config | {"sources": sources}
+    if not tickets:
+        del config["movements"], config["groups"]
+    depot.write_tables(folder)
+    (folder / "site.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+
+
+def take_round(worker: Worker, folder: Path, now: int) -> None:
+    pipeline, exports = worker.pipeline, []
+    for due in folder.glob(f"due/{now}.*"):
+        exports.append(due.rename(folder / due.name.split(".")[1] / due.name))
+    with patch("time.time_ns", lambda: 1000 * now), patch.object(ahead, "_REST", 0):
+        for feed in worker.feeds:
+            feed.poll()
+        for job in (*CHORES, *AHEAD):
+            job.run(pipeline)
+        for _ in periods_to_keep(pipeline.store) if now % DAY == 0 else ():
+            ahead.reports_ahead(pipeline)
+    for export in exports:
+        export.unlink()
+
+
+def live_through(folder: Path, times: Sequence[int], untimed: int = 0) -> Cost:
+    """In a process of its own. The first rounds load the models and the compiled kernels."""
+    with open_store(load_site(folder / "site.yaml")) as store:
+        worker, began = Worker(store, Metrics()), time.process_time()
+        for number, now in enumerate(times, 1):
+            take_round(worker, folder, now)
+            began = time.process_time() if number == untimed else began
+        seconds = time.process_time() - began
+        worker.pipeline.save_models()
+        with store.reading() as connection:
+            horizons, tallies = ledgers.horizons(connection).values(), amendments.tallies(connection)
+    is_settled = min(horizons, default=0) > times[-1] - 2 * DAY or not store.site.movements
+    if worker.failing() or not is_settled or any(one.stage != "done" for one in tallies):
+        raise RuntimeError(f"the daemon has left work undone: {[one.error for one in worker.failing()]}")
+    resident = Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]
+    return Cost(seconds, int(resident) * 1024 / 1e6)
+
+
+def daemon_cost(depot: Depot, history: int, live: int, *, tickets: bool) -> Cost:
+    """Of the live days. Another process has read the history, so its memory does not count."""
+    times = range(at(history - 1), at(history + live) + 1, EVERY)
+    with (
+        TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart,
+    ):
+        write_plant(Path(name), depot, times, tickets=tickets)
+        apart.submit(live_through, Path(name), times[:1]).result()
+        return apart.submit(live_through, Path(name), times[1:], DAY // EVERY).result()
+
+
+def measure(small: bool = False) -> Iterator[str]:
+    """Lines to print, each as soon as it is known."""
+    size = SMALL if small else Size()
+    days = 10 * size.history + size.live + 1
+    depot = with_slips(simulate_depot(days=days, start=START), days)
+
+    def posted(first_day: int, last_day: int) -> int:
+        return sum(at(first_day) < (one.posted or 0) <= at(last_day) for one in depot.tickets)
+
+    plain, full = (daemon_cost(depot, size.history, size.live, tickets=has) for has in (False, True))
+    yield (
+        f"daemon, a depot with tickets and daily corrections: {full.seconds / plain.seconds:.2f} times the "
+        f"processor time of one without ({full.seconds / size.live:.2f} s a day)"
+    )
+    later = daemon_cost(depot, 10 * size.history, size.live, tickets=True)
+    first, last = (posted(day, day + size.live) for day in (size.history, 10 * size.history))
+    yield (
+        f"ten times the tickets ({posted(0, 10 * size.history):,}): "
+        f"{later.seconds / last / (full.seconds / first):.2f} times the time a ticket, "
+        f"{later.megabytes / full.megabytes:.2f} times the memory "
+        f"({full.megabytes:.0f} to {later.megabytes:.0f} MB)"
+    )
+    depot = with_slips(simulate_depot(days=size.replayed, start=START), size.replayed)
+    # The first run loads the compiled kernels.
+    without, with_tickets = (min(replayed(depot, tickets=has)[1] for _ in range(3)) for has in (False, True))
+    yield f"replay, the same depot: {with_tickets / without:.1f} times the processor time of one without"
+
+
+if __name__ == "__main__":
+    for said in measure(small="--small" in sys.argv):
+        print(said, flush=True)
