@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Records = NDArray[Any]
+_attribute = np.void.__getattribute__
 
 
 class Record:
@@ -16,12 +17,17 @@ class Record:
     """
 
 
-class _FieldsFirst(np.record):  # type: ignore[misc]  # the stubs call its base final
-    """A field called `mean` or `base` is that field in Python too, as in compiled code, and not numpy's."""
+class _FieldsFirst(np.void):  # type: ignore[misc]  # the stubs call it final
+    """A field called `mean` or `base` is that field in Python too, as in compiled code, and not numpy's.
+
+    `np.record` would prefer numpy's, and takes ten times as long to find a field.
+    """
 
     def __getattribute__(self, name: str) -> Any:
-        is_field = name != "dtype" and name in (self.dtype.names or ())
-        return self[name] if is_field else super().__getattribute__(name)
+        return self[name] if name in _attribute(self, "dtype").fields else _attribute(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
 
 
 @cache
@@ -38,6 +44,11 @@ def _dtype(layout: Any) -> np.dtype[Any]:
 
 def new_records(layout: type, count: int = 1) -> Records:
     return np.zeros(count, _dtype(layout))
+
+
+def copy_of(records: Records) -> Records:
+    """As bytes. numpy would copy field by field, which takes many times as long."""
+    return records.view(np.uint8).copy().view(records.dtype)
 
 
 def records_from(layout: type, stored: NDArray[np.uint8]) -> Records:

@@ -27,12 +27,14 @@ class DiscreteRule(AssetRule):
         return (self.cause,)
 
     def check(self, analysis: Analysis) -> Iterator[Signal]:
-        standing = np.asarray(analysis.scored.standing[:, self.columns].any(axis=1))
-        if self.since is None and not standing.any():
+        stands = analysis.scored.standing.take(self.columns, axis=1)
+        if self.since is None and not np.count_nonzero(stands):
             return
-        changed = analysis.scored.changed[:, self.columns].any(axis=1) & standing
-        ended = ~standing & np.append(True, standing[:-1])
-        for row in np.flatnonzero(changed | ended).tolist():
+        standing = np.asarray(stands.any(axis=1))
+        changed = analysis.scored.changed.take(self.columns, axis=1).any(axis=1) & standing
+        ended = ~standing
+        ended[1:] &= standing[:-1]
+        for row in (changed | ended).nonzero()[0].tolist():
             time = int(analysis.times[row])
             if self.since is not None and (ended[row] or self._is_another(time - self.since)):
                 yield self.adopt(self.cause, time)

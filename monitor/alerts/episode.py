@@ -39,13 +39,13 @@ class Episode:
         return self.is_open and not was_open
 
     def calm_down(self, times: Ints, standing: Bools) -> int | None:
-        """Readings that are no outliers. Gives the row that closes it, which none does that is `standing`."""
+        """Readings that are no outliers. Gives the row that closes it: never one with a `standing` cell."""
         closing = None
         if self.is_open:
             calm = min(max(int(_CALM_SHARE * (self.last_outlier - self.onset)), _LEAST_CALM), _MOST_CALM)
             by_count = _CALM_READINGS - 1 - self.calm_readings
-            row = max(by_count, int(np.searchsorted(times, self.last_outlier + calm)))
-            if len(free := np.flatnonzero(~standing[row:])):
+            row = max(by_count, int(times.searchsorted(self.last_outlier + calm)))
+            if row < len(times) and len(free := np.flatnonzero(~standing[row:].any(axis=1))):
                 closing = row + int(free[0])
                 self.close()
         self.evidence = max(0.0, self.evidence - _FADE_PER_READING * len(times))

@@ -1,11 +1,10 @@
 """The chore that sees to the beginnings and ends of maintenance windows."""
 
-import math
 from collections.abc import Sequence
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.registry import LOSSES
-from monitor.alerts.rules.limit import is_overfill, limit_of
+from monitor.alerts.rules.limit import is_overfill, is_possible, limit_of
 from monitor.alerts.rules.silence import as_of
 from monitor.alerts.timeline import patience
 from monitor.config.site import Site
@@ -56,9 +55,10 @@ def _reads_overfilled(store: Store, incident: Incident) -> bool:
     site, asset = store.site, incident.asset
     if not (is_overfill(site, incident) and (limit := limit_of(site, incident))):
         return False
-    bounds = site.field(limit.field, asset).range or (-math.inf, math.inf)
     latest = store.before(asset, 2**62, 1).readings.numbers[:, site.field_names.index(limit.field)]
-    return any(bounds[0] <= one <= bounds[1] and limit.side * (one - limit.value) > 0 for one in latest)
+    return any(
+        is_possible(site, asset, limit.field, one) and limit.side * (one - limit.value) > 0 for one in latest
+    )
 
 
 def _is_held_on(site: Site, connection: Connection, incident: Incident, now: int) -> bool:

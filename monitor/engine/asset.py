@@ -44,14 +44,14 @@ class AssetMonitor:
     ) -> Outcome:
         """Take the asset's `rows` of a batch, and fill in those rows of `scores`."""
         outcome, last_time = Outcome(scores), self._last_time
-        rows = self._without_late(readings.times[rows], rows)
-        before = np.append(last_time, readings.times[rows])[:-1]
+        rows, times = self._without_late(rows, readings.times[rows])
         outcome.changes += self._limits.check(readings.times, readings.numbers, rows)
-        for run, is_away in absences.runs(readings.times[rows]):
+        for run, is_away in absences.runs(times):
             if is_away:
                 self._pass_over(readings, rows[run], outcome)
             else:
-                self._judge(readings, rows[run], before[run], outcome, absences)
+                self._judge(readings, rows[run], last_time, outcome, absences)
+            last_time = times[run.stop - 1]
         outcome.changes.sort(key=lambda change: change.time)
         outcome.open += self._open()
         return outcome
@@ -60,31 +60,39 @@ class AssetMonitor:
         """Readings out of service do not count towards the warm-up."""
         outcome.scores.ledger["unjudged"][rows] = Unjudged.OUT_OF_SERVICE
         if self._detector is not None:
-            self._detector.pass_over(self._encode(self._detector.subject.encoding, readings[rows], outcome))
+            self._detector.pass_over(self._encode(self._detector.subject.encoding, readings, rows, outcome))
             self._seen += len(rows)
 
     def _judge(
-        self, readings: Readings, rows: Ints, before: Ints, outcome: Outcome, absences: Absences
+        self, readings: Readings, rows: Ints, before: int, outcome: Outcome, absences: Absences
     ) -> None:
-        """`before` has the time of the reading before each."""
-        if self._detector is None and len(rows):
-            rows = self._warm_up(readings, rows, outcome, absences)
-        if self._detector is not None and len(rows):
-            values = self._encode(self._detector.subject.encoding, readings[rows], outcome)
-            self._unfelt += absences.unfelt(before[-len(rows) :], readings.times[rows], self._detector.every)
-            judged = self._detector.judge(readings.times[rows], values, absences.without(self._unfelt))
-            self._seen += len(rows)
-            outcome.scores.place(rows, judged.scores)
-            outcome.changes += self._handover.apply(self._tracker, judged.signals, readings.times[rows])
-            outcome.refits += judged.refits
+        """`before` is the time of the reading before these."""
+        if self._detector is None:
+            own = self._warm_up(readings, rows, outcome, absences)
+            before, rows = readings.times[own[-1]] if len(own) else before, rows[len(own) :]
+        if self._detector is None or not len(rows):
+            return
+        times = readings.times[rows]
+        values = self._encode(self._detector.subject.encoding, readings, rows, outcome)
+        if absences:
+            self._unfelt += absences.unfelt(np.append(before, times[:-1]), times, self._detector.every)
+            absences = absences.without(self._unfelt)
+        judged = self._detector.judge(times, values, absences)
+        self._seen += len(rows)
+        outcome.scores.place(rows, judged.scores)
+        outcome.changes += self._handover.apply(self._tracker, judged.signals, times)
+        outcome.refits += judged.refits
 
-    def _without_late(self, times: Ints, rows: Ints) -> Ints:
-        latest = np.maximum.accumulate(np.concatenate([[self._last_time], times]))
-        self._last_time = int(latest[-1])
-        return rows[times > latest[:-1]]
+    def _without_late(self, rows: Ints, times: Ints) -> tuple[Ints, Ints]:
+        if len(rows) and (times[0] <= self._last_time or np.count_nonzero(times[1:] <= times[:-1])):
+            is_new = times > np.maximum.accumulate(np.append(self._last_time, times[:-1]))
+            rows, times = rows[is_new], times[is_new]
+        if len(rows):
+            self._last_time = int(times[-1])
+        return rows, times
 
     def _warm_up(self, readings: Readings, rows: Ints, outcome: Outcome, absences: Absences) -> Ints:
-        """Keep the rows that belong to the warm-up, and give back those that follow it."""
+        """Keep the rows that belong to the warm-up, and give them."""
         warmup, offered = self.layout.model.warmup, self._seen + len(rows)
         if isinstance(warmup, int):
             length, is_over = warmup, offered >= warmup
@@ -93,21 +101,24 @@ class AssetMonitor:
             first = self._warmup[0].times[0] if self._warmup else times[0]
             length = readings_within(warmup, int(first), self._seen, times)
             is_over = offered > length
-        own, rest = np.split(rows, [length - self._seen])
+        own = rows[: length - self._seen]
         self._warmup.append(readings[own])
         self._seen += len(own)
         if is_over:
             self._fit(outcome, absences)
-        return rest
+        return own
 
     def _fit(self, outcome: Outcome, absences: Absences) -> None:
         warmup, self._warmup, self._warmed = Readings.join(self._warmup), [], self._seen
         encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
-        values = self._encode(encoding, warmup, outcome)
+        values = self._encode(encoding, warmup, np.arange(len(warmup)), outcome)
         self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values, absences)
         outcome.changes += self._handover.apply(self._tracker, signals, warmup.times[-1:])
 
-    def _encode(self, encoding: Encoding, readings: Readings, outcome: Outcome) -> Floats:
+    def _encode(self, encoding: Encoding, readings: Readings, rows: Ints, outcome: Outcome) -> Floats:
+        if readings.words is None:
+            return readings.numbers.take(rows, axis=0)
+        readings = readings[rows]
         values, bad = encoding.encode(readings.numbers, readings.words)
         for column, count in bad.items():
             assert readings.words is not None

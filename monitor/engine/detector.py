@@ -18,15 +18,9 @@ from monitor.engine.explanations import explain
 from monitor.engine.field_health import FieldHealth, within_range
 from monitor.engine.outcome import Refit, Scores
 from monitor.engine.snapshot import Incompatible
-from monitor.engine.tank_bag import (
-    bag_of,
-    expected_of,
-    left_to_the_balance,
-    resolutions_of,
-    troubled_cells,
-)
+from monitor.engine.tank_bag import bag_of, expected_of, resolutions_of, warmup_bag
 from monitor.inventory.absences import NEVER_ABSENT, Absences
-from monitor.inventory.balance import Balance, Balanced
+from monitor.inventory.balance import Balance
 from monitor.inventory.ledger import blank_ledger
 from monitor.inventory.samples import Roles
 
@@ -53,17 +47,15 @@ class Detector:
     since_fault: Ints
 
     def judge(self, times: Ints, values: Floats, absences: Absences = NEVER_ABSENT) -> Judged:
-        layout = self.subject.layout
         # 1. Field health: which cells can be trusted?
         health = self.health.check(times, values)
         # 2. Stock balance: what do flow and temperature leave unexplained?
         balanced = self.balance.follow(times, health.trusted, absences) if self.balance else None
-        at_fault = health.at_fault | troubled_cells(layout, balanced) if balanced else health.at_fault
         # 3. MIL-LOF: how strange is each reading? It does not learn from those at fault.
-        hold = np.column_stack([at_fault, balanced.troubled]) if balanced else at_fault
-        scored = self.scorer.run(times, bag_of(layout, health.shown, balanced), hold)
-        expected = expected_of(layout, values, balanced, scored.expected)
-        explained = self._explained(at_fault, values, expected, balanced)
+        bag, at_fault = bag_of(self.subject.layout, health, balanced)
+        scored = self.scorer.run(times, bag, at_fault)
+        explained = self._with_echo(at_fault[:, : values.shape[1]])
+        expected = expected_of(values, health.trusted, balanced, scored.expected, explained)
         # 4. Rules: what begins, and what ends?
         analysis = Analysis(
             times, values, self.every, health.changes, health.trusted, balanced, scored, expected, explained
@@ -76,23 +68,16 @@ class Detector:
         if self.balance:
             self.balance.pass_over(within_range(self.subject.layout, values))
 
-    def _explained(
-        self, at_fault: Bools, values: Floats, expected: Floats, balanced: Balanced | None
-    ) -> Bools:
-        cells = self._with_echo(at_fault)
-        return (
-            cells | left_to_the_balance(self.subject.layout, values, expected, balanced)
-            if balanced
-            else cells
-        )
-
     def _with_echo(self, at_fault: Bools) -> Bools:
-        if not at_fault.any() and self.since_fault.min() >= _ECHO_READINGS:
-            return at_fault
-        rows = np.arange(len(at_fault))[:, None]
-        since = rows - np.maximum.accumulate(np.where(at_fault, rows, -1 - self.since_fault), axis=0)
-        self.since_fault = np.minimum(since[-1], _ECHO_READINGS)
-        return np.asarray(since <= _ECHO_READINGS)
+        cells, echoing = np.zeros(at_fault.shape, bool), self.since_fault < _ECHO_READINGS
+        if np.count_nonzero(at_fault) or np.count_nonzero(echoing):
+            rows = np.arange(len(at_fault))
+            for column in (echoing | at_fault.any(axis=0)).nonzero()[0].tolist():
+                faults = np.where(at_fault[:, column], rows, -1 - self.since_fault[column])
+                since = rows - np.maximum.accumulate(faults)
+                cells[:, column] = since <= _ECHO_READINGS
+                self.since_fault[column] = min(since[-1], _ECHO_READINGS)
+        return cells
 
     def _scores(self, analysis: Analysis) -> Scores:
         scored, balanced = analysis.scored, analysis.balanced
@@ -126,10 +111,7 @@ class Detector:
                 Roles.of(subject.site, subject.asset, layout), every, times, trusted, absences
             )
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
-        bag = bag_of(layout, trusted, balanced)
-        if balanced:
-            bag[balanced.troubled[:, None] & np.append(layout.is_balanced, True)] = np.nan
-        scorer = Scorer.fit(*_scorer_setup(subject, every), times, bag)
+        scorer = Scorer.fit(*_scorer_setup(subject, every), times, warmup_bag(layout, trusted, balanced))
         warmup = Warmup(times, trusted, balanced)
         rules = [rule for kind in ASSET_RULES for rule in kind.fit(subject, warmup)]
         detector = cls(
@@ -150,7 +132,7 @@ class Detector:
             "balance": self.balance.state() if self.balance else None,
             "scorer": self.scorer.state(),
             "rules": rules,
-            "since_fault": self.since_fault,
+            "since_fault": self.since_fault.copy(),
         }
 
     @classmethod
@@ -167,7 +149,7 @@ class Detector:
         health = FieldHealth.restore(layout, state["health"])
         scorer = Scorer.restore(*_scorer_setup(subject, state["every"]), state["scorer"])
         rules = [kind(subject, **fields) for kind in ASSET_RULES for fields in state["rules"][kind.name]]
-        return cls(subject, state["every"], health, balance, scorer, rules, state["since_fault"])
+        return cls(subject, state["every"], health, balance, scorer, rules, state["since_fault"].copy())
 
 
 def _scorer_setup(subject: Subject, every: int) -> tuple[tuple[Instance, ...], Bools, Tuning]:

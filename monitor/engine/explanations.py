@@ -1,41 +1,35 @@
 """A few words for each outlier, and for each reading that lacks a field."""
 
+from itertools import compress
+
 import numpy as np
 
 from connectors.words import some_of
 from monitor.alerts.analysis import Analysis
 from monitor.alerts.rules.outlier import leading_columns
 from monitor.alerts.subject import Subject
-from monitor.arrays import Texts
+from monitor.arrays import Bools, Texts
 from monitor.config.sections import BALANCE
 
 _NAMED_MISSING = 5
 
 
 def explain(subject: Subject, analysis: Analysis) -> Texts:
-    values, scored, expected, balanced = (
-        analysis.values,
-        analysis.scored,
-        analysis.expected,
-        analysis.balanced,
-    )
+    values, scored, expected = analysis.values, analysis.scored, analysis.expected
     texts = np.empty(len(values), object)
     missing = np.isnan(values)
-    if missing.any():
-        rows = np.flatnonzero(missing.any(axis=1))
-        patterns, which = np.unique(missing[rows], axis=0, return_inverse=True)
-        texts[rows] = np.array(
-            [_missing(subject, np.flatnonzero(gaps).tolist()) for gaps in patterns], object
-        )[which]
+    if np.count_nonzero(missing):
+        _name_missing(subject, missing, texts)
     instances = subject.layout.instances
-    for row in np.flatnonzero(scored.outlier).tolist():
+    for row in scored.outlier.nonzero()[0].tolist():
         leader = int(np.fmax(scored.shares[row], 0).argmax())
-        if leader == len(instances) and balanced:
-            text = f"{BALANCE}: the book error moved by {balanced.residual[row]:+.1f} standard deviations"
+        if leader == len(instances) and analysis.balanced:
+            moved = analysis.balanced.residual[row]
+            text = f"{BALANCE}: the book error moved by {moved:+.1f} standard deviations"
         else:
             columns = instances[leader].columns
             leading = [
-                columns[index] for index in leading_columns(scored.deviations[row, columns])
+                columns[index] for index in leading_columns(scored.deviations[row].take(columns))
             ] or columns[:3]
             fields = (
                 subject.evidence(column, values[row, column], expected[row, column]) for column in leading
@@ -45,5 +39,10 @@ def explain(subject: Subject, analysis: Analysis) -> Texts:
     return texts
 
 
-def _missing(subject: Subject, columns: list[int]) -> str:
-    return f"missing: {some_of([subject.layout.fields[column] for column in columns], _NAMED_MISSING)}"
+def _name_missing(subject: Subject, missing: Bools, texts: Texts) -> None:
+    fields, rows = subject.layout.fields, missing.any(axis=1).nonzero()[0]
+    patterns = missing.take(rows, axis=0).view(f"V{len(fields)}")[:, 0].tolist()
+    named = {
+        gaps: f"missing: {some_of(list(compress(fields, gaps)), _NAMED_MISSING)}" for gaps in set(patterns)
+    }
+    texts[rows] = [named[gaps] for gaps in patterns]

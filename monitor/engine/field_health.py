@@ -114,16 +114,19 @@ class Screened:
     at_fault: Bools
     changes: list[FieldChange]
 
+    @classmethod
+    def of(cls, trusted: Floats, shown: Floats) -> Self:
+        """Where nothing is known of faults."""
+        return cls(trusted, shown, np.zeros(shown.shape, bool), [])
+
 
 def within_range(layout: Layout, values: Floats) -> Floats:
     """The values to trust in a warm-up, of which nothing else is known yet."""
-    return _screen(
-        layout, values, np.where(layout.out_of_range(values), WITHHELD, 0).astype(np.int8), []
-    ).trusted
+    return _screen(layout, values, layout.out_of_range(values) * np.int8(WITHHELD), []).trusted
 
 
 def _screen(layout: Layout, values: Floats, grades: Grades, changes: list[FieldChange]) -> Screened:
-    if not grades.any():
+    if not np.count_nonzero(grades):
         return Screened(values, values, np.zeros(values.shape, bool), changes)
     # Level, volume and mass come from one gauge, and share its faults.
     gauged = layout.columns_of(*GAUGES)

@@ -1,6 +1,6 @@
 """The times in which an asset is out of service."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -50,14 +50,15 @@ class Absences:
     def without(self, starts: Container[int]) -> "Absences":
         return Absences(span for span in self.spans if span[0] not in starts)
 
-    def runs(self, times: Ints) -> Iterator[tuple[slice, bool]]:
+    def runs(self, times: Ints) -> list[tuple[slice, bool]]:
         """The times in runs, and whether each run is out of service."""
-        if not (self and len(times)):
-            yield slice(None), False
-            return
+        if not len(times):
+            return []
+        if not self:
+            return [(slice(0, len(times)), False)]
         away = self.cover(times)
-        for first, after in pairwise([0, *(np.flatnonzero(np.diff(away)) + 1).tolist(), len(times)]):
-            yield slice(first, after), bool(away[first])
+        edges = [0, *(np.flatnonzero(np.diff(away)) + 1).tolist(), len(times)]
+        return [(slice(first, after), bool(away[first])) for first, after in pairwise(edges)]
 
 
 NEVER_ABSENT = Absences()

@@ -52,7 +52,10 @@ def write_entry(tank: Tank, sample: Sample, entry: Entry) -> None:
     entry.stock_m3, entry.density, entry.book_error_m3 = books.stock, sample.density, books.error
     entry.received_m3, entry.shipped_m3 = books.flows[INLET], books.flows[OUTLET]
     entry.inferred_m3, entry.unconfirmed_m3 = books.inferred, books.unconfirmed
-    entry.expected_error_m3, entry.judged_hours = books.expected.sum(), books.judged_days * DAY / HOUR
+    entry.expected_error_m3 = 0.0
+    for cause in range(len(books.expected)):
+        entry.expected_error_m3 += books.expected[cause]
+    entry.judged_hours = books.judged_days * DAY / HOUR
     entry.evaporation_m3, entry.meter_bias_m3 = books.expected[BY_EVAPORATION], books.expected[BY_METERS]
     entry.table_error_m3 = books.expected[BY_TABLE]
     entry.book_noise_m3 = math.sqrt(reading_variance(tank) + disturbance_variance(tank))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from monitor.compiled import step
 from monitor.inventory.findings import begin, end
 from monitor.inventory.kalman import add, error_of, predicted, scale, widen
@@ -46,6 +48,8 @@ WET = 1.5e-3
 SEASON, SEASON_DAYS = 0.015, 60
 # In days: a meter's bias or a tank's evaporation may wander by its bound in this time.
 WANDER = 4 * 365
+# The correlation of two bands' errors in a tilted tank.
+_NEIGHBOURLY = np.array([[math.exp(-abs(one - other) / 2) for other in range(BANDS)] for one in range(BANDS)])
 
 
 @step
@@ -102,7 +106,8 @@ def apply_causes(tank: Tank, sample: Sample, net: float) -> None:
     """Move the stock by this step's flows, and by all that is known to go with them."""
     this, kalman, before = tank.step, tank.filter, predicted(tank.filter)
     kalman.mean[STOCK] += net
-    this.expected[:] = 0.0
+    for cause in range(len(this.expected)):
+        this.expected[cause] = 0.0
     for number in (INLET, OUTLET):
         flow = sign_of(number) * tank.lines[number].flow
         _apply(tank, BY_METERS, BIAS + number, flow, most_bias(tank))
@@ -134,7 +139,8 @@ def _apply_table(tank: Tank, before: float, net: float) -> None:
     for band in range(BANDS):
         low, high = band * tank.band, math.inf if band == BANDS - 1 else (band + 1) * tank.band
         through = min(max(before + net, low), high) - min(max(before, low), high)
-        _apply(tank, BY_TABLE, TABLE + band, -through, MOST_TABLE_ERROR)
+        if through:
+            _apply(tank, BY_TABLE, TABLE + band, -through, MOST_TABLE_ERROR)
     # One slope for a whole band leaves a ripple within it, and more so in a tilted tank.
     moving = variance_of(tank, MOVING + (INLET if net > 0 else OUTLET))
     left = math.exp(-abs(net) / tank.band)
@@ -166,7 +172,7 @@ def _apply_temperatures(tank: Tank, sample: Sample) -> None:
 @step
 def is_beyond(tank: Tank, state: int, bound: float) -> bool:
     size: float = abs(tank.filter.mean[state])
-    return size - SURE * error_of(tank.filter, state) > bound
+    return size > bound and size - SURE * error_of(tank.filter, state) > bound
 
 
 @step
@@ -207,7 +213,5 @@ def doubt_meters(tank: Tank) -> None:
 def doubt_table(tank: Tank, error: float) -> None:
     """A tilt bends the whole table, so neighbouring bands are out alike."""
     tank.table_doubt = error
-    for band in range(BANDS):
-        for other in range(BANDS):
-            alike = math.exp(-abs(band - other) / 2) if error > TABLE_ERROR else 1.0 * (band == other)
-            tank.filter.covariance[TABLE + band, TABLE + other] += error**2 * alike
+    alike = _NEIGHBOURLY if error > TABLE_ERROR else np.eye(BANDS)
+    tank.filter.covariance[TABLE:, TABLE:] += error**2 * alike

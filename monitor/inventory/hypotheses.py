@@ -92,8 +92,8 @@ def grow_hypotheses(tank: Tank) -> None:
 @step
 def strength(kalman: Filter, hypothesis: int) -> float:
     """Twice the logarithm of the likelihood ratio, which is z²."""
-    information = kalman.information[hypothesis]
-    return kalman.evidence[hypothesis] ** 2 / information if information > 0 else 0.0
+    evidence, information = kalman.evidence[hypothesis], kalman.information[hypothesis]
+    return evidence**2 / information if information > 0 else 0.0
 
 
 @step
@@ -129,10 +129,14 @@ def expected_innovation(tank: Tank) -> float:
 
 @step
 def likeliest(tank: Tank) -> int:
+    kalman, fits = tank.filter, tank.filter.shown
+    # In a loop of their own, the divisions become vector code.
+    for hypothesis in range(HYPOTHESES):
+        abrupt = hypothesis < RAMP or TRANSIENT <= hypothesis < SHARE
+        fits[hypothesis] = strength(kalman, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
     best, most = 0, -math.inf
     for hypothesis in range(HYPOTHESES):
-        abrupt = shape_of(hypothesis) == STEP or shape_of(hypothesis) == TRANSIENT
-        fit = strength(tank.filter, hypothesis) - (STEP_HANDICAP if abrupt else 0.0)
+        fit = fits[hypothesis]
         if fit > most and tank.step.time - tank.hypotheses[hypothesis].opened < MEMORY_DAYS * DAY:
             best, most = hypothesis, fit
     return best
@@ -157,7 +161,9 @@ def adopt(tank: Tank, hypothesis: int) -> None:
 
 @step
 def forget_evidence(tank: Tank) -> None:
-    tank.filter.evidence[:], tank.suspected = 0.0, 0
+    tank.suspected = 0
+    for hypothesis in range(HYPOTHESES):
+        tank.filter.evidence[hypothesis] = 0.0
 
 
 @step

@@ -11,9 +11,15 @@ from monitor.inventory.state import HYPOTHESES, OBSERVED, STATES, Filter
 
 
 @step
+def _is_in_use(kalman: Filter, state: int) -> bool:
+    """Otherwise its covariances and signatures are all zero, as are those of a fault that is not open."""
+    return bool(kalman.covariance[state, state] != 0 or kalman.mean[state] != 0)
+
+
+@step
 def add(kalman: Filter, to: int, source: int, factor: float) -> None:
     """State `to` grows by `factor` times state `source`."""
-    if factor == 0:
+    if factor == 0 or not _is_in_use(kalman, source):
         return
     covariance, signatures = kalman.covariance, kalman.signatures
     kalman.mean[to] += factor * kalman.mean[source]
@@ -27,6 +33,8 @@ def add(kalman: Filter, to: int, source: int, factor: float) -> None:
 
 @step
 def scale(kalman: Filter, state: int, factor: float) -> None:
+    if not _is_in_use(kalman, state):
+        return
     covariance, signatures = kalman.covariance, kalman.signatures
     kalman.mean[state] *= factor
     for other in range(STATES):
@@ -70,28 +78,36 @@ def predicted(kalman: Filter) -> float:
 def predicted_variance(kalman: Filter) -> float:
     total = 0.0
     for state in range(OBSERVED):
-        for other in range(OBSERVED):
-            total += kalman.covariance[state, other]
+        if _is_in_use(kalman, state):
+            for other in range(OBSERVED):
+                total += kalman.covariance[state, other]
     return max(total, 0.0)
 
 
 @step
 def update(kalman: Filter, innovation: float, variance: float) -> None:
     covariance, signatures, gain, shown = kalman.covariance, kalman.signatures, kalman.gain, kalman.shown
-    gain[:], shown[:] = 0.0, 0.0
-    for state in range(OBSERVED):
-        for other in range(STATES):
-            gain[other] += covariance[state, other] / variance
-        for hypothesis in range(HYPOTHESES):
-            shown[hypothesis] += signatures[state, hypothesis]
-    for hypothesis in range(HYPOTHESES):
-        kalman.evidence[hypothesis] += shown[hypothesis] * innovation / variance
-        kalman.information[hypothesis] += shown[hypothesis] ** 2 / variance
     for state in range(STATES):
+        total = 0.0
+        for other in range(OBSERVED):
+            total += covariance[other, state] / variance
+        gain[state] = total
+    for hypothesis in range(HYPOTHESES):
+        total = 0.0
+        for state in range(OBSERVED):
+            total += signatures[state, hypothesis]
+        shown[hypothesis] = total
+        kalman.evidence[hypothesis] += total * innovation / variance
+        kalman.information[hypothesis] += total**2 / variance
+    # LLVM makes vector code of a short loop only when it does not know the length.
+    reached = STATES
+    while reached > 0 and not gain[reached - 1]:
+        reached -= 1
+    for state in range(reached):
         own = gain[state]
         if own:
             kalman.mean[state] += own * innovation
-            for other in range(STATES):
+            for other in range(reached):
                 covariance[state, other] -= own * gain[other] * variance
             for hypothesis in range(HYPOTHESES):
                 signatures[state, hypothesis] -= own * shown[hypothesis]

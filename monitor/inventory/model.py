@@ -13,9 +13,9 @@ from monitor.inventory.kernel import WARMED, follow_until_change
 from monitor.inventory.ledger import blank_ledger, is_booked
 from monitor.inventory.rates import Rate, anchor_rate, integrate
 from monitor.inventory.reopening import reopen, restate, why_unusable
-from monitor.inventory.state import Finding, Tank
+from monitor.inventory.state import Finding, Sample, Tank
 from monitor.inventory.warmup import finish, is_mismatched, learn_from, new_tank, restart
-from monitor.records import Records, new_records, records_from
+from monitor.records import Records, copy_of, new_records, records_from
 
 # In standard errors: the evidence that a fault needs at sensitivity 1.
 THRESHOLD = 5.0
@@ -62,7 +62,7 @@ class Model:
             """Each pass starts from the noise that the one before ended with."""
             earlier = None
             for _ in range(_PASSES):
-                model = cls(equipment, fresh.copy(), rates.copy())
+                model = cls(equipment, copy_of(fresh), copy_of(rates))
                 model.tune(1.0, 0)
                 if doubt:
                     doubt(model.tank)
@@ -85,36 +85,40 @@ class Model:
         self.tank.threshold, self.tank.adopt_after = THRESHOLD / sensitivity**0.5, adopt_after
 
     def follow(
-        self, times: Ints, samples: Records, away_until: Ints, restated: Floats | None = None
+        self, times: Ints, samples: Records, away_until: Ints | None = None, restated: Floats | None = None
     ) -> Followed:
         """`away_until` has the end of the last absence before each reading, or 0. New books open after it.
 
         `restated` is a group's running total of what its single tanks held beyond their books.
         """
-        restated = np.zeros(len(times)) if restated is None else restated
-        followed, row = Followed(np.full((len(times), WARMED + 1), np.nan), blank_ledger(len(times)), []), 0
-        results, ledger, _ = followed
+        tank, row = self.tank, 0
+        followed = Followed(np.full((len(times), WARMED + 1), np.nan), blank_ledger(len(times)), [])
+        results, ledger, changes = followed
         while row < len(times):
             first = row
-            if (amount := float(restated[row]) - self._restated) and self.tank.anchor:
-                restate(self.tank, samples[row], amount)
-                self._unaccounted += amount
-            self._restated = float(restated[row])
-            if 0 < self.tank.anchor <= away_until[row]:
+            if restated is not None:
+                self._restate(float(restated[row]), samples[row])
+            if away_until is not None and 0 < tank.anchor <= away_until[row]:
                 self._reopen(int(times[row]), samples[row : row + 1], ledger[row : row + 1])
                 row += 1
             else:
-                stop = np.searchsorted(away_until, away_until[row], "right")
-                stop = row + np.argmax(np.append(restated[row:stop] != self._restated, True))
+                stop = _end_of_run(restated, row, _end_of_run(away_until, row, len(times)))
                 row = follow_until_change(
                     self._tanks, self._rates, times[:stop], samples, row, results, ledger
                 )
-                if self.tank.restarting:
+                if tank.restarting:
                     restart(self._tanks, self._equipment, samples[row - 1 : row])
-            ledger["out_of_service_m3"][first:row][is_booked(ledger[first:row])] = self._unaccounted
-            if self.tank.changed:
-                followed.changes.append((int(times[row - 1]), self.tank.findings.copy()))
+            entries = ledger[first:row]
+            entries["out_of_service_m3"][is_booked(entries)] = self._unaccounted
+            if tank.changed:
+                changes.append((int(times[row - 1]), copy_of(tank.findings)))
         return followed
+
+    def _restate(self, total: float, sample: Sample) -> None:
+        if (amount := total - self._restated) and self.tank.anchor:
+            restate(self.tank, sample, amount)
+            self._unaccounted += amount
+        self._restated = total
 
     def _reopen(self, time: int, sample: Records, entry: Records) -> None:
         tank, tanks = self.tank, self._tanks
@@ -151,3 +155,11 @@ class Model:
             state.get("out_of_service", 0.0),
             state.get("restated", 0.0),
         )
+
+
+def _end_of_run(values: Floats | Ints | None, start: int, stop: int) -> int:
+    """The first row before `stop` with another value than at `start`, or else `stop`."""
+    if values is None:
+        return stop
+    others = (values[start:stop] != values[start]).nonzero()[0]
+    return start + int(others[0]) if len(others) else stop

@@ -16,7 +16,7 @@ from monitor.config.site import Site
 from monitor.config.units import QUANTITY_OF
 from monitor.inventory.equipment import Equipment
 from monitor.inventory.state import Sample
-from monitor.inventory.stock import Gauging
+from monitor.inventory.stock import Gauging, finite
 from monitor.records import Records, new_records
 
 # Each of these holds until it is sent anew. A new value of one of the first revalues the stock.
@@ -28,6 +28,7 @@ _CARRIED = (*_SETTINGS, "water", "ambient")
 class Roles:
     """Where each role of a tank comes from: a column of its readings, or a constant."""
 
+    fields: int
     columns: Mapping[str, int]
     constants: Mapping[str, float]
     gauging: Gauging
@@ -44,13 +45,14 @@ class Roles:
         by_mass = tuple(
             r for r in RATES if r in fields and QUANTITY_OF.get(fields[r].unit or "") == "mass flow"
         )
+        count, columns = len(layout.fields), layout.role_columns
         try:
             gauging = Gauging.of(site, asset)
-            return cls(layout.role_columns, layout.role_constants, gauging, "", takes_tickets, by_mass)
+            return cls(count, columns, layout.role_constants, gauging, "", takes_tickets, by_mass)
         except UserError as error:
             ungauged = Gauging(site.tank_of(asset), None, by_gravity=False)
             constants = layout.role_constants | {"area": np.nan}
-            return cls(layout.role_columns, constants, ungauged, str(error), takes_tickets)
+            return cls(count, columns, constants, ungauged, str(error), takes_tickets)
 
     @cached_property
     def equipment(self) -> Equipment:
@@ -75,51 +77,53 @@ class Roles:
         """The role nearest to the instrument: a volume is worked out from a level."""
         return next(role for role in GAUGES if role in self.columns)
 
-    def carry(self, values: Floats, latest: Floats) -> None:
-        """Bring `latest` up to date, as `samples` does."""
+    def carry(self, values: Floats, latest: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """Bring `latest` up to date. Gives the roles that it fills in, and what new settings replace."""
+        now, before = {}, {}
         for index, role in enumerate(self.carried):
-            latest[index] = _filled(np.append(latest[index], values[:, self.columns[role]]))[-1]
+            own = values[:, self.columns[role]]
+            if np.count_nonzero(own != latest[index]):
+                filled = _filled(np.concatenate([latest[index : index + 1], own]))
+                old, now[role], latest[index] = filled[:-1], filled[1:], filled[-1]
+                if role not in _SETTINGS:
+                    old = np.where(np.isnan(old), np.nan, now[role])
+                if np.count_nonzero((old != now[role]) & ~np.isnan(now[role])):
+                    before[role] = old
+        return now, before
 
+    @np.errstate(all="ignore")
     def samples(self, values: Floats, latest: Floats) -> Records:
         """`latest` has each `carried` role's value before these readings, and is brought up to date."""
-        unknown = np.full(len(values), np.nan)
+        now, before = self.carry(values, latest)
         roles = {role: np.full(len(values), value) for role, value in self.constants.items()}
-        roles |= {role: values[:, column] for role, column in self.columns.items()}
-        before = {}
-        for index, role in enumerate(self.carried):
-            filled = _filled(np.append(latest[index], roles[role]))
-            roles[role], latest[index] = filled[1:], filled[-1]
-            before[role] = (
-                filled[:-1] if role in _SETTINGS else np.where(np.isnan(filled[:-1]), np.nan, filled[1:])
-            )
+        roles |= {role: values[:, column] for role, column in self.columns.items()} | now
         stock, samples = self.gauging.measure(roles), new_records(Sample, len(values))
-        if any(not np.array_equal(old, roles[role], equal_nan=True) for role, old in before.items()):
-            samples["revalued"] = np.nan_to_num(
-                stock.standard - self.gauging.measure(roles | before).standard
-            )
+        if before:
+            revalued = stock.standard - self.gauging.measure(roles | before).standard
+            samples["revalued"] = np.where(np.isnan(revalued), 0.0, revalued)
         samples["standard"], samples["expansion"] = stock.standard, stock.expansion
         # A mass does not change with the temperature, so a faulty probe does it no harm.
         samples["observed"] = stock.standard if self.gauge == "mass" else stock.observed
-        gauge = roles[self.gauge]
-        samples["gauge"] = np.where(np.isnan(gauge), stock.observed, gauge)
-        with np.errstate(all="ignore"):
-            depth = -stock.level if self.gauge == "ullage" else samples["gauge"]
-            samples["per_m3"] = np.where(stock.standard > 0, depth / stock.standard, np.nan)
+        samples["gauge"] = gauge = np.where(np.isnan(roles[self.gauge]), stock.observed, roles[self.gauge])
+        depth = -stock.level if self.gauge == "ullage" else gauge
+        samples["per_m3"] = np.where(stock.standard > 0.0, depth / stock.standard, np.nan)
         samples["density"], samples["critical"] = stock.density, stock.critical
-        samples["temperature"] = roles["temperature"] if "temperature" in self.columns else unknown
-        samples["ambient"] = roles.get("ambient", unknown)
+        samples["temperature"] = roles["temperature"] if "temperature" in self.columns else np.nan
+        samples["ambient"] = roles.get("ambient", np.nan)
+        totals, rates, valves = samples["totals"], samples["rates"], samples["valves"]
         for line, (meter, rate, valve) in enumerate(LINES):
-            samples["totals"][:, line], samples["valves"][:, line] = (
-                roles.get(meter, unknown),
-                roles.get(valve, unknown),
-            )
-            hourly = roles.get(rate, unknown) / (stock.density if rate in self.by_mass else 1)
-            samples["rates"][:, line] = hourly * (DAY / HOUR)
-        for name in ("totals", "rates"):
-            samples[name][np.isinf(samples[name])] = np.nan
+            totals[:, line] = finite(roles[meter]) if meter in roles else np.nan
+            rates[:, line] = self._daily(rate, roles[rate], stock.density) if rate in roles else np.nan
+            valves[:, line] = roles.get(valve, np.nan)
         return samples
+
+    def _daily(self, rate: str, hourly: Floats, density: Floats) -> Floats:
+        return finite((hourly / density if rate in self.by_mass else hourly) * (DAY / HOUR))
 
 
 def _filled(values: Floats) -> Floats:
     """Each NaN takes the value before it."""
-    return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
+    missing = np.isnan(values)
+    if not np.count_nonzero(missing):
+        return values
+    return values[np.maximum.accumulate(np.where(missing, 0, np.arange(len(values))))]

@@ -97,7 +97,7 @@ class Gauging:
         else:
             observed = _weighed(roles, density, ctl)
         critical = self.roof.is_critical(level) if self.roof else np.zeros(len(level), bool)
-        return Stock(level, _finite(observed), _finite(observed * ctl), expansion, density, critical)
+        return Stock(level, finite(observed), finite(observed * ctl), expansion, density, critical)
 
     @np.errstate(all="ignore")
     def gauges_without(self, roles: RoleValues, lost: Floats) -> dict[str, Floats]:
@@ -172,8 +172,8 @@ class Gauging:
         coefficient = roles["density_slope"] / density if is_slope else roles.get("expansion", math.nan)
         growth = coefficient * (temperature - self._base)
         known = np.isfinite(growth)
-        ctl = 1 - growth if is_slope else 1 / (1 + growth)
-        return np.where(known, ctl, 1), np.where(known, coefficient, 0)
+        ctl = 1.0 - growth if is_slope else 1.0 / (1.0 + growth)
+        return np.where(known, ctl, 1.0), np.where(known, coefficient, 0.0)
 
     def _is_by_level(self, roles: RoleValues) -> bool:
         return ("level" in roles or "ullage" in roles) and (self.table is not None or "area" in roles)
@@ -202,5 +202,7 @@ def _weighed(roles: RoleValues, density: Floats, ctl: Floats) -> Floats:
     return roles["mass"] / (density * ctl - buoyancy)
 
 
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isinf(values), np.nan, values)
+def finite(values: Floats) -> Floats:
+    """With NaN for what is infinite."""
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else values

@@ -49,8 +49,12 @@ def is_overfill(site: Site, incident: Incident) -> bool:
 def is_in_range(site: Site, incident: Incident) -> bool:
     """The value that crossed a limit."""
     crossing = incident.evidence[0]
-    bounds = site.field(site.renamed.get(crossing.field, crossing.field), incident.asset).range
-    return not bounds or bounds[0] <= float(crossing.observed or 0) <= bounds[1]
+    return is_possible(site, incident.asset, crossing.field, float(crossing.observed or 0))
+
+
+def is_possible(site: Site, asset: str, field: str, value: float) -> bool:
+    bounds = site.field(site.renamed.get(field, field), asset).range
+    return not bounds or bounds[0] <= value <= bounds[1]
 
 
 @dataclass
@@ -83,23 +87,23 @@ class LimitWatch:
         changes: list[Change] = []
         for limit in self._alarms:
             column = self._layout.fields.index(limit.field)
-            values, (lowest, highest) = numbers[rows, column], self._layout.ranges[column]
+            values, (lowest, highest) = numbers[:, column][rows], self._layout.ranges[column].tolist()
             # An overfill may lie outside the range, so such a value can raise an alert. It clears none.
             tells = (limit.side * (values - limit.value) > 0) | ((lowest <= values) & (values <= highest))
-            if tells.any():
+            if np.count_nonzero(tells):
                 changes += self._follow(limit, times[rows[tells]], values[tells], turning)
         return changes
 
     def _follow(self, limit: Limit, times: Ints, values: Floats, turning: bool) -> Iterator[Change]:
         alarm, excess = self._alarms[limit], limit.side * (values - limit.value)
         beyond, back = excess > 0, excess <= -limit.deadband
-        before, alarm.last = np.append(alarm.last, times[:-1]), int(times[-1])
-        if alarm.since is None and not (back if alarm.incident else beyond).any():
+        last, alarm.last = alarm.last, int(times[-1])
+        if alarm.since is None and not np.count_nonzero(back if alarm.incident else beyond):
             return
         for row, time in enumerate(times.tolist()):
             if back[row] if alarm.incident else beyond[row]:
                 if alarm.since is None:
-                    alarm.since, alarm.onset = int(before[row]), time
+                    alarm.since, alarm.onset = int(times[row - 1]) if row else last, time
                 alarm.renewed = time
                 if turning and time - alarm.since >= limit.delay:
                     yield self._turn(limit, time, float(values[row]))

@@ -72,7 +72,7 @@ class OutlierRule(AssetRule):
 
     def check(self, analysis: Analysis) -> Iterator[Signal]:
         scored, done = analysis.scored, 0
-        for row in np.flatnonzero(scored.outlier).tolist():
+        for row in scored.outlier.nonzero()[0].tolist():
             columns = self._culprits(analysis, row)
             if not columns or analysis.explained[row, columns[0]]:
                 continue
@@ -116,16 +116,18 @@ class OutlierRule(AssetRule):
 
     def _stay_calm(self, analysis: Analysis, rows: slice, episodes: Sequence[Episode]) -> Iterator[Signal]:
         for cause, episode in zip(self.causes, self._episodes, strict=True):
-            if any(episode is one for one in episodes) and (episode.is_open or episode.evidence):
+            if (episode.is_open or episode.evidence) and any(episode is one for one in episodes):
                 suspects = [int(column) for column, _ in _leading(episode)]
-                # A reading without a sparse field says nothing of it, unless the field has gone for good.
-                tells = ~np.isnan(analysis.values[rows, suspects]).all(axis=1) | (not suspects)
-                times = analysis.times[rows]
-                tells |= times > episode.last_outlier + span(self.subject.layout.model.adopt_after)
+                times, values = analysis.times[rows], analysis.values[rows].take(suspects, axis=1)
                 # A shift that the scorer has learned is quiet, and still an incident until it is adopted.
-                standing = analysis.scored.standing[rows, suspects].any(axis=1) & (episode is self.first)
-                if (row := episode.calm_down(times[tells], np.asarray(standing)[tells])) is not None:
-                    yield Signal("end", cause, int(times[tells][row]))
+                standing = analysis.scored.standing[rows].take(suspects if episode is self.first else [], 1)
+                if np.count_nonzero(missing := np.isnan(values)):
+                    # A reading without a sparse field says nothing of it, unless the field has gone for good.
+                    gone = episode.last_outlier + span(self.subject.layout.model.adopt_after)
+                    tells = ~missing.all(axis=1) | (times > gone)
+                    times, standing = times[tells], standing[tells]
+                if (row := episode.calm_down(times, standing)) is not None:
+                    yield Signal("end", cause, int(times[row]))
 
     def adopt(self, cause: str, time: int) -> Signal:
         self._episodes[self.causes.index(cause)].close()

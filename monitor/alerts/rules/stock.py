@@ -59,8 +59,9 @@ class StockRule(AssetRule):
             yield from self._begun_and_ended(findings, time)
         yield from self._new_books(analysis.times, analysis.balanced.ledger)
         time = int(analysis.times[-1])
-        for number, finding in enumerate(analysis.balanced.findings if self.reported else ()):
+        for number in range(FINDINGS) if self.reported else ():
             if (cause := f"balance {number}") in self.reported:
+                finding = analysis.balanced.findings[number]
                 yield Signal("update", cause, time, self._describe(number, finding, time))
 
     def _new_books(self, times: Ints, ledger: Records) -> Iterator[Signal]:

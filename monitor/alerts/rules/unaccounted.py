@@ -19,13 +19,15 @@ _SIGNIFICANT = 4 * math.sqrt(2)
 
 def unaccounted(subject: Subject, times: Ints, ledger: Records, last: list[float]) -> Iterator[Incident]:
     """`last` has the time, total and noise of the last booked entry before these, and is moved on."""
-    booked = np.flatnonzero(is_booked(ledger))
+    booked = is_booked(ledger).nonzero()[0]
     if not len(booked):
         return
-    times, totals = times[booked], ledger["out_of_service_m3"][booked]
-    noises = ledger["book_noise_m3"][booked]
-    since, total, noise = last or (times[0], 0.0, noises[0])
-    last[:] = int(times[-1]), float(totals[-1]), float(noises[-1])
+    totals, noises, end = ledger["out_of_service_m3"], ledger["book_noise_m3"], booked[-1]
+    since, total, noise = last or (times[booked[0]], 0.0, noises[booked[0]])
+    last[:] = int(times[end]), float(totals[end]), float(noises[end])
+    if not np.count_nonzero(totals[booked] != total):
+        return
+    times, totals, noises = times[booked], totals[booked], noises[booked]
     # A return in mid-movement leaves the amount in doubt, which is no reason to keep quiet about it.
     amounts, least = np.diff(totals, prepend=total), np.minimum(noises, np.append(noise, noises[:-1]))
     for row in np.flatnonzero(abs(amounts) > _SIGNIFICANT * least):

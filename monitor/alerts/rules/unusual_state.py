@@ -11,6 +11,7 @@ from monitor.alerts.discrete import DiscreteRule
 from monitor.alerts.incident import Incident, Priority
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
 from monitor.alerts.subject import Subject
+from monitor.arrays import Bools, Floats
 from monitor.clock import span
 
 UNUSUAL_STATE = AlertKind(
@@ -29,6 +30,15 @@ def _incident(
     states = (f"{item.field} is {subject.spelled(item.field, item.observed)}" for item in evidence)
     message = ", ".join(states) + advice
     return Incident(subject.asset, UNUSUAL_STATE.name, priority, time, time, message, evidence=evidence)
+
+
+def _is_open(before: bool, values: Floats) -> Bools:
+    """Before these readings, and at each. A valve without a value is as it last was."""
+    opened, missing = np.empty(len(values) + 1, bool), np.isnan(values)
+    opened[0], opened[1:] = before, values
+    if np.count_nonzero(missing):
+        opened[1:] = opened[np.maximum.accumulate(np.arange(1, len(opened)) * ~missing)]
+    return opened
 
 
 class StateRule(DiscreteRule):
@@ -79,10 +89,10 @@ class ValveRule(AssetRule):
     def check(self, analysis: Analysis) -> Iterator[Signal]:
         if self.is_usual:
             return
-        valves = np.vstack([self.opened, analysis.trusted[:, self.columns]])
-        last_known = np.maximum.accumulate(np.arange(len(valves))[:, None] * ~np.isnan(valves))
-        opened = np.take_along_axis(valves, last_known, axis=0) != 0
-        both, self.opened = opened.all(axis=1), opened[-1].tolist()
+        inlet, outlet = map(_is_open, self.opened, (analysis.trusted[:, c] for c in self.columns))
+        both, self.opened = inlet & outlet, [bool(inlet[-1]), bool(outlet[-1])]
+        if not np.count_nonzero(both):
+            return
         for row in np.flatnonzero(both[1:] | both[:-1]).tolist():
             time = int(analysis.times[row])
             if self.since is None and not both[row]:
