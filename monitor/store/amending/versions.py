@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, insert, select
 
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Cell, Readings
-from monitor.store import readings, schema
+from monitor.store import readings
 from monitor.store.amending.schema import versions
 from monitor.store.database import in_parts, storable
 from monitor.store.shape import Shape
@@ -32,7 +32,7 @@ def histories(
     connection: Connection, shape: Shape, asset: str, times: Sequence[int]
 ) -> dict[int, list[Version]]:
     """For each of those times at which the asset has a reading: its versions, the one in force last."""
-    stored, found = schema.readings, defaultdict(list)
+    found = defaultdict(list)
     for part in in_parts(times):
         own = select(versions).where(versions.c.asset == asset, versions.c.time.in_(part))
         for version in _versions(
@@ -40,11 +40,8 @@ def histories(
         ):
             found[version.time].append(version)
         plain = [time for time in part if time not in found]
-        rows = connection.execute(
-            select(stored).where(stored.c.asset == asset, stored.c.time.in_(plain))
-        ).all()
-        for row, cells in zip(rows, readings.cells_of(connection, shape, rows), strict=True):
-            found[row.time].append(Version(asset, row.time, cells))
+        for time, cells in readings.cells_at(connection, shape, asset, plain).items():
+            found[time].append(Version(asset, time, cells))
     return dict(found)
 
 
