@@ -2,9 +2,9 @@
 
     python -m benchmarks.ablation [FOLDER]
 
-Without FOLDER the processes are simulated. FOLDER may hold the public data sets gecco, nab, skab, batadal and
-tep. Each cell is the average precision of the score, the F1 of the outlier domain, and the percentage of
-healthy readings in it.
+Without FOLDER the processes are simulated. FOLDER holds public data sets, as docs/accuracy.md
+describes. Each cell is the average precision of the score, the F1 of the outlier domain, and the percentage
+of healthy readings in it.
 """
 
 import argparse
@@ -24,7 +24,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, f1_score
 
-from benchmarks.processes import Run, public, simulated
+from benchmarks.accuracy.recordings import READERS
+from benchmarks.processes import Run, simulated
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 from monitor.clock import DAY, HOUR
@@ -128,6 +129,10 @@ def row(sets: dict[str, list[Run]], name: str) -> str:
         for target, value in (changes() if callable(changes) else changes).items():
             stack.enter_context(patch(f"monitor.anomaly.stream.{target}", value))
         return f"| {name} | {' | '.join(measure(detect, runs) for runs in sets.values())} |"
+
+
+def public(folder: Path) -> dict[str, list[Run]]:
+    return {name: read(folder / name) for name, read in READERS.items() if (folder / name).is_dir()}
 
 
 if __name__ == "__main__":

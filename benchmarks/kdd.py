@@ -19,7 +19,7 @@ import polars as pl
 from sklearn import neighbors
 from sklearn.preprocessing import scale
 
-from benchmarks.scan import DRAWS, FIELDS, INSTANCES, TOP, Draw, from_kdd
+from benchmarks.scan import DRAWS, FIELDS, INSTANCES, TOP, Draw, from_kdd, read_kdd
 from monitor.anomaly.batch.lof import LocalOutlierFactor
 from monitor.anomaly.batch.scaling import OneHot, UnitRange
 from monitor.arrays import Bools, Floats
@@ -115,7 +115,7 @@ def _of_weights(trials: Trials) -> Iterator[str]:
 
 
 def measure(file: Path) -> Iterator[str]:
-    rows = pl.read_csv(file, infer_schema_length=None)
+    rows = read_kdd(file)
 
     def drawn(rows: pl.DataFrame, *, in_turn: bool = True) -> list[Draw]:
         return [from_kdd(rows, seed, in_turn=in_turn) for seed in range(DRAWS)]

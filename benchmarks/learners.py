@@ -21,6 +21,8 @@ from monitor import mil
 from monitor.arrays import Floats, Ints
 
 FOLDS = 10
+# Processor seconds for one method on one set.
+LIMIT = 120
 LEARNERS = {
     "Bag mean (baseline)": mil.BagMean(),
     "HKMIL": mil.HKMIL(),
@@ -80,9 +82,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--limit",
         type=float,
-        default=120,
+        default=LIMIT,
         metavar="SECONDS",
-        help="processor time per cell and shuffle (default 120)",
+        help="processor time per cell and shuffle (default %(default)s)",
     )
     arguments = parser.parse_args()
     if not (found := sorted(arguments.folder.glob("*.npz"))):

@@ -1,11 +1,9 @@
-"""Labelled runs for the streaming scorer: simulated processes, and readers for public data sets."""
+"""Labelled runs for the streaming scorer, and simulated processes that give them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.random import Generator
 from scipy.signal import lfilter
 
@@ -117,76 +115,3 @@ def simulated() -> dict[str, list[Run]]:
         process.__name__.replace("_", " "): [process(np.random.default_rng(seed)) for seed in range(RUNS)]
         for process in processes
     }
-
-
-def public(folder: Path) -> dict[str, list[Run]]:
-    """Whichever of the folders gecco, nab, skab, batadal and tep are there."""
-    readers = {"GECCO": _gecco, "NAB": _nab, "SKAB": _skab, "BATADAL": _batadal, "TEP": _tep}
-    return {
-        name: read(folder / name.lower())
-        for name, read in readers.items()
-        if (folder / name.lower()).is_dir()
-    }
-
-
-def _gecco(folder: Path) -> list[Run]:
-    table = pl.read_csv(next(folder.glob("*.csv*")), infer_schema_length=None)
-    fields = ["Cl", "Cl_2", "pH", "Redox", "Tp", "Leit", "Trueb", "Fm", "Fm_2"]
-    instances = ((0, 1, 2, 3), (4, 5, 6), (7, 8))  # chemistry, physics, flow
-    return [Run(table[fields].to_numpy(), table["EVENT"].cast(bool).to_numpy(), instances, MINUTE, 2880)]
-
-
-def _nab(folder: Path) -> list[Run]:
-    """`windows.csv` has the `series`, `first` and `last` of each known failure."""
-    runs, windows = [], pl.read_csv(folder / "windows.csv")
-    for series, every in (("machine", 5 * MINUTE), ("ambient", HOUR)):
-        name = f"{series}_temperature_system_failure"
-        table, own = pl.read_csv(next(folder.glob(f"{name}.csv*"))), windows.filter(series=name)
-        during = [table["timestamp"].is_between(pl.lit(a), pl.lit(b)) for a, b in own["first", "last"].rows()]
-        runs.append(Run(table[["value"]].to_numpy(), np.any(during, axis=0), ((0,),), every, 750))
-    return runs
-
-
-def _skab(folder: Path) -> list[Run]:
-    instances = ((0, 1), (2, 6), (4, 5), (3, 7))  # vibration, motor, heat, water
-    tables = [
-        pl.read_csv(path, separator=";", infer_schema_length=None) for path in sorted(folder.glob("*/*.csv"))
-    ]
-    return [
-        Run(table[:, 1:9].to_numpy(), table["anomaly"].to_numpy() > 0, instances, SECOND, 400)
-        for table in tables
-        if "anomaly" in table.columns
-    ]
-
-
-def _batadal(folder: Path) -> list[Run]:
-    year, test = (
-        pl.read_csv(folder / f"{name}.csv", infer_schema_length=None)
-        for name in ("dataset03", "test_dataset")
-    )
-    table = pl.concat([year, test], how="vertical_relaxed")
-    # Each tank with the pumps or valve that fill it, and the junctions at their two sides.
-    zones = [
-        {"T1", "PU1", "PU2", "PU3", "J269", "J280"},
-        {"T2", "V2", "J14", "J422"},
-        {"T3", "PU4", "PU5", "J256", "J300"},
-        {"T4", "PU6", "PU7", "J289", "J415"},
-        {"T5", "PU8", "PU9", "J302", "J306"},
-        {"T6", "T7", "PU10", "PU11", "J307", "J317"},
-    ]
-    places = [name.split("_")[1] for name in table.columns[1:-1]]
-    instances = tuple(tuple(column for column, place in enumerate(places) if place in zone) for zone in zones)
-    values = table[:, 1:-1].to_numpy().round(2)  # as the test set is
-    return [Run(values, table["ATT_FLAG"].to_numpy() > 0, instances, HOUR, len(year))]
-
-
-def _tep(folder: Path) -> list[Run]:
-    feed, reactor = (*range(4), *range(22, 28), *range(41, 45)), (*range(5, 9), 20, 50)
-    stripper = (*range(14, 19), *range(36, 41), 48, 49)
-    separator = tuple(sorted(set(range(52)) - {*feed, *reactor, *stripper}))
-    normal, runs = np.loadtxt(next(folder.glob("d00.dat*"))).T, []
-    for fault, path in enumerate(sorted(folder.glob("d??_te.dat*"))):
-        values = np.vstack([normal, np.loadtxt(path)])
-        faulty = (np.arange(len(values)) >= len(normal) + 160) & (fault > 0)
-        runs.append(Run(values, faulty, (feed, reactor, separator, stripper), 3 * MINUTE, len(normal)))
-    return runs

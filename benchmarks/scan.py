@@ -2,8 +2,8 @@
 
     python -m benchmarks.scan [--kdd FILE] [--long]
 
-FILE is a CSV of KDD Cup 99 connections with a header, the 41 fields and `label`. Without it, a simulated
-table of the same shape stands in. Times are of the scoring alone, on one thread.
+FILE holds KDD Cup 99 connections as published, each with 41 fields and a label, perhaps under a header.
+Without it, a simulated table of the same shape stands in. Times are of the scoring alone, on one thread.
 """
 
 import argparse
@@ -59,7 +59,7 @@ def compare(kdd: Path | None = None) -> dict[str, Figures]:
         ),
         PEER: _peer,
     }
-    rows = pl.read_csv(kdd, infer_schema_length=None) if kdd else None
+    rows = read_kdd(kdd) if kdd else None
     draws = [_simulated(seed) if rows is None else from_kdd(rows, seed) for seed in range(DRAWS)]
     with threadpool_limits(1):
         trials = [[_trial(method, draw) for method in methods.values()] for draw in draws]
@@ -108,6 +108,12 @@ def _peer(draw: Draw) -> Floats:
     with warnings.catch_warnings(action="ignore"):  # about duplicate rows
         model = LocalOutlierFactor(math.isqrt(len(draw.values))).fit(minmax_scale(draw.values))
     return np.asarray(-model.negative_outlier_factor_)
+
+
+def read_kdd(file: Path) -> pl.DataFrame:
+    first = pl.read_csv(file, has_header=False, n_rows=1, infer_schema=False).item(0, 0)
+    rows = pl.read_csv(file, has_header=not first.isdigit(), infer_schema_length=None)
+    return rows.rename({rows.columns[2]: "service", rows.columns[FIELDS]: "label"})
 
 
 def from_kdd(rows: pl.DataFrame, seed: int, *, in_turn: bool = True) -> Draw:
