@@ -2,6 +2,9 @@
 
 Each is a scikit-learn classifier, fitted on a list of 2-D arrays (a row per instance) and a label per bag.
 Of the two labels, the one that sorts last is positive: its bags hold the concept, and the others do not.
+Constant features are dropped. Bad input raises a `ValueError`, and leaves a fitted model as it was. The SVM
+methods refuse a problem that needs over 10⁸ kernel values at once, which leaves them unfitted.
+
 The names below are the public interface.
 """
 

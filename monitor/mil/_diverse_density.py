@@ -12,6 +12,9 @@ from monitor.mil._concepts import ConceptLearner, descend, log_miss
 class DiverseDensity(ConceptLearner):
     """Diverse density (Maron and Lozano-Pérez). Instance scores run from 0 to 1, at the concept.
 
+    Unlike in the paper, each start has a bandwidth from its neighbours, as unit weights underflow in many
+    dimensions. The runs are averaged by default, so no held-out bag is needed to choose one.
+
     Parameters
     ----------
     n_starts

@@ -36,7 +36,8 @@ class ELDB(BagClassifier):
         A bag that beats the weakest reference is added ("a") or replaces it ("r").
     metric
         The distance between two bags: "mean" is that between their means, and "hausdorff" the mean
-        distance from an instance of either to the nearest in the other.
+        distance from an instance of either to the nearest in the other. The paper names the first and
+        gives the formula of the second.
     n_batches
         The batches in which the last quarter arrives.
     estimator

@@ -41,6 +41,19 @@ class HKMIL(InstanceScorer):
     bags in its own way, and an SVM learns from the pruned bags' Fisher vectors. Those SVMs vote, with one
     more that sees whole bags. Instance scores run from 0 (like the negative keys) to 1 (like the positive).
 
+    It departs from the paper where that gives no rule, or one that fails:
+
+    - Each subspace has ten clusters, as one would tie a bag's instances. Unsampled instances are assigned
+      too, since scoring them zero only adds noise.
+    - The affinity's bandwidth is the median squared distance. Without one it vanishes in many dimensions.
+    - A candidate replaces the weakest key of its own class if it fits better. The published rule has lost
+      its comparison signs. An instance's score, undefined there, is the positive keys' share of its affinity.
+    - The bags most like the negative keys are pruned, where the paper's experiments take random ones.
+      Density can delete a rare positive instance, hence beta 0 and the member that sees whole bags.
+    - A Fisher vector gets its signed square root before its unit length, as the paper's text has it. Its
+      formula has the reverse, which leaves lengths unequal.
+    - `partial_fit` and `drift` are this project's. The paper only proposes an update.
+
     Parameters
     ----------
     n_rounds

@@ -14,7 +14,7 @@ class IDD(ConceptLearner):
 
     The concept maximises the positive bags' Gaussian kernel density less the negative bags', each bag
     counting by its nearest instance. It is not known to beat `DiverseDensity`, whose parameters and
-    attributes it shares.
+    attributes it shares. The solver is L-BFGS-B, in place of the paper's three.
     """
 
     def _search(self, bags: Bags, positive: Bools, start: Floats) -> tuple[float, Floats]:

@@ -12,7 +12,9 @@ from monitor.mil._parameters import POSITIVE_SHARE, Allowed
 class SparseMIL(MarginLearner):
     """sMIL (Bunescu and Mooney). A bag's score is the mean of its instances' margins.
 
-    Negative instances must reach -1, and the mean over a positive bag 2 × `positive_share` - 1.
+    Negative instances must reach -1, and the mean over a positive bag 2 × `positive_share` - 1. The paper
+    assumes one positive instance instead, so that its margin depends on the bag's size. The mean is taken
+    in the kernel's space, as the kernel of a bag's centre gives the mean margin only when it is linear.
 
     Parameters
     ----------
