@@ -107,12 +107,12 @@ def part_modes(view: View) -> None:
     old, new = int(weights.argmax()), int(weights.argmin())
     if weights[new]:
         return
-    members = np.flatnonzero(keys.modes[:size] == old)
+    members = (keys.modes[:size] == old).nonzero()[0]
     members = members[keys.reference.stamps[members].argsort(kind="stable")]
-    distance, upper = widest_gap(keys.values[members], metric.resolution)
+    values, weight = keys.values.take(members, axis=0), weights[old]
+    distance, upper = widest_gap(values, metric.resolution)
     if distance < APART:
         return
-    values, weight = keys.values[members], weights[old]
     for mode, side in ((old, ~upper), (new, upper)):
         mixture.means[mode], weights[mode] = values[side].mean(axis=0), weight * side.mean()
         keys.modes[members[side]], keys.headcount[mode], keys.protected[mode] = mode, side.sum(), PROTECTED

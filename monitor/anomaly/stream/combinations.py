@@ -1,6 +1,8 @@
 """States and categories, kept as decayed counts of the combinations that occur."""
 
 import math
+from collections import Counter
+from itertools import groupby
 from typing import Annotated
 
 import numpy as np
@@ -38,24 +40,19 @@ class Combinations(Tree):
 
 def fit_combinations(values: Floats) -> Combinations:
     # A field that the warm-up lacks is left NaN, which matches anything until its first value.
-    shown = ~np.isnan(values).all(axis=0)
-    whole = values[~np.isnan(values[:, shown]).any(axis=1)]
+    missing = np.isnan(values)
+    whole = values[~missing[:, ~missing.all(axis=0)].any(axis=1)] if missing.any() else values
     rows = np.ascontiguousarray(whole if 2 * len(whole) > len(values) else values) + 0.0
-    packed = rows.view(f"V{rows[0].nbytes}").ravel()
-    _, first, counts = np.unique(packed, return_index=True, return_counts=True)
-    room = min(LEAST_ROOM + 2 * len(first), MOST_ROOM)
-    kept = np.argsort(-counts, kind="stable")[: room - LEAST_ROOM]
-    table = Combinations(
-        np.zeros((room, values.shape[1])), np.zeros(room), np.zeros(room, np.int64), new_records(Stay)
-    )
-    size = len(kept)
-    table.codes[:size], table.shares[:size], table.stays[:size] = (
-        rows[first[kept]],
-        counts[kept] / len(rows),
-        HABIT,
-    )
-    table.current["count"], table.current["firsts"] = 1 + (packed[1:] != packed[:-1]).sum(), len(first)
-    return table
+    packed = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
+    counts = Counter(packed)
+    room = min(LEAST_ROOM + 2 * len(counts), MOST_ROOM)
+    kept = sorted(counts, key=lambda row: (-counts[row], row))[: room - LEAST_ROOM]
+    codes, shares, stays = np.zeros((room, values.shape[1])), np.zeros(room), np.zeros(room, np.int64)
+    codes[: len(kept)] = np.frombuffer(b"".join(kept)).reshape(len(kept), -1)
+    shares[: len(kept)], stays[: len(kept)] = [counts[row] / len(rows) for row in kept], HABIT
+    current = new_records(Stay)
+    current["count"], current["firsts"] = len(list(groupby(packed))), len(counts)
+    return Combinations(codes, shares, stays, current)
 
 
 def adopt_combination(table: Combinations) -> None:

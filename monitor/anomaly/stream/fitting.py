@@ -4,7 +4,6 @@ import numpy as np
 
 from monitor.anomaly.stream.charts import fit_charts, new_charts
 from monitor.anomaly.stream.cleaning import LARGEST, LEAST_VALUES, complete_rows, resolutions, without_faults
-from monitor.anomaly.stream.interface import FARTHEST
 from monitor.anomaly.stream.kernel import Terms
 from monitor.anomaly.stream.key_set import evenly, new_key_set
 from monitor.anomaly.stream.memory import start_clock, usual_spacing
@@ -12,7 +11,7 @@ from monitor.anomaly.stream.mixture import between, find_modes, new_mixture
 from monitor.anomaly.stream.neighbours import arrange, measure
 from monitor.anomaly.stream.recent import new_recent
 from monitor.anomaly.stream.view import Placed, Status, View
-from monitor.anomaly.stream.whitening import left_out, new_metric, solve
+from monitor.anomaly.stream.whitening import left_out, new_metric, solve, within_reach
 from monitor.arrays import Floats, Ints
 from monitor.records import new_records
 
@@ -65,25 +64,26 @@ def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
 def refit(view: View) -> None:
     """Solve the metric anew from its moments, and place the modes and the key instances accordingly."""
     status, metric, mixture, keys = view.statuses[0], view.metric, view.mixture, view.keys
-    solve(metric, status.readings, BETWEEN * between(mixture, keys.protected > 0))
+    readings, means, weights = float(status["readings"]), mixture.means, mixture.modes["weight"]
+    slack = BETWEEN * between(means, weights * (keys.protected > 0))
+    whitener = metric.whitener[:] = solve(metric, readings, slack)
     # Single precision is exact enough near the origin, so that lies where the readings mostly are.
-    origin = mixture.means[mixture.modes["weight"].argmax()]
-    mixture.centres[:] = ((mixture.means - origin) @ metric.whitener).clip(-FARTHEST, FARTHEST)
-    variances = (metric.covariance @ metric.whitener * metric.whitener).sum(axis=0)
+    centres = mixture.centres[:] = within_reach((means - means[weights.argmax()]) @ whitener)
+    variances = (metric.covariance @ whitener * whitener).sum(axis=0)
     mixture.variances[:] = np.maximum(variances, LEAST_VARIANCE)
-    status.apart = int(max(APART * status.readings, 0.5) * view.clocks[0].every)
+    apart = status["apart"] = int(max(APART * readings, 0.5) * int(view.clocks[0]["every"]))
     size = keys.reference.size[0]
     modes = keys.modes[:size]
-    whitened = left_out(metric, keys.values[:size] - mixture.means[modes], status.readings)
-    arrange(keys.reference, mixture.centres[modes] + whitened, status.apart)
+    whitened = left_out(whitener, keys.values[:size] - means.take(modes, axis=0), readings)
+    arrange(keys.reference, centres.take(modes, axis=0) + whitened, apart)
 
 
 def survey(view: View, values: Floats, modes: Ints, times: Ints) -> tuple[Floats, Floats]:
     """The log LOF and the whitened residual of readings that have been learned, as if they had not."""
     status, mixture = view.statuses[0], view.mixture
-    whitened = left_out(view.metric, values - mixture.means[modes], status.readings)
-    factors = measure(view.keys.reference, mixture.centres[modes] + whitened, times, status.apart)[2]
-    return np.log(factors), whitened
+    whitened = left_out(view.metric.whitener, values - mixture.means.take(modes, axis=0), status.readings)
+    points = mixture.centres.take(modes, axis=0) + whitened
+    return np.log(measure(view.keys.reference, points, times, status.apart)), whitened
 
 
 def _stretches(count: int) -> Ints:

@@ -56,8 +56,7 @@ class Findings(NamedTuple):
     blame: Floats  # the size of the deviation in the joint view
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     """The scores of a run of readings, one row each."""
 
     score: Floats

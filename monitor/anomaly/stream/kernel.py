@@ -9,7 +9,7 @@ from monitor.anomaly.stream.interface import FACTOR, NOVELTY, Batch, Findings, i
 from monitor.anomaly.stream.key_set import carry_along, is_due, offer
 from monitor.anomaly.stream.memory import tick
 from monitor.anomaly.stream.mixture import LEAST_WEIGHT, has_drifted, learn_mode
-from monitor.anomaly.stream.neighbours import outlier_factor, search
+from monitor.anomaly.stream.neighbours import density, outlier_factor, search
 from monitor.anomaly.stream.placing import complete, place
 from monitor.anomaly.stream.recent import LIMIT, excess, learn_departure, remember
 from monitor.anomaly.stream.shift import (
@@ -99,7 +99,9 @@ def _judge(view: View, terms: Terms, i: int, statistics: Floats, findings: Findi
 
 @step
 def _local_outlier_factor(view: View) -> float:
-    return outlier_factor(view.keys.reference, search(view.keys.reference, view.placed.point, 0, 0))
+    reference = view.keys.reference
+    found = search(reference, view.placed.point, 0, 0)
+    return outlier_factor(reference, found, density(reference, found))
 
 
 @step

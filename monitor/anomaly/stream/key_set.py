@@ -42,25 +42,21 @@ def new_key_set(values: Floats, times: Ints, labels: Ints, means: Floats) -> Key
     """Each mode gets its share of the places, or its protected ones."""
     d, counts = values.shape[1], np.bincount(labels, minlength=len(means))
     capacity = SMALL_SET if d <= FEW_FIELDS else LARGE_SET
-    protected = np.minimum(counts, PROTECTED) * (labels.max() > 0)
+    protected = np.minimum(counts, PROTECTED) * (counts[0] < len(labels))
     spare, others = capacity - protected.sum(), counts - protected
     headcount = protected + np.minimum(others, others * spare // max(others.sum(), 1))
     rows = np.concatenate(
-        [np.flatnonzero(labels == mode)[evenly(counts[mode], quota)] for mode, quota in enumerate(headcount)]
+        [
+            np.flatnonzero(labels == mode)[evenly(counts[mode], quota)]
+            for mode, quota in enumerate(headcount)
+            if quota
+        ]
     )
-    size = len(rows)
-    keys = KeySet(
-        empty_reference(d, capacity),
-        np.zeros((capacity, d)),
-        np.zeros(capacity, np.int64),
-        headcount,
-        protected,
-        means,
-        np.zeros(1),
-    )
-    keys.values[:size], keys.modes[:size] = values[rows], labels[rows]
-    keys.reference.size[0], keys.reference.stamps[:size] = size, times[rows]
-    return keys
+    reference, size = empty_reference(d, capacity), len(rows)
+    members, modes = np.zeros((capacity, d)), np.zeros(capacity, np.int64)
+    members[:size], modes[:size] = values[rows], labels[rows]
+    reference.size[0], reference.stamps[:size] = size, times[rows]
+    return KeySet(reference, members, modes, headcount, protected, means, np.zeros(1))
 
 
 @step
@@ -114,15 +110,18 @@ def offer(keys: KeySet, values: Floats, point: Floats, mode: int, stamp: int, ap
 @step
 def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
     """The member that is oldest and most like the newcomer, in its mode or in one with some to spare."""
-    reference, oldest = keys.reference, 1
+    reference, oldest, of_its_mode = keys.reference, 1, 0
     for m in range(len(keys.modes)):
-        oldest = max(oldest, stamp - reference.stamps[m])
+        age = stamp - reference.stamps[m]
+        oldest, of_its_mode = max(oldest, age), max(of_its_mode, age * (keys.modes[m] == mode))
+    # No affinity lets a younger member catch up with the oldest of the newcomer's mode.
+    youngest = of_its_mode - AFFINITY * oldest - 1 if of_its_mode else -math.inf
     loser, worst = 0, -math.inf
     for m in range(len(keys.modes)):
-        own, age = keys.modes[m], (stamp - reference.stamps[m]) / oldest
-        if age + AFFINITY > worst and (own == mode or keys.headcount[own] > keys.protected[own]):
+        own, age = keys.modes[m], stamp - reference.stamps[m]
+        if age >= youngest and (own == mode or keys.headcount[own] > keys.protected[own]):
             affinity = 1 / (1 + reference.squares[m] / (reference.radii[m] * reference.radii[m]))
-            dispensable = age + AFFINITY * affinity
+            dispensable = age / oldest + AFFINITY * affinity
             if dispensable > worst:
                 loser, worst = m, dispensable
     return loser

@@ -77,12 +77,12 @@ def widest_gap(values: Floats, resolution: Floats) -> tuple[float, Bools]:
     axis = np.linalg.eigh(standard.T @ standard)[1][:, -1]
     fields, steps = np.empty((d + 1, n)), axis * resolution / spread
     fields[:d], fields[d] = centred.T, standard @ axis
-    distance, field, threshold = split(fields, np.sort(fields), resolution, math.sqrt(steps @ steps))
+    distance, field, threshold = _split(fields, np.sort(fields), resolution, math.sqrt(steps @ steps))
     return distance, fields[field] > threshold
 
 
 @compiled
-def split(
+def _split(
     fields: Floats, ordered: Floats, resolution: Floats, of_the_axis: float
 ) -> tuple[float, int, float]:
     """The widest gap in any row: its size, the row and the threshold."""
@@ -141,11 +141,10 @@ def open_mode(mixture: Mixture, place: int, weight: float, time: int, unadopted:
     mode.weight, mode.visited, mode.unadopted, mode.stays, mode.returning = weight, time, unadopted, 1, 0
 
 
-def between(mixture: Mixture, chosen: Bools) -> Floats:
-    """The covariance of the chosen modes' means."""
-    weights = mixture.modes["weight"] * chosen
+def between(means: Floats, weights: Floats) -> Floats:
+    """The covariance of the modes' means."""
     weights = weights / (weights.sum() or 1)
-    offsets = mixture.means - weights @ mixture.means
+    offsets = means - weights @ means
     return np.asarray(offsets.T * weights @ offsets)
 
 

@@ -9,11 +9,21 @@ from numpy.typing import NDArray
 from monitor.anomaly.stream.tree import Tree
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
+from monitor.records import Records
 
 NEIGHBOURS = 10
 MOST_MEMBERS = 256  # a power of two
 # The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
 LEAST_RADIUS = 0.5
+_SEARCH = np.dtype(
+    [
+        ("found", int),
+        ("nearest", int, NEIGHBOURS),
+        ("squares", np.float32, NEIGHBOURS),
+        ("density", float),
+        ("factor", float),
+    ]
+)
 
 
 class Reference(Tree):
@@ -106,41 +116,51 @@ def radius(reference: Reference, found: int) -> float:
 def density(reference: Reference, found: int) -> float:
     """The local reachability density of the point last searched for."""
     reach = 0.0
-    for m in reference.nearest[:found]:
+    for place in range(found):
+        m = reference.nearest[place]
         reach += max(math.sqrt(reference.squares[m]), reference.radii[m])
     return found / reach if found else 1 / LEAST_RADIUS
 
 
 @step
-def outlier_factor(reference: Reference, found: int) -> float:
-    """The LOF of the point last searched for."""
+def outlier_factor(reference: Reference, found: int, own: float) -> float:
+    """The LOF of the point last searched for, from its own density."""
     around = 0.0
-    for m in reference.nearest[:found]:
-        around += reference.densities[m]
-    return around / found / density(reference, found) if found else 1.0
+    for place in range(found):
+        around += reference.densities[reference.nearest[place]]
+    return around / found / own if found else 1.0
 
 
 @compiled
-def survey(reference: Reference, points: Floats, stamps: Ints, apart: int, out: Floats) -> None:
-    """Write each point's radius, density and factor into the three rows of `out`."""
+def _survey(
+    reference: Reference, points: Floats, stamps: Ints, apart: int, radii: Floats, searches: Records
+) -> None:
+    """A density needs the radii of the neighbours. So each search is kept, until all have written theirs."""
     for i in range(len(points)):
-        found = search(reference, points[i], stamps[i], apart)
-        out[0, i] = radius(reference, found)
-        out[1, i] = density(reference, found)
-        out[2, i] = outlier_factor(reference, found)
+        kept = searches[i]
+        kept.found = search(reference, points[i], stamps[i], apart)
+        radii[i] = radius(reference, kept.found)
+        for place in range(kept.found):
+            m = kept.nearest[place] = reference.nearest[place]
+            kept.squares[place] = reference.squares[m]
+    for kept in searches:
+        for place in range(kept.found):
+            m = reference.nearest[place] = kept.nearest[place]
+            reference.squares[m] = kept.squares[place]
+        kept.density = density(reference, kept.found)
+        kept.factor = outlier_factor(reference, kept.found, kept.density)
 
 
 def measure(reference: Reference, points: Floats, stamps: Ints, apart: int) -> Floats:
-    out = np.empty((3, len(points)))
-    survey(reference, np.ascontiguousarray(points), stamps, apart, out)
-    return out
+    """The LOF of each point."""
+    searches = np.empty(len(points), _SEARCH)
+    _survey(reference, np.ascontiguousarray(points), stamps, apart, np.empty(len(points)), searches)
+    return searches["factor"].copy()
 
 
 def arrange(reference: Reference, points: Floats, apart: int) -> None:
     """Put the members at `points`, and work out their neighbourhoods."""
     size = reference.size[0] = len(points)
-    reference.points[:, :size] = points.T
-    stamps = reference.stamps[:size]
-    # A density needs the radii of the neighbours, hence two passes.
-    reference.radii[:size] = measure(reference, points, stamps, apart)[0]
-    reference.densities[:size] = measure(reference, points, stamps, apart)[1]
+    reference.points[:, :size], searches = points.T, np.empty(size, _SEARCH)
+    _survey(reference, np.ascontiguousarray(points), reference.stamps, apart, reference.radii, searches)
+    reference.densities[:size] = searches["density"]

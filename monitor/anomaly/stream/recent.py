@@ -74,16 +74,18 @@ def accept(recent: Recent) -> None:
 def remember(recent: Recent, j: int, value: float) -> None:
     """The value takes the place of the oldest, and the median is read off."""
     field, ordered, window = recent.fields[j], recent.ordered[j], recent.ring.shape[1]
-    size, place = min(field.count + 1, window), min(field.count, window - 1)
-    while field.count >= window and ordered[place] != recent.ring[j, field.count % window]:
-        place -= 1
+    size, place, slot = min(field.count + 1, window), field.count, field.count % window
+    if field.count >= window:
+        place, oldest = -1, recent.ring[j, slot]
+        for k in range(window):  # counting needs no branch, and is faster than a search
+            place += ordered[k] <= oldest
     while place > 0 and ordered[place - 1] > value:
         ordered[place] = ordered[place - 1]
         place -= 1
     while place < size - 1 and ordered[place + 1] < value:
         ordered[place] = ordered[place + 1]
         place += 1
-    ordered[place] = recent.ring[j, field.count % window] = value
+    ordered[place] = recent.ring[j, slot] = value
     field.count += 1
     field.median = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
 

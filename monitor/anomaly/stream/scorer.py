@@ -64,10 +64,10 @@ class Scorer:
         """Score the next readings. A judge scores those with a cell marked `hold`, and never learns them."""
         n, count = len(times), len(self._gains)
         batch = Batch(_plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_))
-        expected, deviations, blame = _unknown(3, *values.shape)
-        standing, changed = np.zeros((2, *values.shape), bool)
+        expected, deviations, blame = _unknown(values.shape), _unknown(values.shape), _unknown(values.shape)
+        standing, changed = np.zeros(values.shape, bool), np.zeros(values.shape, bool)
         findings = Findings(expected, deviations, standing, changed, blame)
-        statistics, scores, shares = _unknown(count + 1, 2, n), _unknown(2, n), np.zeros((n, count))
+        statistics, scores, shares = _unknown((count + 1, 2, n)), _unknown((2, n)), np.zeros((n, count))
 
         refits = [
             (row, judge.instance, cause)
@@ -127,7 +127,7 @@ class Scorer:
         self, refits: list[tuple[int, int, Cause]], shares: Floats
     ) -> list[tuple[int, int, Cause]]:
         """Put the refits in order. Those of the joint view go to the measurements with the largest share."""
-        joined = np.unique(self._members[:, 0])
+        joined = self._members[:, 0]
         return sorted(
             {
                 (row, k if k < len(self._gains) else int(joined[shares[row, joined].argmax()]), cause)
@@ -160,7 +160,7 @@ def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
     return array if array.flags.writeable else array.copy()
 
 
-def _unknown(*shape: int) -> Floats:
+def _unknown(shape: tuple[int, ...]) -> Floats:
     array = np.empty(shape)
     array.fill(np.nan)
     return array

@@ -5,7 +5,7 @@ Python and from step to step. That takes longer than the arithmetic, and longer 
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args, get_origin
@@ -18,6 +18,7 @@ from monitor.records import new_records
 
 Matrix = Annotated[Floats, 2]
 Shape = tuple[int, ...]
+_ALIGNMENT = 8  # bytes
 
 
 class _Leaf(NamedTuple):
@@ -31,8 +32,9 @@ class _Plan(NamedTuple):
     """Where the leaves lie in a block. Trees of the same shapes share it."""
 
     table: bytes  # the block begins with this, for compiled code
-    places: list[tuple[Shape, int]]
-    stored: list[tuple[Shape, int]]
+    starts: list[int]  # and the end of the last
+    shapes: list[Shape]
+    stored: tuple[Shape, ...]
 
 
 @dataclass_transform()
@@ -64,25 +66,34 @@ class Tree:
 
     def __init__(self, *branches: Any, **named: Any) -> None:
         named.update(zip(type(self).__annotations__, branches, strict=False))
-        arrays = []
+        shapes: list[Shape] = []
+        contents = []
         for name in type(self).__annotations__:
             if isinstance(branch := named[name], Tree):
-                arrays += branch._stored(branch._block)
+                first, end = branch._first, branch._first + len(branch._leaves)
+                shapes += branch._plan.stored[first:end]
+                contents.append(branch._block[branch._plan.starts[first] : branch._plan.starts[end]])
             else:
-                arrays.append(branch.view(np.uint8) if branch.dtype.names else branch)
-        self._fill(arrays)
+                array = branch.view(np.uint8) if branch.dtype.names else branch
+                contents.append(_padded(array, self._leaves[len(shapes)].stored))
+                shapes.append(array.shape)
+        self._fill(shapes, contents)
 
     def state(self, root: str) -> dict[str, np.ndarray]:
-        arrays = self._stored(self._block.copy())
-        return {root + leaf.path: array for leaf, array in zip(self._leaves, arrays, strict=True)}
+        block, first = np.array(self._block), self._first
+        places = zip(self._leaves, self._plan.stored[first:], self._plan.starts[first:], strict=False)
+        return {
+            root + leaf.path: np.ndarray(shape, leaf.stored, block, start) for leaf, shape, start in places
+        }
 
     @classmethod
     def restore(cls, root: str, state: Mapping[str, np.ndarray]) -> Self:
-        tree = cls.__new__(cls)
         try:
-            tree._fill([state[root + leaf.path] for leaf in cls._leaves])
-        except KeyError as path:
-            raise ValueError(f"the stored model has no {path.args[0]}") from None
+            arrays = [state[root + leaf.path] for leaf in cls._leaves]
+        except KeyError as missing:
+            raise ValueError(f"the stored model has no {missing.args[0]}") from None
+        tree, pairs = cls.__new__(cls), zip(cls._leaves, arrays, strict=True)
+        tree._fill([array.shape for array in arrays], [_padded(array, leaf.stored) for leaf, array in pairs])
         return tree
 
     @contextmanager
@@ -97,18 +108,9 @@ class Tree:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.restore, ("", self.state(""))
 
-    def _stored(self, block: bytearray) -> list[np.ndarray]:
-        places = zip(self._leaves, self._plan.stored[self._first :], strict=False)
-        return [np.ndarray(shape, leaf.stored, block, start) for leaf, (shape, start) in places]
-
-    def _fill(self, arrays: list[np.ndarray]) -> None:
-        self._plan, self._first = _plan(type(self), tuple([array.shape for array in arrays])), 0
-        contents = [
-            np.asarray(a, leaf.stored).tobytes() for leaf, a in zip(self._leaves, arrays, strict=True)
-        ]
-        self._block = bytearray().join(
-            [part.ljust(_aligned(len(part)), b"\0") for part in (self._plan.table, *contents)]
-        )
+    def _fill(self, shapes: list[Shape], contents: Sequence[bytes | bytearray]) -> None:
+        self._plan, self._first = _plan(type(self), tuple(shapes)), 0
+        self._block = bytearray().join([self._plan.table, *contents])
 
 
 def _leaf(path: str, kind: Any) -> _Leaf:
@@ -121,8 +123,8 @@ def _leaf(path: str, kind: Any) -> _Leaf:
 
 def _array(dtype: np.dtype[Any], index: int) -> property:
     def get(tree: Tree) -> np.ndarray:
-        shape, start = tree._plan.places[tree._first + index]
-        return np.ndarray(shape, dtype, tree._block, start)
+        plan, leaf = tree._plan, tree._first + index
+        return np.ndarray(plan.shapes[leaf], dtype, tree._block, plan.starts[leaf])
 
     return property(get)
 
@@ -137,20 +139,19 @@ def _subtree(kind: type[Tree], first: int) -> property:
 
 
 @lru_cache
-def _plan(kind: type[Tree], shapes: tuple[Shape, ...]) -> _Plan:
-    table, places, stored = np.zeros(len(shapes), ENTRY), [], []
-    start = _aligned(table.nbytes)
-    for index, (leaf, shape) in enumerate(zip(kind._leaves, shapes, strict=True)):
+def _plan(kind: type[Tree], stored: tuple[Shape, ...]) -> _Plan:
+    table, shapes = np.zeros(len(stored), ENTRY), []
+    starts = [len(_padded(table, ENTRY))]
+    for index, (leaf, shape) in enumerate(zip(kind._leaves, stored, strict=True)):
         size = math.prod(shape) * leaf.stored.itemsize
         if len(shape) != leaf.dimensions or size % leaf.dtype.itemsize:
             raise ValueError(f"the model's {leaf.path[1:]} cannot have the shape {shape}")
-        live = (size // leaf.dtype.itemsize,) if leaf.dtype.names else shape
-        table[index] = start - index * ENTRY.itemsize, live[0], live[-1]
-        places.append((live, start))
-        stored.append((shape, start))
-        start += _aligned(size)
-    return _Plan(table.tobytes(), places, stored)
+        shapes.append((size // leaf.dtype.itemsize,) if leaf.dtype.names else shape)
+        table[index] = starts[-1] - index * ENTRY.itemsize, shapes[-1][0], shapes[-1][-1]
+        starts.append(starts[-1] + size + -size % _ALIGNMENT)
+    return _Plan(_padded(table, ENTRY), starts, shapes, stored)
 
 
-def _aligned(size: int) -> int:
-    return size + -size % 8
+def _padded(array: np.ndarray, dtype: np.dtype[Any]) -> bytes:
+    content = np.asarray(array, dtype).tobytes()
+    return content + bytes(-len(content) % _ALIGNMENT) if len(content) % _ALIGNMENT else content

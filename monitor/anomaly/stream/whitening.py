@@ -48,28 +48,45 @@ def detrend(residuals: Floats, trending: float, trend: Floats, departures: Float
             trend[j] += trending * departures[i, j]
 
 
-def solve(metric: Metric, readings: float, slack: Floats) -> None:
-    """Fit the whitener to moments that are worth so many readings, with a covariance of `slack` added."""
-    d, floor = len(metric.trend), slack + np.diag((metric.resolution / ROUNDING) ** 2)
-    spread = np.sqrt((metric.covariance + floor).diagonal())
-    shrinkage = (LEAST_SHRINKAGE + (d / readings) ** 2) * np.eye(d)
-    total, detrended = (
-        (moments + floor) / spread / spread[:, None] + shrinkage
-        for moments in (metric.covariance, metric.detrended)
-    )
+def solve(metric: Metric, readings: float, slack: Floats) -> Floats:
+    """The whitener for moments that are worth so many readings, with a covariance of `slack` added."""
+    d = len(slack)
+    spread, total, detrended = np.empty((d, 1)), np.empty((d, d)), np.empty((d, d))
+    _standardise(metric, slack, LEAST_SHRINKAGE + (d / readings) ** 2, spread, total, detrended)
     sizes, axes = np.linalg.eigh(total)
     # Symmetric roots keep each coordinate closest to its own field.
-    root = axes / np.sqrt(sizes.clip(LEAST_SHRINKAGE)) @ axes.T
+    root = axes / np.sqrt(np.maximum(sizes, LEAST_SHRINKAGE)) @ axes.T
     stationary, axes = np.linalg.eigh(root @ detrended @ root)
-    trust = np.clip(stationary / STATIONARY, 0, 1) ** DISTRUST
-    metric.whitener[:] = root @ (axes * trust) @ axes.T / spread[:, None]
+    trust = np.minimum(np.maximum(stationary / STATIONARY, 0.0), 1.0) ** DISTRUST
+    return np.asarray(root @ (axes * trust) @ axes.T / spread)
 
 
-def left_out(metric: Metric, residuals: Floats, readings: float) -> Floats:
+@compiled
+def _standardise(
+    metric: Metric, slack: Floats, shrinkage: float, spread: Floats, total: Floats, detrended: Floats
+) -> None:
+    """Both moments in units of each field's spread, which is no less than its rounding."""
+    for j in range(len(slack)):
+        for k in range(len(slack)):
+            rounding = metric.resolution[j] / ROUNDING * (j == k)
+            floor = slack[j, k] + rounding * rounding
+            total[j, k], detrended[j, k] = metric.covariance[j, k] + floor, metric.detrended[j, k] + floor
+        spread[j, 0] = math.sqrt(total[j, j])
+    for j in range(len(slack)):
+        for k in range(len(slack)):
+            total[j, k] = total[j, k] / spread[k, 0] / spread[j, 0] + shrinkage * (j == k)
+            detrended[j, k] = detrended[j, k] / spread[k, 0] / spread[j, 0] + shrinkage * (j == k)
+
+
+def within_reach(points: Floats) -> Floats:
+    return np.minimum(np.maximum(points, -FARTHEST), FARTHEST)
+
+
+def left_out(whitener: Floats, residuals: Floats, readings: float) -> Floats:
     """Whiten residuals that the metric was fitted to as if it had not been, like every later one."""
-    points = (residuals @ metric.whitener).clip(-FARTHEST, FARTHEST)
-    leverage = (points**2).sum(axis=1, keepdims=True) / readings
-    return np.asarray(points / np.sqrt(np.maximum(1 - leverage, LEAST_LEFT_OUT)))
+    points = within_reach(residuals @ whitener)
+    leverage = (points * points).sum(axis=1, keepdims=True) / readings
+    return np.asarray(points / np.sqrt(np.maximum(1.0 - leverage, LEAST_LEFT_OUT)))
 
 
 @step

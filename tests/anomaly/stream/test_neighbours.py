@@ -9,7 +9,7 @@ def factors(members, points):
     reference = empty_reference(members.shape[1], len(members))
     reference.stamps[:] = np.arange(len(members))
     arrange(reference, members, apart=1)
-    return measure(reference, points, np.full(len(points), -1), apart=1)[2]
+    return measure(reference, points, np.full(len(points), -1), apart=1)
 
 
 @pytest.mark.parametrize("dimensions", [1, 3, 20])
