@@ -56,15 +56,12 @@ class Charts(Tree):
     coordinates: Annotated[Records, Coordinate]
 
 
-def quantile(values: Floats, share: float) -> float:
-    """As numpy's, which takes ten times as long on a warm-up."""
-    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
-
-
 def calibrate(chart: Chart, log_factors: Floats, points: Floats) -> None:
+    # numpy's own quantiles take ten times as long on a warm-up.
+    last = len(log_factors) - 1
+    chart.median, top = np.interp((0.5 * last, HEALTHY * last), np.arange(last + 1), np.sort(log_factors))
     chart.least_span = LEAST_SPAN / math.sqrt(max((points**2).sum() / len(points), 1))
-    chart.median = quantile(log_factors, 0.5)
-    chart.span = max(quantile(log_factors, HEALTHY) - chart.median, chart.least_span)
+    chart.span = max(top - chart.median, chart.least_span)
 
 
 def new_charts(dimensions: int) -> Charts:
@@ -75,7 +72,7 @@ def fit_charts(charts: Charts, log_factors: Floats, points: Floats) -> None:
     """To a run of healthy whitened residuals."""
     calibrate(charts.charts[0], log_factors, points)
     coordinates, averages = charts.coordinates, np.empty(points.shape)
-    average_all(coordinates, np.ascontiguousarray(points), averages)
+    _average_all(coordinates, np.ascontiguousarray(points), averages)
     coordinates["wander"], coordinates["variance"] = (averages**2).mean(axis=0), (points**2).mean(axis=0)
     reset(charts)
 
@@ -85,7 +82,7 @@ def reset(charts: Charts) -> None:
 
 
 @compiled
-def average_all(coordinates: Records, points: Floats, averages: Floats) -> None:
+def _average_all(coordinates: Records, points: Floats, averages: Floats) -> None:
     for i in range(len(points)):
         _average(coordinates, points[i])
         for j in range(len(coordinates)):

@@ -56,4 +56,4 @@ def complete_rows(values: Floats) -> tuple[Floats, Ints]:
         rows, values, donors = np.arange(len(values)), values.copy(), np.random.default_rng(0)
         for field, gaps in zip(values.T, missing.T, strict=True):
             field[gaps] = 0 if gaps.all() else donors.choice(field[~gaps], gaps.sum())
-    return values[rows], rows
+    return values.take(rows, axis=0), rows

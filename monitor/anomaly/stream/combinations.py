@@ -126,8 +126,10 @@ def _factor(table: Combinations, match: int) -> float:
     stay = table.current[0]
     if match >= 0 and table.stays[match] >= HABIT:
         top = 0.0
-        for share in table.shares:
-            top = max(top, share)
+        for row in range(len(table.stays)):
+            if not table.stays[row]:
+                break
+            top = max(top, table.shares[row])
         return MILD * math.log(max(table.shares[match] / top, RARE)) / math.log(RARE)
     stays = 1 if match < 0 else table.stays[match] + (match != stay.row)
     return UNSEEN + 1 - stays if stays < HABIT and (match == stay.row or _is_settled(stay)) else MILD

@@ -25,12 +25,13 @@ LEAST_VARIANCE = 0.01  # of a coordinate: what a smaller one does is no drift
 
 
 def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
-    counts = (values == values).sum(axis=0)
+    present = values == values
+    counts = present.sum(axis=0)
     known = counts >= min(LEAST_VALUES, len(times))
     # A sparse field's shift would never fill enough of the joint view's readings to be learned there.
     known &= (2 * counts >= len(times)) | (not terms.is_joint)
-    shown = ~np.isnan(values).all(axis=1) | (not known.any())
-    times, values, d = times[shown], values[shown].clip(-LARGEST, LARGEST), len(known)
+    shown = present.any(axis=1) | (not known.any())
+    times, values, d = times[shown], values.compress(shown, axis=0).clip(-LARGEST, LARGEST), len(known)
     every = terms.every if shown.all() else usual_spacing(times)
     clocks, resolution = start_clock(times, every), np.maximum(resolutions(values), terms.resolution)
 
@@ -44,7 +45,7 @@ def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
         clocks=clocks,
         known=known,
         placed=Placed(np.zeros(d), np.zeros(d, bool), *(np.zeros(d) for _ in range(4))),
-        metric=new_metric(healthy - mixture.means[labels], resolution, clocks[0].trending),
+        metric=new_metric(healthy - mixture.means.take(labels, axis=0), resolution, clocks[0].trending),
         mixture=mixture,
         keys=new_key_set(healthy, times, labels, mixture.means),
         charts=new_charts(d),
@@ -56,7 +57,7 @@ def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
     status.readings, status.mode, status.stayed = len(rows), labels[-1], len(rows)
     refit(view)
     sample = _stretches(len(rows))
-    log_factors, whitened = survey(view, healthy[sample], labels[sample], times[sample])
+    log_factors, whitened = survey(view, healthy.take(sample, axis=0), labels[sample], times[sample])
     fit_charts(view.charts, log_factors, whitened)
     return view
 
@@ -64,18 +65,18 @@ def fit_view(times: Ints, values: Floats, terms: Terms) -> View:
 def refit(view: View) -> None:
     """Solve the metric anew from its moments, and place the modes and the key instances accordingly."""
     status, metric, mixture, keys = view.statuses[0], view.metric, view.mixture, view.keys
-    readings, means, weights = float(status["readings"]), mixture.means, mixture.modes["weight"]
+    readings, means, weights = status.readings, mixture.means, mixture.modes["weight"]
     slack = BETWEEN * between(means, weights * (keys.protected > 0))
     whitener = metric.whitener[:] = solve(metric, readings, slack)
     # Single precision is exact enough near the origin, so that lies where the readings mostly are.
     centres = mixture.centres[:] = within_reach((means - means[weights.argmax()]) @ whitener)
     variances = (metric.covariance @ whitener * whitener).sum(axis=0)
     mixture.variances[:] = np.maximum(variances, LEAST_VARIANCE)
-    apart = status["apart"] = int(max(APART * readings, 0.5) * int(view.clocks[0]["every"]))
+    status.apart = int(max(APART * readings, 0.5) * view.clocks[0].every)
     size = keys.reference.size[0]
     modes = keys.modes[:size]
     whitened = left_out(whitener, keys.values[:size] - means.take(modes, axis=0), readings)
-    arrange(keys.reference, centres.take(modes, axis=0) + whitened, apart)
+    arrange(keys.reference, centres.take(modes, axis=0) + whitened, status.apart)
 
 
 def survey(view: View, values: Floats, modes: Ints, times: Ints) -> tuple[Floats, Floats]:

@@ -72,16 +72,17 @@ def is_due(keys: KeySet, mode: int, rate: float) -> bool:
 def carry_along(keys: KeySet, mode: int, mean: Floats, whitener: Floats) -> None:
     """Move a mode's members after its mean, over one memory, or a season would break their relations."""
     size, modes, values = keys.reference.size[0], keys.modes, keys.values
+    is_alone = keys.headcount[mode] == size  # as it mostly is, and the loops then run without their test
     for j in range(len(mean)):
         move = (mean[j] - keys.anchors[mode, j]) / len(modes)
         keys.anchors[mode, j] += move
         for m in range(size):
-            if modes[m] == mode:
+            if is_alone or modes[m] == mode:
                 values[m, j] += move
         for k in range(len(mean)):
             row, along = keys.reference.points[k], move * whitener[j, k]
             for m in range(size):
-                row[m] += along * (modes[m] == mode)
+                row[m] += along if is_alone else along * (modes[m] == mode)
 
 
 @step

@@ -38,8 +38,10 @@ class Clock(Record):
 
 
 def usual_spacing(times: Ints) -> int:
-    gaps = np.diff(times)
-    return max(int(np.median(gaps[gaps > 0])), 1) if gaps.any() else 1
+    """The median of the gaps."""
+    gaps = times[1:] - times[:-1]
+    gaps = np.sort(gaps[gaps > 0])
+    return int(gaps[(len(gaps) - 1) // 2] + gaps[len(gaps) // 2]) // 2 if len(gaps) else 1
 
 
 def start_clock(times: Ints, every: int) -> Records:

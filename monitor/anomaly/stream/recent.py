@@ -42,7 +42,7 @@ def new_recent(values: Floats, resolution: Floats, every: int) -> Recent:
     d, window = values.shape[1], min(max(DAY // every, SHORTEST), LONGEST)
     recent = Recent(new_records(Field, d), np.zeros((d, window)), np.zeros((d, window)))
     recent.fields["quiet"], distances = window, np.zeros(values.shape)
-    remember_all(recent, np.ascontiguousarray(values), distances)
+    _remember_all(recent, np.ascontiguousarray(values), distances)
     counts = np.maximum(recent.fields["count"] - 1, 0)
     ranks = len(values) - 1 - ((1 - USUAL) * counts).astype(np.int64)
     recent.fields["scale"] = np.maximum(np.sort(distances, axis=0)[ranks, np.arange(d)], resolution)
@@ -50,7 +50,7 @@ def new_recent(values: Floats, resolution: Floats, every: int) -> Recent:
 
 
 @compiled
-def remember_all(recent: Recent, values: Floats, distances: Floats) -> None:
+def _remember_all(recent: Recent, values: Floats, distances: Floats) -> None:
     for i in range(len(values)):
         for j in range(len(recent.fields)):
             if not math.isnan(values[i, j]):
