@@ -21,7 +21,7 @@ Row = dict[str, Any]
 _ROW_DELETED = "deleted at the source, and kept here; strike a reading that was wrong"
 _TABLE_TRUNCATED = "the source's table was truncated; its readings are kept here"
 # Every event has one of these, which spares a plain row all other tests.
-_SIGNS = frozenset(("op", "payload", "ts_ms", "event_count", "ddl", "__deleted"))
+SIGNS = frozenset(("op", "payload", "ts_ms", "event_count", "ddl", "__deleted"))
 _INTO_ENVELOPE = ("payload.", "after.", "before.", "source.")
 _LONGEST_NAME = 256
 _DECIMAL_TEXT = re.compile(r"-?\d+\.\d+")
@@ -98,7 +98,7 @@ class ChangeReader:
         return event is not None and event.op == "d"
 
     def _event_in(self, document: Any) -> _Event | None:
-        if not isinstance(document, dict) or _SIGNS.isdisjoint(document):
+        if not isinstance(document, dict) or SIGNS.isdisjoint(document):
             return None
         if "__deleted" in document:
             # Flattened, and without a schema. Only a ticket has anything to cancel.

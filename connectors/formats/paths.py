@@ -10,9 +10,13 @@ _NESTED = frozenset((dict, list))
 _LONGEST_PATH = 1000
 
 
+def is_flat(record: dict[str, Any]) -> bool:
+    return _NESTED.isdisjoint(map(type, record.values()))
+
+
 def flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested values get paths as names: `tags.id`, `levels.0`."""
-    if not prefix and _NESTED.isdisjoint(map(type, record.values())):
+    if not prefix and is_flat(record):
         return record
     if len(prefix) > _LONGEST_PATH:
         raise ValueError(f"a path of keys has more than {_LONGEST_PATH:,} characters, which is the limit")

@@ -1,14 +1,14 @@
 """JSON and line protocol, as flat rows. Both raise ValueError with the reason for text they cannot read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from line_protocol_parser import LineFormatError, parse_line  # type: ignore[import-untyped]
 from pydantic_core import from_json
 
-from connectors.formats.changes import ChangeReader, Changes, takes_events
+from connectors.formats.changes import SIGNS, ChangeReader, Changes, takes_events
 from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, MAX_EMPTY_CELLS, WHERE, Decoded, Unreadable
-from connectors.formats.paths import TOO_WIDE, flat
+from connectors.formats.paths import TOO_WIDE, flat, is_flat
 from connectors.formats.rows import table_of
 from connectors.layout import ReadingsSettings
 
@@ -70,11 +70,32 @@ def point_rows(text: str) -> list[FlatRow]:
     return [{"measurement": point["measurement"], **point["tags"], **point["fields"], "time": point["time"]}]
 
 
+def _plain_rows(texts: Sequence[tuple[str | int, str]]) -> list[FlatRow] | None:
+    """None unless each text is one flat object and no change event, as is usual, and no limit is near."""
+    rows: list[FlatRow] = []
+    keys: set[str] = set()
+    try:
+        for where, text in texts:
+            row = from_json(text)
+            if type(row) is not dict or not is_flat(row):
+                return None
+            keys.update(row)
+            if len(keys) > MAX_COLUMNS:
+                return None
+            row[WHERE] = where
+            rows.append(row)
+    except ValueError:
+        return None
+    return rows if keys.isdisjoint(SIGNS) and len(rows) * len(keys) <= MAX_EMPTY_CELLS else None
+
+
 def decode_texts(texts: Iterable[tuple[str | int, str]], layout: ReadingsSettings) -> Decoded:
     """JSON documents or lines of line protocol, each with its name or line number."""
+    texts, points, records = list(texts), layout.format == "line_protocol", layout.records
+    if not (points or records) and (plain := _plain_rows(texts)):
+        return Decoded(table_of(plain))
     rows: list[FlatRow] = []
     unreadable: list[Unreadable] = []
-    points, records = layout.format == "line_protocol", layout.records
     keys: set[str] = set()
     room = MAX_EMPTY_CELLS
     changes = ChangeReader(layout) if takes_events(layout) else None

@@ -71,7 +71,7 @@ def _reports(store: Store, turns: _Turns, has_changed: bool) -> Iterator[str]:
 def _take_turn(pipeline: Pipeline, work: Work, at_least_every: int) -> None:
     """Not every change is a write: a ticket falls due, or a capacity table is replaced."""
     store, turns = pipeline.store, _TURNS.setdefault(pipeline, {}).setdefault(work, _Turns())
-    if time.monotonic() < turns.rests_until:
+    if pipeline.behind or time.monotonic() < turns.rests_until:
         return
     with store.reading() as connection:
         if partitions.catching_up(connection) & {source.name for source in store.site.sources}:
@@ -82,6 +82,8 @@ def _take_turn(pipeline: Pipeline, work: Work, at_least_every: int) -> None:
         for _ in work(store, turns, present != turns.seen):
             if pipeline.stopping.is_set():
                 raise Stopping
+            if pipeline.behind:
+                return
         turns.seen = present
     finally:
         turns.rests_until = time.monotonic() + _REST * (time.thread_time() - began)

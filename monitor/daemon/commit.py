@@ -27,7 +27,7 @@ def commit(store: Store, work: Work) -> None:
     """All of it, or nothing. The first two steps refuse a worker that has been overtaken."""
     site = store.site
     # Formatted first, so that the store is locked for as short a time as can be.
-    score_points = list(points.of_scores(site, work.series)) if site.outputs.influxdb and work.series else []
+    score_points = points.of_scores(site, work.series) if site.outputs.influxdb and work.series else []
     with store.transaction() as connection:
         advance_positions(connection, work)
         assets.advance(connection, work.assets)

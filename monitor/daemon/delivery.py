@@ -13,7 +13,7 @@ from monitor.store import leases, outbox, quality
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.25
 # Live messages hold a few points each, and those of a backlog thousands.
-_MESSAGES_AT_ONCE, _POINTS_AT_ONCE = 20, 5000
+_MESSAGES_AT_ONCE = 10
 
 
 class Sender(Protocol):
@@ -32,17 +32,11 @@ class InfluxSender:
     def deliver(self, *, hurry: bool = False) -> bool:
         with self._store.reading() as connection:
             waiting = outbox.waiting(connection, outbox.INFLUXDB, _MESSAGES_AT_ONCE)
-        lines: list[str] = []
-        sent: list[outbox.Message] = []
-        for message in waiting:
-            if len(lines) < _POINTS_AT_ONCE:
-                lines += filter(None, message.body.split("\n"))
-                sent.append(message)
-        if not sent:
+        if not waiting:
             return False
-        refused = self._sink.write(lines)
+        refused = self._sink.write([line for message in waiting for line in message.body.split("\n")])
         with self._store.transaction() as connection:
-            outbox.remove(connection, sent)
+            outbox.remove(connection, waiting)
             points = [Unreadable("point", reason, line) for line, reason in refused]
             quality.set_aside(connection, outbox.INFLUXDB, points)
         self._metrics.refused_points.inc(len(refused))

@@ -96,6 +96,7 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
 CHORES = (
     Job("amendments", 2, Pipeline.take_amendments),
     Job("acceptances", 1, Pipeline.take_acceptances),
+    Job("lessons", 1, Pipeline.save_lessons, shared=False),
     Job("settlement", 2, settle),
     Job("learning", 1, learn),
     Job("held alerts", 5, release_held_alerts),

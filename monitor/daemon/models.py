@@ -3,10 +3,11 @@
 import zlib
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from monitor.alerts.incident import Change
 from monitor.arrays import Floats, Ints
-from monitor.clock import DAY
+from monitor.clock import DAY, NEVER
 from monitor.daemon.recovery import Recovery, recover
 from monitor.daemon.watch import watched
 from monitor.engine.fleet import Fleet
@@ -24,6 +25,8 @@ from monitor.store.store import Store
 SNAPSHOT_EVERY = 500
 # Bounds a transaction when thousands of assets end their warm-up together.
 SNAPSHOTS_AT_ONCE = 250
+# So few keep a batch waiting for some 30 ms.
+_LESSONS_AT_ONCE = 50
 
 
 @dataclass
@@ -34,8 +37,8 @@ class _LoadedModel:
     saved: int = 0
     # Added to its ledger's totals.
     carried: dict[str, float] = field(default_factory=dict)
-    # The time of the reading at which its lesson was last stored; None when a new one is due.
-    taught: int | None = None
+    # The time of the reading at which its lesson was last stored.
+    taught: int = NEVER
     # None until they are read. A change to them gives the asset a new revision, and so loads it anew.
     absences: Absences | None = None
 
@@ -94,22 +97,22 @@ class Models:
     def accept(self, asset: str, incident_id: str) -> list[Change]:
         return self._fleet.accept(asset, incident_id)
 
-    def next_record(self, record: AssetRecord) -> AssetRecord:
+    def next_record(self, record: AssetRecord, **changes: Any) -> AssetRecord:
         """The asset's next revision. If that is not committed, the model must be forgotten."""
         status = self._fleet.status(record.name)
-        seen = replace(record, readings=status.readings, warmup=status.warmup, last_time=status.last_time)
-        self._loaded[record.name].record = record = replace(seen, revision=record.revision + 1)
+        changes |= {"readings": status.readings, "warmup": status.warmup, "last_time": status.last_time}
+        self._loaded[record.name].record = record = replace(record, revision=record.revision + 1, **changes)
         return record
 
     def record_after(self, record: AssetRecord, times: Ints, score: Floats, ledger: Records) -> AssetRecord:
         """The same, once it has judged these readings."""
         since, status = record.last_time if record.revision else None, self._fleet.status(record.name)
         last_day, coverage = watched(self._store.site, record, since, status, times, score, ledger)
-        return self.next_record(replace(record, last_day=last_day, coverage=coverage))
+        return self.next_record(record, last_day=last_day, coverage=coverage)
 
     def snapshot(self, asset: str) -> Snapshot:
         loaded, status = self._loaded[asset], self._fleet.status(asset)
-        loaded.saved, loaded.taught = status.readings, None
+        loaded.saved = status.readings
         return Snapshot(asset, status.last_time, loaded.carried, self._fleet.snapshot(asset))
 
     def unsaved(self, record: AssetRecord) -> int:
@@ -120,16 +123,18 @@ class Models:
         due = sorted(filter(self._is_due, records), key=self.unsaved, reverse=True)
         return [self.snapshot(record.name) for record in due[:SNAPSHOTS_AT_ONCE]]
 
-    def due_lessons(self, records: Iterable[AssetRecord]) -> list[Lesson]:
-        """With each snapshot, and daily, because a tank that is read seldom has one every few weeks."""
+    def lessons(self, assets: Iterable[str]) -> list[Lesson]:
         lessons = []
-        for record in records:
-            loaded = self._loaded[record.name]
-            if loaded.taught is None or record.last_time - loaded.taught >= DAY:
-                loaded.taught = record.last_time
-                if learned := self._fleet.learned(record.name):
-                    lessons.append(Lesson(record.name, record.last_time, learned))
+        for asset in assets:
+            self._loaded[asset].taught = time = self._fleet.status(asset).last_time
+            if learned := self._fleet.learned(asset):
+                lessons.append(Lesson(asset, time, learned))
         return lessons
+
+    def with_old_lessons(self) -> list[AssetRecord]:
+        """Some of those whose lesson is a day or more behind their readings, the oldest first."""
+        due = [one for one in self.records() if one.last_time >= self._loaded[one.name].taught + DAY]
+        return sorted(due, key=lambda one: self._loaded[one.name].taught)[:_LESSONS_AT_ONCE]
 
     def _is_due(self, record: AssetRecord) -> bool:
         just_fitted = self._loaded[record.name].saved < record.warmup <= record.readings

@@ -50,6 +50,8 @@ class Pipeline:
     def __init__(self, store: Store, metrics: Metrics | None = None) -> None:
         self.store, self.metrics = store, metrics or Metrics()
         self.stopping = threading.Event()
+        # The sources that are at work on a batch of a backlog, to which other work gives way.
+        self.behind: set[str] = set()
         self._models, self._lock = Models(store), threading.RLock()
         self._agenda, self._lateness = Agenda(store), Throttle()
 
@@ -113,14 +115,14 @@ class Pipeline:
                 waiting.append(Amendment(asset, int(times[0]), int(times[-1]), "set_aside", len(times)))
             else:
                 judged.append(
-                    self._models.record_after(before[asset], times, scores.score[own], scores.ledger[own])
+                    self._models.record_after(before[asset], times, scores.score[own], scores.ledger.take(own))
                 )
-        snapshots, lessons = self._models.due_snapshots(judged), self._models.due_lessons(judged)
+        snapshots = self._models.due_snapshots(judged)
         return Work(
             assets=[*judged, *unjudged],
             series=series,
             snapshots=snapshots,
-            lessons=lessons,
+            lessons=self._models.lessons(snapshot.asset for snapshot in snapshots),
             amendments=waiting,
         )
 
@@ -215,7 +217,7 @@ class Pipeline:
         return Work(
             assets=[self._models.next_record(record) for record in records],
             snapshots=[self._models.snapshot(record.name) for record in records],
-            lessons=self._models.due_lessons(records),
+            lessons=self._models.lessons(record.name for record in records),
         )
 
     def _commit(self, work: Work) -> None:
@@ -286,7 +288,23 @@ class Pipeline:
         with self._lock:
             unsaved = [record for record in self._models.records() if self._models.unsaved(record)]
             for start in range(0, len(unsaved), SNAPSHOTS_AT_ONCE):
-                part = unsaved[start : start + SNAPSHOTS_AT_ONCE]
-                with self._all_or_nothing([record.name for record in part]) as known:
-                    current = [r for r in part if r.name in known and r.revision == known[r.name].revision]
+                with self._still_current(unsaved[start : start + SNAPSHOTS_AT_ONCE]) as current:
                     self._commit(self._saving(current))
+
+    def save_lessons(self) -> None:
+        """Each snapshot has one, but a tank that is read seldom has a snapshot only every few weeks."""
+        with self._lock, suppress(Outdated):
+            if not self.behind and (due := self._models.with_old_lessons()):
+                with self._still_current(due) as current:
+                    if lessons := self._models.lessons(record.name for record in current):
+                        taught = [self._models.next_record(record) for record in current]
+                        self._commit(Work(assets=taught, lessons=lessons))
+
+    @contextmanager
+    def _still_current(self, records: Sequence[AssetRecord]) -> Iterator[list[AssetRecord]]:
+        """As stored, those that nobody has changed since. The models of the others are of no more use."""
+        with self._all_or_nothing([record.name for record in records]) as known:
+            stored = {record.name: record.revision for record in known.values()}
+            changed = {one.name for one in records if one.revision != stored.get(one.name)}
+            self._models.forget(changed)
+            yield [known[one.name] for one in records if one.name not in changed]

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
-from connectors.sinks.influxdb.points import line
+from connectors.sinks.influxdb.points import line, lines
 from monitor.alerts.incident import Change
 from monitor.config.site import Site
+from monitor.ingest.grouping import rows_by_asset
 from monitor.store.readings import Series
 
 PER_MESSAGE = 2500
@@ -29,18 +31,20 @@ def of_alerts(changes: Sequence[Change]) -> Iterator[str]:
         taken[point] += 1
 
 
-def of_scores(site: Site, series: Series) -> Iterator[str]:
+def of_scores(site: Site, series: Series) -> list[str]:
     readings, scores = series.readings, series.scores
-    columns = {"score": scores.score, _BOOK_ERROR: scores.ledger[_BOOK_ERROR]}
+    columns = {"outlier": scores.outlier, "score": scores.score, _BOOK_ERROR: scores.ledger[_BOOK_ERROR]}
     columns |= {f"factor_{name}": scores.factors[:, i] for i, name in enumerate(site.instance_names)}
     for name in _measurements(site):
-        key = f"field_{name}" if name in columns or name == "outlier" else name
+        key = f"field_{name}" if name in columns else name
         columns[key] = readings.numbers[:, site.field_names.index(name)]
-    scored = np.flatnonzero(~np.isnan(scores.score))
-    values = np.column_stack(list(columns.values()))[scored].tolist()
-    for row, numbers in zip(scored.tolist(), values, strict=True):
-        fields = {"outlier": int(scores.outlier[row]), **dict(zip(columns, numbers, strict=True))}
-        yield line("tankwatch_score", {"asset": readings.assets[row]}, fields, int(readings.times[row]))
+    if not len(scored := np.flatnonzero(~np.isnan(scores.score))):
+        return []
+    # InfluxDB does much of its work once for each series in a request.
+    rows = scored[np.concatenate([own for _, own in rows_by_asset(readings.assets[scored])])]
+    assets = pl.Series("asset", readings.assets[rows].tolist(), pl.String)
+    fields = pl.DataFrame({key: column[rows] for key, column in columns.items()})
+    return lines("tankwatch_score", assets, fields, pl.Series(readings.times[rows]))
 
 
 def _measurements(site: Site) -> list[str]:

@@ -1,17 +1,14 @@
 """Close the incidents that no reading will ever clear, as their assets are retired, deleted or merged."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from monitor.alerts.incident import Change, Incident
+from monitor.alerts.incident import Incident, closed_unresolved
 from monitor.daemon import silence
 from monitor.daemon.commit import update_incidents
 from monitor.store.database import Connection, now
 from monitor.store.register import standing
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
-
-_UNWATCHED = "Closed because the asset was {} and is no longer watched. That does not show that it has ended."
 
 
 def close_unwatched(store: Store) -> None:
@@ -29,13 +26,10 @@ def close_unwatched(store: Store) -> None:
 
 
 def _close(store: Store, connection: Connection, incidents: Sequence[Incident], how: str) -> None:
-    time, note = now(), _UNWATCHED.format(how)
-    closed = [
-        replace(one, cleared=max(time, one.raised), message=f"{one.message} {note}") for one in incidents
-    ]
-    standing.close_in_settlements(connection, store.site, closed)
-    settled = standing.settled_among(connection, [one.id for one in closed])
+    time, why = now(), f"the asset was {how} and is no longer watched"
+    closed = [closed_unresolved(one, time, why) for one in incidents]
+    standing.close_in_settlements(connection, store.site, [change.incident for change in closed])
+    settled = standing.settled_among(connection, [one.id for one in incidents])
     for is_settled in (False, True):
-        own = [one for one in closed if (one.id in settled) == is_settled]
-        changes = [Change("cleared", max(time, one.raised), one, unresolved=True) for one in own]
-        update_incidents(store.site, connection, IncidentUpdates(live=changes, settled=is_settled))
+        own = [change for change in closed if (change.incident.id in settled) == is_settled]
+        update_incidents(store.site, connection, IncidentUpdates(live=own, settled=is_settled))

@@ -25,7 +25,7 @@ from monitor.store.partitions import Claim, Fenced
 log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
-_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 50, 5000, 1_500_000
+_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 200, 5000, 1_500_000
 # A steady flow always has a few messages on their way, and waiting for them would never end.
 _BACKLOG = 500
 # Longer than a group takes to give up on a worker that was killed.
@@ -116,6 +116,8 @@ class StreamedFeed(Feed):
             log.warning(f"{error}; the batch was not stored here", extra={"source": self.name})
             self._pipeline.stopping.wait(_POLL_SECONDS)
             return False
+        finally:
+            self._pipeline.behind.discard(self.name)
         return lag is not None and (bool(batches) or not any(lag.values()))
 
     def _note_away(self, fetched: Fetched) -> None:
@@ -163,6 +165,7 @@ class StreamedFeed(Feed):
             enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
             if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches
+            self._pipeline.behind.add(self.name)
 
     def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
         self._right_of_way.run(partial(super()._deliver, taken, claims))

@@ -90,15 +90,17 @@ class LastDay:
     hours: tuple[HourLost, ...] = ()
 
     def after(self, since: int, times: Ints, reasons: Ints) -> "LastDay":
+        latest = (*self.latest, *reasons[-_DECIDING:].tolist())[-_DECIDING:]
         before = int(times[-1]) // HOUR - _HOURS_A_DAY
         # A warm-up is shown while it lasts, and is no fault to be remembered.
         recent = np.where((times // HOUR > before) & (reasons != Unjudged.WARMUP), reasons, 0)
+        lost = _added_up([*self.hours, *hours_lost(since, times, recent)]) if recent.any() else self.hours
         hours = (
             HourLost(hour, reason, min(length, (hour - before) * HOUR))
-            for hour, reason, length in _added_up([*self.hours, *hours_lost(since, times, recent)])
+            for hour, reason, length in lost
             if hour > before
         )
-        return LastDay((*self.latest, *reasons[-_DECIDING:].tolist())[-_DECIDING:], tuple(hours))
+        return LastDay(latest, tuple(hours))
 
     @property
     def ongoing(self) -> Unjudged | None:

@@ -87,17 +87,22 @@ def _top(roles: Roles) -> float | None:
 
 
 def keep_holdings(store: Store) -> Iterator[str]:
-    """Brings what is stored up to date, and names each tank that was not."""
+    """Brings what is stored up to date, and names each tank that was not. A failure spares the others."""
     records = {
         one.name: one for one in store.assets() if not one.retired and store.site.inventory_of(one.name)
     }
-    anew, (_, outdated) = {}, _sorted_out(store, records)
+    anew, failures, (_, outdated) = {}, [], _sorted_out(store, records)
     for name, recent in _recent(store, {name: records[name] for name in outdated}).items():
-        anew[name] = vars(Held.of(store, name, recent, outdated[name]))
+        try:
+            anew[name] = vars(Held.of(store, name, recent, outdated[name]))
+        except Exception as error:
+            failures.append(error)
         yield name
     if anew:
         with store.transaction() as connection:
             values.keep(connection, _KIND, anew)
+    if failures:
+        raise failures[0]
 
 
 def _sorted_out(store: Store, records: Mapping[str, AssetRecord]) -> tuple[dict[str, Held], dict[str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, bindparam, func, select
 
 from monitor.alerts.incident import Incident
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY
@@ -29,12 +29,19 @@ class LastHeard:
     out_of_service: bool
 
 
-def _spans(every: int) -> ColumnElement[bool]:
+def _spans(every: int | ColumnElement[int]) -> ColumnElement[bool]:
     """The asset's readings, all of them, span at least this long."""
     earlier = select(_READING.time).where(
         _READING.asset == _ASSET.name, _READING.time <= _ASSET.last_time - every
     )
     return _ASSET.kept_since.is_not(None) | earlier.exists()
+
+
+# Built once: each batch asks, and building a query costs more than running it.
+_FIRST_TIME = select(func.min(_READING.time)).where(_READING.asset == _ASSET.name).scalar_subquery()
+_JUST_BEGUN = select(_ASSET.name, func.coalesce(_FIRST_TIME, _ASSET.last_time)).where(
+    _ASSET.name.in_(bindparam("names", expanding=True)), ~_spans(bindparam("every", type_=BigInteger))
+)
 
 
 def last_heard(
@@ -51,10 +58,8 @@ def last_heard(
 
 def just_begun(connection: Connection, assets: Sequence[str], every: int) -> dict[str, int]:
     """The time of the first reading, for those whose readings span less than `every`."""
-    first = select(func.min(_READING.time)).where(_READING.asset == _ASSET.name).scalar_subquery()
-    query = select(_ASSET.name, func.coalesce(first, _ASSET.last_time)).where(~_spans(every))
-    queries = (query.where(_ASSET.name.in_(part)) for part in in_parts(assets))
-    return {name: time for one in queries for name, time in connection.execute(one)}
+    found = (connection.execute(_JUST_BEGUN, {"names": part, "every": every}) for part in in_parts(assets))
+    return {name: time for rows in found for name, time in rows}
 
 
 def last_of_any_name(connection: Connection, source: str) -> int | None:
@@ -65,6 +70,8 @@ def last_of_any_name(connection: Connection, source: str) -> int | None:
 
 def recent_times(connection: Connection, assets: Sequence[str]) -> dict[str, Ints]:
     """By asset: the times of its last `PACE_READINGS` readings that were not late, oldest first."""
+    if not assets:
+        return {}
     own = schema.readings.alias().c
     newest_first = select(own.time).where(own.asset == _ASSET.name, ~own.late).order_by(own.time.desc())
     since = func.coalesce(newest_first.offset(PACE_READINGS - 1).limit(1).scalar_subquery(), -OPEN)

@@ -23,7 +23,7 @@ from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket
 from monitor.operations.corrections import correct_reading
 from monitor.operations.inventory import inventory
-from monitor.operations.inventory_ahead import keep_holdings
+from monitor.operations.inventory_ahead import Held, keep_holdings
 from monitor.operations.movements import keep_movements, list_movements, pending_movements
 from monitor.operations.operator import Operator
 from monitor.operations.registrar import Order, carry_out
@@ -244,6 +244,38 @@ def test_a_job_looks_at_nothing_until_the_store_changes(store, monkeypatch):
     new_reading(store)
     ahead.movements_ahead(pipeline)
     assert not list(keep_movements(store))
+
+
+def test_a_job_gives_way_to_a_backlog_and_goes_on_afterwards(store, monkeypatch):
+    def keep_until_a_backlog(store):
+        for name in keep_holdings(store):
+            pipeline.behind.add("plant")
+            done.append(name)
+            yield name
+
+    monkeypatch.setattr(ahead, "_REST", 0)
+    with store.transaction() as connection:
+        connection.execute(delete(worked_out))
+    pipeline, done = Pipeline(store), []
+    with monkeypatch.context() as patch:
+        patch.setattr(ahead, "keep_holdings", keep_until_a_backlog)
+        ahead.holdings_ahead(pipeline)
+    assert len(done) == 1
+    pipeline.behind.clear()
+    ahead.holdings_ahead(pipeline)
+    assert not list(keep_holdings(store))
+
+
+def test_a_tank_whose_holding_fails_spares_the_others(store, monkeypatch):
+    def of(store, asset, *more, sound=Held.of):
+        return 1 / 0 if asset == "T1" else sound(store, asset, *more)
+
+    with store.transaction() as connection:
+        connection.execute(delete(worked_out))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Held, "of", of)
+        list(keep_holdings(store))
+    assert list(keep_holdings(store)) == ["T1"]
 
 
 def test_the_jobs_keep_what_pages_show_on_postgresql(postgres, tmp_path):

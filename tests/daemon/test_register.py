@@ -183,7 +183,7 @@ def test_a_retired_tank_is_not_watched_and_shows_if_it_still_reports(store):
     watch(store, 100 * 24)
     (closed,) = paged(store)[1:]
     assert (closed["id"], closed["unresolved"]) == (leak.id, True)
-    assert "does not show that it has ended" in closed["message"]
+    assert "does not prove that it has ended" in closed["message"]
     assert (store.incidents(only_open=True), one_asset(store, OLD).overdue) == ([], False)
 
     feed(store, days(63, 64), pipeline)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+import polars as pl
+
 # The protocol cannot hold a line break or a tab, so control characters become their visible symbols.
 _CONTROLS = {code: chr(0x2400 + code) for code in range(0x20)}
 _NAME = _CONTROLS | str.maketrans({",": r"\,", " ": r"\ ", "=": r"\="})
@@ -37,6 +39,22 @@ def line(
         return ""
     series = "".join([f",{_name(key)}={_name(value)}" for key, value in sorted(tags.items()) if value])
     return f"{_name(measurement)}{series} {','.join(cells)} {int(time) * 1000}"
+
+
+def lines(measurement: str, tag: pl.Series, fields: pl.DataFrame, times: pl.Series) -> list[str]:
+    """As `line`, for many points. Each has a value for the tag, and a number in some field."""
+    distinct = tag.unique()
+    series = [f"{_name(measurement)},{_name(tag.name)}={_name(value)}" for value in distinct]
+    cells = (
+        pl.when(column.is_finite()).then(pl.lit(f"{_name(column.name)}=") + pl.lit(column).cast(pl.String))
+        for column in fields.cast(pl.Float64)
+    )
+    parts = (
+        pl.lit(tag).replace_strict(distinct, series, return_dtype=pl.String),
+        pl.concat_str(cells, separator=",", ignore_nulls=True),
+        pl.lit(times) * 1000,
+    )
+    return pl.select(pl.concat_str(parts, separator=" ")).to_series().to_list()
 
 
 @lru_cache(maxsize=16_384)

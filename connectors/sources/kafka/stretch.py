@@ -62,6 +62,8 @@ class Stretch:
 
     def _empty(self) -> Iterator[Unreadable]:
         """Debezium's tombstone repeats its delete. Any other may be housekeeping, and so deletes nothing."""
+        if all(message.value for message in self.messages):
+            return
         changes = ChangeReader(self.layout) if takes_events(self.layout) else None
         reason = _CANCELS_NOTHING if self.layout.ticket_columns else "a tombstone, which holds no reading"
         latest: dict[bytes | None, bytes | None] = {}

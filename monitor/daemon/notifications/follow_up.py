@@ -36,23 +36,36 @@ Told = tuple[Incident, str]
 def follow_up(store: Store, now: int) -> None:
     """The messages, their audit entries and the clocks change in one transaction, so each happens once."""
     site = store.site
-    if not site.notifications:
-        return
+    waiting = [
+        (one, pages.waiting(channel_of(one), now - span(one.escalate_after)))
+        for one in site.notifications
+        if one.escalate_after
+    ]
+    unheard = [
+        (one, pages.unheard(channel_of(one), now - span(one.remind_every)))
+        for one in site.notifications
+        if one.remind_every
+    ]
+    with store.reading() as connection:
+        if not any(pages.any_is(connection, due) for _, due in (*waiting, *unheard)):
+            return
     with store.transaction() as connection:
-        escalated = [told for one in site.notifications for told in _escalate(site, connection, one, now)]
-        reminded = [told for one in site.notifications for told in _remind(site, connection, one, now)]
+        escalated, reminded = list[Told](), list[Told]()
+        for channel, due in waiting:
+            escalated += _escalate(site, connection, channel, pages.take(connection, due), now)
+        for channel, due in unheard:
+            reminded += _remind(site, connection, channel, pages.take(connection, due), now)
         _record(connection, "escalate", escalated, now)
         # A leak may run for weeks, and hourly entries would bury what people did about it.
         lately = pages.reminded(connection, [incident.id for incident, _ in reminded], now - DAY)
         _record(connection, "remind", [told for told in reminded if told[0].id not in lately], now)
 
 
-def _escalate(site: Site, connection: Connection, channel: AnyNotification, now: int) -> Iterator[Told]:
-    if not channel.escalate_after:
-        return
-    patience = span(channel.escalate_after)
-    due = pages.take_waiting(connection, channel_of(channel), now - patience)
-    former = names.former(connection)
+def _escalate(
+    site: Site, connection: Connection, channel: AnyNotification, due: Sequence[Page], now: int
+) -> Iterator[Told]:
+    assert channel.escalate_after
+    patience, former = span(channel.escalate_after), names.former(connection) if due else {}
     for page, incident, done in _outside_maintenance(site, connection, due):
         page.waiting = False
         # Missing product needs someone's eye even when the loss is over.
@@ -73,11 +86,10 @@ def _escalation(connection: Connection, incident: Incident) -> list[Event]:
     return [replace(end, state="raised"), end]
 
 
-def _remind(site: Site, connection: Connection, channel: AnyNotification, now: int) -> Iterator[Told]:
-    if not channel.remind_every:
-        return
-    due = pages.take_unheard(connection, channel_of(channel), now - span(channel.remind_every))
-    former = names.former(connection)
+def _remind(
+    site: Site, connection: Connection, channel: AnyNotification, due: Sequence[Page], now: int
+) -> Iterator[Told]:
+    former = names.former(connection) if due else {}
     for page, incident, done in _outside_maintenance(site, connection, due):
         lost = max(incident.lost_m3 or 0, 0)
         if incident.cleared is not None:

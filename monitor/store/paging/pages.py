@@ -41,19 +41,23 @@ def locked(connection: Connection, ids: Sequence[str]) -> dict[tuple[str, str], 
     return {(row.incident, row.channel): Page(*row) for row in rows}
 
 
-def take_waiting(connection: Connection, channel: str, since: int) -> list[Page]:
+def waiting(channel: str, since: int) -> ColumnElement[bool]:
     """Those that have waited to escalate since then or longer."""
-    return _take(connection, _PAGE.channel == channel, _PAGE.waiting, _PAGE.escalate_from <= since)
+    return (_PAGE.channel == channel) & _PAGE.waiting & (_PAGE.escalate_from <= since)
 
 
-def take_unheard(connection: Connection, channel: str, since: int) -> list[Page]:
+def unheard(channel: str, since: int) -> ColumnElement[bool]:
     """The open losses that the channel has not heard of since then."""
-    return _take(connection, _PAGE.channel == channel, _PAGE.remind_from <= since)
+    return (_PAGE.channel == channel) & (_PAGE.remind_from <= since)
 
 
-def _take(connection: Connection, *conditions: ColumnElement[bool]) -> list[Page]:
+def any_is(connection: Connection, due: ColumnElement[bool]) -> bool:
+    return connection.scalar(select(_PAGE.incident).where(due).limit(1)) is not None
+
+
+def take(connection: Connection, due: ColumnElement[bool]) -> list[Page]:
     """What another worker holds is left to it, so nothing is done twice and no batch is deadlocked."""
-    query = select(pages).where(*conditions).order_by(_PAGE.incident).with_for_update(skip_locked=True)
+    query = select(pages).where(due).order_by(_PAGE.incident).with_for_update(skip_locked=True)
     return [Page(*row) for row in connection.execute(query)]
 
 

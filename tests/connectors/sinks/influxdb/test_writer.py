@@ -6,11 +6,12 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
+import polars as pl
 import pytest
 from pydantic import ValidationError
 
 from connectors.errors import Unavailable
-from connectors.sinks.influxdb.points import line
+from connectors.sinks.influxdb.points import line, lines
 from connectors.sinks.influxdb.settings import InfluxSettings
 from connectors.sinks.influxdb.writer import InfluxWriter
 from tests.servers.process import self_signed
@@ -54,6 +55,23 @@ def test_a_line_has_sorted_tags_floats_for_all_numbers_and_nanoseconds():
         == r'm,a=x\ y,z=1 a=1.0,b=0.5,c=true,d="say \"hi\"" 7000'
     )
     assert line("m", {}, {"a": math.nan}, 1) == ""
+
+
+def test_points_made_together_are_those_made_one_by_one(influxdb):
+    names, times = ["a,b=c d", "end\\", "罐", "罐"], [T0, T0, T0, T0 + 1]
+    fields = {
+        "x y": [1e-7, 1e22, math.nan, 0.1 + 0.2],
+        "^n.*$": [-math.inf, 5e-324, -3.0, 1e15],
+        "flag": [1] * 4,
+    }
+    apart = [
+        line("apart", {"asset": name}, dict(zip(fields, values, strict=True)), time)
+        for name, time, *values in zip(names, times, *fields.values(), strict=True)
+    ]
+    together = lines("together", pl.Series("asset", names), pl.DataFrame(fields), pl.Series(times))
+    assert v1(influxdb).write(apart + together) == []
+    assert len(found := influxdb.query("SELECT * FROM together")) == 4
+    assert found == influxdb.query("SELECT * FROM apart")
 
 
 def test_points_arrive_to_the_microsecond_and_a_second_write_adds_none(influxdb):
