@@ -1,18 +1,19 @@
 """The daemon, live from Kafka through the durable commit: rate, delay, a second worker, and memory.
 
-Run `python -m benchmarks.live` after `scripts/servers install`, on an idle machine. `--small` is a trial.
+Run `python -m benchmarks.live` after `scripts/servers install`, on an idle machine. `--small` is a trial,
+and `--only` names the parts to run.
 """
 
-import sys
+import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.neighbors import LocalOutlierFactor
 from sqlalchemy import select
 
-from benchmarks.live_rig import WARMUP, Rig
+from benchmarks.live_rig import DEAD_GAUGE, WARMUP, Rig
 from monitor.clock import iso
 from monitor.simulator.terminal import simulate
 from monitor.store import schema
@@ -26,9 +27,10 @@ from tests.servers.topics import RealCluster
 PEER_REFERENCES = 703
 MESSAGES_A_SECOND = 200
 # It shares no factor with the number of tanks, so each probe falls on another.
-PROBE_SPACING = 21
-DEAD_GAUGE = 32.767
+PROBE_SPACING = 7
 SPARE_ROUNDS = WARMUP + 24
+# A gauge dies once in so many rounds, which leaves each incident time to clear.
+FAULT_SPACING = 12
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Size:
     many_rounds: int = 150
     history_tanks: int = 100
     history_rounds: int = 2000
+    incident_rounds: int = 240
+
+    @property
+    def all_rounds(self) -> int:
+        return SPARE_ROUNDS + self.rounds + PROBE_SPACING * self.probes // self.tanks
 
 
 SMALL = Size(
@@ -81,8 +88,7 @@ def delays(rig: Rig, probes: int) -> list[float]:
 
 
 def speed(kafka: RealCluster, size: Size) -> Iterator[str]:
-    rounds = SPARE_ROUNDS + size.rounds
-    with Rig(kafka, size.tanks, rounds + PROBE_SPACING * size.probes // size.tanks) as rig:
+    with Rig(kafka, size.tanks, size.all_rounds) as rig:
         rate, peer = rig.start().rate(size.rounds), peer_rate()
         yield f"scikit-learn's LOF, one reading at a time: {peer:,.0f} readings/s"
         yield f"live, {size.tanks:,} tanks, SQLite: {rate:,.0f} readings/s, {rate / peer:.1f} times that"
@@ -94,16 +100,22 @@ def speed(kafka: RealCluster, size: Size) -> Iterator[str]:
     with borrowed(InfluxServer) as server:
         server.start()
         output = {"url": server.url, "api": "v1", "database": InfluxDatabase(server).database}
-        with Rig(kafka, size.tanks, rounds, outputs={"influxdb": output}) as rig:
-            rate = rig.start().rate(size.rounds)
-    yield f"the same, with every score delivered to InfluxDB: {rate:,.0f} readings/s, {rate / peer:.1f} times"
+        with Rig(kafka, size.tanks, size.all_rounds, outputs={"influxdb": output}) as rig:
+            attached = rig.start().rate(size.rounds)
+    yield (
+        f"the same, with every score delivered to InfluxDB: {attached:,.0f} readings/s, "
+        f"{attached / peer:.1f} times the peer, {attached / rate:.2f} times the rate without"
+    )
+
+
+def workers(kafka: RealCluster, size: Size) -> Iterator[str]:
     with borrowed(PostgresServer) as server:
         server.start()
         rates = []
-        for workers in (1, 2):
-            with Rig(kafka, size.tanks, rounds, workers, store=server.new_database()) as rig:
+        for count in (1, 2):
+            with Rig(kafka, size.tanks, size.all_rounds, count, store=server.new_database()) as rig:
                 rates.append(rig.start().rate(size.rounds))
-    yield f"PostgreSQL, one worker: {rates[0]:,.0f} readings/s, {rates[0] / peer:.1f} times"
+    yield f"PostgreSQL, one worker: {rates[0]:,.0f} readings/s, {rates[0] / peer_rate():.1f} times the peer"
     yield f"PostgreSQL, two workers: {rates[1]:,.0f} readings/s, {rates[1] / rates[0]:.2f} times one worker"
 
 
@@ -111,28 +123,55 @@ def memory(kafka: RealCluster, size: Size) -> Iterator[str]:
     with Rig(kafka, size.many_tanks, SPARE_ROUNDS + size.many_rounds) as rig:
         rate = rig.start().rate(size.many_rounds)
         peak = rig.megabytes("VmHWM")
-        yield f"{size.many_tanks:,} tanks in one process: peak {peak:,.0f} MB, {rate:,.0f} readings/s"
+    yield f"{size.many_tanks:,} tanks in one process: peak {peak:,.0f} MB, {rate:,.0f} readings/s"
+
+
+def history(kafka: RealCluster, size: Size) -> Iterator[str]:
     with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.history_rounds) as rig:
         rig.start()
         first, *_, last = [(rig.rate(size.history_rounds), rig.megabytes()) for _ in range(10)]
-    yield (
-        f"ten times the history ({10 * size.history_rounds * size.history_tanks:,} readings): "
-        f"{first[0] / last[0]:.2f} times the time a reading, "
+    readings = 10 * size.history_rounds * size.history_tanks
+    yield f"ten times the history ({readings:,} readings): {_growth('a reading', first, last)}"
+
+
+def incidents(kafka: RealCluster, size: Size) -> Iterator[str]:
+    """All the time is put down to the incidents, of which the first and last tenth have about as many."""
+    with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.incident_rounds) as rig:
+        rig.start().kill_gauges(FAULT_SPACING)
+        tenths, before = [], rig.incidents()
+        for _ in range(10):
+            rate, raised = rig.rate(size.incident_rounds), rig.incidents()
+            tenths.append((rate * (raised - before), rig.megabytes()))
+            before = raised
+    yield f"ten times the incidents ({raised:,}): {_growth('an incident', tenths[0], tenths[-1])}"
+
+
+def _growth(each: str, first: tuple[float, float], last: tuple[float, float]) -> str:
+    """From a rate and a memory to another."""
+    return (
+        f"{first[0] / last[0]:.2f} times the time for {each}, "
         f"{last[1] / first[1]:.2f} times the memory ({first[1]:.0f} to {last[1]:.0f} MB)"
     )
 
 
-def measure(small: bool = False) -> Iterator[str]:
-    """Lines to print, each as soon as it is known."""
+PARTS = {part.__name__: part for part in (speed, workers, memory, history, incidents)}
+
+
+def measure(parts: Sequence[str] = (), small: bool = False) -> Iterator[str]:
+    """Lines to print, each as soon as it is known. Without `parts`, of all."""
     if missing := [kind.name for kind in (KafkaServer, PostgresServer, InfluxServer) if not kind.installed()]:
         yield f"live: not measured, for lack of {', '.join(missing)}; run scripts/servers install"
         return
     with borrowed(KafkaServer) as server:
         server.start()
-        for part in (speed, memory):
-            yield from part(RealCluster(server), SMALL if small else Size())
+        for name in parts or PARTS:
+            yield from PARTS[name](RealCluster(server), SMALL if small else Size())
 
 
 if __name__ == "__main__":
-    for said in measure(small="--small" in sys.argv):
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.live", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=())
+    parser.add_argument("--small", action="store_true")
+    arguments = parser.parse_args()
+    for said in measure(arguments.only, arguments.small):
         print(said, flush=True)

@@ -6,6 +6,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -21,9 +22,17 @@ from tests.daemon.process import Daemons
 
 PARTITIONS = 4
 WARMUP = 168
+DEAD_GAUGE = 32.767
 _PATIENCE_SECONDS = 3600
 # The group must not give up on workers that are held while a backlog is built.
 _KAFKA_OPTIONS = {"session_timeout_ms": 300_000, "heartbeat_interval_ms": 500, "request_timeout_ms": 310_000}
+
+
+@lru_cache(maxsize=1)
+def _terminal(tanks, rounds):
+    # Long ago, because the daemon refuses readings from the future.
+    terminal = simulate(tanks, days=rounds / 12, start=datetime(2015, 4, 1, tzinfo=UTC))
+    return terminal.table.with_columns(pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%SZ")), terminal.config
 
 
 class Rig(ExitStack):
@@ -33,9 +42,7 @@ class Rig(ExitStack):
         super().__init__()
         self.tanks, self._sent, self._workers = tanks, 0, workers
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        # Long ago, because the daemon refuses readings from the future.
-        terminal = simulate(tanks, days=rounds / 12, start=datetime(2015, 4, 1, tzinfo=UTC))
-        self.table = terminal.table.with_columns(pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+        self.table, config = _terminal(tanks, rounds)
         self._topic = kafka.new_topic(PARTITIONS)
         self._producer = Producer(kafka.client_config(**{"queue.buffering.max.messages": 1_000_000}))
         source = {"type": "kafka", "servers": kafka.servers, "topic": self._topic, "group": self._topic}
@@ -43,7 +50,7 @@ class Rig(ExitStack):
         # Simulated days pass in seconds here, so reports would be written without end.
         sections["reports"] = {"periods": []}
         self._config = self._folder / "site.yaml"
-        self._config.write_text(yaml.safe_dump(terminal.config | sections, sort_keys=False))
+        self._config.write_text(yaml.safe_dump(config | sections, sort_keys=False))
         self.store = self.enter_context(open_store(load_site(self._config)))
 
     def start(self):
@@ -73,8 +80,18 @@ class Rig(ExitStack):
                 d.process.poll() for d in self._daemons
             ):
                 raise RuntimeError(f"the daemon did not catch up:\n{self._daemons[0].log[-2000:]}")
-            time.sleep(0.1)
+            time.sleep(0.05)
         return rounds * self.tanks / (time.perf_counter() - began)
+
+    def kill_gauges(self, spacing):
+        """From now on each tank's gauge is dead for one round in so many, and the tanks take turns."""
+        row = pl.int_range(pl.len())
+        is_dead = (row // self.tanks + row % self.tanks) % spacing == 0
+        self.table = self.table.with_columns(level_m=pl.when(is_dead).then(DEAD_GAUGE).otherwise("level_m"))
+
+    def incidents(self):
+        with self.store.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(schema.incidents))
 
     def take(self, count):
         """The next rows, which the caller sends."""
