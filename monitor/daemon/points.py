@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
 from connectors.sinks.influxdb.points import line, lines
 from monitor.alerts.incident import Change
@@ -42,9 +41,8 @@ def of_scores(site: Site, series: Series) -> list[str]:
         return []
     # InfluxDB does much of its work once for each series in a request.
     rows = scored[np.concatenate([own for _, own in rows_by_asset(readings.assets[scored])])]
-    assets = pl.Series("asset", readings.assets[rows].tolist(), pl.String)
-    fields = pl.DataFrame({key: column[rows] for key, column in columns.items()})
-    return lines("tankwatch_score", assets, fields, pl.Series(readings.times[rows]))
+    fields = {key: column[rows] for key, column in columns.items()}
+    return lines("tankwatch_score", "asset", readings.assets[rows].tolist(), fields, readings.times[rows])
 
 
 def _measurements(site: Site) -> list[str]:

@@ -11,7 +11,7 @@ from monitor.alerts.incident import Incident
 from monitor.alerts.rules.silence import SILENCE, SOURCE_PRIORITY
 from monitor.alerts.timeline import OPEN, PACE_READINGS, patience
 from monitor.arrays import Ints
-from monitor.store import incidents, schema
+from monitor.store import incidents, readings, schema
 from monitor.store.assets import past_probation
 from monitor.store.database import in_parts
 from monitor.store.maintenance.windows import is_out_of_service
@@ -29,17 +29,16 @@ class LastHeard:
     out_of_service: bool
 
 
+_FIRST_TIME = func.coalesce(readings.first_time_of(_ASSET.name), _ASSET.last_time)
+
+
 def _spans(every: int | ColumnElement[int]) -> ColumnElement[bool]:
     """The asset's readings, all of them, span at least this long."""
-    earlier = select(_READING.time).where(
-        _READING.asset == _ASSET.name, _READING.time <= _ASSET.last_time - every
-    )
-    return _ASSET.kept_since.is_not(None) | earlier.exists()
+    return _ASSET.kept_since.is_not(None) | (_ASSET.last_time - every >= _FIRST_TIME)
 
 
 # Built once: each batch asks, and building a query costs more than running it.
-_FIRST_TIME = select(func.min(_READING.time)).where(_READING.asset == _ASSET.name).scalar_subquery()
-_JUST_BEGUN = select(_ASSET.name, func.coalesce(_FIRST_TIME, _ASSET.last_time)).where(
+_JUST_BEGUN = select(_ASSET.name, _FIRST_TIME).where(
     _ASSET.name.in_(bindparam("names", expanding=True)), ~_spans(bindparam("every", type_=BigInteger))
 )
 

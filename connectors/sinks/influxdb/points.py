@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 # The protocol cannot hold a line break or a tab, so control characters become their visible symbols.
 _CONTROLS = {code: chr(0x2400 + code) for code in range(0x20)}
@@ -41,18 +43,20 @@ def line(
     return f"{_name(measurement)}{series} {','.join(cells)} {int(time) * 1000}"
 
 
-def lines(measurement: str, tag: pl.Series, fields: pl.DataFrame, times: pl.Series) -> list[str]:
-    """As `line`, for many points. Each has a value for the tag, and a number in some field."""
-    distinct = tag.unique()
-    series = [f"{_name(measurement)},{_name(tag.name)}={_name(value)}" for value in distinct]
+def lines(
+    measurement: str, tag: str, values: Sequence[str], fields: Mapping[str, ArrayLike], times: ArrayLike
+) -> list[str]:
+    """As `line`, for many points. Each has one of `values` for the tag, and a number in some field."""
+    series = {value: f"{_name(measurement)},{_name(tag)}={_name(value)}" for value in set(values)}
+    columns = {_name(key): pl.lit(pl.Series(np.asarray(column, float))) for key, column in fields.items()}
     cells = (
-        pl.when(column.is_finite()).then(pl.lit(f"{_name(column.name)}=") + pl.lit(column).cast(pl.String))
-        for column in fields.cast(pl.Float64)
+        pl.when(column.is_finite()).then(pl.lit(f"{key}=") + column.cast(pl.String))
+        for key, column in columns.items()
     )
     parts = (
-        pl.lit(tag).replace_strict(distinct, series, return_dtype=pl.String),
+        pl.lit(pl.Series([series[value] for value in values], dtype=pl.String)),
         pl.concat_str(cells, separator=",", ignore_nulls=True),
-        pl.lit(times) * 1000,
+        pl.lit(pl.Series(np.asarray(times, np.int64))) * 1000,
     )
     return pl.select(pl.concat_str(parts, separator=" ")).to_series().to_list()
 

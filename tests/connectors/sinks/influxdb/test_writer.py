@@ -6,7 +6,6 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
-import polars as pl
 import pytest
 from pydantic import ValidationError
 
@@ -68,7 +67,7 @@ def test_points_made_together_are_those_made_one_by_one(influxdb):
         line("apart", {"asset": name}, dict(zip(fields, values, strict=True)), time)
         for name, time, *values in zip(names, times, *fields.values(), strict=True)
     ]
-    together = lines("together", pl.Series("asset", names), pl.DataFrame(fields), pl.Series(times))
+    together = lines("together", "asset", names, fields, times)
     assert v1(influxdb).write(apart + together) == []
     assert len(found := influxdb.query("SELECT * FROM together")) == 4
     assert found == influxdb.query("SELECT * FROM apart")
