@@ -26,6 +26,8 @@ _LEVEL_WORDS = re.compile(r"dip|level|height|depth|innage|sounding|gauge|ullage|
 _ULLAGE_WORDS = re.compile(r"ullage|outage")
 _INNAGE_WORDS = re.compile(r"innage|sounding")
 _VOLUME_WORDS = re.compile(r"vol|capacity|content|gal|lit(re|er)|barrel")
+_GALLONS = re.compile(r"(?<![a-z])gal(s|lons?)?(?![a-z])")
+_IMPERIAL = re.compile(r"(?<![a-z])(imp(erial)?|uk)(?![a-z])")
 # A column of the volume that each step of level adds.
 _STEP_WORDS = re.compile(r"diff|incr|(?<![a-z])(per_|(gal|bbl|barrel|lit|l|m3)(re|er|lon)?s?_?/)")
 _BLANKS = ("", "-", "n/a", "#n/a", "null", "nan")
@@ -41,7 +43,13 @@ class _Column:
     def units(self, quantity: str) -> set[str]:
         # "In" is also a word, as in "level in mm".
         words = re.findall(r"[^\W_]+", re.sub(r"_in_(?=\w)", "_", self.heading))
-        return {unit for word in words if (unit := unit_named(word)) and QUANTITY_OF[unit] == quantity}
+        units = {unit for word in words if (unit := unit_named(word))}
+        if _GALLONS.search(self.heading):
+            units.add("US_gal")
+        return {unit for unit in units if QUANTITY_OF[unit] == quantity}
+
+    def says_ullage(self) -> bool:
+        return bool(_ULLAGE_WORDS.search(self.heading)) and not _INNAGE_WORDS.search(self.heading)
 
     def is_numeric(self) -> bool:
         filled = [cell for cell in self.cells if cell]
@@ -68,6 +76,13 @@ class CapacitySheet:
     def assets(self) -> list[str]:
         cells = self._called(self._settings.asset or "", "asset").cells
         return [name for name in dict.fromkeys(cells) if name]
+
+    def stated(self) -> dict[str, str]:
+        """The keys of `inventory.table` that the headings settle."""
+        levels, volume = self._choose()
+        units = {"level_unit": levels[0].units("length"), "volume_unit": volume.units("volume")}
+        keys = {key: min(stated) for key, stated in units.items() if stated}
+        return keys | ({"index": "ullage"} if levels[0].says_ullage() else {})
 
     def entries(self, asset: str | None) -> list[tuple[str, float, float]]:
         """For each row with a volume: its name, and the level and volume in the table's own units."""
@@ -207,13 +222,11 @@ class CapacitySheet:
         for key, column in (("level_unit", levels[0]), ("volume_unit", volume)):
             unit = getattr(self._settings, key)
             stated = column.units(QUANTITY_OF[unit])
-            if key == "volume_unit" and re.search(r"(?<![a-z])gal(s|lons?)?(?![a-z])", column.heading):
-                if re.search(r"(?<![a-z])(imp(erial)?|uk)(?![a-z])", column.heading):
-                    raise UserError(
-                        f"{self.origin}: the column {printable(column.name)} is in imperial gallons;"
-                        " convert it to litres, at 4.54609 each"
-                    )
-                stated.add("US_gal")
+            if key == "volume_unit" and _GALLONS.search(column.heading) and _IMPERIAL.search(column.heading):
+                raise UserError(
+                    f"{self.origin}: the column {printable(column.name)} is in imperial gallons;"
+                    " convert it to litres, at 4.54609 each"
+                )
             if stated and unit not in stated:
                 raise UserError(
                     f"{self.origin}: the column {printable(column.name)} is in {min(stated)}, but"
@@ -222,8 +235,7 @@ class CapacitySheet:
 
     def _check_index(self, level: _Column) -> None:
         """A table of the empty space rises with the ullage, so its numbers alone would pass for innages."""
-        by_ullage = _ULLAGE_WORDS.search(level.heading) and not _INNAGE_WORDS.search(level.heading)
-        if by_ullage and self._settings.index != "ullage":
+        if level.says_ullage() and self._settings.index != "ullage":
             raise UserError(
                 f"{self.origin}: the column {printable(level.name)} says that it is indexed by ullage;"
                 " set inventory.table.index to ullage, or correct the heading"

@@ -1,5 +1,6 @@
 """`tankwatch init`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,10 @@ def register(app: typer.Typer) -> None:
     @app.command()
     def init(
         file: ReadingsFile,
+        tables: Annotated[
+            Path | None, typer.Option(metavar="FOLDER", help="Capacity tables, each named for its tank.")
+        ] = None,
+        movements: Annotated[Path | None, typer.Option(metavar="FILE", help="A file of tickets.")] = None,
         time: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of times.")] = None,
         asset: Annotated[
             str | None, typer.Option(metavar="COLUMN", help="The column of asset names.")
@@ -40,6 +45,6 @@ def register(app: typer.Typer) -> None:
             "decimal": decimal,
             "encoding": encoding,
         }
+        settled = {key: value for key, value in given.items() if value is not None}
         # A config is UTF-8, whatever the terminal uses.
-        text = propose(file, {key: value for key, value in given.items() if value is not None})
-        typer.echo(text.encode(), nl=False)
+        typer.echo(propose(file, settled, tables, movements).encode(), nl=False)

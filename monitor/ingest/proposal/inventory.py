@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from connectors.errors import UserError
 from monitor.config.inventory_rules import ROLES, combination_problem
 from monitor.config.tank import LONGEST
 from monitor.config.units import unit_named
 from monitor.ingest.proposal.behaviour import Profile
+from monitor.ingest.proposal.capacity import propose_table
 from monitor.ingest.proposal.cues import mentions
 from monitor.ingest.proposal.draft import Section, inline
 from monitor.ingest.proposal.roles import POSITIONS, Holder, Roles, says_closed
@@ -19,6 +22,10 @@ _COLDEST, _HOTTEST = -70, 300
 _OWN_UNITS = (None, "m", "m3", "t", "t/m3", "degC")
 # Units that a config has no name for.
 _SCALES = {"hl": 0.1, "dm": 0.1, "dm3": 0.001}
+_ROLES_GUESSED = (
+    "Unsure: the roles come from the fields' names and values. Without a `unit`, values must be"
+    " in m, m³, t, t/m³ and °C."
+)
 _DISPLAYED = {
     "level": "level",
     "ullage": "level",
@@ -115,10 +122,29 @@ def _questions(keys: Mapping[str, str]) -> list[str]:
     ]
 
 
+def _gauge_unit(roles: Roles) -> str:
+    return (roles.holders.get("level") or roles.holders["ullage"]).unit or "m"
+
+
+def _with_tables(keys: dict[str, str], roles: Roles, folder: Path, assets: Sequence[str]) -> Section:
+    if not keys.keys() & {"level", "ullage"}:
+        raise UserError(
+            "no column is known for a level; put Level and its unit in its heading, or leave out --tables"
+        )
+    table = propose_table(folder, assets, _gauge_unit(roles))
+    replaced = ("volume", "ullage") if "level" in keys else ("volume",)
+    keys = {role: name for role, name in keys.items() if role not in replaced}
+    inventory = Section({**keys}, remarks=[_ROLES_GUESSED, *_questions(keys), *roles.doubts])
+    inventory.put("table", table.keys, " ".join(table.remarks))
+    if "ullage" in keys or "index" in table.keys:
+        doubt = "Unsure: write the height in m from the datum plate up to where the ullage is measured."
+        inventory.put("gauge_height", None, doubt)
+    return inventory
+
+
 def _waiting_for_table(keys: dict[str, str], roles: Roles, settings: Section) -> Section:
     """A level alone makes no balance, so the section is written out as a comment."""
-    gauge = roles.holders.get("level") or roles.holders["ullage"]
-    table = {"path": "tables/{asset}.csv", "level_unit": gauge.unit or "m", "volume_unit": "m3"}
+    table = {"path": "tables/{asset}.csv", "level_unit": _gauge_unit(roles), "volume_unit": "m3"}
     lines = [f"  {role}: {inline(name)}" for role, name in keys.items()]
     if "ullage" in keys:
         lines.append("  gauge_height:    # in m, from the datum plate up to where the ullage is measured")
@@ -126,7 +152,8 @@ def _waiting_for_table(keys: dict[str, str], roles: Roles, settings: Section) ->
     remarks = [
         "Unsure: how much does a tank hold at each level? NO LOSS IS FOUND until you take the # off the lines"
         " below, and give each tank's capacity table. In place of `table`, write `area` in m², or"
-        " `shape: {type: upright, diameter: 20, height: 15}`. What differs by tank goes under `assets`.",
+        " `shape: {type: upright, diameter: 20, height: 15}`. What differs by tank goes under `assets`."
+        " Or run `init` again with `--tables FOLDER`.",
         *_questions(keys),
     ]
     for role in ("received", "shipped"):
@@ -135,7 +162,7 @@ def _waiting_for_table(keys: dict[str, str], roles: Roles, settings: Section) ->
     return Section(remarks=remarks + roles.doubts, example=["inventory:", *lines])
 
 
-def propose_inventory(roles: Roles, settings: Section) -> Section:
+def propose_inventory(roles: Roles, settings: Section, tables: Path | None, assets: Sequence[str]) -> Section:
     """What the roles' fields need is added to `settings`, the `fields` section."""
     keys = {role: roles.holders[role].field.name for role in ROLES if role in roles.holders}
     for role in keys:
@@ -144,16 +171,15 @@ def propose_inventory(roles: Roles, settings: Section) -> Section:
         keys.pop("density_slope", None)
     if reference := _reference(roles):
         keys["reference"] = reference
+    if tables:
+        return _with_tables(keys, roles, tables, assets)
     if roles.is_standard_volume:
         roles.doubts.append(f"Unsure: {keys['volume']} is taken to be corrected for temperature already.")
         keys = {role: name for role, name in keys.items() if role not in ("temperature", "ambient")}
     # A reported volume or mass is net of the water, and needs no ullage.
     reported = {role: name for role, name in keys.items() if role not in ("water", "ullage")}
     if not combination_problem(reported):
-        remark = "Unsure: the roles come from the fields' names and values. Without a `unit`, values must be"
-        return Section(
-            reported, remarks=[f"{remark} in m, m³, t, t/m³ and °C.", *_questions(reported), *roles.doubts]
-        )
+        return Section(reported, remarks=[_ROLES_GUESSED, *_questions(reported), *roles.doubts])
     if keys.keys() & {"level", "ullage"}:
         return _waiting_for_table(keys, roles, settings)
     remark = (

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from connectors.errors import UserError
 from connectors.formats.names import listed
 from connectors.layout import ReadingsSettings
+from monitor.config.inventory_rules import GAUGES
 from monitor.config.sections import MAX_FIELDS, MAX_INSTANCES
 from monitor.config.site import Site
 from monitor.config.units import QUANTITY_OF, inches_in, unit_named
@@ -21,7 +22,8 @@ from monitor.ingest.proposal.draft import Section, inline, render
 from monitor.ingest.proposal.excerpt import Excerpt, StatedUnit, stated_units
 from monitor.ingest.proposal.inventory import mark_codes, propose_inventory, propose_units, turn_valves
 from monitor.ingest.proposal.layout import excerpt_of
-from monitor.ingest.proposal.roles import QUANTITIES, STOCK, Roles, find_roles
+from monitor.ingest.proposal.paperwork import propose_movements
+from monitor.ingest.proposal.roles import GAUGE, QUANTITIES, STOCK, Roles, find_roles
 from monitor.ingest.proposal.spacing import propose_spacing, propose_warmup
 from monitor.ingest.readings import Readings
 from monitor.ingest.repeats import distinct
@@ -46,7 +48,9 @@ _Units = dict[str, dict[str, set[str]]]
 _NUMBER_AND_UNIT = r"^\s*([-+]?[\d.]+)\s*([^\d\s.,:/-].{0,8})$"
 
 
-def propose(path: Path, given: dict[str, Any]) -> str:
+def propose(
+    path: Path, given: dict[str, Any], tables: Path | None = None, tickets: Path | None = None
+) -> str:
     """`given` holds the keys of `readings` that the user has settled."""
     try:
         ReadingsSettings.model_validate(given)
@@ -71,21 +75,30 @@ def propose(path: Path, given: dict[str, Any]) -> str:
     units = {name: unit_in(name) for name in names} | {name: _either(own) for name, own in stated.items()}
     units |= {name: _METRIC[QUANTITY_OF[min(own.values())]] for name, own in differing.items()}
     roles = find_roles(fields, units)
-    inventory = propose_inventory(roles, settings)
+    inventory = propose_inventory(roles, settings, tables, sorted(set(readings.assets)))
+    if tickets and not inventory.keys:
+        raise UserError(
+            "tickets need a tank's stock, which is unknown; add --tables, or leave out --movements"
+        )
     turn_valves(roles, _switch_words(excerpt.table), settings)
     mark_codes(fields, roles, settings)
     for name in (name for name in in_cells if name not in differing):
         # A cell such as `12.3 m` is a number only to a field that has its unit.
         unit = unit_named(units[name])
         settings.add(name, {"unit": unit} if unit else {"type": "number"})
-    instances = _instances(_as_gauged(fields, roles), set(inventory.keys.values()))
+    balanced = {name for name in names if name in inventory.keys.values()}
+    if tables:
+        # Outside the balance, a second figure for the stock would find every transfer strange.
+        spare = {roles.holders[role].field.name for role in GAUGES if role in roles.holders} - balanced
+        fields = [one for one in fields if one.name not in spare]
+        inventory.remarks += [f"Left out, as the tables give the volume: {listed(spare)}."] * bool(spare)
+    instances = _instances(_as_gauged(fields, roles), balanced)
     if not instances.keys:
         raise UserError(f"{path} has no column of measurements or states. {' '.join(instances.remarks)}")
     watched = {name for instance in instances.keys.values() for name in instance["fields"]}
-    used = [name for name in names if name in watched or name in inventory.keys.values()]
+    used = [name for name in names if name in watched or name in balanced]
     settings.keys = {name: keys for name, keys in settings.keys.items() if name in used}
     _settle_tags(excerpt, used, settings)
-    source = {"type": "file", "path": str(path), "every": excerpt.readings.keys.get("every", "2h")}
     return render(
         {
             "readings": excerpt.readings,
@@ -93,13 +106,20 @@ def propose(path: Path, given: dict[str, Any]) -> str:
             "fields": settings,
             "assets": _own_units(differing, used),
             "inventory": inventory,
+            "movements": propose_movements(tickets, excerpt.layout) if tickets else Section(),
             "units": propose_units(roles),
             "model": propose_warmup(readings, excerpt.layout, excerpt.share),
-            "sources": Section(
-                remarks=["For `tankwatch run`, add a source, such as:"],
-                example=[f"sources: [{inline(source)}]"],
-            ),
+            "sources": _sources(path, tickets, excerpt.readings.keys.get("every", "2h")),
         }
+    )
+
+
+def _sources(path: Path, tickets: Path | None, every: str) -> Section:
+    sources = [{"type": "file", "path": str(path), "every": every}]
+    if tickets:
+        sources.append({"name": "tickets", **sources[0], "path": str(tickets), "carries": "movements"})
+    return Section(
+        remarks=["For `tankwatch run`, add a source, such as:"], example=[f"sources: {inline(sources)}"]
     )
 
 
@@ -166,7 +186,7 @@ def _strip_units(excerpt: Excerpt) -> list[StatedUnit]:
     layout, table, found = excerpt.layout, excerpt.table, []
     for name in [name for name in (layout.value or excerpt.tags) if table.schema.get(name) == pl.String]:
         number, unit = table[name].str.extract_groups(_NUMBER_AND_UNIT).struct.unnest()
-        if mentions(name, STOCK) and (feet := _feet(table[name])).count():
+        if mentions(name, f"{STOCK} {GAUGE}") and (feet := _feet(table[name])).count():
             number, unit = feet, feet.str.replace(".+", "ft")
         known = unit.is_in(
             [text for text in unit.drop_nulls().unique()[:100] if unit_named(text) or text == "%"]

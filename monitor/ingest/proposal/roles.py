@@ -16,6 +16,8 @@ from monitor.ingest.values import SWITCH_WORDS
 _LEVEL = (
     "*level* lvl lev li lt height innage dip depth sounding *füllstand* füllhöhe pegel niveau nivel *液位*"
 )
+# An American gauger's word for the level, but anyone's for an instrument.
+GAUGE = "gauge gage"
 _ULLAGE = "ullage* outage distance leerraum creux *空高*"
 _VOLUME = "*volum* vol tov gov gsv nsv inhalt contents inventory stock *体积*"
 _MASS = "mass masse masa weight gewicht wia wiv wi wt wy *质量*"
@@ -57,6 +59,13 @@ class _Cues:
     low: float = -np.inf
     high: float = np.inf
     behaviours: tuple[str, ...] = _LIVE
+    # Words that count only beside a unit of the quantity.
+    with_unit: str = ""
+
+    def fit(self, name: str, stated: str) -> bool:
+        has_unit = QUANTITY_OF.get(likely_unit(stated) or "") == self.quantity
+        named = mentions(name, self.words) or (has_unit and mentions(name, self.with_unit))
+        return named and not (self.unless and mentions(name, self.unless))
 
 
 _MOVED = "inlet* outlet* recei* ship* deliver* dispatch* transfer* sales sold zulauf* ablauf* *进* *出*"
@@ -72,7 +81,9 @@ _METER = ("total", "setting", "measurement")
 _ROLES = {
     "volume": _Cues(_VOLUME, f"{_NO_PRODUCT} {_STANDARD}", "gov gross", "volume", 0),
     "mass": _Cues(_MASS, _NO_PRODUCT, "", "mass", 0),
-    "level": _Cues(_LEVEL, f"{_NO_PRODUCT} {_VOLUME} reference", "product fuel oil avg", "length", 0, 60),
+    "level": _Cues(
+        _LEVEL, f"{_NO_PRODUCT} {_VOLUME} reference", "product fuel oil avg", "length", 0, 60, with_unit=GAUGE
+    ),
     "ullage": _Cues(_ULLAGE, f"{_OTHER_THING} {_VOLUME}", "", "length", 0, 60),
     "water": _Cues(
         _WATER, f"{_OTHER_THING} {_VOLUME} {_TEMPERATURE} cut", "", "length", 0, 60, (*_LIVE, "state")
@@ -275,8 +286,7 @@ def _choose(
         for one in fields
         if one.name not in taken
         and one.behaviour in cues.behaviours
-        and mentions(name := without_unit(one.name), cues.words)
-        and not (cues.unless and mentions(name, cues.unless))
+        and cues.fit(name := without_unit(one.name), units[one.name])
         and (role != "density_slope" or mentions(name, _DENSITY))
     ]
     customary = _is_customary(fields, units)
