@@ -50,11 +50,13 @@ class ReadingsSettings(Settings):
     preset: Preset | None = None
     """Defaults for a common kind of export. Keys written beside it win."""
     time: Name | None = None
-    """Column that holds the time. Only `scan` can do without. A column with no header is called `unnamed`."""
+    """Column that holds the time. Only `scan` can do without. A column with no header is called `unnamed`.
+    `title_time` takes it from the titles of a report's sections."""
     date: Name | None = None
     """Column that holds the date, where `time` holds only the time of day."""
     asset: Name | None = None
-    """Column that names the asset. Left out, the whole table is one asset, unless `tags` names it."""
+    """Column that names the asset. Left out, the whole table is one asset, unless `tags` names it.
+    `title_tank` takes it from titles such as `Tank: NAME`."""
     totals: Names = Field([])
     """Names in the `asset` column whose rows sum up others, and are set aside."""
     every: Duration = timedelta(hours=2)
@@ -80,14 +82,17 @@ class ReadingsSettings(Settings):
     good: Names = Field([])
     """Quality codes that are good; `*` matches any text. Any other code makes the value missing."""
     wait: Duration = timedelta(minutes=1)
-    """How long a time slot stays open for tags that arrive late."""
+    """How long a time slot stays open for tags that arrive late. A slot takes values stamped this long after
+    its time, up to half of `every`, and closes as long again after that."""
     carry: Duration | None = None
-    """For tags stored on change: how long a value holds when no newer one comes."""
+    """For tags stored on change: how long a value holds when no newer one comes. A bad value ends it. A late
+    reading gets no carried values."""
 
     format: Format | None = None
     """Left out, a file's name decides, and a message is JSON."""
     encoding: Encoding = "utf-8"
-    """Encoding of text, such as `cp1252`, `gbk` or `utf-16`."""
+    """Encoding of text, such as `cp1252`, `gbk` or `utf-16`. Tickets in UTF-8, UTF-16 or Windows-1252 need
+    none."""
     separator: str | None = Field(None, min_length=1, max_length=1)
     """Between the cells of a CSV file. Left out: comma, semicolon, tab or bar, as in the header."""
     decimal: DecimalMark | None = None

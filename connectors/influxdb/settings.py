@@ -19,7 +19,8 @@ class InfluxAccess(Settings):
     api: Literal["v1", "v2"] = "v2"
     """v2 for InfluxDB 1.8, 2 and 3; v1 for older servers."""
     bucket: Name | None = None
-    """For v2: the bucket. On InfluxDB 1.8 and 3, the database."""
+    """For v2: the bucket. On InfluxDB 1.8 and 3, the database. To be read from InfluxDB 2.0 to 2.3, it needs
+    a DBRP mapping of its own name."""
     org: Name | None = None
     """For v2: the organisation. Only InfluxDB 2 needs it."""
     token: SecretStr | None = None

@@ -25,7 +25,8 @@ class ChatSettings(ChannelSettings):
 
     type: Literal["chat"]
     url: SecretStr
-    """An Apprise URL, such as `slack://TOKEN_A/TOKEN_B/TOKEN_C`. It is kept as a secret."""
+    """An Apprise URL, such as `slack://TOKEN_A/TOKEN_B/TOKEN_C`. It is kept as a secret. A long text is cut,
+    unless the URL has `?overflow=split`."""
 
     @property
     def tracks_matters(self) -> bool:

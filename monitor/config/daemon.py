@@ -25,7 +25,8 @@ class DaemonSettings(Settings):
     keep_rejected: Duration = timedelta(days=30)
     """How long rejected rows are kept, and messages for an output that has left the config."""
     only_listed_assets: bool = False
-    """Set aside the readings of any name that `assets` and `groups` do not list."""
+    """Set aside the readings of any name that `assets` and `groups` do not list. That ends the watch on an
+    established tank too."""
     log_format: Literal["text", "json"] = "text"
     """One line an event on standard error: `text` with key=value pairs, or `json`."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -60,7 +60,8 @@ class MovementSettings(Settings):
     window: Duration = timedelta(days=45)
     """How far back a late ticket or a correction is judged anew."""
     since: datetime | None = None
-    """When the tickets begin, if the readings go back further."""
+    """When the tickets begin, if the readings go back further. Earlier periods are reconciled without
+    tickets."""
 
     @field_validator("quantity_unit", "density_unit", mode="before")
     @classmethod

@@ -52,7 +52,8 @@ class Routing(Settings):
     groups: list[Name] | None = Field(None, min_length=1)
     """Only incidents of these groups and of their tanks, besides those of `assets`."""
     escalate_after: Duration | None = None
-    """With it, the channel is told only of what nobody has acknowledged within this time."""
+    """With it, the channel is told only of what nobody has acknowledged within this time. The time starts
+    anew when an incident comes back from the shelf or from maintenance."""
     remind_every: Duration | None = timedelta(hours=24)
     """How often to say that a loss goes on growing, acknowledged or not. `null` for never."""
     cleared: bool = True

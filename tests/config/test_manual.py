@@ -1,29 +1,46 @@
 """The manual and the examples must be true of today's product."""
 
 import re
-import shlex
 
 import pytest
+import yaml
 from typer.main import get_command
 
+from monitor.alerts.wording import KIND_NAMES
 from monitor.cli.app import app
 from monitor.config.loader import load_site
+from monitor.reporting.reconciliation.columns import COLUMNS
 from scripts.settings_manual import ROOT, generated
+from tests.manual import PAGES, blocks, commands
 
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+# What a fragment of config takes for granted.
+REST_OF_SITE = {
+    "readings": {"time": "time", "asset": "tank"},
+    "instances": {"live": {"kind": "measurement", "fields": ["level_m", "temperature_c"]}},
+}
+REST_OF_INVENTORY = {"level": "level_m", "area": 100, "density": 0.84}
 
 
-def found_in_pages(pattern):
-    return [
-        pytest.param(match, id=f"{page.stem}-{index}")
+def completed(text):
+    """A block that begins with `# site.yaml` is a whole config, and any other a part of one."""
+    keys = yaml.safe_load(text)
+    if text.startswith("# site.yaml"):
+        return text
+    if "inventory" in keys and not keys["inventory"].keys() & {"level", "ullage", "volume", "mass"}:
+        keys["inventory"] |= REST_OF_INVENTORY
+    return yaml.safe_dump(REST_OF_SITE | keys)
+
+
+CONFIGS = [
+    *(
+        pytest.param(path.read_text(encoding="utf-8"), id=path.stem)
+        for path in sorted(ROOT.glob("config/*.yaml"))
+    ),
+    *(
+        pytest.param(completed(text), id=f"{page.stem}-{index}")
         for page in PAGES
-        for index, match in enumerate(re.findall(pattern, page.read_text(encoding="utf-8"), re.M | re.S))
-    ]
-
-
-EXAMPLES = [
-    pytest.param(path.read_text(encoding="utf-8"), id=path.stem)
-    for path in sorted(ROOT.glob("config/*.yaml"))
+        for index, (_, text) in enumerate(blocks(page, "yaml"))
+    ),
 ]
 
 
@@ -32,7 +49,7 @@ def test_the_generated_files_are_up_to_date():
     assert not stale, "run: make manual"
 
 
-@pytest.mark.parametrize("text", [*EXAMPLES, *found_in_pages(r"^```yaml\n(# site\.yaml.*?)^```")])
+@pytest.mark.parametrize("text", CONFIGS)
 def test_each_example_config_loads(text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", text):
         monkeypatch.setenv(
@@ -42,26 +59,47 @@ def test_each_example_config_loads(text, tmp_path, monkeypatch):
     assert load_site(tmp_path / "site.yaml").instances
 
 
-def commands_in_pages():
-    """In fenced blocks and between backticks; elsewhere the word starts a sentence."""
-    lines = set()
-    for page in PAGES:
-        text = page.read_text(encoding="utf-8")
-        code = re.findall(r"^```.*?^```", text, re.M | re.S) + re.findall(r"`(tankwatch [^`]+)`", text)
-        lines.update(re.findall(r"^(?:\$ )?tankwatch ([a-z][^\n|>#]*)", "\n".join(code), re.M))
-    return sorted(lines)
+def command_of(words):
+    command = get_command(app)
+    while words and hasattr(command, "commands") and not words[0].startswith("-"):
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
 
 
-@pytest.mark.parametrize("line", commands_in_pages())
-def test_each_command_and_flag_exists(line):
-    words, command = shlex.split(line.rstrip("\\").replace("[", "").replace("]", "")), get_command(app)
-    while words and hasattr(command, "commands"):
-        command = command.commands[words.pop(0)]
-    flags = {flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)}
-    assert {word for word in words if re.fullmatch(r"--?[a-z][\w-]*", word)} <= flags | {"--help"}
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_each_command_in_a_block_parses(page):
+    for _, block in blocks(page, "sh", "console", ""):
+        for line in commands(block):
+            command, words = command_of(line)
+            command.make_context(" ".join(line), words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_each_command_and_flag_that_a_sentence_names_exists(page):
+    for text in re.findall(r"`(tankwatch [^`]+)`", page.read_text(encoding="utf-8")):
+        command, words = command_of(text.split()[1:])
+        flags = {flag for one in command.params for flag in (*one.opts, *one.secondary_opts)}
+        assert {word for word in words if word.startswith("-")} <= flags | {"--help"}, text
+
+
+def anchors(page):
+    headings = re.findall(
+        r"^#+ (.+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8")), re.M
+    )
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_each_link_leads_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_manual_names_every_kind_of_alert_and_column_of_a_report():
+    for page, names in (("alerts", KIND_NAMES), ("reports", COLUMNS)):
+        text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+        assert [name for name in names if f"`{name}`" not in text] == []

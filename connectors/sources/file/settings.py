@@ -15,4 +15,5 @@ class FileSettings(PolledSettings):
     name: Name = "file"
     """Keys the stored position."""
     path: ConfigPath
-    """A file, a folder, or a pattern such as `exports/**/*.csv`."""
+    """A file, a folder, or a pattern such as `exports/**/*.csv`. Hidden files and names that end in `.tmp` or
+    `.part` are passed over."""

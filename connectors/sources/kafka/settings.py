@@ -64,7 +64,8 @@ class KafkaSettings(StreamSettings):
     tls: TlsSettings | None = None
     """Encrypts the connection. Write {} to trust the system's authorities."""
     options: dict[str, Any] = Field({}, repr=False)
-    """Further settings of kafka-python's KafkaConsumer."""
+    """Further settings of kafka-python's KafkaConsumer. `auto_offset_reset: latest` starts a new partition at
+    its end. A dead worker's partitions move after `session_timeout_ms`, here 15,000 by default."""
 
     @field_validator("servers")
     @classmethod

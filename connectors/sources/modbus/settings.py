@@ -105,9 +105,11 @@ class ModbusSettings(PolledSettings):
     word_order: Literal["big", "little"] | None = None
     """Needed for numbers over 16 bits: big if the high register comes first (ABCD), little if last (CDAB)."""
     byte_order: Literal["big", "little"] = "big"
-    """Within a register: big as the standard says, little for devices that swap the bytes."""
+    """Within a register: big as the standard says, little for devices that swap the bytes. With `word_order:
+    big` that is BADC, and with `little` DCBA."""
     enron: bool = False
-    """For Enron (Daniel) Modbus, where a number of 32 bits takes one address instead of two."""
+    """For Enron (Daniel) Modbus, where a number of 32 bits takes one address instead of two. The address is
+    usually the manual's own, such as 7001."""
     timeout: Duration = timedelta(seconds=3)
     """Longest wait for one request."""
 

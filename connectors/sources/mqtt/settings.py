@@ -33,7 +33,8 @@ class MqttSettings(StreamSettings):
     port: int | None = Field(None, ge=1, le=65_535)
     """Left out, 1883, or 8883 with `tls`."""
     topics: Names = Field(min_length=1)
-    """Topics to subscribe to, in which `+` is any one level and a last `#` any number."""
+    """Topics to subscribe to, in which `+` is any one level and a last `#` any number. If the broker retains
+    Sparkplug births, add `$sparkplug/certificates/#`."""
     payload: Literal["rows", "values", "sparkplug"] = "rows"
     """What a message holds: table rows, its topic's value, or Sparkplug B, the default under `spBv1.0/`."""
     rebirth: bool = False

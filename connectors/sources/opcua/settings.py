@@ -48,7 +48,8 @@ class OpcUaSettings(PolledSettings):
     assets: Assets
     """Names and ranges, such as [T101..T170]."""
     nodes: dict[Name, Annotated[str, AfterValidator(_node_id)]] = Field(min_length=1)
-    """Node id of each field, with {asset} in place of the asset's name."""
+    """Node id of each field, with {asset} in place of the asset's name. `nsu=URI` in place of `ns=2` outlasts
+    a change of the namespace's index."""
     username: Name | None = None
     """User who may read. Left out, the session is anonymous."""
     password: SecretStr | None = None

@@ -19,14 +19,17 @@ class SqlSettings(PolledSettings):
     name: Name = "sql"
     """Keys the stored position."""
     url: DatabaseUrl
-    """SQLAlchemy URL, such as sqlite:///plant.db or postgresql://reader:${PASSWORD}@host/plant."""
+    """SQLAlchemy URL, such as sqlite:///plant.db or postgresql://reader:${PASSWORD}@host/plant. In the
+    password, write `@` as `%40` and `%` as `%25`."""
     table: Name | None = None
     """Table or view, as name or schema.name."""
     query: str | None = None
-    """One SELECT, instead of a table. It needs no ORDER BY and no condition on the time."""
+    """One SELECT, instead of a table. It needs no ORDER BY and no condition on the time. It becomes a
+    subquery, so SQL Server allows no WITH or ORDER BY."""
     look_back: Duration | None = None
     """Spares a large table: late and changed rows are sought only this far before the newest, even if
-    `readings.window` is longer. Left out, everywhere; for tickets, 366 days."""
+    `readings.window` is longer. Left out, everywhere; for tickets, 366 days. The time column must sort by
+    time."""
     timeout: Duration = timedelta(minutes=2)
     """Longest wait for one query."""
 
