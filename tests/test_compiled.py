@@ -1,11 +1,16 @@
 import os
+import shutil
 import subprocess
 import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import monitor
 from monitor.config.loader import load_site
 from monitor.reporting.results.of_replay import replay_file
 from monitor.simulator.terminal import PlannedFault, simulate
@@ -24,8 +29,16 @@ from monitor.compiled import step
 from plant.constants import FACTOR
 
 @step
+def product(x, y):
+    return x * y
+
+@step
+def scaled(x):
+    return product(FACTOR, x)
+
+@step
 def double(x):
-    return FACTOR * x
+    return product(1, x) - x + scaled(x)
 """
 CONSTANTS = """
 from collections import namedtuple
@@ -49,10 +62,10 @@ def plant(tmp_path):
     return tmp_path / "plant"
 
 
-def run(plant, **variables):
+def run(plant, program=PROGRAM, **variables):
     """The kernel's result, whether it came from the cache, and whether it releases the GIL."""
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", PROGRAM]
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_CACHE")}
+    command = [sys.executable, "-B", "-c", program]
     return subprocess.check_output(command, cwd=plant.parent, env=inherited | variables, text=True).strip()
 
 
@@ -72,6 +85,64 @@ def test_it_works_where_no_cache_can_be_written(plant):
     blocked = plant / "__pycache__"
     blocked.touch()
     assert run(plant, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "2 0 True"
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(plant):
+    cache = str(plant / "cache")
+    assert run(plant, NUMBA_CACHE_DIR=cache) == "2 0 True"
+    # Permissions would not stop root. This is how numba finds out whether it can write.
+    read_only = """
+import sys, tempfile
+def refuse(**_): raise PermissionError
+tempfile.TemporaryFile = refuse
+"""
+    then = 'print("numba.np.linalg" in sys.modules, kernel(type(ONE)(0.25)))'
+    # Loading needs none of the compiler, and what the cache lacks is compiled.
+    assert run(plant, read_only + PROGRAM + then, NUMBA_CACHE_DIR=cache) == "2 1 True\nFalse 0.5"
+
+
+def test_of_two_processes_that_start_at_once_only_one_compiles(plant):
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(run, [plant, plant])) == ["2 0 True", "2 1 True"]
+
+
+def test_only_the_kernel_is_optimised(plant):
+    program = """
+from numba.core import event
+from plant.constants import ONE
+from plant.kernel import kernel
+with event.install_recorder("numba:compile") as recorder:
+    kernel(ONE)
+for dispatcher in {one.data["dispatcher"] for _, one in recorder.buffer}:
+    [result] = dispatcher.overloads.values()
+    if "br label" not in str(result.library.get_function(result.fndesc.mangled_name)):
+        print(dispatcher.__name__)
+"""
+    assert run(plant, program) == "kernel"
+
+
+def test_what_the_cache_lacks_is_compiled_beforehand_and_a_replay_needs_no_more(tmp_path):
+    readings, config = simulate(1, 7).write(tmp_path, model={"warmup": 24})
+    # A copy in which one small kernel has changed.
+    shutil.copytree(Path(monitor.__file__).parent, tmp_path / "monitor")
+    with (tmp_path / "monitor/anomaly/stream/residual.py").open("a") as source:
+        source.write(f"# {uuid.uuid4()}")
+    program = f"""
+from contextlib import nullcontext
+from pathlib import Path
+from monitor.compiled import KERNELS
+from monitor.config.loader import load_site
+from monitor.engine.compiling import ensure_compiled
+from monitor.reporting.results.of_replay import replay_file
+first, second = [], []
+ensure_compiled(lambda total: nullcontext(first.append))
+ensure_compiled(lambda total: nullcontext(second.append(total)))
+replay_file(Path({str(readings)!r}), load_site(Path({str(config)!r})), Path("out"))
+print(bool(first), second, [kernel.__name__ for kernel in KERNELS if kernel.stats.cache_misses])
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    # If not, the assets in monitor/engine/rehearsal.py miss a kernel, or call it with other types.
+    assert output.strip() == "True [] []"
 
 
 def test_a_replay_without_the_compiler_gives_the_same_results(tmp_path):

@@ -18,9 +18,8 @@ NoServe = Annotated[bool, typer.Option("--no-serve", help="Write the results and
 def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: NoServe = False) -> None:
     """Simulate a terminal and a depot with faults in them, monitor both, and serve the console."""
     typer.echo("Simulating a terminal with meters (T1xx), and a depot with tickets (T2xx).")
-    typer.echo("The first run also compiles the detector, which takes a while.")
     from monitor.cli.demo import folder, showing
-    from monitor.cli.progress import progress_bar
+    from monitor.cli.progress import compile_detector, progress_bar
     from monitor.reporting.results.of_replay import replay_file
     from monitor.simulator import story
     from monitor.simulator.realistic.depot.site import TICKETS
@@ -31,6 +30,7 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
     depot = folder.simulate_into(out)
     site = showing.demo_site(depot, out, port)
     with open_store(site) as store:
+        compile_detector()
         with progress_bar("Monitoring"):
             summary = replay_file(out / READINGS, site, out, title=showing.LABEL, tickets=out / TICKETS)
             showing.fill(store, depot)
