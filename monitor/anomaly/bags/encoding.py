@@ -1,5 +1,6 @@
 """Decide which fields are categories, and turn their words into codes."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -52,7 +53,7 @@ class Encoding:
         return code
 
     def decode(self, column: int, value: float) -> float | str | None:
-        if not np.isfinite(value):
+        if not math.isfinite(value):
             return None
         if self.categorical[column] and value >= _FIRST_CODE:
             return self.words.get(value, "another value")

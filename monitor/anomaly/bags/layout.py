@@ -11,7 +11,7 @@ import numpy as np
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Bools, Floats
 from monitor.config.detection import ModelSettings
-from monitor.config.inventory_rules import GAUGES, LINES, METERS, possible_range
+from monitor.config.inventory_rules import LINES, possible_range
 from monitor.config.sections import BALANCE
 from monitor.config.site import Site
 
@@ -64,12 +64,6 @@ class Layout:
         valves = tuple(self.columns_of("inlet", "outlet"))
         own = tuple(replace(instance, valves=valves) for instance in self.instances)
         return (*own, balance) if self.role_columns else own
-
-    @cached_property
-    def is_balanced(self) -> Bools:
-        """By column: the scorer sees it through the balance."""
-        columns = self.columns_of(*GAUGES, "temperature", *METERS)
-        return np.isin(np.arange(len(self.fields)), columns)
 
     def out_of_range(self, values: Floats) -> Bools:
         return (values < self.ranges[:, 0]) | (values > self.ranges[:, 1])

@@ -116,11 +116,12 @@ def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
         age = stamp - reference.stamps[m]
         oldest, of_its_mode = max(oldest, age), max(of_its_mode, age * (keys.modes[m] == mode))
     # No affinity lets a younger member catch up with the oldest of the newcomer's mode.
-    youngest = of_its_mode - AFFINITY * oldest - 1 if of_its_mode else -math.inf
-    loser, worst = 0, -math.inf
+    youngest, loser, worst = of_its_mode - int(AFFINITY * oldest) - 2, 0, -math.inf
     for m in range(len(keys.modes)):
         own, age = keys.modes[m], stamp - reference.stamps[m]
-        if age >= youngest and (own == mode or keys.headcount[own] > keys.protected[own]):
+        if of_its_mode and age < youngest:
+            continue
+        if own == mode or keys.headcount[own] > keys.protected[own]:
             affinity = 1 / (1 + reference.squares[m] / (reference.radii[m] * reference.radii[m]))
             dispensable = age / oldest + AFFINITY * affinity
             if dispensable > worst:

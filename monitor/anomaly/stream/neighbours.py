@@ -9,21 +9,13 @@ from numpy.typing import NDArray
 from monitor.anomaly.stream.tree import Tree
 from monitor.arrays import Floats, Ints
 from monitor.compiled import compiled, step
-from monitor.records import Records
+from monitor.records import Record, Records, new_records
 
 NEIGHBOURS = 10
 MOST_MEMBERS = 256  # a power of two
+_RANKS = 2**32  # a rank has the bits of a single-precision number
 # The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
 LEAST_RADIUS = 0.5
-_SEARCH = np.dtype(
-    [
-        ("found", int),
-        ("nearest", int, NEIGHBOURS),
-        ("squares", np.float32, NEIGHBOURS),
-        ("density", float),
-        ("factor", float),
-    ]
-)
 
 
 class Reference(Tree):
@@ -37,6 +29,14 @@ class Reference(Tree):
     # Left by the latest search:
     squares: NDArray[np.float32]  # squared distance to each member
     nearest: Ints  # the k nearest, closest first
+
+
+class _Search(Record):
+    found: int
+    nearest: Annotated[list[int], NEIGHBOURS]
+    squares: Annotated[Floats, NEIGHBOURS]
+    density: float
+    factor: float
 
 
 def empty_reference(dimensions: int, capacity: int) -> Reference:
@@ -81,16 +81,16 @@ def search(reference: Reference, point: Floats, stamp: int, apart: int) -> int:
 @step
 def _rank(square: float, member: int) -> int:
     """Read as integers, distances keep their order. The member takes the place of the last digits."""
-    return np.uint32(np.float32(square).view(np.uint32) & -MOST_MEMBERS | member)
+    return np.uint32(np.float32(square).view(np.uint32) & (_RANKS - MOST_MEMBERS) | member)
 
 
 @step
 def _next_rank(reference: Reference, last: int) -> int:
     """The least one after `last`. The earlier ones wrap around, so the loop needs no branch."""
-    squares, first, least = reference.squares, np.uint32(last + 1), np.uint32(0xFFFFFFFF)
+    squares, first, least = reference.squares, np.uint32(last + 1), np.uint32(_RANKS - 1)
     for m in range(reference.size[0]):
-        least = min(least, np.uint32(_rank(squares[m], m) - first))
-    return last + 1 + least
+        least = min(least, np.uint32(np.int64(_rank(squares[m], m)) - first))
+    return last + 1 + int(least)
 
 
 @step
@@ -153,7 +153,7 @@ def _survey(
 
 def measure(reference: Reference, points: Floats, stamps: Ints, apart: int) -> Floats:
     """The LOF of each point."""
-    searches = np.empty(len(points), _SEARCH)
+    searches = new_records(_Search, len(points))
     _survey(reference, np.ascontiguousarray(points), stamps, apart, np.empty(len(points)), searches)
     return searches["factor"].copy()
 
@@ -161,6 +161,6 @@ def measure(reference: Reference, points: Floats, stamps: Ints, apart: int) -> F
 def arrange(reference: Reference, points: Floats, apart: int) -> None:
     """Put the members at `points`, and work out their neighbourhoods."""
     size = reference.size[0] = len(points)
-    reference.points[:, :size], searches = points.T, np.empty(size, _SEARCH)
+    reference.points[:, :size], searches = points.T, new_records(_Search, size)
     _survey(reference, np.ascontiguousarray(points), reference.stamps, apart, reference.radii, searches)
     reference.densities[:size] = searches["density"]

@@ -74,18 +74,21 @@ def accept(recent: Recent) -> None:
 def remember(recent: Recent, j: int, value: float) -> None:
     """The value takes the place of the oldest, and the median is read off."""
     field, ordered, window = recent.fields[j], recent.ordered[j], recent.ring.shape[1]
-    size, place, slot = min(field.count + 1, window), field.count, field.count % window
-    if field.count >= window:
-        place, oldest = -1, recent.ring[j, slot]
-        for k in range(window):  # counting needs no branch, and is faster than a search
-            place += ordered[k] <= oldest
-    while place > 0 and ordered[place - 1] > value:
-        ordered[place] = ordered[place - 1]
-        place -= 1
-    while place < size - 1 and ordered[place + 1] < value:
-        ordered[place] = ordered[place + 1]
-        place += 1
-    ordered[place] = recent.ring[j, slot] = value
+    size, slot = min(field.count + 1, window), field.count % window
+    # Counting needs no branch, and is faster than a search.
+    oldest, place, below, up_to = recent.ring[j, slot], -1, 0, 0
+    for k in range(min(field.count, window)):
+        place += ordered[k] <= oldest
+        below += ordered[k] < value
+        up_to += ordered[k] <= value
+    place = field.count if field.count < window else max(place, 0)
+    first, last = min(place, up_to), max(place, below - 1)
+    # With an index that cannot be negative, these loops become one move of memory.
+    for k in range(place, first, -1):
+        ordered[np.uint64(k)] = ordered[np.uint64(k - 1)]
+    for k in range(place, last):
+        ordered[np.uint64(k)] = ordered[np.uint64(k + 1)]
+    ordered[first + last - place] = recent.ring[j, slot] = value
     field.count += 1
     field.median = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
 
