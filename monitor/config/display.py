@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -18,6 +19,12 @@ _SYMBOLS |= {"API": "°API", "m2": "m²", "per_degC": "per °C", "t/m3_per_degC"
 _DECIMALS = {"m": 3, "cm": 1, "mm": 0, "ft": 3, "in": 2, "degC": 1, "degF": 1}
 
 
+@cache
+def _symbol(unit: str, per: str) -> str:
+    parts = _SYMBOLS.get(unit, unit).split("/")
+    return "/".join(_SYMBOLS.get(part, part) for part in (*parts, per) if part)
+
+
 @dataclass(frozen=True)
 class DisplayUnit:
     """Writes a quantity that is held in m, °C, m³ or t. Call it for the number with its symbol."""
@@ -30,8 +37,7 @@ class DisplayUnit:
 
     @property
     def symbol(self) -> str:
-        parts = _SYMBOLS.get(self.unit, self.unit).split("/")
-        return "/".join(_SYMBOLS.get(part, part) for part in (*parts, self.per) if part)
+        return _symbol(self.unit, self.per)
 
     def convert(self, value: Amount) -> Amount:
         """A number or an array in this unit, for a plot."""

@@ -156,7 +156,7 @@ class Sections(Settings):
 
     def field(self, name: str, asset: str | None = None) -> FieldSettings:
         own = self.assets[asset].fields.get(name) if asset in self.assets else None
-        return overlay(self.fields.get(name) or FieldSettings(), own)
+        return overlay(self.fields.get(name) or self._unstated_field, own)
 
     def limits_of(self, asset: str | None) -> list[Limit]:
         return self._limits.get(asset, self._limits[None])
@@ -172,6 +172,10 @@ class Sections(Settings):
                     section = () if asset is None else ("assets", asset)
                     raise Conflict((*section, "fields", name, "limits"), str(error)) from None
         return found
+
+    @cached_property
+    def _unstated_field(self) -> FieldSettings:
+        return FieldSettings()
 
     def unit_of(self, field: str, asset: str | None) -> DisplayUnit | None:
         """The unit in which people see a field; None when the config does not tell what it measures."""
@@ -243,4 +247,8 @@ class Sections(Settings):
         return span(self._layout_of(source).window)
 
     def _layout_of(self, source: str) -> ReadingsSettings:
-        return next((self.readings_of(one) for one in self.sources if one.name == source), self.readings)
+        return self._layouts.get(source, self.readings)
+
+    @cached_property
+    def _layouts(self) -> dict[str, ReadingsSettings]:
+        return {source.name: self.readings_of(source) for source in self.sources}
