@@ -69,7 +69,7 @@ def propose_movements(path: Path, readings: ReadingsSettings) -> Section:
 def _holds_times(column: pl.Series, layout: ReadingsSettings) -> bool:
     cells = column.drop_nulls()
     # A ticket's number or quantity could pass for a spreadsheet's day number.
-    if cells.cast(pl.String).str.contains(r"^[\d\s]*[.,]?\d*$").all():
+    if cells.cast(pl.String).str.contains(r"(?i)^[\d\s]*[.,]?\d*(e[-+]?\d+)?$").all():
         return False
     return bool((read_times(cells, layout).kinds != TimeKind.BROKEN).mean() > 0.5)
 
@@ -84,7 +84,7 @@ def _taken(cues: dict[str, list[str]], names: list[str]) -> dict[str, str]:
 
 
 def _settle_unit(quantity: str, head: Decoded, movements: Section) -> None:
-    stated = head.units.get(quantity, "").strip("[]()") or unit_in(quantity) or quantity
+    stated = head.units.get(quantity, "").strip("[]()- ") or unit_in(quantity) or quantity
     if QUANTITY_OF.get(unit := likely_unit(stated) or "") in ("volume", "mass"):
         movements.put("quantity_unit", unit, "Unsure: taken for US gallons." * (unit == "US_gal"))
     else:
