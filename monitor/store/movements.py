@@ -1,16 +1,13 @@
 """A pool's movements, from its stored readings and tickets."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from monitor.clock import span
 from monitor.config.site import Site
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket, in_force
 from monitor.ingest.tickets import marking_transfers, settings_of
-from monitor.inventory.matching.gauged import FINEST, Gauged
+from monitor.inventory.matching.gauged import FINEST, Gauged, wanting_tickets
 from monitor.inventory.matching.movements import Matched, match
 from monitor.inventory.matching.scatter import MEMORY
 from monitor.inventory.matching.stretches import LONGEST_CHAIN
@@ -24,7 +21,7 @@ from monitor.store.store import Store
 def movements_around(
     store: Store, pool: str, start: int, end: int, moment: int, places: Collection[str]
 ) -> Matched:
-    """Reads well beyond the period, so that a movement is the same whichever period it is asked for in.
+    """Those that touch the period. Each is the same whichever period it is asked for in.
 
     `places` are all the site's that a ticket may name.
     """
@@ -42,18 +39,21 @@ def movements_around(
         ]
 
     with store.reading() as connection:
-        start, end = start - 2 * LONGEST_CHAIN, end + LONGEST_CHAIN
-        near = standing(versions_between(start, end), start, end)
-        start, end = min([start, *(one.start for one in near)]), max([end, *(one.end for one in near)])
-        gauges = {tank: _gauged(connection, store, tank, start - slack, end + slack) for tank in tanks}
+        first, last = start - 2 * LONGEST_CHAIN, end + LONGEST_CHAIN
+        near = standing(versions_between(first, last), first, last)
+        first, last = min([first, *(one.start for one in near)]), max([last, *(one.end for one in near)])
+        gauges = {tank: _gauged(connection, store, tank, first - slack, last + slack) for tank in tanks}
         read = [int(time) for gauged in gauges.values() for time in (*gauged.times[:1], *gauged.times[-1:])]
-        start, end = min([start, *read]), max([end, *read])
-        versions = versions_between(start, end)
+        first, last = min([first, *read]), max([last, *read])
+        versions = versions_between(first, last)
         for tank, gauged in gauges.items():
             if gauged.metered_in.any() or gauged.metered_out.any():
-                first = partial(tickets.first_end, connection, {pool, tank}, places)
-                gauges[tank] = wanting_tickets(gauged, first(is_receipt=True), first(is_receipt=False))
-    matched = match(site, pool, gauges, marking_transfers(standing(versions, start, end), places), moment)
+                first_end = partial(tickets.first_end, connection, {pool, tank}, places)
+                gauges[tank] = wanting_tickets(
+                    gauged, first_end(is_receipt=True), first_end(is_receipt=False)
+                )
+    counted = marking_transfers(standing(versions, first, last), places)
+    matched = match(site, pool, gauges, counted, moment, start, end)
     return matched.changing_after([one.posted - 1 for one in versions if one.posted is not None], moment)
 
 
@@ -63,23 +63,6 @@ def pruning_felt(site: Site, tank: AssetRecord, start: int) -> int | None:
         return None
     return max(
         tank.kept_since, start - 2 * LONGEST_CHAIN - LONGEST_TICKET - MEMORY * site.spacing_of(tank.source)
-    )
-
-
-def wanting_tickets(gauged: Gauged, first_receipt: int | None, first_shipment: int | None) -> Gauged:
-    """A meter documents its line until the line's first ticket. Then it only shows that one is wanted.
-
-    A transfer does not count as the first: it has a ticket for the sake of its other end.
-    """
-    inwards, outwards = (
-        np.zeros_like(metered) if first is None else metered * (gauged.times[1:] > first)
-        for metered, first in ((gauged.metered_in, first_receipt), (gauged.metered_out, first_shipment))
-    )
-    return replace(
-        gauged,
-        metered_in=gauged.metered_in - inwards,
-        metered_out=gauged.metered_out - outwards,
-        inferred=gauged.inferred + inwards - outwards,
     )
 
 

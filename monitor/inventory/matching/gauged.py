@@ -1,7 +1,7 @@
 """What a tank's ledger says of its movements: the stock at each believed reading, and the flows between."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -60,10 +60,10 @@ class Gauged:
         times = np.concatenate([np.empty(0, np.int64), *(part[0] for part in parts)])
         ledger = np.concatenate([blank_ledger(0), *(part[1] for part in parts)])
         kept = worth_keeping(times, ledger)
-        times, ledger = times[kept], ledger[kept]
+        times, ledger = times[kept], ledger.take(kept)
         booked = is_booked(ledger)
         believed = np.flatnonzero(booked)[~_is_wild(ledger["stock_m3"][booked])]
-        faults, times, ledger = times[~booked], times[believed], ledger[believed]
+        faults, times, ledger = times[~booked], times[believed], ledger.take(believed)
 
         def steps(*totals: str) -> Floats:
             grown = sum((np.nan_to_num(np.diff(ledger[name])) for name in totals), np.zeros(1))
@@ -102,3 +102,20 @@ class Gauged:
     def has_fault(self, first: int, last: int) -> bool:
         before, until = self.faults.searchsorted(self.times[[first, last]])
         return bool(until > before)
+
+
+def wanting_tickets(gauged: Gauged, first_receipt: int | None, first_shipment: int | None) -> Gauged:
+    """A meter documents its line until the line's first ticket. Then it only shows that one is wanted.
+
+    A transfer does not count as the first: it has a ticket for the sake of its other end.
+    """
+    inwards, outwards = (
+        np.zeros_like(metered) if first is None else metered * (gauged.times[1:] > first)
+        for metered, first in ((gauged.metered_in, first_receipt), (gauged.metered_out, first_shipment))
+    )
+    return replace(
+        gauged,
+        metered_in=gauged.metered_in - inwards,
+        metered_out=gauged.metered_out - outwards,
+        inferred=gauged.inferred + inwards - outwards,
+    )

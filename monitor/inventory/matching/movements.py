@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -13,8 +13,8 @@ from monitor.config.site import Site
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.scatter import noise_of
-from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Stretch, chains, joined, ticketed
-from monitor.inventory.matching.unticketed import runs
+from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Placed, Stretch, chains, joined
+from monitor.inventory.matching.unticketed import flows_of, rests_by, runs
 from monitor.inventory.noise import GATE
 
 MovementState = Literal["matched", "pending", "undocumented", "out_of_tolerance", "unknown"]
@@ -23,6 +23,8 @@ Direction = Literal["in", "out", "both"]
 # Directive 2014/32/EU, MI-005). It is also the customary allowance on a cargo.
 TOLERANCE = 0.005
 _EVER = 2**62
+# No neighbour changes these.
+_CLOSED = ("matched", "unknown")
 
 
 class Movement(NamedTuple):
@@ -60,15 +62,16 @@ class Movement(NamedTuple):
 class Matched:
     # Oldest first.
     movements: list[Movement]
+    # No later reading, and no ticket that starts later, bears on them.
+    reach: int
     # With the same readings and tickets, they are the same at any time from the one to the other.
-    holds_from: int
-    holds_until: int
+    holds_from: int = NEVER
+    holds_until: int = _EVER
 
     def changing_after(self, times: Sequence[int], now: int) -> "Matched":
         first = max([self.holds_from, *(time + 1 for time in times if time < now)])
-        return Matched(
-            self.movements, first, min([self.holds_until, *(time for time in times if time >= now)])
-        )
+        last = min([self.holds_until, *(time for time in times if time >= now)])
+        return replace(self, holds_from=first, holds_until=last)
 
 
 def joint_direction(directions: Iterable[Direction]) -> Direction:
@@ -89,14 +92,20 @@ def movements_of(
     site: Site, pool: str, gauges: Mapping[str, Gauged], tickets: Iterable[Ticket], now: int
 ) -> list[Movement]:
     """Oldest first. `gauges` has each of the pool's tanks, and `tickets` are those in force."""
-    return match(site, pool, gauges, tickets, now).movements
+    return match(site, pool, gauges, tickets, now, -_EVER, _EVER).movements
 
 
 def match(
-    site: Site, pool: str, gauges: Mapping[str, Gauged], tickets: Iterable[Ticket], now: int
+    site: Site,
+    pool: str,
+    gauges: Mapping[str, Gauged],
+    tickets: Iterable[Ticket],
+    now: int,
+    start: int,
+    end: int,
 ) -> Matched:
-    matching = _Matching(site, pool, gauges, tickets, now)
-    return Matched(matching.movements(), NEVER, _EVER).changing_after(matching.dues, now)
+    """Those that touch the time from `start` to `end`."""
+    return _Matching(site, pool, gauges, tickets, now).between(start, end)
 
 
 class _Matching:
@@ -106,19 +115,19 @@ class _Matching:
         assert site.movements
         self._pool, self._gauges, self._now = pool, gauges, now
         # Of the stretches that did not match. One that matches does so at any time.
-        self.dues: list[int] = []
+        self._dues: list[int] = []
         self._due, self._slack = span(site.movements.due), span(site.movements.slack)
         self._places = {pool: list(gauges)} | {tank: [tank] for tank in gauges}
-        self._stretches = ticketed(self._legs(tickets), gauges, self._slack)
-        covered = {tank: np.zeros(len(gauged.change), bool) for tank, gauged in gauges.items()}
-        for own in (own for stretch in self._stretches for own in stretch.spans):
-            covered[own.tank][own.first : own.last] = True
-        self._noise = {tank: noise_of(gauged, covered[tank]) for tank, gauged in gauges.items()}
+        self._placed = Placed(list(self._legs(tickets)), gauges, self._slack)
         since = site.movements.since
         first = from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else -math.inf
+        self._noise, self._unticketed, self._runs = {}, {}, []
         for tank, gauged in gauges.items():
-            found = runs(tank, gauged, self._noise[tank], covered[tank])
-            self._stretches += [Stretch([run]) for run in found if run.start >= first]
+            covered = self._placed.covered[tank]
+            noise = self._noise[tank] = noise_of(gauged, covered)
+            flows = self._unticketed[tank] = flows_of(gauged, noise, covered)
+            found = runs(tank, gauged, flows, noise, covered)
+            self._runs += [Stretch([run]) for run in found if run.start >= first]
 
     def _legs(self, tickets: Iterable[Ticket]) -> Iterator[Leg]:
         for ticket in tickets:
@@ -132,17 +141,34 @@ class _Matching:
         known = [density for gauged in read if (density := float(gauged.density[gauged.nearest(time)])) > 0]
         return sum(known) / len(known) if known else math.nan
 
-    def movements(self) -> list[Movement]:
+    def between(self, start: int, end: int) -> Matched:
+        # Those further off could only be joined with these in a chain that is too long.
+        around = start - LONGEST_CHAIN - 1, end + LONGEST_CHAIN + 1
+        near = [one for one in (*self._placed.stretches(*around), *self._runs) if one.touches(*around)]
+        judged = {id(one): self._judge(one) for one in near if one.touches(start, end)}
+        if any(movement.state not in _CLOSED for movement in judged.values()):
+            judged = {id(one): judged.get(id(one)) or self._judge(one) for one in near}
+            self._join_neighbours([one for one in near if judged[id(one)].state not in _CLOSED], judged)
+        found = [one for one in judged.values() if one.end >= start and one.start <= end]
+        found.sort(key=lambda one: (one.start, one.end, one.asset))
+        utmost = max([end, *(one.end for one in found)]) + LONGEST_CHAIN
+        return Matched(found, min(self._rests_by(near, end), utmost)).changing_after(self._dues, self._now)
+
+    def _join_neighbours(self, disagreeing: Sequence[Stretch], judged: dict[int, Movement]) -> None:
         """Neighbours that both disagree are one movement: a ticket has the wrong times, or is missing."""
-        judged = {id(stretch): self._judge(stretch) for stretch in self._stretches}
-        open_ = [s for s in self._stretches if judged[id(s)].state not in ("matched", "unknown")]
-        for chain in chains(open_, touching=True):
+        for chain in chains(disagreeing, touching=True):
             whole = joined(chain)
             if len(chain) > 1 and whole.legs and whole.end - whole.start <= LONGEST_CHAIN:
                 for part in chain[1:]:
                     del judged[id(part)]
                 judged[id(chain[0])] = self._judge(whole)
-        return sorted(judged.values(), key=lambda found: (found.start, found.end, found.asset))
+
+    def _rests_by(self, stretches: Sequence[Stretch], time: int) -> int:
+        """When what was under way at that time, and all that follows without a pause, is known to be over."""
+        for stretch in sorted(stretches, key=lambda one: one.start):
+            time = max(time, stretch.end) if stretch.start <= time else time
+        rests = (rests_by(self._gauges[tank], flows, time) for tank, flows in self._unticketed.items())
+        return max(rest or _EVER for rest in rests) + self._slack
 
     def _judge(self, stretch: Stretch) -> Movement:
         legs = stretch.legs
@@ -165,7 +191,7 @@ class _Matching:
         if away and verdict[0] != "matched":
             verdict = "unknown", f"{away[0]} was out of service"
         asset = tanks[0] if len(tanks) == 1 else self._pool
-        self.dues += [] if verdict[0] == "matched" else [due]
+        self._dues += [] if verdict[0] == "matched" else [due]
         return Movement(
             self._pool,
             asset,

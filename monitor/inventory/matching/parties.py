@@ -9,8 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from scipy.special import stdtrit
-
 from monitor.inventory.matching.movements import TOLERANCE, Direction, Movement, joint_direction
 from monitor.inventory.noise import FEW, SMALL
 
@@ -128,6 +126,9 @@ def _compared(own: Mapping[_Account, Sequence[Movement]]) -> list[PartyTotal]:
 
 
 def _against_others(party: str, found: Sequence[Movement], everyone: Mapping[_Route, _Sums]) -> PartyTotal:
+    # Imported here, as it is slow to load and a replay without tickets never comes this way.
+    from scipy.special import stdtrit
+
     total, count = _added_up(party, found), len(found)
     excesses: list[tuple[float, float]] = []
     variance = least = 0.0

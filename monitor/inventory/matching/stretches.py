@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.clock import DAY
+from monitor.arrays import Bools
+from monitor.clock import DAY, NEVER
 from monitor.ingest.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 
@@ -21,8 +22,7 @@ LONGEST_CHAIN, _MOST_STEPS = 2 * DAY, 12
 _MOST_DOUBT = 0.1
 
 
-@dataclass(frozen=True)
-class Leg:
+class Leg(NamedTuple):
     """One end of a ticket. A transfer has two."""
 
     ticket: Ticket
@@ -73,6 +73,9 @@ class Stretch:
     def end(self) -> int:
         return max([span.end for span in self.spans] + [leg.ticket.end for leg in self.legs])
 
+    def touches(self, start: int, end: int) -> bool:
+        return self.end >= start and self.start <= end
+
 
 def joined(stretches: Sequence[Stretch]) -> Stretch:
     """Spans that touch become one, so that the reading between them adds no noise."""
@@ -112,20 +115,46 @@ def chains(stretches: Sequence[Stretch], *, touching: bool) -> list[list[Stretch
     return list(found.values())
 
 
-def ticketed(legs: Iterable[Leg], gauges: Mapping[str, Gauged], slack: int) -> list[Stretch]:
-    """Tickets that share a step cannot be told apart by the gauge, so they share a stretch."""
-    alone = [Stretch(list(_spans(leg, gauges, slack)), [leg]) for leg in legs]
-    return [part for chain in chains(alone, touching=False) for part in _by_day(joined(chain), gauges, slack)]
+class Placed:
+    """A pool's legs, each between the readings of its tanks that lie around it."""
 
+    def __init__(self, legs: Sequence[Leg], gauges: Mapping[str, Gauged], slack: int) -> None:
+        self._legs, self._gauges, self._slack = legs, gauges, slack
+        starts = np.array([leg.ticket.start for leg in legs], np.int64)
+        ends = np.array([leg.ticket.end for leg in legs], np.int64)
+        self._starts, self._ends = starts.copy(), ends.copy()
+        # By tank: each leg's first and last reading, and whether a leg lies in each step.
+        self._rows: dict[str, list[tuple[int, int]]] = {}
+        self.covered: dict[str, Bools] = {}
+        for tank, gauged in gauges.items():
+            times = gauged.times
+            firsts, lasts = times.searchsorted(starts - slack, "right") - 1, times.searchsorted(ends + slack)
+            # With no slack, a ticket of no length may lie on a reading.
+            firsts, lasts = np.maximum(np.minimum(firsts, lasts - 1), 0), np.minimum(lasts, len(times) - 1)
+            self._rows[tank] = list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+            own = np.array([tank in leg.tanks for leg in legs], bool) & (firsts < lasts)
+            begun, ended = (np.bincount(rows[own], minlength=len(times)) for rows in (firsts, lasts))
+            self.covered[tank] = np.cumsum(begun - ended)[:-1] > 0
+            self._starts[own] = np.minimum(self._starts[own], times[firsts[own]])
+            self._ends[own] = np.maximum(self._ends[own], times[lasts[own]])
 
-def _spans(leg: Leg, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Span]:
-    for tank in leg.tanks:
-        gauged = gauges[tank]
-        first, last = gauged.around(leg.ticket.start - slack, leg.ticket.end + slack)
-        # With no slack, a ticket of no length may lie on a reading.
-        first, last = max(min(first, last - 1), 0), min(last, len(gauged.times) - 1)
-        if first < last:
-            yield span_of(tank, gauged, first, last)
+    def stretches(self, start: int, end: int) -> list[Stretch]:
+        """At least those that touch that time. Tickets in one step cannot be told apart, so share one."""
+        alone = [Stretch(self._spans(number), [self._legs[number]]) for number in self._linked_to(start, end)]
+        wholes = map(joined, chains(alone, touching=False))
+        return [part for whole in wholes for part in _by_day(whole, self._gauges, self._slack)]
+
+    def _linked_to(self, start: int, end: int) -> list[int]:
+        """The legs that touch that time, or each other, however indirectly."""
+        order = np.argsort(self._starts)
+        starts, ends = self._starts[order], self._ends[order]
+        series = np.cumsum(starts > np.append(NEVER, np.maximum.accumulate(ends))[:-1])
+        touching = series[(ends >= start) & (starts <= end)]
+        return sorted(order[np.isin(series, touching)].tolist())
+
+    def _spans(self, number: int) -> list[Span]:
+        rows = ((tank, *self._rows[tank][number]) for tank in self._legs[number].tanks)
+        return [span_of(tank, self._gauges[tank], first, last) for tank, first, last in rows if first < last]
 
 
 def _by_day(whole: Stretch, gauges: Mapping[str, Gauged], slack: int) -> Iterator[Stretch]:

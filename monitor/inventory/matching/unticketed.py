@@ -14,12 +14,23 @@ from monitor.inventory.movement import SETTLING
 from monitor.inventory.noise import GATE, PLAIN
 
 
-def runs(tank: str, gauged: Gauged, noise: Floats, ticketed: Bools) -> Iterator[Span]:
-    """Steps in one direction that together are beyond the noise. A short pause does not end a run."""
+def flows_of(gauged: Gauged, noise: Floats, ticketed: Bools) -> Floats:
+    """For each step, positive inwards."""
     # A truck may load between two readings, at both of which the valve is closed.
     at_rest = (gauged.inferred == 0) & (gauged.metered_in == 0) & (gauged.metered_out == 0)
     leaps = at_rest & (np.abs(gauged.change) > PLAIN * noise[:-1])
-    flows = np.where(ticketed, 0.0, np.where(leaps, gauged.change, gauged.inferred))
+    return np.where(ticketed, 0.0, np.where(leaps, gauged.change, gauged.inferred))
+
+
+def rests_by(gauged: Gauged, flows: Floats, time: int) -> int | None:
+    """The reading which proves that no run of that time goes on, and that the one before was not wild."""
+    first = int(gauged.times.searchsorted(time + SETTLING))
+    still = np.flatnonzero(flows[first:-1] == 0)
+    return int(gauged.times[first + still[0] + 2]) if len(still) else None
+
+
+def runs(tank: str, gauged: Gauged, flows: Floats, noise: Floats, ticketed: Bools) -> Iterator[Span]:
+    """Steps in one direction that together are beyond the noise. A short pause does not end a run."""
     edges = np.flatnonzero(np.diff(np.sign(flows), prepend=0, append=0)).tolist()
     found: list[tuple[int, int, float]] = []
     for first, last in pairwise(edges):

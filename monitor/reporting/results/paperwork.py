@@ -13,11 +13,10 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket, in_force
 from monitor.ingest.tickets import marking_transfers, naming_no_tank, read_tickets
-from monitor.inventory.matching.gauged import Gauged, worth_keeping
+from monitor.inventory.matching.gauged import Gauged, wanting_tickets, worth_keeping
 from monitor.inventory.matching.movements import Movement, movements_of
 from monitor.records import Records
 from monitor.reporting.results.folder import REJECTED
-from monitor.store.movements import wanting_tickets
 
 _MOST_REASONS = 10
 
@@ -25,20 +24,17 @@ _MOST_REASONS = 10
 class Paperwork:
     def __init__(self, file: Origin, site: Site) -> None:
         self._site, self._name, batch = site, file.name, read_tickets(file, site)
-        self.versions, self._unreadable, self._in_force = (
-            batch.tickets,
-            batch.rejected,
-            in_force(batch.tickets),
-        )
+        self.versions, self._unreadable = batch.tickets, batch.rejected
+        self._in_force = in_force(batch.tickets)
         self._entries: dict[str, list[tuple[Ints, Records]]] = defaultdict(list)
         self._latest = 0
 
     def add(self, readings: Readings, scores: Scores) -> None:
         for asset, rows in rows_by_asset(readings.assets):
             if self._site.pool_of(asset):
-                times, ledger = readings.times[rows], scores.ledger[rows]
+                times, ledger = readings.times[rows], scores.ledger.take(rows)
                 kept = worth_keeping(times, ledger)
-                self._entries[asset].append((times[kept], ledger[kept]))
+                self._entries[asset].append((times[kept], ledger.take(kept)))
                 self._latest = max(self._latest, int(times[-1]))
 
     def _pools(self) -> dict[str, str]:

@@ -1,13 +1,23 @@
 """Where each pool's settlement stands, and the checkpoints from which it judges anew."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from monitor.store.assets import Outdated
 from monitor.store.database import put_rows, upsert
 from monitor.store.settlement.schema import checkpoints, entries, settlements, unsettled
+
+# Built once: every round of every pool runs these, and building a statement costs more than running it.
+_POOLS = select(settlements.c.pool)
+_LOAD = select(settlements).where(settlements.c.pool == bindparam("own"))
+_FOLLOW = update(settlements).where(
+    settlements.c.pool == bindparam("own"), settlements.c.revision == bindparam("before")
+)
+_DELETE_OUTSIDE = delete(checkpoints).where(
+    checkpoints.c.name == bindparam("own"), ~checkpoints.c.time.between(bindparam("first"), bindparam("last"))
+)
 
 
 @dataclass(frozen=True)
@@ -23,23 +33,23 @@ class State:
 
 
 def pools(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(settlements.c.pool)))
+    return set(connection.scalars(_POOLS))
 
 
 def load(connection: Connection, pool: str) -> State | None:
-    row = connection.execute(select(settlements).where(settlements.c.pool == pool)).first()
+    row = connection.execute(_LOAD, {"own": pool}).first()
     return State(*row) if row else None
 
 
 def advance(connection: Connection, state: State) -> None:
     """It must be the revision after the stored one. The row stays locked until the transaction ends."""
-    column = settlements.c
-    statement = (
-        upsert(connection, settlements).on_conflict_do_nothing()
-        if state.revision == 1
-        else update(settlements).where(column.pool == state.pool, column.revision == state.revision - 1)
-    )
-    if connection.scalar(statement.values(asdict(state)).returning(column.pool)) is None:
+    if state.revision == 1:
+        first = upsert(connection, settlements).on_conflict_do_nothing().returning(settlements.c.pool)
+        is_stored = connection.scalar(first.values(vars(state))) is not None
+    else:
+        fence = {"own": state.pool, "before": state.revision - 1}
+        is_stored = connection.execute(_FOLLOW, vars(state) | fence).rowcount == 1
+    if not is_stored:
         raise Outdated(f"another worker has settled {state.pool} meanwhile")
 
 
@@ -54,8 +64,7 @@ def replace_checkpoints(
     connection: Connection, name: str, kept: tuple[int, int], new: Mapping[int, bytes]
 ) -> None:
     """Of the old ones, only those from the first to the second time of `kept` stay."""
-    column = checkpoints.c
-    connection.execute(delete(checkpoints).where(column.name == name, ~column.time.between(*kept)))
+    connection.execute(_DELETE_OUTSIDE, {"own": name, "first": kept[0], "last": kept[1]})
     put_rows(
         connection, checkpoints, [{"name": name, "time": at, "snapshot": one} for at, one in new.items()]
     )

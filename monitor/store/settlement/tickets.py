@@ -1,12 +1,26 @@
 """Every version of every ticket."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
+from itertools import starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, insert, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Row,
+    Select,
+    and_,
+    bindparam,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+)
 
 from monitor.config.site import Site
 from monitor.ingest.probation import listed_assets
@@ -23,6 +37,7 @@ _COLUMN = tickets.c
 _SCREENED_AT_ONCE = 10_000
 _FIELDS = [field.name for field in fields(Ticket)]
 _OWN_CELLS = itemgetter(*map(_COLUMN.keys().index, _FIELDS))
+_LAST_SERIAL = select(func.max(_COLUMN.serial))
 
 
 class Change(NamedTuple):
@@ -118,25 +133,39 @@ def take_unscreened(connection: Connection, source: str) -> list[Ticket]:
 
 
 def last_serial(connection: Connection) -> int:
-    return connection.scalar(select(func.max(_COLUMN.serial))) or 0
+    return connection.scalar(_LAST_SERIAL) or 0
 
 
-def _of_tickets_with(connection: Connection, condition: ColumnElement[bool]) -> list[Ticket]:
+def _of_tickets_with(condition: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Every version of the tickets of which some version meets the condition, in the order of arrival."""
-    query = select(tickets).where(_COLUMN.id.in_(select(_COLUMN.id).where(condition).correlate(None)))
-    return [_ticket_of(row) for row in connection.execute(query.order_by(_COLUMN.serial)).all()]
+    ids = select(_COLUMN.id).where(condition).correlate(None)
+    return select(*(_COLUMN[name] for name in _FIELDS)).where(_COLUMN.id.in_(ids)).order_by(_COLUMN.serial)
+
+
+# Built once: every round of every pool asks these, and building a query costs more than running it.
+_DURING = _COLUMN.end.between(bindparam("first"), bindparam("last_end")) & (
+    _COLUMN.start <= bindparam("last")
+)
+_PLACES, _ENDS = bindparam("places", expanding=True), (_COLUMN.origin, _COLUMN.destination)
+_TOUCHING = _of_tickets_with(or_(*(end.in_(_PLACES) & _DURING for end in _ENDS)))
+_ELSEWHERE = _of_tickets_with(and_(*(end.not_in(_PLACES) for end in _ENDS), _DURING))
+_NEWS = _of_tickets_with(
+    (_COLUMN.serial > bindparam("after")) | _COLUMN.posted.between(bindparam("first"), bindparam("last"))
+)
+
+
+def _versions(connection: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[Ticket]:
+    return list(starmap(Ticket, connection.execute(query, values).all()))
 
 
 def touching(connection: Connection, places: Collection[str], start: int, end: int) -> list[Ticket]:
     """Every version of the tickets that were, in some version, at one of the places between those times."""
-    ends = (_COLUMN.origin, _COLUMN.destination)
-    return _of_tickets_with(connection, or_(*(column.in_(places) & _during(start, end) for column in ends)))
+    return _versions(connection, _TOUCHING, places=list(places), **_during(start, end))
 
 
 def elsewhere(connection: Connection, places: Collection[str], start: int, end: int) -> list[Ticket]:
     """As `touching`, for the tickets with neither end at one of the places."""
-    outside = _COLUMN.origin.not_in(places) & _COLUMN.destination.not_in(places)
-    return _of_tickets_with(connection, outside & _during(start, end))
+    return _versions(connection, _ELSEWHERE, places=list(places), **_during(start, end))
 
 
 def first_end(
@@ -147,9 +176,8 @@ def first_end(
     for place in own:
         # A tank has few partners in transfers, and a large site has thousands of places.
         partners: list[str] = []
-        while (row := connection.execute(query, {"place": place, "partners": partners}).first()) and row[
-            0
-        ] in places:
+        values = {"place": place, "partners": partners}
+        while (row := connection.execute(query, values).first()) and row[0] in places:
             partners.append(row[0])
         ends += [row.end] if row else []
     return min(ends, default=None)
@@ -165,30 +193,29 @@ def _first_ticket(is_receipt: bool) -> Select[str, int]:
     return select(far, _COLUMN.end).where(*own, stands).order_by(_COLUMN.end).limit(1)
 
 
-def _during(start: int, end: int) -> ColumnElement[bool]:
-    return _COLUMN.end.between(start, end + LONGEST_TICKET) & (_COLUMN.start <= end)
+def _during(start: int, end: int) -> dict[str, int]:
+    return {"first": start, "last": end, "last_end": end + LONGEST_TICKET}
 
 
 def news(connection: Connection, serial: int, after: int, until: int) -> list[Ticket]:
     """Every version of the tickets with one that arrived after `serial`, or was posted between the times."""
-    return _of_tickets_with(connection, (_COLUMN.serial > serial) | _COLUMN.posted.between(after + 1, until))
-
-
-def latest_at(connection: Connection, serial: int) -> dict[str, int]:
-    """By place: the last version after `serial` of a ticket that names the place, or once did."""
-    changes = _changes(connection, lambda new: new.serial > serial, 2**62)
-    return {one.place: one.serial for one in changes}
+    return _versions(connection, _NEWS, after=serial, first=after + 1, last=until)
 
 
 def changes_up_to(connection: Connection, end: int, serial: int, posted: tuple[int, int]) -> list[Change]:
     """Of the tickets that start by `end` in some version: what came after `serial`, or was posted then."""
-    came = _changes(connection, lambda new: new.serial > serial, end)
-    return came + _changes(connection, lambda new: new.posted.between(*posted), end)
+    values = {"by": end, "after": serial, "first": posted[0], "last": posted[1]}
+    rows = connection.execute(_changes(), values).all()
+    return [Change(place, *row[2:]) for row in rows for place in row[:2]]
 
 
-def _changes(connection: Connection, is_new: Callable[[Any], ColumnElement[bool]], end: int) -> list[Change]:
+@cache
+def _changes() -> CompoundSelect[str, str, int, int, int]:
     new = tickets.alias()
     query = select(_COLUMN.origin, _COLUMN.destination, new.c.serial, new.c.posted, _COLUMN.start)
-    query = query.join_from(new, tickets, _COLUMN.id == new.c.id).where(is_new(new.c), _COLUMN.start <= end)
-    rows = sorted(connection.execute(query).all(), key=itemgetter(2))
-    return [Change(place, *row[2:]) for row in rows for place in row[:2]]
+    query = query.join_from(new, tickets, _COLUMN.id == new.c.id).where(_COLUMN.start <= bindparam("by"))
+    came, posted = (
+        new.c.serial > bindparam("after"),
+        new.c.posted.between(bindparam("first"), bindparam("last")),
+    )
+    return query.where(came).union_all(query.where(posted))
