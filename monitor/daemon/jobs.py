@@ -15,6 +15,7 @@ from monitor.daemon.learning import learn, release_held_alerts
 from monitor.daemon.maintenance import tend_windows
 from monitor.daemon.name_upkeep import tend_names
 from monitor.daemon.notifications.follow_up import follow_up
+from monitor.daemon.packing import pack_readings
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.daemon.settling import settle
@@ -108,6 +109,7 @@ CHORES = (
     Job("disk", 10, watch_disk, shared=False),
     Job("reports", 30, reports),
     Job("retention", 3600, prune),
+    Job("packing", 60, pack_readings),
     Job("coverage", 600, record_coverage),
     Job("heartbeat", 60, heartbeat, shared=False),
 )

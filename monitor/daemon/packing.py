@@ -6,6 +6,8 @@ from weakref import WeakKeyDictionary
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.store import packing
 
+# After each step it rests this many times as long, or a batch might never get its turn to write.
+_REST, _REST_IN_BACKLOG = 1, 9
 # Each asset's progress when it last had nothing to pack, as finding that out means reading its rows.
 _PACKED_AT: WeakKeyDictionary[Pipeline, dict[str, int]] = WeakKeyDictionary()
 
@@ -20,9 +22,8 @@ def pack_readings(pipeline: Pipeline) -> None:
 
 
 def _step(pipeline: Pipeline, asset: str) -> bool:
-    """It rests as long as it has worked, or a batch might never get its turn to write."""
     began = time.monotonic()
     packed = packing.pack_some(pipeline.store.database, asset)
-    if pipeline.stopping.wait(time.monotonic() - began):
+    if pipeline.stopping.wait((_REST_IN_BACKLOG if pipeline.behind else _REST) * (time.monotonic() - began)):
         raise Stopping
     return packed > 0

@@ -24,6 +24,8 @@ T = TypeVar("T")
 _WAIT_SECONDS = 60
 # Well under either database's limit on the parameters of a statement.
 _KEYS_PER_QUERY = 5000
+# psycopg's `Format.BINARY`. The driver is an extra, and so not imported.
+_BINARY = 1
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
 
 
@@ -173,5 +175,11 @@ def _postgres(url: URL, worker: str) -> Engine:
         connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
         connection.execute(f"SET idle_in_transaction_session_timeout = '{5 * _WAIT_SECONDS}s'")
         connection.commit()
+
+    @event.listens_for(engine, "do_execute")
+    def choose_format(cursor: Any, _statement: str, _parameters: object, context: Any) -> None:
+        """As text, bytes come in hex: twice as many, and slow to convert at both ends."""
+        if context and context.execution_options.get("binary"):
+            cursor.format = _BINARY
 
     return engine

@@ -76,7 +76,8 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
         [text and storable(text) for text in scores.explanations.tolist()],
         strict=False,
     )
-    _insert(connection, rows)
+    # In the order of the key, or each would touch another page. An asset's own come in time order.
+    _insert(connection, sorted(rows, key=itemgetter(0)))
 
 
 def _refuse_held(connection: Connection, late: Readings) -> None:
@@ -271,7 +272,7 @@ def cells_of(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) ->
 
 
 def _cells(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> list[Cells]:
-    shapes = _shapes(connection, wanted, runs)
+    shapes = shapes_of(connection, wanted, runs)
     held = (fields for run in runs for fields in repeat(shapes[run.shape].holds(wanted), len(run)))
     return [
         {name: cell for name, cell in zip(wanted.fields, cells, strict=True) if name in fields}
@@ -284,7 +285,7 @@ def _of_rows(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) ->
 
 
 def _series(connection: Connection, wanted: Shape, runs: Sequence[Run], assets: str | Texts) -> Series:
-    count, shapes, end = sum(map(len, runs)), _shapes(connection, wanted, runs), 0
+    count, shapes, end = sum(map(len, runs)), shapes_of(connection, wanted, runs), 0
     scores, numbers = Scores.blank(count, len(wanted.instances)), np.full((count, len(wanted.fields)), np.nan)
     times, late = np.empty(count, np.int64), np.empty(count, bool)
     names, words = np.empty((2, count), object)
@@ -295,10 +296,10 @@ def _series(connection: Connection, wanted: Shape, runs: Sequence[Run], assets: 
         scores.score[rows], scores.outlier[rows] = run.score, run.outlier
         scores.explanations[rows] = run.explanations
         shapes[run.shape].unpack(run.numbers, wanted, rows, numbers, scores)
-    return Series(Readings(times, names, numbers, wanted.unpack_words(words.tolist())), scores, late)
+    return Series(Readings(times, names, numbers, wanted.unpack_words(words)), scores, late)
 
 
-def _shapes(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> dict[int, Shape]:
+def shapes_of(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> dict[int, Shape]:
     keys = {run.shape for run in runs}
     return {key: wanted if key == wanted.id else _shape(connection, key) for key in keys}
 

@@ -71,7 +71,9 @@ class Run:
         columns = [self.times, self.late, self.score.view(np.int64), self.outlier, *numbered, self.numbers.T]
         steps = np.diff(np.vstack(columns), prepend=0).astype(_WORD, copy=False)
         compressor = zstandard.ZstdCompressor(write_checksum=True)
-        return compressor.compress(json.dumps(texts).encode() + b"\n" + steps.tobytes())
+        head = json.dumps(texts).encode()
+        # Spaces align the columns, which are then summed where they lie.
+        return compressor.compress(head + b" " * (~len(head) % _WORD.itemsize) + b"\n" + steps.tobytes())
 
     @classmethod
     def decompressed(cls, shape: int, count: int, frame: bytes) -> "Run":
@@ -80,7 +82,7 @@ class Run:
         texts = np.array(json.loads(plain[:head]), object)
         columns = np.frombuffer(plain, _WORD, offset=head).reshape(-1, count).cumsum(axis=1)
         times, late, score, outlier, words, explanations = columns[:6]
-        numbers = np.ascontiguousarray(columns[6:].T, _WORD)
+        numbers = columns[6:].T
         return cls(
             shape, times, late > 0, score.view(float), outlier > 0, texts[words], texts[explanations], numbers
         )

@@ -1,7 +1,6 @@
 """The tables. Times are microseconds since 1970, UTC. Every change here needs a migration."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -50,7 +49,7 @@ class Structured(TypeDecorator[Any]):
         self.kind, self.empty, self._adapter = kind, empty, TypeAdapter[Any](kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return None if value == self.empty else asdict(value)
+        return None if value == self.empty else self._adapter.dump_python(value)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return self.empty if value is None else self._adapter.validate_python(value)

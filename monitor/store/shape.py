@@ -73,16 +73,16 @@ class Shape:
         }
         return [texts[row] for row in rows]
 
-    def unpack_words(self, texts: Sequence[str | None]) -> Texts | None:
+    def unpack_words(self, texts: Texts) -> Texts | None:
         """In this shape's columns, whichever shape they were stored with."""
-        if not any(texts):
+        if not any(texts.tolist()):
             return None
         rows = {}
-        for text in set(texts):
+        for text in dict.fromkeys(texts.tolist()):
             stored = json.loads(text or "{}")
             named = dict(zip(self.present_names(list(stored)), stored.values(), strict=True))
             rows[text] = list(map(named.get, self.fields))
-        return np.array([rows[text] for text in texts], object)
+        return np.array([rows[text] for text in texts.tolist()], object)
 
     def present_names(self, stored: Sequence[str]) -> Sequence[str]:
         """Of fields that were stored together. Where one has this name already, no other takes it."""
@@ -95,17 +95,27 @@ class Shape:
         return set(wanted.fields).intersection(wanted.present_names(self.fields))
 
     def unpack(self, packed: Ints, wanted: "Shape", rows: slice, numbers: Floats, scores: Scores) -> None:
-        """Fill in `rows`, whose columns are those `wanted`. A name that this shape lacks stays unknown."""
-        records = packed.view(self._record)[:, 0]
-        for part, stored, names, target in (
-            ("fields", wanted.present_names(self.fields), wanted.fields, numbers),
-            ("ledger", self.ledger, ENTRY_FIELDS, as_matrix(scores.ledger)),
-            ("factors", self.instances, wanted.instances, scores.factors),
-            ("shares", self.instances, wanted.instances, scores.shares),
-        ):
-            if stored == names:
-                target[rows] = records[part]
-                continue
-            place = {name: index for index, name in enumerate(stored)}
-            columns = [index for index, name in enumerate(names) if name in place]
-            target[rows, columns] = records[part][:, [place[names[index]] for index in columns]]
+        """Fill in `rows`, whose columns are those `wanted`. `packed` has a row of words for each."""
+        fields, instances = len(self.fields), len(self.instances)
+        singles = np.ascontiguousarray(packed[:, fields + len(self.ledger) :], "<i8").view("<f4")
+        numbers[rows] = _by_name(
+            packed[:, :fields].view(float), wanted.present_names(self.fields), wanted.fields
+        )
+        as_matrix(scores.ledger)[rows] = self.entries(packed)
+        scores.factors[rows] = _by_name(singles[:, :instances], self.instances, wanted.instances)
+        scores.shares[rows] = _by_name(singles[:, instances:], self.instances, wanted.instances)
+
+    def entries(self, packed: Ints) -> Floats:
+        """With a column for each of `ENTRY_FIELDS`."""
+        return _by_name(
+            packed[:, len(self.fields) :][:, : len(self.ledger)].view(float), self.ledger, ENTRY_FIELDS
+        )
+
+
+def _by_name(columns: Floats, stored: Sequence[str], wanted: Sequence[str]) -> Floats:
+    """A name that was not stored is unknown."""
+    if tuple(stored) == tuple(wanted):
+        return columns
+    place = {name: index for index, name in enumerate(stored)}
+    padded = np.column_stack([columns, np.full(len(columns), np.nan)])
+    return padded[:, [place.get(name, -1) for name in wanted]]

@@ -1,7 +1,7 @@
 """What the ledger of one tank or group says of a period, and how far that can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -22,6 +22,16 @@ _METER_DOUBT = 0.0035
 # The surface needs this long to come to rest after a transfer.
 _SETTLING = 30 * MINUTE
 _UNTICKETED, _WARMUP = "in movements without a ticket", "in the warm-up"
+# Either gives the column of an entry's field by its name.
+Ledger = Records | Mapping[str, Floats]
+
+
+def narrowed(ledger: Ledger, *names: str) -> Records:
+    """Entries with these fields alone."""
+    entries = np.empty(len(ledger[names[0]]), [(name, float) for name in names])
+    for name in names:
+        entries[name] = ledger[name]
+    return entries
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,7 @@ class Account:
     def of(
         cls,
         times: Ints,
-        ledger: Records,
+        ledger: Ledger,
         start: int,
         unticketed: Sequence[tuple[int, int]] = (),
         warm: int = 0,
@@ -151,7 +161,7 @@ class Account:
             float(ledger["stock_m3"].max()),
             float((judged / lengths * np.diff(np.maximum(times, start))).sum()),
             tuple(regimes.values()),
-            tuple(unconfirmed_in(times, ledger)),
+            tuple(unconfirmed_in(times, narrowed(ledger, "stock_m3", "unconfirmed_m3"))),
             without_ticket,
             warmup,
             away,

@@ -15,10 +15,12 @@ from monitor.inventory.absences import Absences
 from monitor.inventory.ledger import Unjudged, is_booked
 from monitor.records import Records
 from monitor.reporting.charts.envelope import peaks_of_stays
+from monitor.reporting.reconciliation.account import Ledger, narrowed
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.warmup import warmup_entries, warmup_readings
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
+from monitor.store.judged import Judged, judged_between
 from monitor.store.readings import Series
 from monitor.store.store import Store
 
@@ -45,15 +47,14 @@ class Domain:
     strangest: tuple[OutlyingReading, ...]
 
     @classmethod
-    def of(cls, asset: str, series: Series) -> Self:
-        scores, times = series.scores, series.readings.times
-        rows = np.flatnonzero(scores.outlier)
+    def of(cls, asset: str, judged: Judged) -> Self:
+        rows, score = np.flatnonzero(judged.outlier), judged.score
         strangest = tuple(
-            OutlyingReading(asset, int(times[row]), float(scores.score[row]), scores.explanations[row])
-            for row in peaks_of_stays(rows, scores.score, _STRANGEST)
+            OutlyingReading(asset, int(judged.times[row]), float(score[row]), judged.explanations[row])
+            for row in peaks_of_stays(rows, score, _STRANGEST)
         )
-        highest = None if np.isnan(scores.score).all() else float(np.nanmax(scores.score))
-        return cls(len(series), len(rows), highest, strangest)
+        highest = None if np.isnan(score).all() else float(np.nanmax(score))
+        return cls(len(score), len(rows), highest, strangest)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -69,7 +70,7 @@ class Domain:
 class History:
     # Of the readings that the balance believed: the last up to the period's start, and those in it.
     times: Ints
-    ledger: Records
+    ledger: Ledger
     domain: Domain
     # The part of the period that was not judged.
     lapse: Lapse | None
@@ -86,16 +87,19 @@ class History:
 def history_of(
     store: Store, asset: AssetRecord, period: Period, absences: Absences, *, resting: bool, pooled: bool
 ) -> History | None:
-    """None for a tank that was not there yet. A reading at midnight closes one day and opens the next.
+    """None for a tank that was not there yet.
 
     A `pooled` tank's figures are the settlement's, so its warm-up is not gone through.
     """
-    series = store.series(asset.name, period.start + 1, period.end + 1)
+    judged = judged_in(store, asset.name, period)
     earlier = _earlier(store, asset.name, period.start, absences)
     is_pruned = asset.kept_since is not None and (asset.kept_since > period.start or not len(earlier))
-    if not (is_pruned or len(earlier) or (series.readings.times < period.end).any()):
+    if not (is_pruned or len(earlier) or (judged.times < period.end).any()):
         return None
-    (earlier_times, earlier_rows), (times, rows) = _booked(earlier), _booked(series)
+    (earlier_times, earlier_rows), believed = _booked(earlier), np.isfinite(judged.ledger["stock_m3"])
+    # Nearly always all are, and a slice copies nothing.
+    booked = slice(None) if believed.all() else believed
+    times, rows = judged.times[booked], {name: column[booked] for name, column in judged.ledger.items()}
     warmed = 0
     if not len(earlier_times):
         warmup = warmup_readings(store, asset, absences)
@@ -103,20 +107,26 @@ def history_of(
         if not pooled:
             earlier_times, earlier_rows = warmup_entries(store, asset.name, warmup, absences, rows)
     kept = _from_opening(earlier_times, period.start, int(times[0]) - 1 if len(times) else period.end)
-    began = None if is_pruned or len(earlier) else int(series.readings.times[0])
+    began = None if is_pruned or len(earlier) else int(judged.times[0])
     if began and began - period.start <= patience(store.site.spacing_of(asset.source)):
         began = None
     watched = began or period.start, period.end
     return History(
         np.concatenate([earlier_times[kept], times]),
-        np.concatenate([earlier_rows[kept], rows]),
-        Domain.of(asset.name, series),
-        None if is_pruned else _lapse(store, asset, watched, series, warmed, absences, resting),
+        {name: np.concatenate([earlier_rows[name][kept], column]) for name, column in rows.items()},
+        Domain.of(asset.name, judged),
+        None if is_pruned else _lapse(store, asset, watched, judged, warmed, absences, resting),
         is_pruned,
         len(earlier_times[kept]) if warmed else 0,
         warmed,
         began,
     )
+
+
+def judged_in(store: Store, asset: str, period: Period) -> Judged:
+    """A reading at midnight closes one day and opens the next."""
+    with store.reading() as connection:
+        return judged_between(connection, store.shape, asset, period.start + 1, period.end + 1)
 
 
 def _from_opening(times: Ints, start: int, end: int) -> slice:
@@ -139,13 +149,16 @@ def _lapse(
     store: Store,
     asset: AssetRecord,
     watched: tuple[int, int],
-    series: Series,
+    judged: Judged,
     warmed: int,
     absences: Absences,
     resting: bool,
 ) -> Lapse | None:
     """`warmed` is the time of the warm-up's last reading, if the period may hold any of it."""
-    times, ledger = series.readings.times[~series.late], series.scores.ledger[~series.late]
+    times, ledger = (
+        judged.times[~judged.late],
+        narrowed(judged.ledger, "stock_m3", "unjudged").compress(~judged.late),
+    )
     warmup_left = int(np.searchsorted(times, warmed, "right"))
     lost = hours_lost(watched[0], times, reasons_of(ledger, warmup_left))
     end = min(watched[1], now())

@@ -1,7 +1,9 @@
 """Reconcile every tank and group over one period, from what the store holds."""
 
+import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from monitor.alerts.incident import Incident
@@ -26,7 +28,7 @@ from monitor.reporting.reconciliation.conclusion import (
     why_unjudged,
     without_readings,
 )
-from monitor.reporting.reconciliation.history import Domain, History, history_of
+from monitor.reporting.reconciliation.history import Domain, History, history_of, judged_in
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import (
     Member,
@@ -49,6 +51,8 @@ _PRUNED = "Readings of this period have been removed, as daemon.keep_readings as
 _TOO_FEW = "The period has too few readings for an opening and a closing stock."
 # This many readings tell whether an asset has a gauge.
 _SAMPLE = 100
+# So many readings of an account are worth a thread. Each thread holds a period of them in memory.
+_LONG, _MOST_THREADS = 10_000, 4
 Accounts = dict[str, list[AssetRecord]]
 
 
@@ -94,7 +98,7 @@ def reconcile(
     """With `only`, just the tanks and groups of those names. `uncounted` is looked up unless it is given."""
     # Taken before the figures: one that is judged meanwhile may be missing from them.
     waiting, uncounted = unfinished(store), uncounted_in(store, period) if uncounted is None else uncounted
-    found = list(_tanks(store, period, only))
+    found = _tanks(store, period, only)
     openings = {
         one.asset: min(one.account.opening_time, period.start) if one.account else period.start
         for one in found
@@ -121,30 +125,41 @@ def accounts_of(store: Store, records: Sequence[AssetRecord], period: Period) ->
     return pools, {asset.name: [asset] for asset in assets if asset.name not in pooled}
 
 
-def _tanks(store: Store, period: Period, only: Collection[str] | None) -> Iterator[TankReport]:
+def _tanks(store: Store, period: Period, only: Collection[str] | None) -> list[TankReport]:
     under_way, resting, records = incidents_by_asset(store, period), store.out_of_service(), store.assets()
     places = known_places(store.site, (record.name for record in records))
     with store.reading() as connection:
         absences = absences_in_hindsight(connection, [record.name for record in records])
     pools, alone = accounts_of(store, records, period)
-    for name, tanks in (pools | alone).items():
-        if only is not None and name not in only:
-            continue
+
+    def report_of(name: str, tanks: list[AssetRecord]) -> TankReport | None:
         if not store.site.inventory_of(tanks[0].name):
-            yield from _without_inventory(store, tanks[0], period)
-            continue
+            return _without_inventory(store, tanks[0], period)
         away = {tank.name: absences.get(tank.name, NEVER_ABSENT) for tank in tanks}
         histories = (
             history_of(store, one, period, away[one.name], resting=one.name in resting, pooled=name in pools)
             for one in tanks
         )
-        if found := list(filter(None, histories)):
-            own = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way[asset]]
-            if name in pools:
-                report = _settled(store, name, tanks, found, period, list(map(dated_back, own)), away, places)
-            else:
-                report = _concluded(store, name, tanks, found[0], period, own)
-            yield _with_absences(store, report, away, period)
+        if not (found := list(filter(None, histories))):
+            return None
+        own = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way.get(asset, ())]
+        if name in pools:
+            report = _settled(store, name, tanks, found, period, list(map(dated_back, own)), away, places)
+        else:
+            report = _concluded(store, name, tanks, found[0], period, own)
+        return _with_absences(store, report, away, period)
+
+    wanted = {name: tanks for name, tanks in (pools | alone).items() if only is None or name in only}
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        each = pool.map if _are_long(store, wanted, period) else map
+        return list(filter(None, each(report_of, wanted, wanted.values())))
+
+
+def _are_long(store: Store, accounts: Accounts, period: Period) -> bool:
+    """Several accounts, with so many readings that nearly all the work leaves the interpreter free."""
+    sources = {tank.source for tanks in accounts.values() for tank in tanks}
+    spacings = map(store.site.spacing_of, sources)
+    return len(accounts) > 1 and (period.end - period.start) // max(spacings) >= _LONG
 
 
 def _with_absences(
@@ -237,10 +252,11 @@ def _concluded(
     return TankReport(name, conclusion, reason, account, history.domain, is_pruned, lapse)
 
 
-def _without_inventory(store: Store, asset: AssetRecord, period: Period) -> Iterator[TankReport]:
-    """Nothing for an asset that is no tank."""
+def _without_inventory(store: Store, asset: AssetRecord, period: Period) -> TankReport | None:
+    """None for an asset that is no tank."""
     sample = store.series(asset.name, period.start + 1, period.end + 1, limit=_SAMPLE)
-    if lacks_inventory(store.site, asset.name, sample.readings.numbers):
-        domain = Domain.of(asset.name, store.series(asset.name, period.start + 1, period.end + 1))
-        lapse = Lapse(Unjudged.NO_INVENTORY, period.end - period.start)
-        yield TankReport(asset.name, "inconclusive", why_unjudged(lapse), None, domain, lapse=lapse)
+    if not lacks_inventory(store.site, asset.name, sample.readings.numbers):
+        return None
+    domain = Domain.of(asset.name, judged_in(store, asset.name, period))
+    lapse = Lapse(Unjudged.NO_INVENTORY, period.end - period.start)
+    return TankReport(asset.name, "inconclusive", why_unjudged(lapse), None, domain, lapse=lapse)

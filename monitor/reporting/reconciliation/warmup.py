@@ -10,9 +10,10 @@ from monitor.engine.field_health import within_range
 from monitor.ingest.readings import Readings
 from monitor.inventory.absences import UNTIL_FURTHER_NOTICE, Absences
 from monitor.inventory.balance import Balance
-from monitor.inventory.ledger import blank_ledger, is_booked
+from monitor.inventory.ledger import ENTRY_FIELDS, blank_ledger, is_booked
 from monitor.inventory.samples import Roles
 from monitor.records import Records
+from monitor.reporting.reconciliation.account import Ledger
 from monitor.store import readings
 from monitor.store.assets import AssetRecord
 from monitor.store.store import Store
@@ -43,7 +44,7 @@ def warmup_readings(store: Store, asset: AssetRecord, absences: Absences) -> Rea
 
 
 def warmup_entries(
-    store: Store, asset: str, warmup: Readings, absences: Absences, following: Records
+    store: Store, asset: str, warmup: Readings, absences: Absences, following: Ledger
 ) -> tuple[Ints, Records]:
     """The booked ones, as the engine's fit made them. `following` are the first that are stored, if any."""
     if len(warmup) < 2:
@@ -52,16 +53,16 @@ def warmup_entries(
     values, _ = Encoding.fit(layout.types, warmup.numbers, warmup.words).encode(warmup.numbers, warmup.words)
     roles, times = Roles.of(store.site, asset, layout), warmup.times
     ledger = Balance.fit(roles, usual_spacing(times), times, within_range(layout, values), absences)[1].ledger
-    kept = is_booked(ledger)
+    kept, hours = is_booked(ledger), following["judged_hours"]
     # After a change of the table or the gauging, stored totals go on from other figures than these.
-    if kept.any() and len(following):
+    if kept.any() and len(hours):
         kept &= abs(_first_stock(following) - _first_stock(ledger[kept])) < _LITRE
-    ledger["judged_hours"] = following["judged_hours"][0] if len(following) else 0.0
+    ledger["judged_hours"] = hours[0] if len(hours) else 0.0
     return times[kept], ledger[kept]
 
 
-def _first_stock(ledger: Records) -> float:
+def _first_stock(ledger: Ledger) -> float:
     """The stock from which the first entry's totals run."""
-    entry = ledger[0]
+    entry = {name: ledger[name][0] for name in ENTRY_FIELDS}
     change = entry["received_m3"] - entry["shipped_m3"] + entry["book_error_m3"]
     return float(entry["stock_m3"] - change - np.nan_to_num(entry["out_of_service_m3"]))
