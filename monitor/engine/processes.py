@@ -3,7 +3,6 @@
 This module is quick to import, so that the processes can be prepared while their parent still starts up.
 """
 
-import gc
 import math
 import os
 import signal
@@ -84,15 +83,17 @@ class OtherProcess:
         self._pipe.close()
 
 
-def prepare_processes(size: int, module: str) -> int:
-    """How many judge a file of that many bytes soonest. `module` is imported meanwhile, once for them all."""
+def prepare_processes(size: int) -> int:
+    """How many judge a file of that many bytes soonest. What they share is loaded meanwhile."""
     # n processes take work / n + n * cost, which is least at the square root.
     # Polars counts the cores that a container's quota leaves.
     count = min(math.isqrt(size // _BYTES_FOR_A_PROCESS), pl.thread_pool_size())
     if count > 1 and "forkserver" in get_all_start_methods():
         # The server would import from the working directory first, and so perhaps another `monitor`.
         os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(sys.path))
-        forkserver.set_forkserver_preload([module])
+        # The cores are taken, so more threads for linear algebra would only spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        forkserver.set_forkserver_preload(["monitor.engine.preloaded"])
         # Without a place for the server's socket, this process does the work.
         with suppress(OSError):
             forkserver.ensure_running()
@@ -103,8 +104,6 @@ def prepare_processes(size: int, module: str) -> int:
 def _serve(pipe: Connection, kept: object) -> None:
     # Ctrl-C reaches the parent too, which ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The collector would visit, and so copy, every object of the libraries.
-    gc.freeze()
     with suppress(EOFError, OSError):  # the parent has gone
         while True:
             method, arguments = pipe.recv()

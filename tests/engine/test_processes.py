@@ -8,14 +8,12 @@ from monitor.engine.processes import OtherProcess, prepare_processes
 from monitor.reporting.results.of_replay import replay_file
 from tests.daemon.depot import story
 
-SHARD = "monitor.engine.shard"
-
 
 @pytest.mark.parametrize(("size", "cores", "count"), [(3e6, 8, 1), (4e6, 8, 2), (1e9, 3, 3), (1e9, 1, 1)])
 def test_a_larger_file_gets_more_processes_up_to_one_a_core(monkeypatch, size, cores, count):
     monkeypatch.setattr("polars.thread_pool_size", lambda: cores)
     monkeypatch.setattr("os.environ", os.environ.copy())
-    assert prepare_processes(int(size), SHARD) == count
+    assert prepare_processes(int(size)) == count
 
 
 def test_every_file_is_the_same_however_the_assets_are_dealt(tmp_path, monkeypatch):

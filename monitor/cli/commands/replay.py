@@ -63,9 +63,9 @@ def replay(
     from monitor.engine.processes import prepare_processes
 
     length = file.stat().st_size
-    processes = prepare_processes(length, "monitor.engine.shard")
+    processes = prepare_processes(length)
 
-    from monitor.cli.progress import progress_bar
+    from monitor.cli.progress import compile_detector, progress_bar
     from monitor.config.loader import load_site
     from monitor.engine.injection import Injection
     from monitor.ingest.history import History
@@ -77,6 +77,7 @@ def replay(
     size = None if inject_size is None else _cubic_metres(inject_size, site.units.volume_unit)
     if inject_at:
         start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
+    compile_detector()
     with progress_bar("Replaying", length) as advance:
         if inject:
             injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
