@@ -15,7 +15,7 @@ parser.add_argument(
     "--only", action="append", choices=[*terminals.SITES, *public.SETS], help="a site, or with --data a set"
 )
 parser.add_argument("--first-seed", type=int, default=0, metavar="N", help="to draw other terminals")
-parser.add_argument("--list", action="store_true", help="each miss and false alert on the terminals")
+parser.add_argument("--list", action="store_true", help="each miss, false alert and wrong amount")
 options = parser.parse_args()
 
 known = public.SETS if options.data else terminals.SITES
