@@ -69,9 +69,9 @@ class Detector:
             self.balance.pass_over(within_range(self.subject.layout, values))
 
     def _with_echo(self, at_fault: Bools) -> Bools:
-        cells, echoing = np.zeros(at_fault.shape, bool), self.since_fault < _ECHO_READINGS
-        if np.count_nonzero(at_fault) or np.count_nonzero(echoing):
-            rows = np.arange(len(at_fault))
+        cells = np.zeros(at_fault.shape, bool)
+        if np.count_nonzero(at_fault) or min(self.since_fault.tolist()) < _ECHO_READINGS:
+            rows, echoing = np.arange(len(at_fault)), self.since_fault < _ECHO_READINGS
             for column in (echoing | at_fault.any(axis=0)).nonzero()[0].tolist():
                 faults = np.where(at_fault[:, column], rows, -1 - self.since_fault[column])
                 since = rows - np.maximum.accumulate(faults)

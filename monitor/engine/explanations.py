@@ -20,20 +20,19 @@ def explain(subject: Subject, analysis: Analysis) -> Texts:
     missing = np.isnan(values)
     if np.count_nonzero(missing):
         _name_missing(subject, missing, texts)
-    instances = subject.layout.instances
-    for row in scored.outlier.nonzero()[0].tolist():
-        leader = int(np.fmax(scored.shares[row], 0).argmax())
+    if not len(rows := scored.outlier.nonzero()[0]):
+        return texts
+    instances, leaders = subject.layout.instances, np.fmax(scored.shares[rows], 0.0).argmax(axis=1)
+    for row, leader in zip(rows.tolist(), leaders.tolist(), strict=True):
         if leader == len(instances) and analysis.balanced:
             moved = analysis.balanced.residual[row]
             text = f"{BALANCE}: the book error moved by {moved:+.1f} standard deviations"
         else:
             columns = instances[leader].columns
-            leading = [
-                columns[index] for index in leading_columns(scored.deviations[row].take(columns))
-            ] or columns[:3]
-            fields = (
-                subject.evidence(column, values[row, column], expected[row, column]) for column in leading
-            )
+            strays = leading_columns(scored.deviations[row].take(columns))
+            leading = [columns[index] for index in strays] or columns[:3]
+            read, usual = values[row].tolist(), expected[row].tolist()
+            fields = (subject.evidence(column, read[column], usual[column]) for column in leading)
             text = f"{instances[leader].name}: {', '.join(map(subject.against_expected, fields))}"
         texts[row] = f"{text}; {texts[row]}" if texts[row] else text
     return texts

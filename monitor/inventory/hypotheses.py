@@ -161,9 +161,9 @@ def adopt(tank: Tank, hypothesis: int) -> None:
 
 @step
 def forget_evidence(tank: Tank) -> None:
-    tank.suspected = 0
+    evidence, tank.suspected = tank.filter.evidence, 0
     for hypothesis in range(HYPOTHESES):
-        tank.filter.evidence[hypothesis] = 0.0
+        evidence[hypothesis] = 0.0
 
 
 @step

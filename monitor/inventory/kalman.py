@@ -17,6 +17,15 @@ def _is_in_use(kalman: Filter, state: int) -> bool:
 
 
 @step
+def _states_in_use(kalman: Filter) -> int:
+    """Up to the last that is. LLVM makes vector code of a short loop only if it does not know its length."""
+    states = STATES
+    while states > 0 and not _is_in_use(kalman, states - 1):
+        states -= 1
+    return states
+
+
+@step
 def add(kalman: Filter, to: int, source: int, factor: float) -> None:
     """State `to` grows by `factor` times state `source`."""
     if factor == 0 or not _is_in_use(kalman, source):
@@ -87,27 +96,25 @@ def predicted_variance(kalman: Filter) -> float:
 @step
 def update(kalman: Filter, innovation: float, variance: float) -> None:
     covariance, signatures, gain, shown = kalman.covariance, kalman.signatures, kalman.gain, kalman.shown
+    states = _states_in_use(kalman)
     for state in range(STATES):
-        total = 0.0
-        for other in range(OBSERVED):
-            total += covariance[other, state] / variance
-        gain[state] = total
+        gain[state] = 0.0
     for hypothesis in range(HYPOTHESES):
-        total = 0.0
-        for state in range(OBSERVED):
-            total += signatures[state, hypothesis]
-        shown[hypothesis] = total
-        kalman.evidence[hypothesis] += total * innovation / variance
-        kalman.information[hypothesis] += total**2 / variance
-    # LLVM makes vector code of a short loop only when it does not know the length.
-    reached = STATES
-    while reached > 0 and not gain[reached - 1]:
-        reached -= 1
-    for state in range(reached):
+        shown[hypothesis] = 0.0
+    for state in range(OBSERVED):
+        if _is_in_use(kalman, state):
+            for other in range(states):
+                gain[other] += covariance[state, other] / variance
+            for hypothesis in range(HYPOTHESES):
+                shown[hypothesis] += signatures[state, hypothesis]
+    for hypothesis in range(HYPOTHESES):
+        kalman.evidence[hypothesis] += shown[hypothesis] * innovation / variance
+        kalman.information[hypothesis] += shown[hypothesis] ** 2 / variance
+    for state in range(states):
         own = gain[state]
         if own:
             kalman.mean[state] += own * innovation
-            for other in range(reached):
+            for other in range(states):
                 covariance[state, other] -= own * gain[other] * variance
             for hypothesis in range(HYPOTHESES):
                 signatures[state, hypothesis] -= own * shown[hypothesis]

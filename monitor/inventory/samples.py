@@ -16,7 +16,7 @@ from monitor.config.site import Site
 from monitor.config.units import QUANTITY_OF
 from monitor.inventory.equipment import Equipment
 from monitor.inventory.state import Sample
-from monitor.inventory.stock import Gauging, finite
+from monitor.inventory.stock import Gauging, finite, replaced
 from monitor.records import Records, new_records
 
 # Each of these holds until it is sent anew. A new value of one of the first revalues the stock.
@@ -41,10 +41,12 @@ class Roles:
     @classmethod
     def of(cls, site: Site, asset: str | None, layout: Layout) -> Self:
         takes_tickets = bool(asset and site.pool_of(asset))
-        fields = {role: site.field(name, asset) for role, name in site.inventory_of(asset).items()}
-        by_mass = tuple(
-            r for r in RATES if r in fields and QUANTITY_OF.get(fields[r].unit or "") == "mass flow"
-        )
+        units = {
+            role: site.field(name, asset).unit
+            for role, name in site.inventory_of(asset).items()
+            if role in RATES
+        }
+        by_mass = tuple(role for role, unit in units.items() if QUANTITY_OF.get(unit or "") == "mass flow")
         count, columns = len(layout.fields), layout.role_columns
         try:
             gauging = Gauging.of(site, asset)
@@ -96,17 +98,18 @@ class Roles:
         """`latest` has each `carried` role's value before these readings, and is brought up to date."""
         now, before = self.carry(values, latest)
         roles = {role: np.full(len(values), value) for role, value in self.constants.items()}
-        roles |= {role: values[:, column] for role, column in self.columns.items()} | now
+        for role, column in self.columns.items():
+            roles[role] = now[role] if role in now else values[:, column]
         stock, samples = self.gauging.measure(roles), new_records(Sample, len(values))
         if before:
             revalued = stock.standard - self.gauging.measure(roles | before).standard
-            samples["revalued"] = np.where(np.isnan(revalued), 0.0, revalued)
+            samples["revalued"] = replaced(revalued, np.isnan(revalued), 0.0)
         samples["standard"], samples["expansion"] = stock.standard, stock.expansion
         # A mass does not change with the temperature, so a faulty probe does it no harm.
         samples["observed"] = stock.standard if self.gauge == "mass" else stock.observed
-        samples["gauge"] = gauge = np.where(np.isnan(roles[self.gauge]), stock.observed, roles[self.gauge])
+        samples["gauge"] = gauge = replaced(roles[self.gauge], np.isnan(roles[self.gauge]), stock.observed)
         depth = -stock.level if self.gauge == "ullage" else gauge
-        samples["per_m3"] = np.where(stock.standard > 0.0, depth / stock.standard, np.nan)
+        samples["per_m3"] = replaced(depth / stock.standard, stock.standard <= 0.0, np.nan)
         samples["density"], samples["critical"] = stock.density, stock.critical
         samples["temperature"] = roles["temperature"] if "temperature" in self.columns else np.nan
         samples["ambient"] = roles.get("ambient", np.nan)

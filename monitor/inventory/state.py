@@ -58,7 +58,7 @@ class Filter(Record):
     gain: Annotated[Floats, STATES]
     # For each hypothesis: the error that a fault of size 1 would by now have left in the mean.
     signatures: Annotated[Floats, STATES, HYPOTHESES]
-    shown: Annotated[Floats, HYPOTHESES]
+    shown: Annotated[Floats, HYPOTHESES]  # room to work in, like `gain`
     # The size of a hypothesis is evidence / information, and its variance 1 / information.
     evidence: Annotated[Floats, HYPOTHESES]
     information: Annotated[Floats, HYPOTHESES]

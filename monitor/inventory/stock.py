@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,10 +61,13 @@ class Gauging:
         self._correction = (
             VolumeCorrection(tank.liquid, tank.reference, strict=False) if tank.liquid else None
         )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        tank, table = self.tank, self.table
         keys = tank.model_dump(exclude=_NOT_IN_FINGERPRINT, exclude_defaults=True)
         rows = [table.levels.tolist(), table.volumes.tolist()] if table and tank.table else None
-        described = json.dumps([keys, rows, by_gravity], sort_keys=True)
-        self.fingerprint = hashlib.sha256(described.encode()).hexdigest()
+        return hashlib.sha256(json.dumps([keys, rows, self.by_gravity], sort_keys=True).encode()).hexdigest()
 
     @classmethod
     def of(cls, site: Site, asset: str | None) -> Self:
@@ -149,7 +153,7 @@ class Gauging:
         if not self.tank.shell or "temperature" not in roles:
             return 1.0
         factor = ctsh(self.shell_temperature(roles), self.calibrated_at, self.tank.shell)
-        return np.where(np.isnan(factor), 1, factor)
+        return replaced(factor, np.isnan(factor), 1.0)
 
     def _base_density(self, roles: RoleValues, stated: Floats) -> Floats:
         if not self.by_gravity or self._base == _SIXTY_FAHRENHEIT:
@@ -167,13 +171,17 @@ class Gauging:
             ctl, expansion = self._correction.ctl_and_expansion(1000 * density, temperature)
             # Only the density as it was read tells one that is unknown from one beyond the standard.
             unknown = np.isnan(roles.get("density", density) + temperature)
-            return np.where(unknown, 1, ctl), np.where(np.isnan(ctl), 0, expansion)
-        is_slope = "density_slope" in roles
-        coefficient = roles["density_slope"] / density if is_slope else roles.get("expansion", math.nan)
+            return replaced(ctl, unknown, 1.0), replaced(expansion, np.isnan(ctl), 0.0)
+        if is_slope := "density_slope" in roles:
+            coefficient = roles["density_slope"] / density
+        elif "expansion" in roles:
+            coefficient = roles["expansion"]
+        else:
+            return np.ones(len(temperature)), np.zeros(len(temperature))
         growth = coefficient * (temperature - self._base)
-        known = np.isfinite(growth)
+        unknown = ~np.isfinite(growth)
         ctl = 1.0 - growth if is_slope else 1.0 / (1.0 + growth)
-        return np.where(known, ctl, 1.0), np.where(known, coefficient, 0.0)
+        return replaced(ctl, unknown, 1.0), replaced(coefficient, unknown, 0.0)
 
     def _is_by_level(self, roles: RoleValues) -> bool:
         return ("level" in roles or "ullage" in roles) and (self.table is not None or "area" in roles)
@@ -203,6 +211,9 @@ def _weighed(roles: RoleValues, density: Floats, ctl: Floats) -> Floats:
 
 
 def finite(values: Floats) -> Floats:
-    """With NaN for what is infinite."""
-    infinite = np.isinf(values)
-    return np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else values
+    return replaced(values, np.isinf(values), np.nan)
+
+
+def replaced(values: Floats, where: Bools, by: Floats | float) -> Floats:
+    """Mostly there is nothing to replace, and to see that is cheaper. The `values` may be given back."""
+    return np.where(where, by, values) if np.count_nonzero(where) else values

@@ -60,10 +60,10 @@ _MEDIAN_DIFFERENCE = 0.954
 
 def _live_size(samples: Records) -> float:
     """The most that the tank held by a live gauge, or 0. A code for a fault comes by a leap, and stands."""
-    samples = samples[np.isfinite(samples["standard"])]
-    held = samples["observed"]
+    known = np.isfinite(samples["standard"])
+    held = samples["observed"][known]
     smaller, change = np.minimum(held[1:], held[:-1]), abs(np.diff(held))
-    live = (change > 0) & (change < SMALL * smaller) & (np.diff(samples["gauge"]) != 0)
+    live = (change > 0) & (change < SMALL * smaller) & (np.diff(samples["gauge"][known]) != 0)
     return float(held[1:][live].max(initial=0))
 
 
@@ -75,9 +75,11 @@ def _ticks(samples: Records) -> Floats:
 
 def _unexplained_steps(samples: Records) -> Floats:
     """A busy tank moves in most of its steps, so those with a line in use and no total are left out."""
-    steps = np.diff(samples["standard"] - np.nan_to_num(samples["totals"]) @ [1, -1])
+    unknown = np.isnan(samples["totals"])
+    received, shipped = np.where(unknown, 0.0, samples["totals"]).T
+    steps = np.diff(samples["standard"] - (received - shipped))
     in_use = (abs(samples["valves"]) > 0) | is_running(samples)
-    uncounted = (in_use & np.isnan(samples["totals"])).any(axis=1)
+    uncounted = (in_use & unknown).any(axis=1)
     at_rest = np.isfinite(steps) & ~(uncounted[1:] | uncounted[:-1]) & (samples["doubt"][1:] == 0)
     return np.asarray(steps[at_rest if at_rest.sum() > FEW else np.isfinite(steps)])
 
@@ -105,11 +107,8 @@ def new_tank(equipment: Equipment, every: int, samples: Records) -> Records:
     # A warm-up is too short to show that a gauge never strays.
     seen.gauge, seen.probe, seen.wildest = np.nan, np.nan, GATE
     steps = _unexplained_steps(samples)
-    white = (
-        np.median(abs(steps - np.median(steps))) / _MEDIAN_DIFFERENCE
-        if len(steps)
-        else DISTURBANCE * tank.size
-    )
+    usual = np.median(steps) if len(steps) else 0.0
+    white = np.median(abs(steps - usual)) / _MEDIAN_DIFFERENCE if len(steps) else DISTURBANCE * tank.size
     tank.noises[WHITE].variance = white**2
     for number in (INLET, OUTLET):
         # In steady flow, a spot rate is the same whenever it is read.
@@ -117,7 +116,7 @@ def new_tank(equipment: Equipment, every: int, samples: Records) -> Records:
         tank.noises[MOVING + number].variance, tank.noises[FLOWING + number].variance = 1.0, skew**2
     tank.noises[QUICK].variance = tank.noises[SLOW].variance = max(DISTURBANCE * tank.size, white) ** 2
     tank.step.noise = 2 * max(white, seen.ticked * seen.tick, DISTURBANCE * tank.size)
-    _assume_causes(tank, samples, abs(np.median(steps)) * DAY / every if len(steps) else 0.0)
+    _assume_causes(tank, samples, abs(usual) * DAY / every)
     return tanks
 
 
@@ -138,8 +137,7 @@ def _assume_causes(tank: Tank, samples: Records, usual_daily: float) -> None:
 
 def learn_from(tank: Tank, earlier: Tank) -> None:
     """For another pass over the warm-up: what an earlier pass found of the noise and the pumps."""
-    for noise in range(len(tank.noises)):
-        tank.noises[noise].variance = earlier.noises[noise].variance
+    np.asarray(tank.noises)["variance"] = np.asarray(earlier.noises)["variance"]
     for line, old in zip(tank.lines, earlier.lines, strict=True):
         line.pumped, line.most_pumped, line.pumpings = old.pumped, old.most_pumped, old.pumpings
     tank.movement.shortest, tank.movement.longest = earlier.movement.shortest, earlier.movement.longest
@@ -167,8 +165,9 @@ def is_mismatched(tank: Tank) -> bool:
 def finish(tank: Tank, times: Ints) -> None:
     """What happened in the warm-up is past. A leak that still runs is a suspect, and must go on."""
     kalman, suspect = tank.filter, tank.findings[SUSPECT]
-    leaking = [fault for fault in range(FAULTS) if tank.findings[fault].active and tank.findings[fault].ramp]
-    leaking = [fault for fault in leaking if tank.findings[fault].running]
+    leaking = [
+        n for n, fault in enumerate(tank.findings[:FAULTS]) if fault.active and fault.ramp and fault.running
+    ]
     for fault in range(SUSPECT + 1, FAULTS):
         if fault in leaking:
             move(kalman, RATE + SUSPECT, RATE + fault)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
+
 from monitor.alerts.analysis import Analysis, Warmup
 from monitor.alerts.incident import Evidence, Incident, Kind
 from monitor.alerts.rule import AlertKind, AssetRule, Signal
@@ -25,6 +27,7 @@ _KINDS = (
     AlertKind("transfer_mismatch", "Transfer mismatch", "Product or meter", loss=True),
 )
 _NO_TABLE = "no table"
+_CAUSES = [f"balance {number}" for number in range(FINDINGS)]
 
 
 @dataclass
@@ -59,8 +62,8 @@ class StockRule(AssetRule):
             yield from self._begun_and_ended(findings, time)
         yield from self._new_books(analysis.times, analysis.balanced.ledger)
         time = int(analysis.times[-1])
-        for number in range(FINDINGS) if self.reported else ():
-            if (cause := f"balance {number}") in self.reported:
+        for number, cause in enumerate(_CAUSES if self.reported else ()):
+            if cause in self.reported:
                 finding = analysis.balanced.findings[number]
                 yield Signal("update", cause, time, self._describe(number, finding, time))
 
@@ -73,8 +76,11 @@ class StockRule(AssetRule):
 
     def _begun_and_ended(self, findings: Sequence[Finding], time: int) -> Iterator[Signal]:
         # The first is only a suspect.
-        for number in range(1, FINDINGS):
-            finding, cause = findings[number], f"balance {number}"
+        active = np.asarray(findings)["active"].tolist()
+        for number, cause in enumerate(_CAUSES[1:], 1):
+            if not (active[number] or cause in self.reported):
+                continue
+            finding = findings[number]
             same = cause in self.reported and finding.count == self.reported[cause][0]
             if cause in self.reported and not (finding.active and same):
                 yield Signal("end", cause, time, self._describe(number, finding, time) if same else None)
@@ -95,7 +101,7 @@ class StockRule(AssetRule):
         return line == INLET or not subject.site.tank_of(subject.asset).static
 
     def _describe(self, number: int, finding: Finding, time: int) -> Incident:
-        subject, kind = self.subject, self.reported[f"balance {number}"][1]
+        subject, kind = self.subject, self.reported[_CAUSES[number]][1]
         if number == CHART:
             evidence = Evidence(BALANCE, CAPACITY_TABLE, None, None)
         elif number >= METER:

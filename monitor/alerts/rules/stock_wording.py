@@ -1,9 +1,9 @@
 """A balance's finding as an incident: how much, how fast, since when, and what to check first."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from monitor.alerts.incident import Evidence, Incident, Kind
+from monitor.alerts.incident import Evidence, Incident, Kind, Priority
 from monitor.alerts.rules.sensor_fault import SENSOR_FAULT
 from monitor.alerts.subject import Subject
 from monitor.clock import DAY, HOUR, in_words
@@ -43,17 +43,18 @@ class StockWording:
     by_tickets: bool = False
 
     def incident(self, number: int, finding: Finding, kind: Kind, evidence: Evidence, time: int) -> Incident:
-        subject = self.subject
-        incident = Incident(subject.asset, kind, "medium", int(finding.onset), time, "", evidence=(evidence,))
+        lost = tonnes = None
+        priority: Priority = "medium"
         if kind == SENSOR_FAULT.name:
-            return replace(incident, message=self._instrument(number, finding, evidence))
-        lost = round(float(finding.lost), 3)
-        tonnes = None if math.isnan(finding.density) else round(lost * float(finding.density), 3)
-        message = (
-            self._bias(number - METER, finding, evidence) if number >= METER else self._loss(kind, finding)
-        )
-        priority = "high" if kind != "gain" and lost >= 0 else incident.priority
-        return replace(incident, priority=priority, lost_m3=lost, lost_t=tonnes, message=message)
+            message = self._instrument(number, finding, evidence)
+        else:
+            lost, density = round(float(finding.lost), 3), float(finding.density)
+            tonnes = None if math.isnan(density) else round(lost * density, 3)
+            priority = "high" if kind != "gain" and lost >= 0 else priority
+            is_bias = number >= METER
+            message = self._bias(number - METER, finding, evidence) if is_bias else self._loss(kind, finding)
+        asset, onset = self.subject.asset, int(finding.onset)
+        return Incident(asset, kind, priority, onset, time, message, None, lost, tonnes, (evidence,))
 
     def _instrument(self, number: int, finding: Finding, evidence: Evidence) -> str:
         subject = self.subject
@@ -83,6 +84,9 @@ class StockWording:
         holder = f"The tanks of {self.subject.asset} hold" if is_group else "The tank holds"
         return f"{holder} {self._size(finding)} {'less' if finding.lost > 0 else 'more'}"
 
+    def _short(self, finding: Finding) -> str:
+        return f"{self._holds(finding)} than the {'tickets' if self.by_tickets else 'meters'} account for"
+
     def _bias(self, line: int, finding: Finding, meter: Evidence) -> str:
         off = f"{abs(finding.rate):.1%} {'high' if finding.rate > 0 else 'low'}"
         holds, since = self._holds(finding), self.subject.when(finding.onset)
@@ -103,24 +107,23 @@ class StockWording:
             cause = "gauge" if finding.line == NO_LINE else f"gauge and {late}"
             was = f"It was {self.subject.units.volume(finding.peak)} after {self.subject.when(finding.onset)}"
             return f"The difference went away, so no stock is missing. {was}. Check the {cause}."
-        units, size, lost = self.subject.units, self._size(finding), finding.lost > 0
+        units, lost = self.subject.units, finding.lost > 0
         since, length = self.subject.when(finding.onset), max(finding.latest - finding.onset, 1)
-        hourly = units.hourly_rate(abs(finding.lost) / length * HOUR)
-        record = "tickets" if self.by_tickets else "meters"
-        short = f"{self._holds(finding)} than the {record} account for"
         if finding.stalled and self.by_tickets:
-            what = f"The level has moved as in a transfer since {since}, and no ticket has come. {short}"
+            what = f"The level has moved as in a transfer since {since}, and no ticket has come. "
+            what += self._short(finding)
         elif finding.stalled:
             meter = self.subject.layout.fields[self.subject.layout.meter_of(finding.line)]
             what = f"{meter} has counted nothing since {since}, though the level moved as in a transfer. "
-            what += short
+            what += self._short(finding)
         elif kind == "transfer_mismatch":
-            what = f"{short}, in the movement since {since}"
+            what = f"{self._short(finding)}, in the movement since {since}"
         elif kind == "slow_loss" or (length > DAY and (finding.ramp or finding.running)):
             daily = units.daily_rate(abs(finding.rate if finding.running else finding.lost / length * DAY))
-            what = f"{size} {'lost' if lost else 'gained'} since about {since}, at {daily}"
+            what = f"{self._size(finding)} {'lost' if lost else 'gained'} since about {since}, at {daily}"
             what += ", allowing for temperature"
         else:
+            size, hourly = self._size(finding), units.hourly_rate(abs(finding.lost) / length * HOUR)
             what = f"{size} {'lost' if lost else 'gained'} within {in_words(length)} after {since} ({hourly})"
             what += f", which no {'ticket' if self.by_tickets else 'recorded transfer'} explains"
         check = _CHECK_TICKETS if self.by_tickets and kind == "transfer_mismatch" else _CHECK_FIRST[kind]
