@@ -63,7 +63,7 @@ class StockRule(AssetRule):
         yield from self._new_books(analysis.times, analysis.balanced.ledger)
         time = int(analysis.times[-1])
         for number, cause in enumerate(_CAUSES if self.reported else ()):
-            if cause in self.reported:
+            if cause in self.reported and self._has_figures(cause):
                 finding = analysis.balanced.findings[number]
                 yield Signal("update", cause, time, self._describe(number, finding, time))
 
@@ -83,11 +83,16 @@ class StockRule(AssetRule):
             finding = findings[number]
             same = cause in self.reported and finding.count == self.reported[cause][0]
             if cause in self.reported and not (finding.active and same):
-                yield Signal("end", cause, time, self._describe(number, finding, time) if same else None)
+                has_news = same and self._has_figures(cause)
+                yield Signal("end", cause, time, self._describe(number, finding, time) if has_news else None)
                 del self.reported[cause]
             if finding.active and cause not in self.reported and not self._may_be_ticketed(number, finding):
                 self.reported[cause] = (int(finding.count), kind_of(number, finding))
                 yield Signal("begin", cause, time, self._describe(number, finding, time))
+
+    def _has_figures(self, cause: str) -> bool:
+        """An amount, which changes. All about an instrument's fault is said when it begins."""
+        return self.reported[cause][1] != SENSOR_FAULT.name
 
     def _may_be_ticketed(self, number: int, finding: Finding) -> bool:
         """Only tickets can say whether product moved past an open valve, or with no valve or meter."""

@@ -89,7 +89,8 @@ class ValveRule(AssetRule):
     def check(self, analysis: Analysis) -> Iterator[Signal]:
         if self.is_usual:
             return
-        inlet, outlet = map(_is_open, self.opened, (analysis.trusted[:, c] for c in self.columns))
+        inlet = _is_open(self.opened[0], analysis.trusted[:, self.columns[0]])
+        outlet = _is_open(self.opened[1], analysis.trusted[:, self.columns[1]])
         both, self.opened = inlet & outlet, [bool(inlet[-1]), bool(outlet[-1])]
         if not np.count_nonzero(both):
             return
