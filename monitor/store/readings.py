@@ -10,10 +10,11 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, delete, func, select
 
 from monitor.arrays import Bools, Floats, Texts
-from monitor.clock import HOUR
+from monitor.clock import HOUR, NEVER
 from monitor.engine.outcome import Scores
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Cell, Readings
+from monitor.inventory.ledger import is_booked
 from monitor.store import blocks, schema
 from monitor.store.ahead import rewrites
 from monitor.store.assets import Outdated, past_probation
@@ -126,7 +127,8 @@ def rewrite(connection: Connection, shape: Shape, series: Series) -> None:
         connection.execute(delete(_TABLE).where(own, _TABLE.c.time.in_(part)))
     blocks.remove(connection, asset, first, last + 1, lambda times: np.isin(times, readings.times))
     add(connection, shape, series)
-    rewrites.note(connection, asset)
+    # The entries of a warm-up depend on all of it, and it has none that is booked.
+    rewrites.note(connection, asset, first if is_booked(series.scores.ledger[:1])[0] else NEVER)
 
 
 def remove_before(connection: Connection, asset: str, end: int) -> int:

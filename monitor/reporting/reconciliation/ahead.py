@@ -8,7 +8,6 @@ from typing import Any, get_args
 from monitor.clock import DAY
 from monitor.config.notifications import PeriodKind
 from monitor.ingest.capacity_tables import file_stamp
-from monitor.inventory.matching.stretches import LONGEST_CHAIN
 from monitor.reporting.reconciliation.columns import COLUMNS
 from monitor.reporting.reconciliation.completeness import complete_until
 from monitor.reporting.reconciliation.figures import line_of
@@ -92,8 +91,8 @@ class _Books:
     """Takes note of how things stand before it reads a figure, so that a change meanwhile is found later.
 
     A line's `basis` must stay as it is. Its `clocks`, the times of its last readings and its horizon, may
-    run on once they are past its `reach`. No ticket that starts by then may come after its `serial`, or begin
-    to count after its `moment`.
+    run on once they are past its `reach`, and readings past that may be rewritten. No ticket that starts by
+    then may come after its `serial`, or begin to count after its `moment`.
     """
 
     def __init__(self, store: Store, period: Period) -> None:
@@ -106,7 +105,7 @@ class _Books:
             serial, refused = tickets.last_serial(connection), refusals.writes(connection)
             self._marks = marks_of(connection, period.start, period.end)
             self._amended = amended.tallies_until(connection, period.end)
-            self._rewrites = rewrites.counts(connection)
+            self._rewrites = rewrites.of_assets(connection, names)
             self._absences = absences_in_hindsight(connection, names)
             kept = values.load(connection, _kind(period), [_SITE, *self._pools, *alone])
         self._site_stamp = {"basis": digest(whole, refused), "serial": serial}
@@ -123,9 +122,7 @@ class _Books:
         period, site = self._period, self._store.site
         found = {name: self._stamps[name] | {"line": None, "reach": period.end} for name in names}
         for tank in reconcile(self._store, period, set(names), self.uncounted).tanks if names else ():
-            # A movement is judged together with its neighbours.
-            reach = max(period.end, tank.moved_until or 0) + (LONGEST_CHAIN if tank.standing else 0)
-            found[tank.asset] |= {"line": line_of(tank, period, site), "reach": reach}
+            found[tank.asset] |= {"line": line_of(tank, period, site), "reach": tank.reach or period.end}
         return found
 
     def restamped(self) -> dict[str, Kept]:
@@ -156,6 +153,7 @@ class _Books:
         return {
             "basis": digest(whole, name, mark and mark.digest, incidents, uncounted, *map(self._own, tanks)),
             "clocks": [*(tank.last_time for tank in tanks), *([mark.horizon] if mark else [])],
+            "rewrites": {tank.name: self._rewrites[tank.name].made for tank in tanks},
             # A ticket changes the ledger only when the settlement takes notice of it.
             "serial": min(serial, mark.serial) if mark else serial,
             "moment": settled_moment(self._store.site, mark.horizon) if mark else 0,
@@ -170,16 +168,18 @@ class _Books:
             # And on the capacity table as it is now.
             (table := self._store.site.tank_of(name).table) and file_stamp(table, name),
             pruning_felt(self._store.site, tank, period.start),
-            (self._rewrites.get(name), self._amended.get(name)),
+            self._amended.get(name),
             name in self._absences and list(self._absences[name].spans),
         )
 
     def _stands(self, name: str, kept: Kept) -> bool:
         stamp = self._stamps[name]
-        return kept["basis"] == stamp["basis"] and all(
-            then == present or min(then, present) > kept["reach"]
-            for then, present in zip(kept["clocks"], stamp["clocks"], strict=True)
-        )
+        if kept["basis"] != stamp["basis"]:
+            return False
+        clocks = zip(kept["clocks"], stamp["clocks"], strict=True)
+        changes = [min(then, present) for then, present in clocks if then != present]
+        changes += [self._rewrites[tank].first_since(made) for tank, made in kept["rewrites"].items()]
+        return all(time > kept["reach"] for time in changes)
 
     def _untouched(self, kept: Mapping[str, Kept]) -> dict[str, Kept]:
         """Those that no ticket has touched since."""

@@ -78,8 +78,8 @@ class TankReport:
     lacking: Lacking = field(default_factory=Lacking)
     # No more readings will come to settle it by.
     is_retired: bool = False
-    # The end of the last movement that reaches into the period.
-    moved_until: int | None = None
+    # No later reading, and no ticket that starts later, bears on its movements.
+    reach: int | None = None
 
 
 @dataclass(frozen=True)
@@ -210,8 +210,8 @@ def _settled(
         warmed=min(one.warmed for one in histories),
         began=min(one.began or 0 for one in histories) or None,
     )
-    movements = movements_in(store, pool, period, standing.horizon, places)
-    disputed = list(filter(is_disputed, movements))
+    matched = movements_in(store, pool, period, standing.horizon, places)
+    disputed = list(filter(is_disputed, matched.movements))
     unticketed = [(one.start, one.end) for one in disputed if one.state == "undocumented"]
     tank = _concluded(store, pool, tanks, history, period, under_way, unticketed)
     conclusion, reason = awaiting_tickets(
@@ -222,8 +222,7 @@ def _settled(
     ends = (int(times[0]), int(times[-1])) if tank.account else (period.start, period.end)
     members = members_of(store, pool, tanks, ends, absences)
     tank = replace(tank, conclusion=conclusion, reason=reason, is_retired=all(one.retired for one in tanks))
-    moved_until = max((one.end for one in movements), default=None)
-    return replace(tank, standing=standing, members=members, disputed=disputed, moved_until=moved_until)
+    return replace(tank, standing=standing, members=members, disputed=disputed, reach=matched.reach)
 
 
 def _concluded(

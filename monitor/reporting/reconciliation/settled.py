@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from monitor.arrays import Ints
 from monitor.clock import from_datetime, span
 from monitor.config.site import Site
 from monitor.inventory.absences import NEVER_ABSENT, Absences
-from monitor.inventory.matching.movements import Movement
+from monitor.inventory.matching.movements import Matched, Movement
 from monitor.records import Records
 from monitor.reporting.reconciliation.history import stock_at
 from monitor.reporting.reconciliation.periods import Period
@@ -87,14 +87,15 @@ def settled_moment(site: Site, horizon: int) -> int:
 
 def movements_in(
     store: Store, pool: str, period: Period, horizon: int | None, places: Collection[str]
-) -> list[Movement]:
+) -> Matched:
     """Those that reach into the period, as the settlement stands."""
     if horizon is None:
-        return []
+        return Matched([], period.end)
     around = movements_around(
         store, pool, period.start, period.end, settled_moment(store.site, horizon), places
     )
-    return [one for one in around.movements if one.end > period.start and one.start < period.end]
+    within = [one for one in around.movements if one.end > period.start and one.start < period.end]
+    return replace(around, movements=within)
 
 
 def is_disputed(one: Movement) -> bool:

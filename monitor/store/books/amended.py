@@ -36,9 +36,10 @@ def marks_until(connection: Connection, end: int) -> dict[str, ReadingsMark]:
 
 
 def tallies_until(connection: Connection, end: int) -> dict[str, list[tuple[object, ...]]]:
-    """By asset. Unlike a mark, these also change when an amendment takes in more readings."""
+    """By asset, of those not done. Unlike a mark, these also change when one takes in more readings."""
     keys, found = (_COLUMN.asset, _COLUMN.stage), defaultdict(list)
-    query = select(*keys, func.max(_COLUMN.serial), func.sum(_COLUMN.readings)).where(_COLUMN.first <= end)
+    query = select(*keys, func.max(_COLUMN.serial), func.sum(_COLUMN.readings))
+    query = query.where(_COLUMN.first <= end, _COLUMN.stage.in_([*UNFINISHED, "left_out"]))
     for asset, *tally in connection.execute(query.group_by(*keys).order_by(*keys)):
         found[asset].append(tuple(tally))
     return found
