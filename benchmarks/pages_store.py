@@ -14,6 +14,7 @@ from monitor.alerts.incident import Incident
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
 from monitor.daemon.embedded import ingest
+from monitor.daemon.packing import pack_readings
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.settling import settle
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
@@ -36,6 +37,7 @@ _PEOPLE = ("day shift", "late shift", "night shift", "supervisor", "accounts")
 _COPIED = (
     schema.assets.c.name,
     schema.readings.c.asset,
+    schema.blocks.c.asset,
     schema.models.c.asset,
     schema.lessons.c.asset,
     settlements.c.pool,
@@ -54,6 +56,7 @@ def build(folder: Path) -> Path:
         with store.transaction() as connection:
             tickets.add(connection, depot.tickets, by="accounts")
         settle(Pipeline(store))
+        pack_readings(Pipeline(store))
         found, places = store.incidents(), [*depot.issued, *depot.config["groups"]]
         with store.transaction() as connection:
             _copy(connection, places, suffixes)

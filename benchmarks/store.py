@@ -44,7 +44,7 @@ def _fastest(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def _peer(file: Path, readings: Readings) -> tuple[float, float]:
-    """The least that a historian could do: the bytes a reading in a plain table, and the time of a summary."""
+    """The least that a historian could do: a plain table. Gives its bytes a reading, and a summary's time."""
     fields = [f"field{number}" for number in range(readings.numbers.shape[1])]
     summary = ", ".join(f"avg({name})" for name in fields)
     with closing(sqlite3.connect(file)) as plain:
@@ -99,7 +99,8 @@ def measure(tanks: int = TANKS) -> Iterator[str]:
         plain_bytes, plain_seconds = _peer(folder / "plain.db", readings)
         yield (
             f"store of {tanks} tanks read each minute, {len(readings):,} readings; in a plain table, without"
-            f" scores or ledgers, each takes {plain_bytes:.0f} bytes, and a month's means {plain_seconds:.2f} s"
+            f" scores or ledgers, each takes {plain_bytes:.0f} bytes,"
+            f" and the month's means {plain_seconds:.2f} s"
         )
         for name, url in _urls(folder):
             site = terminal.site_in(folder, store=url)

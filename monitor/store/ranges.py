@@ -72,9 +72,8 @@ def _query(kind: Kind, is_limited: bool, newest: bool) -> CompoundSelect[Any]:
         .order_by(_BLOCK.first.desc() if newest else _BLOCK.first)
         .limit(bindparam("blocks", type_=BigInteger))
     )
-    return union_all(select(rows.limit(most).subquery()), select(packed.subquery())).execution_options(
-        binary=True
-    )
+    both = union_all(select(rows.limit(most).subquery()), select(packed.subquery()))
+    return both.execution_options(binary=True)
 
 
 def _fitting(run: Run, start: int, end: int, kind: Kind) -> Run:

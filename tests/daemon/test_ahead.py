@@ -27,6 +27,7 @@ from monitor.operations.inventory_ahead import Held, keep_holdings
 from monitor.operations.movements import keep_movements, list_movements, pending_movements
 from monitor.operations.operator import Operator
 from monitor.operations.registrar import Order, carry_out
+from monitor.reporting.reconciliation import reconcile
 from monitor.reporting.reconciliation.ahead import keep_report
 from monitor.reporting.reconciliation.on_demand import report_on
 from monitor.reporting.reconciliation.periods import Period
@@ -276,6 +277,19 @@ def test_a_tank_whose_holding_fails_spares_the_others(store, monkeypatch):
         patch.setattr(Held, "of", of)
         list(keep_holdings(store))
     assert list(keep_holdings(store)) == ["T1"]
+
+
+def test_an_account_whose_report_fails_spares_the_others(store, monkeypatch):
+    def history_of(store, asset, *more, sound=reconcile.history_of, **named):
+        return 1 / 0 if asset.name == "T3" else sound(store, asset, *more, **named)
+
+    period = Period.holding("daily", DAY_OF_CARGO, store.site.zone)
+    with store.transaction() as connection:
+        connection.execute(delete(worked_out))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(reconcile, "history_of", history_of)
+        list(keep_report(store, period))
+    assert list(keep_report(store, period)) == ["T3"]
 
 
 def test_the_jobs_keep_what_pages_show_on_postgresql(postgres, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, get_args
 
+from connectors.errors import Unavailable
 from monitor.clock import DAY
 from monitor.config.notifications import PeriodKind
 from monitor.ingest.capacity_tables import file_stamp
@@ -54,11 +55,24 @@ def keep_report(store: Store, period: Period) -> Iterator[str]:
     if restamped := books.restamped():
         with store.transaction() as connection:
             values.keep(connection, kind, restamped)
-    for first in range(0, len(books.outdated), _AT_ONCE):
-        anew = books.reconciled(books.outdated[first : first + _AT_ONCE])
+    failures: list[Exception] = []
+    waiting = [books.outdated[first : first + _AT_ONCE] for first in range(0, len(books.outdated), _AT_ONCE)]
+    while waiting:
+        names = waiting.pop()
+        try:
+            anew = books.reconciled(names)
+        except Unavailable:
+            raise
+        except Exception as error:
+            # One account's failure must not keep the others from being stored.
+            failures.append(error)
+            waiting += [[name] for name in names if len(names) > 1]
+            continue
         with store.transaction() as connection:
             values.keep(connection, kind, anew)
         yield from anew
+    if failures:
+        raise failures[0]
 
 
 def periods_to_keep(store: Store) -> list[Period]:
