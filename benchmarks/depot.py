@@ -22,13 +22,13 @@ from unittest.mock import patch
 import polars as pl
 import yaml
 
-from benchmarks.tickets import replayed
 from monitor.clock import DAY, HOUR, from_datetime
 from monitor.config.loader import load_site
 from monitor.daemon import ahead
 from monitor.daemon.jobs import AHEAD, CHORES
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.worker import Worker
+from monitor.engine.replay import Replay
 from monitor.reporting.reconciliation.ahead import periods_to_keep
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.terminal import TIME_FORMAT
@@ -150,6 +150,16 @@ def daemon_cost(depot: Depot, history: int, live: int, *, tickets: bool) -> Cost
         return apart.submit(live_through, Path(name), times[1:], DAY // EVERY).result()
 
 
+def replay_seconds(depot: Depot, *, tickets: bool) -> float:
+    with TemporaryDirectory() as folder:
+        site, readings, began = depot.site_in(Path(folder)), depot.readings(), time.process_time()
+        replay = Replay(site, "depot", depot.tickets if tickets else None)
+        for _ in replay.run([readings]):
+            pass
+        replay.incidents()
+        return time.process_time() - began
+
+
 def measure(small: bool = False) -> Iterator[str]:
     """Lines to print, each as soon as it is known."""
     size = SMALL if small else Size()
@@ -172,10 +182,14 @@ def measure(small: bool = False) -> Iterator[str]:
         f"{later.megabytes / full.megabytes:.2f} times the memory "
         f"({full.megabytes:.0f} to {later.megabytes:.0f} MB)"
     )
-    depot = with_slips(simulate_depot(days=size.replayed, start=START), size.replayed)
+    depot = simulate_depot(days=size.replayed, start=START)
     # The first run loads the compiled kernels.
-    without, with_tickets = (min(replayed(depot, tickets=has)[1] for _ in range(3)) for has in (False, True))
-    yield f"replay, the same depot: {with_tickets / without:.1f} times the processor time of one without"
+    without = min(replay_seconds(depot, tickets=False) for _ in range(3))
+    ordinary, daily = (replay_seconds(one, tickets=True) for one in (depot, with_slips(depot, size.replayed)))
+    yield (
+        f"replay, a depot with tickets: {ordinary / without:.1f} times the processor time of one without; "
+        f"{daily / without:.1f} times with one late and one corrected each day"
+    )
 
 
 if __name__ == "__main__":

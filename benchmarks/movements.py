@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.tickets import faults_for
+from benchmarks.accuracy.faults import depot_faults
 from monitor.clock import iso
 from monitor.engine.fleet import Fleet
 from monitor.ingest.grouping import rows_by_asset
@@ -104,7 +104,7 @@ def main() -> None:
     days, every = options.days, timedelta(minutes=options.minutes)
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     healthy = [simulate_depot(days=days, every=every, seed=seed) for seed in seeds]
-    faulty = [simulate_depot(days=days, every=every, seed=s, faults=[*faults_for(s, days)]) for s in seeds]
+    faulty = [simulate_depot(days=days, every=every, seed=s, faults=depot_faults(s, days)) for s in seeds]
     print(*of_healthy(healthy, details), *of_faulty(faulty, details), sep="\n")
     if options.list:
         print("", *details, sep="\n")

@@ -67,14 +67,16 @@ class Settling:
             heard, serial = tickets.heard_until(connection, site), tickets.last_serial(connection)
             settled, backfilling = states.pools(connection), partitions.backfilling(connection)
             waiting, judged = (amendments.at_stage(connection, stage) for stage in ("waiting", "judged"))
+        if unticketed := [one for one in judged if not site.pool_of(one.asset)]:
+            with store.transaction() as connection:
+                amendments.move_on(connection, unticketed, "done")
+        if not (site.movements or settled):
+            return
         records = {record.name: record for record in store.assets()}
         # Readings that wait for their tank's own model are not in yet.
         for one in waiting:
             if (record := records.get(one.asset)) and one.first <= record.last_time:
                 records[one.asset] = replace(record, last_time=one.first - 1)
-        if unticketed := [one for one in judged if not site.pool_of(one.asset)]:
-            with store.transaction() as connection:
-                amendments.move_on(connection, unticketed, "done")
         names = {name for tank in records if (name := site.pool_of(tank))}
         absences = _absences(store, records)
         for name in sorted(settled - names):
@@ -144,10 +146,8 @@ def _goal_of(
 def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool:
     """Judge, then store all of it in one transaction. True once the goal is reached."""
     with store.reading() as connection:
-        before, past = (
-            states.load(connection, pool.name),
-            StoredPast(connection, store.shape, pool, goal.serial),
-        )
+        before = states.load(connection, pool.name)
+        past = StoredPast(connection, store.shape, pool, goal.serial)
         settlement = (
             Settlement.restore(pool, unpack(before.snapshot)) if before else Settlement.new(pool, past)
         )
@@ -156,7 +156,7 @@ def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool
         clock, amended = min(goal.clock, settlement.now + _ROUND), None
         if before and goal.amended:
             amended = Amended(min(one.first for one in goal.amended), reason_of(store.site, goal.amended))
-        settled = settlement.advance(past, clock, amended)
+        stored, settled = settlement.open, settlement.advance(past, clock, amended)
 
     reached, backfill = clock == goal.clock, before.backfill if before else True
     live, history = ([], settled.changes) if backfill else (settled.changes, [])
@@ -164,7 +164,9 @@ def _settle_round(store: Store, pool: Pool, goal: Goal, kept_since: int) -> bool
         backfill, live = False, [Change("raised", one.raised, one) for one in settlement.open]
     revision = before.revision + 1 if before else 1
     state = State(pool.name, revision, settlement.horizon, goal.serial, backfill, pack(settlement.state()))
-    updates = IncidentUpdates(live, history, figures=list(settled.incidents.values()), settled=True)
+    changed = {change.incident.id for change in settled.changes}
+    figures = [one for one in settled.incidents.values() if one.id in changed or one not in stored]
+    updates = IncidentUpdates(live, history, figures=figures, settled=True)
     commit_round(store, Round(state, settled, updates, settlement.looks_back_to, kept_since, goal.amended))
 
     log_alerts(live)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
 
 from connectors.formats.decoded import Unreadable
 from monitor.clock import DAY
@@ -63,16 +64,16 @@ def with_postings(versions: Iterable[Ticket]) -> list[tuple[int, Ticket]]:
     """
     latest: dict[str, int] = {}
     timed = []
-    for version in sorted(versions, key=lambda version: version.serial):
+    for version in sorted(versions, key=attrgetter("serial")):
         before = latest.get(version.id, -_EVER)
         posted = before if version.posted is None else version.posted
         latest[version.id] = max(before, posted)
         timed.append((posted, version))
-    return sorted(timed, key=lambda pair: pair[0])
+    return sorted(timed, key=itemgetter(0))
 
 
 def in_force(versions: Iterable[Ticket], at: int = _EVER) -> list[Ticket]:
     """The latest version of each ticket that counted at that time, without those cancelled, by start."""
     latest = {version.id: version for posted, version in with_postings(versions) if posted <= at}
     standing = (ticket for ticket in latest.values() if not ticket.is_cancelled)
-    return sorted(standing, key=lambda ticket: (ticket.start, ticket.id))
+    return sorted(standing, key=attrgetter("start", "id"))

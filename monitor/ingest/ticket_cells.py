@@ -10,6 +10,7 @@ import polars as pl
 from connectors.formats.numerals import plain_numbers
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, TimeKind, in_utc, read_times
 from connectors.layout import DecimalMark, ReadingsSettings
+from monitor.arrays import Bools, Ints
 from monitor.clock import DAY, HOUR
 from monitor.config.units import QUANTITY_OF, unit_named
 from monitor.ingest.cells import as_text, coded, number_in
@@ -42,6 +43,8 @@ class Moment:
 
 
 def texts_of(column: pl.Series) -> list[str]:
+    if column.null_count() == len(column):
+        return [""] * len(column)
     words, rows = coded(column)
     words = ["" if word.lower() in EMPTY_WORDS else word for word in words]
     return [words[row] for row in rows.tolist()]
@@ -49,41 +52,55 @@ def texts_of(column: pl.Series) -> list[str]:
 
 def moments_of(column: pl.Series, layout: ReadingsSettings) -> list[Moment | Refusal | None]:
     """None for an empty cell."""
-    read, zone = read_times(column, layout), layout.timezone
-    local = read.kinds == TimeKind.LOCAL
-    clock = pl.Series(np.where(local, read.values, 0))
-    midnight = local & (read.values % DAY == 0)
+    texts = texts_of(column)
+    if not any(texts):
+        return [None] * len(texts)
+    read = read_times(column, layout)
+    is_local = read.kinds == TimeKind.LOCAL
+    local = _on_the_clock(column, read.values, is_local, layout) if is_local.any() else {}
+
+    def moment(at: int, kind: int, time: int) -> Moment | Refusal:
+        if kind == TimeKind.ABSOLUTE:
+            return Moment(time, time, None, False)
+        return local.get(at) or Refusal(_FAULTS[TimeKind(kind)])
+
+    cells = enumerate(zip(texts, read.kinds.tolist(), read.values.tolist(), strict=True))
+    return [moment(at, kind, time) if text else None for at, (text, kind, time) in cells]
+
+
+def _on_the_clock(
+    column: pl.Series, times: Ints, local: Bools, layout: ReadingsSettings
+) -> dict[int, Moment | Refusal]:
+    """By row, for the times that are on the plant's clock."""
+    clock, zone = pl.Series(np.where(local, times, 0)), layout.timezone
+    midnight = local & (times % DAY == 0)
     dates = bare = midnight & ~as_text(column).str.contains(_TIME_OF_DAY).fill_null(True).to_numpy()
     # Among a spreadsheet's counts of days that have fractions, a whole one is a midnight.
     counts = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
     if (local & (counts % 1 > 0)).any():
         dates = bare & np.isnan(counts)
-    first, second = in_utc(clock, zone, "earliest"), in_utc(clock, zone, "latest")
+    first, second = in_utc(clock, zone, "earliest").to_list(), in_utc(clock, zone, "latest").to_list()
     # Where the clocks skip midnight, the day begins an hour later.
     opening, closing = (
         in_utc(day, zone, "earliest").fill_null(in_utc(day + HOUR, zone, "earliest")).to_list()
         for day in (clock, clock + DAY)
     )
-    moments: list[Moment | Refusal | None] = []
-    for at, (text, early, late) in enumerate(zip(texts_of(column), first, second, strict=True)):
-        if not text:
-            moments.append(None)
-        elif read.kinds[at] == TimeKind.ABSOLUTE:
-            moments.append(Moment(int(read.values[at]), int(read.values[at]), None, False))
-        elif midnight[at] and opening[at] is not None:
-            moments.append(Moment(opening[at], opening[at], closing[at], bool(dates[at]), bool(bare[at])))
-        elif not local[at]:
-            moments.append(Refusal(_FAULTS[TimeKind(read.kinds[at])]))
-        elif early is None:
-            moments.append(Refusal(f"the clocks of {zone} skipped this time; check readings.timezone"))
+    moments: dict[int, Moment | Refusal] = {}
+    for at in np.flatnonzero(local).tolist():
+        if midnight[at] and opening[at] is not None:
+            moments[at] = Moment(opening[at], opening[at], closing[at], bool(dates[at]), bool(bare[at]))
+        elif first[at] is None:
+            moments[at] = Refusal(f"the clocks of {zone} skipped this time; check readings.timezone")
         else:
-            moments.append(Moment(early, late, None, False))
+            moments[at] = Moment(first[at], second[at], None, False)
     return moments
 
 
 def amounts_of(column: pl.Series, decimal: DecimalMark | None) -> list[tuple[float, str] | Refusal | None]:
     """Each number, with what is written after it. None for an empty cell."""
     texts = [unicodedata.normalize("NFKC", text[:100]).replace("−", "-") for text in texts_of(column)]
+    if not any(texts):
+        return [None] * len(texts)
     parts = pl.Series(texts, dtype=pl.String).str.extract_groups(_NUMBER_AND_UNIT).struct.unnest()
     digits = pl.col("1").str.strip_chars()
     as_point, as_comma = (

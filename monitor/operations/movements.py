@@ -113,8 +113,8 @@ def held_up_tickets(store: Store) -> list[HeldUpView]:
 
 def keep_movements(store: Store) -> Iterator[str]:
     """Stores the usual period's, which hold the pending ones. Names each pool that was out of date."""
-    site, records = store.site, store.assets()
-    if site.movements:
+    if (site := store.site).movements:
+        records = store.assets()
         pools = _chosen(site, records, None)
         start = min(_usual_start(site, pools, _latest(pools)), _pending_since(site))
         yield from RecentMovements(store, records).keep(pools, start)

@@ -24,7 +24,8 @@ _STILL = 5e-4
 
 
 def is_away(past: Past, tank: str, times: Ints) -> Bools:
-    return past.absences(tank).cover(times) | _is_gone(past, tank, times)
+    gone, absences = _is_gone(past, tank, times), past.absences(tank)
+    return absences.cover(times) | gone if absences else gone
 
 
 def _is_gone(past: Past, tank: str, times: Ints) -> Bools:
@@ -74,6 +75,31 @@ class StandIns:
         the total restated. A tank that returns or is retired changes only its own book, if that can be told.
         """
         times = edges[1:]
+        if away.any() or min(self.read_at) < 0 or any(map(past.absences, pool.tanks)):
+            state, reopens, amounts = self._stand_in(
+                pool, past, paperwork, edges, read_at, away, each, gauged
+            )
+        else:
+            state, reopens, amounts = np.array(read_at), np.zeros(len(times), bool), np.zeros(len(times))
+        self.held, self.read_at = _held(each, -1), state[:, -1].tolist()
+        reopened = np.maximum.accumulate(np.where(reopens, times, self.reopened))
+        restated = np.cumsum(np.append(self.restated, np.where(reopens, 0.0, amounts)))[1:]
+        self.reopened, self.restated = int(reopened[-1]), float(restated[-1])
+        return np.maximum(reopened - 1, 0), restated
+
+    def _stand_in(
+        self,
+        pool: Pool,
+        past: Past,
+        paperwork: Paperwork,
+        edges: Ints,
+        read_at: Sequence[Ints],
+        away: Bools,
+        each: Records,
+        gauged: Floats,
+    ) -> tuple[Ints, Bools, Floats]:
+        """For each row: how each tank stands, whether new books open, and what is restated."""
+        times = edges[1:]
         gone = np.array([_is_gone(past, tank, times) for tank in pool.tanks])
         state = np.where(away, np.where(gone, _WRITTEN_OFF, _BY_THE_BOOK), read_at)
         before = np.column_stack([self.read_at, state[:, :-1]])
@@ -100,12 +126,7 @@ class StandIns:
             held[leaves[:, row]] = 0.0
             for name, values in zip(_HELD, held.T, strict=True):
                 each[name][away[:, row], row] = values[away[:, row]]
-
-        self.held, self.read_at = _held(each, -1), state[:, -1].tolist()
-        reopened = np.maximum.accumulate(np.where(reopens, times, self.reopened))
-        restated = np.cumsum(np.append(self.restated, np.where(reopens, 0.0, amounts)))[1:]
-        self.reopened, self.restated = int(reopened[-1]), float(restated[-1])
-        return np.maximum(reopened - 1, 0), restated
+        return state, reopens, amounts
 
     def _moved(
         self, step: "_Step", absent: Bools, was_gauged: Bools, held: Floats, now: Records, gauged: Floats
@@ -186,4 +207,4 @@ def _still(stocks: Floats) -> float:
 
 
 def _held(each: Records, row: int) -> Floats:
-    return np.column_stack([each[name][:, row] for name in _HELD])
+    return np.array([each[name][:, row] for name in _HELD]).T.copy()

@@ -71,7 +71,7 @@ class Judging:
         carried = self.cursor, self.stand_ins, self.unticketed
         rows = rows_of(pool, past, paperwork, *carried, self.horizon, until, self.model is None)
         spoiled, gauges = self.standing.check(pool, paperwork, rows)
-        times, samples = rows.times[: rows.due][~spoiled], rows.samples[~spoiled]
+        times, samples = rows.times[: rows.due][~spoiled], rows.samples.compress(~spoiled)
 
         ledger, changes = self._balance(times, samples, rows.away_until[~spoiled], rows.restated[~spoiled])
         ledger["inferred_m3"] += rows.inferred[~spoiled]
@@ -83,7 +83,7 @@ class Judging:
             changes += self._note(drafts.of_stuck_gauge(pool, stuck), stuck.freed)
         self.horizon, booked = until, is_booked(ledger)
         changes.sort(key=lambda draft: draft.incident.cleared or draft.incident.raised)
-        return Judged(times[booked], ledger[booked], changes)
+        return Judged(times[booked], ledger.compress(booked), changes)
 
     def _balance(
         self, times: Ints, samples: Records, away_until: Ints, restated: Floats

@@ -25,13 +25,15 @@ class Track:
     ledger: Records
 
     def __getitem__(self, rows: Ints | slice) -> "Track":
-        return Track(self.times[rows], self.numbers[rows], self.ledger[rows])
+        # Indexing would copy the entries field by field.
+        ledger = self.ledger[rows] if isinstance(rows, slice) else self.ledger.take(rows)
+        return Track(self.times[rows], self.numbers[rows], ledger)
 
     def __add__(self, later: "Track") -> "Track":
         return Track(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
     def between(self, after: int, until: int) -> "Track":
-        return self[slice(*np.searchsorted(self.times, [after, until], "right"))]
+        return self[slice(*self.times.searchsorted([after, until], "right"))]
 
     def nearest(self, times: Ints) -> "Track":
         """A reading for each of the times. With none to choose from, they are blank and long past."""
@@ -50,6 +52,8 @@ class Track:
         """The last reading in each slot. It takes over a value that is sent seldom, such as a density."""
         slots, rows = slot_end(self.times), np.arange(len(self.times))
         last = rows[np.diff(slots, append=np.iinfo(np.int64).max // 2) > 0]
+        if len(last) == len(rows):
+            return self
         thinned = self[last]
         for column in (roles.columns[role] for role in roles.carried):
             sent = np.maximum.accumulate(np.where(np.isnan(self.numbers[:, column]), 0, rows))[last]

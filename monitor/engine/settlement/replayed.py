@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from monitor.alerts.incident import Incident
+from monitor.arrays import Bools
 from monitor.config.site import Site
 from monitor.engine.settlement.past import Track
 from monitor.engine.settlement.pool import CHECKPOINT_EVERY, Pool
@@ -61,11 +61,14 @@ class _Remembered:
         return None
 
     def tickets(self, start: int, end: int) -> Sequence[Ticket]:
-        return list(compress(self._versions, (self._ends >= start) & (self._starts <= end)))
+        return self._chosen((self._ends >= start) & (self._starts <= end))
 
     def news(self, serial: int, after: int, until: int) -> Sequence[Ticket]:
         posted = self._ticket[(self._posted > after) & (self._posted <= until)]
-        return list(compress(self._versions, np.isin(self._ticket, posted)))
+        return self._chosen(np.isin(self._ticket, posted))
+
+    def _chosen(self, is_chosen: Bools) -> list[Ticket]:
+        return [self._versions[at] for at in np.flatnonzero(is_chosen).tolist()]
 
     def incidents(self, since: int) -> Sequence[Incident]:
         standing = (one for one in self.prompt.values() if one.cleared is None or one.cleared >= since)

@@ -92,15 +92,16 @@ def rows_of(
         values = within_range(layout, np.where((spread <= pool.reach)[:, None], track.numbers, np.nan))
         each.append(roles.samples(values, latest.copy()))
         roles.carry(values[:due], latest)
-    samples, ledgers = np.stack(each), np.stack([track.ledger for track in tracks])
+    samples, ledgers = _stacked(each), _stacked([track.ledger for track in tracks])
     doubted = np.isnan(samples["observed"] + samples["gauge"]) | (samples["critical"] > 0)
     usable = ~np.any((doubted | (ledgers["unjudged"] == Unjudged.GAUGE_FAULT)) & is_gauged, axis=0)
     usable &= is_gauged.any(axis=0) | ~away.any(axis=0)
     is_near = abs(np.array([track.times for track in tracks]) - times) <= pool.reach
     gauged = np.where(is_near & ~doubted, samples["standard"], np.nan)[:, usable]
-    samples[~is_gauged] = _absent()
+    if not is_gauged.all():
+        samples[~is_gauged] = _absent()
 
-    times, samples, due = times[usable], samples[:, usable], int(usable[:due].sum())
+    times, samples, due = times[usable], samples.compress(usable, axis=1), int(usable[:due].sum())
     # The stock that a tank brings with it is no gain.
     joins = (times >= joined) & (np.append(cursor.time, times)[:-1] < joined)
     samples["revalued"][joins] = samples["standard"][joins]
@@ -116,7 +117,7 @@ def rows_of(
     pooled["ahead"][:-1] = ahead
     inferred = np.empty(0)
     if due:
-        ledgers = ledgers[:, usable][:, :due]
+        ledgers = ledgers.compress(usable, axis=1)[:, :due]
         if is_warmup:
             unticketed.find(pool, paperwork, edges, samples[:, :due])
         rated, inferred = unticketed.follow(pool, paperwork, edges, ledgers, samples[:, :due])
@@ -125,8 +126,15 @@ def rows_of(
     return Rows(times, samples, due, pooled[:due], read_at, away_until, restated, inferred)
 
 
+def _stacked(each: Sequence[Records]) -> Records:
+    """As bytes, since numpy would compare and copy the records field by field."""
+    return np.array([np.ascontiguousarray(one).view(np.uint8) for one in each]).view(each[0].dtype)
+
+
 def _times(pool: Pool, past: Past, cursor: Cursor, read: Sequence[Ints]) -> Ints:
     """The readings of the oldest member that is in service set the times, or else those of the oldest."""
+    if not pool.is_group:
+        return read[0]
     order, parts = np.argsort(cursor.joined, kind="stable").tolist(), []
     for place, index in enumerate(order):
         away = np.array([is_away(past, pool.tanks[other], read[index]) for other in order])
@@ -174,12 +182,14 @@ def _summed(each: Records) -> Records:
 
 def _metered(pool: Pool, cursor: Cursor, ledgers: Records, each: Records) -> Floats:
     """What the totals counted in each step: as the prompt balance booked it, or as read in its warm-up."""
+    has_total = np.array([np.greater(one.equipment.metered, one.equipment.rated) for one in pool.roles])
+    if not has_total.any():
+        return np.zeros((each.shape[1], 2))
     booked = np.stack([ledgers["received_m3"], ledgers["shipped_m3"]], axis=-1)
     totals = np.concatenate([cursor.meters[:, None], np.stack([booked, each["totals"]], axis=2)], axis=1)
     cursor.meters = totals[:, -1].copy()
     by_ledger, as_read = np.moveaxis(np.diff(totals, axis=1), 2, 0)
     counted = np.fmax(np.where(np.isnan(by_ledger), as_read, by_ledger), 0.0)
-    has_total = np.array([np.greater(one.equipment.metered, one.equipment.rated) for one in pool.roles])
     return np.asarray(sum(counted * has_total[:, None]))
 
 

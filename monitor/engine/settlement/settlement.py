@@ -39,8 +39,8 @@ class Settled:
     incidents: dict[str, Incident] = field(default_factory=dict)
     # These entries and checkpoints replace all that are later than `after`.
     after: int = _EVER
-    times: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    ledger: Records = field(default_factory=lambda: blank_ledger(0))
+    # In parts, in order of time.
+    entries: list[tuple[Ints, Records]] = field(default_factory=list)
     checkpoints: dict[int, dict[str, Any]] = field(default_factory=dict)
     # Those that reach back beyond the window.
     left_out: list[Late] = field(default_factory=list)
@@ -53,9 +53,24 @@ class Settled:
             self.incidents[change.incident.id] = change.incident
         self.incidents |= {incident.id: incident for incident in figures}
 
+    @property
+    def times(self) -> Ints:
+        return np.concatenate([np.empty(0, np.int64), *(times for times, _ in self.entries)])
+
+    @property
+    def ledger(self) -> Records:
+        return np.concatenate([blank_ledger(0), *(ledger for _, ledger in self.entries)])
+
+    def go_back(self, time: int) -> None:
+        """To a checkpoint or the start, neither of which lies within a part."""
+        self.after = min(self.after, time)
+        self.checkpoints = {at: state for at, state in self.checkpoints.items() if at <= time}
+        while self.entries and self.entries[-1][0][-1] > time:
+            self.entries.pop()
+
     def enter(self, after: int, times: Ints, ledger: Records) -> None:
-        kept, self.after = self.times <= after, min(self.after, after)
-        self.times, self.ledger = np.append(self.times[kept], times), np.append(self.ledger[kept], ledger)
+        self.after = min(self.after, after)
+        self.entries += [(times, ledger)] if len(times) else []
 
 
 class Settlement:
@@ -165,8 +180,7 @@ class Settlement:
             self._admit_new_tanks(past)
             judging = Judging.new(self.pool, self._start, self._joined)
         self._judging, since = judging, judging.horizon
-        settled.checkpoints = {at: state for at, state in settled.checkpoints.items() if at <= since}
-        settled.enter(since, settled.times[:0], settled.ledger[:0])
+        settled.go_back(since)
         found = {draft.key: draft for draft in judging.open.values()}
         for _, changes in self._judge(past, settled, self.pool.horizon_at(self.now), time):
             found |= {draft.key: draft for draft in changes}
