@@ -29,8 +29,9 @@ MESSAGES_A_SECOND = 200
 # It shares no factor with the number of tanks, so each probe falls on another.
 PROBE_SPACING = 7
 SPARE_ROUNDS = WARMUP + 24
-# A gauge dies once in so many rounds, which leaves each incident time to clear.
+# A gauge leaps beyond a limit once in so many rounds, and each leap is an incident.
 FAULT_SPACING = 12
+LIMITED = {"level_m": {"limits": {"high": DEAD_GAUGE - 1}}}
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class Size:
     rounds: int = 750
     probes: int = 300
     many_tanks: int = 10_000
-    many_rounds: int = 150
+    # A model has its full size once it is fitted, and these make three batches of the largest size.
+    many_rounds: int = 45
     history_tanks: int = 100
     history_rounds: int = 2000
-    incident_rounds: int = 240
+    incident_rounds: int = 480
 
     @property
     def all_rounds(self) -> int:
@@ -136,7 +138,7 @@ def history(kafka: RealCluster, size: Size) -> Iterator[str]:
 
 def incidents(kafka: RealCluster, size: Size) -> Iterator[str]:
     """All the time is put down to the incidents, of which the first and last tenth have about as many."""
-    with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.incident_rounds) as rig:
+    with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.incident_rounds, fields=LIMITED) as rig:
         rig.start().kill_gauges(FAULT_SPACING)
         tenths, before = [], rig.incidents()
         for _ in range(10):

@@ -12,6 +12,8 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.store.readings import Series
 
 PER_MESSAGE = 2500
+# Each takes some 100 bytes while it is being written.
+_CELLS_AT_ONCE = 100_000
 _BOOK_ERROR = "book_error_m3"
 
 
@@ -40,9 +42,12 @@ def of_scores(site: Site, series: Series) -> list[str]:
     if not len(scored := np.flatnonzero(~np.isnan(scores.score))):
         return []
     # InfluxDB does much of its work once for each series in a request.
-    rows = scored[np.concatenate([own for _, own in rows_by_asset(readings.assets[scored])])]
-    fields = {key: column[rows] for key, column in columns.items()}
-    return lines("tankwatch_score", "asset", readings.assets[rows].tolist(), fields, readings.times[rows])
+    ordered = scored[np.concatenate([own for _, own in rows_by_asset(readings.assets[scored])])]
+    points = []
+    for rows in np.array_split(ordered, 1 + len(ordered) * len(columns) // _CELLS_AT_ONCE):
+        assets, fields = readings.assets[rows].tolist(), {key: one[rows] for key, one in columns.items()}
+        points += lines("tankwatch_score", "asset", assets, fields, readings.times[rows])
+    return points
 
 
 def _measurements(site: Site) -> list[str]:

@@ -12,6 +12,7 @@ from monitor.config.loader import load_site
 from monitor.config.site import Site
 from monitor.daemon import logs
 from monitor.daemon.checkup import check_layouts
+from monitor.daemon.compiling import compile_detector
 from monitor.daemon.kept_streams import KeptStreams
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.progress import Progress
@@ -32,6 +33,7 @@ def run_once(config: Path, signals: Signals) -> None:
     with _own_store(_load(config), signals) as store:
         worker = Worker(store, Metrics())
         signals.on_stop(worker.pipeline.stopping.set)
+        compile_detector()
         worker.run_once()
         watch = worker.store_watch
         insist(watch.try_store, watch.alarm, signals)
@@ -128,7 +130,10 @@ def _serving(store: Store, metrics: Metrics, progress: Progress, kept: KeptStrea
     kept.keep_only(store.site)
     worker, app = Worker(store, metrics, progress, kept), create_app(store.site, store)
     add_endpoints(app, worker)
-    with serving(app, store.site.console) as url, worker.running():
+    with serving(app, store.site.console) as url, ExitStack() as started:
+        # Meanwhile /healthz answers, and /readyz waits for the sources.
+        compile_detector()
+        started.enter_context(worker.running())
         if store.site.console.port is None and not url.endswith(f":{USUAL_PORT}"):
             log.warning(f"port {USUAL_PORT} is taken, so another was chosen; set console.port to fix one")
         log.info("running", extra={"console": url, "store": store.database.name})
