@@ -54,11 +54,11 @@ class Mixture(Tree):
 
 def find_modes(values: Floats, resolution: Floats) -> Ints:
     """Label each reading with its mode, by splitting again and again where a field has its widest gap."""
-    labels, splits, changed = np.zeros(len(values), np.int64), {}, [0]
+    labels, changed = np.zeros(len(values), np.int64), [0]
+    splits: dict[int, tuple[float, Bools]] = {}
     for mode in range(1, MODES):
-        splits |= {
-            known: widest_gap(values.compress(labels == known, axis=0), resolution) for known in changed
-        }
+        for known in changed:
+            splits[known] = widest_gap(values.compress(labels == known, axis=0), resolution)
         widest = max(splits, key=lambda known: splits[known][0])
         distance, upper = splits[widest]
         if distance < APART:

@@ -79,7 +79,7 @@ def search(reference: Reference, point: Floats, stamp: int, apart: int) -> int:
 
 
 @step
-def _rank(square: float, member: int) -> int:
+def _rank(square: float, member: int) -> np.uint32:
     """Read as integers, distances keep their order. The member takes the place of the last digits."""
     return np.uint32(np.float32(square).view(np.uint32) & (_RANKS - MOST_MEMBERS) | member)
 

@@ -64,7 +64,8 @@ class Scorer:
         """Score the next readings. A judge scores those with a cell marked `hold`, and never learns them."""
         n, count = len(times), len(self._gains)
         batch = Batch(_plain(times, np.int64), _plain(values, np.float64), _plain(hold, np.bool_))
-        expected, deviations, blame = _unknown(values.shape), _unknown(values.shape), _unknown(values.shape)
+        expected, deviations = _unknown(values.shape), _unknown(values.shape)
+        blame = _unknown(values.shape if len(self._members) else (n, 0))
         standing, changed = np.zeros(values.shape, bool), np.zeros(values.shape, bool)
         findings = Findings(expected, deviations, standing, changed, blame)
         statistics, scores, shares = _unknown((count + 1, 2, n)), _unknown((2, n)), np.zeros((n, count))

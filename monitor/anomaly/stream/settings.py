@@ -45,7 +45,7 @@ def fit_settings(values: Floats) -> Settings:
         present = column[column == column]
         if len(present):
             setting.accepted = setting.previous = present[-1]
-            moves = np.abs(np.diff(present))
+            moves = np.abs(present[1:] - present[:-1])
             # A short warm-up counts like a longer one in which nothing more happened.
             setting.moved = np.count_nonzero(moves) / max(len(moves), READINGS // 2)
             if setting.moved > JITTERING:

@@ -67,7 +67,7 @@ class Tree:
     def __init__(self, *branches: Any, **named: Any) -> None:
         named.update(zip(type(self).__annotations__, branches, strict=False))
         shapes: list[Shape] = []
-        contents = []
+        contents: list[bytes | bytearray] = []
         for name in type(self).__annotations__:
             if isinstance(branch := named[name], Tree):
                 first, end = branch._first, branch._first + len(branch._leaves)
@@ -109,7 +109,8 @@ class Tree:
         return self.restore, ("", self.state(""))
 
     def _fill(self, shapes: list[Shape], contents: Sequence[bytes | bytearray]) -> None:
-        self._plan, self._first = _plan(type(self), tuple(shapes)), 0
+        kind: type = type(self)
+        self._plan, self._first = _plan(kind, tuple(shapes)), 0
         self._block = bytearray().join([self._plan.table, *contents])
 
 
@@ -117,7 +118,8 @@ def _leaf(path: str, kind: Any) -> _Leaf:
     array, detail = get_args(kind) if get_origin(kind) is Annotated else (kind, 1)
     if isinstance(detail, type):
         return _Leaf(path, new_records(detail).dtype, np.dtype(np.uint8), 1)
-    dtype = np.dtype(get_args(get_args(array)[1])[0])
+    element = get_args(array)[-1]  # the scalar or its dtype, as the release of numpy has it
+    dtype = np.dtype(*get_args(element) or [element])
     return _Leaf(path, dtype, dtype, detail)
 
 
@@ -138,8 +140,8 @@ def _subtree(kind: type[Tree], first: int) -> property:
     return property(get)
 
 
-@lru_cache
-def _plan(kind: type[Tree], stored: tuple[Shape, ...]) -> _Plan:
+@lru_cache(1024)
+def _plan(kind: Any, stored: tuple[Shape, ...]) -> _Plan:
     table, shapes = np.zeros(len(stored), ENTRY), []
     starts = [len(_padded(table, ENTRY))]
     for index, (leaf, shape) in enumerate(zip(kind._leaves, stored, strict=True)):

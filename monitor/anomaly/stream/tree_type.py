@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
@@ -13,7 +12,7 @@ from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, m
 ENTRY = np.dtype([("distance", np.uint32), ("rows", np.uint32), ("columns", np.uint32)])
 
 
-class TreeType(types.Type):
+class TreeType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, branches: tuple[tuple[str, int, types.Type], ...]) -> None:
         """Each branch has a name, the number of its first leaf, and a type."""
         self.branches = branches
@@ -31,18 +30,14 @@ def array_type(dtype: np.dtype[Any], dimensions: int) -> types.Type:
     return types.Array(from_dtype(dtype), dimensions, "C")
 
 
-register_model(TreeType)(models.OpaqueModel)
-
-
 @infer_getattr
-class _Branches(AttributeTemplate):
+class _Branches(AttributeTemplate):  # type: ignore[misc]
     key = TreeType
 
     def generic_resolve(self, tree: TreeType, name: str) -> Any:
         return tree.branch(name)[1]
 
 
-@lower_getattr_generic(TreeType)
 def _branch(context: Any, builder: Any, tree: TreeType, pointer: Any, name: str) -> Any:
     first, kind = tree.branch(name)
     entry = builder.gep(pointer, [cgutils.intp_t(first * ENTRY.itemsize)])
@@ -70,15 +65,20 @@ def _word(builder: Any, entry: Any, index: int) -> Any:
     return builder.zext(word, cgutils.intp_t)
 
 
-@unbox(TreeType)
 def _from_python(_: TreeType, tree: Any, unboxer: Any) -> Any:
     """The caller holds the tree, and so its block, for as long as the kernel runs."""
     python, builder = unboxer.pyapi, unboxer.builder
     block, first = (python.object_getattr_string(tree, name) for name in ("_block", "_first"))
-    signature = ir.FunctionType(cgutils.voidptr_t, [python.pyobj])
-    contents = cgutils.get_or_insert_function(builder.module, signature, "PyByteArray_AsString")
+    buffer = python.alloca_buffer()
+    python.get_buffer(block, buffer)  # that of a bytearray cannot fail, and begins with the address
+    address = builder.load(builder.bitcast(buffer, cgutils.voidptr_t.as_pointer()))
     distance = builder.mul(python.number_as_ssize_t(first), cgutils.intp_t(ENTRY.itemsize))
-    pointer = builder.gep(builder.call(contents, [block]), [distance])
+    python.release_buffer(buffer)
     python.decref(block)
     python.decref(first)
-    return NativeValue(pointer)
+    return NativeValue(builder.gep(address, [distance]))
+
+
+register_model(TreeType)(models.OpaqueModel)
+lower_getattr_generic(TreeType)(_branch)
+unbox(TreeType)(_from_python)

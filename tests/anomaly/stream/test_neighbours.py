@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from sklearn.neighbors import LocalOutlierFactor
 
-from monitor.anomaly.stream.neighbours import LEAST_RADIUS, NEIGHBOURS, arrange, empty_reference, measure
+from monitor.anomaly.stream.neighbours import (
+    LEAST_RADIUS,
+    MOST_MEMBERS,
+    NEIGHBOURS,
+    arrange,
+    empty_reference,
+    measure,
+    search,
+)
 
 
 def factors(members, points):
@@ -22,3 +30,14 @@ def test_the_factor_is_scikit_learns_where_no_floor_applies(dimensions):
 def test_among_duplicates_the_factor_is_the_distance_in_least_radii():
     points = np.array([[5.0], [5.001], [5 + 10 * LEAST_RADIUS]])
     np.testing.assert_allclose(factors(np.full((100, 1), 5.0), points), [1, 1, 10], rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [2, 40, MOST_MEMBERS])
+@pytest.mark.parametrize("jitter", [0, 1e-6, 1])
+def test_the_nearest_are_exact_in_a_close_race_and_the_first_wins_a_tie(size, jitter):
+    random, reference = np.random.default_rng(size), empty_reference(2, size)
+    reference.size[0], reference.stamps[:] = size, random.permutation(size)
+    reference.points[:] = random.integers(3, size=(2, size)) + random.normal(0, jitter, (2, size))
+    found = search(reference, np.array([0.5, 0.5]), 0, size // 2)
+    eligible = [m for m in np.argsort(reference.squares, kind="stable") if reference.stamps[m] >= size // 2]
+    assert reference.nearest[:found].tolist() == eligible[: max(1, min(NEIGHBOURS, size // 3))]
