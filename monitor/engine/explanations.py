@@ -39,7 +39,7 @@ def explain(subject: Subject, analysis: Analysis) -> Texts:
 
 
 def _name_missing(subject: Subject, missing: Bools, texts: Texts) -> None:
-    fields, rows = subject.layout.fields, missing.any(axis=1).nonzero()[0]
+    fields, rows = subject.layout.fields, np.flatnonzero(missing.any(axis=1))
     patterns = missing.take(rows, axis=0).view(f"V{len(fields)}")[:, 0].tolist()
     named = {
         gaps: f"missing: {some_of(list(compress(fields, gaps)), _NAMED_MISSING)}" for gaps in set(patterns)

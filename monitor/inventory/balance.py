@@ -83,7 +83,7 @@ class Balance:
         def estimate(state: int, sign: float, bound: float) -> Estimate:
             return Estimate(sign * means[state], math.sqrt(max(variances[state], 0.0)), float(bound))
 
-        volumes = np.arange(BANDS + 1) * tank.band
+        volumes = np.arange(BANDS + 1, dtype=np.float64) * tank.band
         edges, levels = volumes.tolist(), self._levels(volumes)
         lines = zip(("received", "shipped"), tank.lines, strict=True)
         meters = {

@@ -111,7 +111,8 @@ class Model:
             entries = ledger[first:row]
             entries["out_of_service_m3"][is_booked(entries)] = self._unaccounted
             if tank.changed:
-                changes.append((int(times[row - 1]), copy_of(tank.findings)))
+                findings = cast(list[Finding], copy_of(self._tanks["findings"][0]))
+                changes.append((int(times[row - 1]), findings))
         return followed
 
     def _restate(self, total: float, sample: Sample) -> None:
