@@ -11,8 +11,10 @@ FROM python:3.13-slim
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/tankwatch --shell /usr/sbin/nologin tankwatch \
  && install -d -o tankwatch -g tankwatch /var/lib/tankwatch
 COPY --from=build /opt/tankwatch /opt/tankwatch
-# The detector is compiled at the first start, for the processor it finds, and kept in the volume.
-ENV PATH=/opt/tankwatch/bin:$PATH NUMBA_CACHE_DIR=/var/lib/tankwatch/compiled PYTHONUNBUFFERED=1
+ENV PATH=/opt/tankwatch/bin:$PATH PYTHONUNBUFFERED=1
+# Machine code is used only on the kind of processor it was made for, so it is made for the plainest.
+ENV NUMBA_CACHE_DIR=/opt/tankwatch/compiled NUMBA_CPU_NAME=generic
+RUN python -m monitor.engine.rehearsal
 USER 10001:10001
 WORKDIR /var/lib/tankwatch
 VOLUME /var/lib/tankwatch
