@@ -33,14 +33,13 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
         compile_detector()
         with progress_bar("Monitoring"):
             summary = replay_file(out / READINGS, site, out, title=showing.LABEL, tickets=out / TICKETS)
+        found = story.planted_and_found(depot, summary.incidents or [])
+        typer.echo("\n".join(["", *found, "", *summary.lines()]))
+        with progress_bar("Keeping the books"):
             showing.fill(store, depot)
         again = ["tankwatch", "replay", out / READINGS, "-c", out / SITE, "-o", out / "replay"]
         again += ["--movements", out / TICKETS]
         lines = [
-            "",
-            *story.planted_and_found(depot, summary.incidents or []),
-            "",
-            *summary.lines(),
             f"The latest daily and monthly reconciliations are in {out / folder.REPORTS}",
             f"To try changes to the config: {shlex.join(map(str, again))}",
             *showing.remarks(store),
