@@ -3,8 +3,8 @@
 Run `python -m benchmarks.depot`. `--small` is a trial. Needs Linux.
 
 The daemon's worker lives through the simulated days without waiting. For each round of readings it polls
-its sources and runs every job once; once a day it goes through all the reports that it keeps ahead. The idle
-turns in between, which cost much the same with tickets as without, are left out.
+its sources, does every chore once, and works ahead until nothing is left. The idle turns in between are left
+out.
 """
 
 import sys
@@ -47,7 +47,7 @@ TICKET_AGE = 4 * DAY
 class Size:
     # In days. The history fills `movements.window`, so that a longer one adds nothing that must be judged.
     history: int = 70
-    live: int = 14
+    live: int = 6
     replayed: int = 365
 
 
@@ -55,7 +55,9 @@ SMALL = Size(history=20, live=1, replayed=60)
 
 
 class Cost(NamedTuple):
+    # Of the processor: all, and those for the sources and the chores.
     seconds: float
+    judging: float
     megabytes: float
 
 
@@ -105,29 +107,33 @@ def write_plant(folder: Path, depot: Depot, times: Sequence[int], *, tickets: bo
     (folder / "site.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
 
-def take_round(worker: Worker, folder: Path, now: int) -> None:
-    pipeline, exports = worker.pipeline, []
-    for due in folder.glob(f"due/{now}.*"):
-        exports.append(due.rename(folder / due.name.split(".")[1] / due.name))
+def take_round(worker: Worker, folder: Path, now: int) -> tuple[float, float]:
+    """The processor's seconds: all, and those before the work ahead."""
+    pipeline = worker.pipeline
+    exports = [due.rename(folder / due.name.split(".")[1] / due.name) for due in folder.glob(f"due/{now}.*")]
     with patch("time.time_ns", lambda: 1000 * now), patch.object(ahead, "_REST", 0):
+        began = time.process_time()
         for feed in worker.feeds:
             feed.poll()
-        for job in (*CHORES, *AHEAD):
+        for job in CHORES:
             job.run(pipeline)
-        for _ in periods_to_keep(pipeline.store) if now % DAY == 0 else ():
+        judged = time.process_time()
+        for job in AHEAD:
+            job.run(pipeline)
+        # Each turn takes one of the older periods.
+        for _ in periods_to_keep(pipeline.store):
             ahead.reports_ahead(pipeline)
+        ended = time.process_time()
     for export in exports:
         export.unlink()
+    return ended - began, judged - began
 
 
 def live_through(folder: Path, times: Sequence[int], untimed: int = 0) -> Cost:
     """In a process of its own. The first rounds load the models and the compiled kernels."""
     with open_store(load_site(folder / "site.yaml")) as store:
-        worker, began = Worker(store, Metrics()), time.process_time()
-        for number, now in enumerate(times, 1):
-            take_round(worker, folder, now)
-            began = time.process_time() if number == untimed else began
-        seconds = time.process_time() - began
+        worker = Worker(store, Metrics())
+        rounds = [take_round(worker, folder, now) for now in times][untimed:]
         worker.pipeline.save_models()
         with store.reading() as connection:
             horizons, tallies = ledgers.horizons(connection).values(), amendments.tallies(connection)
@@ -135,7 +141,7 @@ def live_through(folder: Path, times: Sequence[int], untimed: int = 0) -> Cost:
     if worker.failing() or not is_settled or any(one.stage != "done" for one in tallies):
         raise RuntimeError(f"the daemon has left work undone: {[one.error for one in worker.failing()]}")
     resident = Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]
-    return Cost(seconds, int(resident) * 1024 / 1e6)
+    return Cost(sum(one[0] for one in rounds), sum(one[1] for one in rounds), int(resident) * 1024 / 1e6)
 
 
 def daemon_cost(depot: Depot, history: int, live: int, *, tickets: bool) -> Cost:
@@ -172,7 +178,7 @@ def measure(small: bool = False) -> Iterator[str]:
     plain, full = (daemon_cost(depot, size.history, size.live, tickets=has) for has in (False, True))
     yield (
         f"daemon, a depot with tickets and daily corrections: {full.seconds / plain.seconds:.2f} times the "
-        f"processor time of one without ({full.seconds / size.live:.2f} s a day)"
+        f"processor time of one without; {full.judging / plain.judging:.2f} times before the work ahead"
     )
     later = daemon_cost(depot, 10 * size.history, size.live, tickets=True)
     first, last = (posted(day, day + size.live) for day in (size.history, 10 * size.history))
