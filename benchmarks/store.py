@@ -84,10 +84,9 @@ def _fill(store: Store, readings: Readings) -> float:
 
 def _urls(folder: Path) -> Iterator[tuple[str, str]]:
     yield "SQLite", f"sqlite:///{folder}/tankwatch.db"
-    if PostgresServer.installed():
-        with borrowed(PostgresServer) as server:
-            server.start()
-            yield "PostgreSQL", server.new_database()
+    with borrowed(PostgresServer) as server:
+        server.start()
+        yield "PostgreSQL", server.new_database()
 
 
 def measure(tanks: int = TANKS) -> Iterator[str]:

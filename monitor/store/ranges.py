@@ -5,7 +5,19 @@ from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
-from sqlalchemy import BigInteger, CompoundSelect, Connection, bindparam, cast, func, null, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    bindparam,
+    cast,
+    func,
+    null,
+    select,
+    true,
+    union_all,
+)
 
 from monitor.store import blocks, schema
 from monitor.store.runs import COLUMNS, Run, in_order
@@ -13,6 +25,11 @@ from monitor.store.runs import COLUMNS, Run, in_order
 UNBOUNDED = 2**62
 Kind = Literal["any", "on time", "scored"]
 _ROW, _BLOCK = schema.readings.c, schema.blocks.c
+_OF_KIND: dict[Kind, ColumnElement[bool]] = {
+    "any": true(),
+    "on time": ~_ROW.late,
+    "scored": _ROW.score.is_not(None),
+}
 
 
 def runs_in(
@@ -32,7 +49,7 @@ def runs_in(
     query, most_blocks = _query(kind, limit is not None, newest), -(-most // blocks.FULL) + 1
     while True:
         values = {"asset": asset, "start": start, "end": end, "rows": most, "blocks": most_blocks}
-        found = sorted(connection.execute(query, values).all(), key=itemgetter(1))
+        found: list[Any] = sorted(connection.execute(query, values).all(), key=itemgetter(1))
         packed, runs, count = [one for one in found if one[2] is None], [], 0
         for shape, *_, frame, length in reversed(packed) if newest else packed:
             if count < most:
@@ -55,10 +72,9 @@ def _query(kind: Kind, is_limited: bool, newest: bool) -> CompoundSelect[Any]:
     asset, most = bindparam("asset", type_=schema.Key), bindparam("rows", type_=BigInteger)
     start: blocks.Time = bindparam("start", type_=BigInteger)
     end: blocks.Time = bindparam("end", type_=BigInteger)
-    of_kind = {"any": [], "on time": [~_ROW.late], "scored": [_ROW.score.is_not(None)]}[kind]
     rows = (
         select(*(_ROW[name] for name in COLUMNS), cast(null(), BigInteger).label("readings"))
-        .where(_ROW.asset == asset, _ROW.time >= start, _ROW.time < end, *of_kind)
+        .where(_ROW.asset == asset, _ROW.time >= start, _ROW.time < end, _OF_KIND[kind])
         .order_by(_ROW.time.desc() if newest else _ROW.time)
     )
     if is_limited:

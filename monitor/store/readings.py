@@ -282,7 +282,7 @@ def _cells(connection: Connection, wanted: Shape, runs: Sequence[Run]) -> list[C
     ]
 
 
-def _of_rows(connection: Connection, wanted: Shape, rows: Sequence[Row[Any]]) -> Series:
+def _of_rows(connection: Connection, wanted: Shape, rows: Sequence[Any]) -> Series:
     return _series(connection, wanted, Run.of_rows(rows), np.array([row.asset for row in rows], object))
 
 

@@ -68,8 +68,8 @@ class Run:
         texts = list(dict.fromkeys([None, *self.words.tolist(), *self.explanations.tolist()]))
         number = {text: index for index, text in enumerate(texts)}
         numbered = ([number[text] for text in own.tolist()] for own in (self.words, self.explanations))
-        columns = [self.times, self.late, self.score.view(np.int64), self.outlier, *numbered, self.numbers.T]
-        steps = np.diff(np.vstack(columns), prepend=0).astype(_WORD, copy=False)
+        columns: list[Any] = [self.times, self.late, self.score.view(np.int64), self.outlier, *numbered]
+        steps = np.diff(np.vstack([*columns, self.numbers.T]), prepend=0).astype(_WORD, copy=False)
         compressor = zstandard.ZstdCompressor(write_checksum=True)
         head = json.dumps(texts).encode()
         # Spaces align the columns, which are then summed where they lie.
