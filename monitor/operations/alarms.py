@@ -7,8 +7,8 @@ from statistics import median
 
 from monitor.alerts.wording import PRIORITIES
 from monitor.clock import DAY, HOUR, MINUTE, SECOND, span
-from monitor.operations.shift_views import AlarmCountView, AlarmFiguresView, PriorityView, StaleView
 from monitor.operations.spans import Entered, check_begun, entered_span
+from monitor.operations.views.alarms import AlarmCountView, AlarmFiguresView, PriorityView, StaleView
 from monitor.store.database import now
 from monitor.store.operators import hindsight
 from monitor.store.operators.hindsight import Course

@@ -2,7 +2,7 @@
 
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.operator import Operator
-from monitor.operations.views import Time, View
+from monitor.operations.views.base import Time, View
 from monitor.store.books import revisions
 from monitor.store.books.revisions import Draft, Revision
 from monitor.store.operators.audit import record

@@ -1,8 +1,8 @@
-"""What the API and `tankwatch reading` return. These names are public: add to them, but rename nothing."""
+"""A reading's versions, and what has become of a correction."""
 
 from typing import Literal
 
-from monitor.operations.views import Time, Value, View
+from monitor.operations.views.base import Time, Value, View
 from monitor.store.amending.amendments import Cause
 
 

@@ -16,7 +16,7 @@ from monitor.config.limits import Limit
 from monitor.config.site import Site
 from monitor.inventory.samples import Roles
 from monitor.inventory.stock import Stock
-from monitor.operations.inventory_views import ApproachView, RoomTo
+from monitor.operations.views.inventory import ApproachView, RoomTo
 
 # A rate is taken over the shortest of these that shows a movement: a fast one soon, and a slow one at all.
 LAGS = (2 * MINUTE, 15 * MINUTE, 2 * HOUR)

@@ -9,7 +9,8 @@ from monitor.config.inventory_rules import GAUGES
 from monitor.config.site import Site
 from monitor.operations.assets import list_assets, naturally
 from monitor.operations.inventory_ahead import Held, holdings_of
-from monitor.operations.inventory_views import (
+from monitor.operations.views.assets import AssetView
+from monitor.operations.views.inventory import (
     ApproachView,
     Doubt,
     DoubtView,
@@ -19,8 +20,6 @@ from monitor.operations.inventory_views import (
     ProductView,
     TotalView,
 )
-from monitor.operations.plain import limit_in_words
-from monitor.operations.views import AssetView
 from monitor.store.store import Store
 
 # With one of these, the last readings say nothing of what moves now.
@@ -89,7 +88,7 @@ def _worst(asset: AssetView) -> OpenIncidentView | None:
     still_open = (one for one in asset.incidents if one.cleared is None)
     if not (one := min(still_open, key=lambda one: PRIORITIES.index(one.priority), default=None)):
         return None
-    return OpenIncidentView(id=one.id, kind=one.kind, limit=limit_in_words(one), priority=one.priority)
+    return OpenIncidentView(id=one.id, kind=one.kind, limit=one.limit, priority=one.priority)
 
 
 def _doubts(site: Site, asset: AssetView, holding: Held | None) -> Iterator[tuple[Doubt, str]]:

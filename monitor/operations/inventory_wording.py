@@ -1,7 +1,6 @@
-"""The inventory in words, for its page and for a terminal."""
+"""The inventory in words, alike on its page and in a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from connectors.words import some_of
 from monitor.alerts.wording import UNKNOWN
@@ -9,9 +8,7 @@ from monitor.clock import MINUTE
 from monitor.config.display import DisplayUnit
 from monitor.config.limits import title_of
 from monitor.config.site import Site
-from monitor.operations.inventory_views import ApproachView, HoldingView, InventoryView, ProductView, RoomTo
-from monitor.operations.plain import as_table, kind_in_words
-from monitor.operations.times import shown
+from monitor.operations.views.inventory import ApproachView, HoldingView, ProductView, RoomTo
 from monitor.store.database import now
 
 ROOM_TO: dict[RoomTo, str] = {
@@ -62,45 +59,3 @@ def reservations(product: ProductView) -> str:
     return " ".join(
         [*parts, *([f"Doubtful: {some_of(product.doubtful, _NAMED)}."] if product.doubtful else [])]
     )
-
-
-def as_text(found: InventoryView, site: Site) -> Iterator[str]:
-    if not found.tanks:
-        yield NO_TANKS
-        return
-    units, figures = site.units, ("LEVEL", "TEMPERATURE", "STANDARD VOLUME", "MASS", "ROOM")
-    tanks = (
-        (
-            tank.name,
-            tank.product,
-            figure(tank.level_m, units.level),
-            figure(tank.temperature_c, units.temperature),
-            figure(tank.standard_m3, units.volume),
-            figure(tank.mass_t, units.mass),
-            figure(tank.room_m3, units.volume),
-            ROOM_TO[tank.room_to] if tank.room_to else "",
-            movement_in_words(tank, site),
-            approach_in_words(tank.reaches) if tank.reaches else "",
-            shown(tank.last_time, site),
-            f"{one.priority}: {kind_in_words(one.kind, one.limit)}" if (one := tank.incident) else "",
-            doubts_in_words(tank),
-        )
-        for tank in found.tanks
-    )
-    yield from as_table(
-        ("TANK", "PRODUCT", *figures, "", "MOVEMENT", "", "LAST READING", "INCIDENT", "DOUBT"), tanks, figures
-    )
-    yield ""
-    totals = (
-        (
-            product.product or NO_PRODUCT,
-            product.tanks,
-            product.reference.replace("deg", "°"),
-            figure(product.standard_m3.value, units.volume),
-            figure(product.mass_t.value, units.mass),
-            figure(product.room_m3.value, units.volume),
-            reservations(product),
-        )
-        for product in found.products
-    )
-    yield from as_table(("PRODUCT", "TANKS", "AT", *figures[2:], "DOUBT"), totals, ("TANKS", *figures))

@@ -9,7 +9,7 @@ from monitor.operations.maintenance_views import one_window, stored_window
 from monitor.operations.operator import LONGEST_NOTE, Operator, checked_text
 from monitor.operations.rights import require
 from monitor.operations.times import shown
-from monitor.operations.views import MaintenanceView
+from monitor.operations.views.incidents import MaintenanceView
 from monitor.store import incidents, silences
 from monitor.store.database import Connection, now
 from monitor.store.maintenance import windows

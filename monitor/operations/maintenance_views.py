@@ -1,12 +1,7 @@
-"""Maintenance windows as people see them."""
+"""Find maintenance windows."""
 
-from collections.abc import Iterator, Sequence
-
-from monitor.config.site import Site
 from monitor.operations.errors import NotFound
-from monitor.operations.plain import as_table
-from monitor.operations.times import shown
-from monitor.operations.views import MaintenanceView
+from monitor.operations.views.incidents import MaintenanceView
 from monitor.store.database import Connection, now, storable
 from monitor.store.maintenance import windows
 from monitor.store.maintenance.windows import Window
@@ -40,41 +35,3 @@ def stored_window(connection: Connection, number: int) -> list[Window]:
 def one_window(store: Store, number: int) -> MaintenanceView:
     with store.reading() as connection:
         return view_of(stored_window(connection, number)[0])
-
-
-def as_lines(found: Sequence[MaintenanceView], site: Site) -> Iterator[str]:
-    rows = (
-        (
-            one.id,
-            one.asset,
-            "out of service" if one.out_of_service else "maintenance",
-            one.state,
-            shown(one.start, site),
-            _until(one, site),
-            one.who,
-            one.reason,
-        )
-        for one in found
-    )
-    return as_table(("NUMBER", "ASSET", "TYPE", "STATE", "FROM", "UNTIL", "WHO", "REASON"), rows)
-
-
-def _until(window: MaintenanceView, site: Site) -> str:
-    return "its next reading" if window.end is None else shown(window.end, site)
-
-
-def outcome(window: MaintenanceView, site: Site) -> str:
-    """Where it stands, to confirm what someone has just done."""
-    what = f"Window {window.id}: {window.asset}"
-    how = "out of service" if window.out_of_service else "in maintenance"
-    match window.state:
-        case "planned":
-            return f"{what} will be {how} from {shown(window.start, site)} until {_until(window, site)}."
-        case "active":
-            return f"{what} is {how} until {_until(window, site)}."
-        case "cancelled":
-            return f"{what} is watched as before, as the window is cancelled."
-        case "ended" if window.out_of_service:
-            return f"{what} is back in service. A tank's books start anew with its next reading."
-        case "ended":
-            return f"{what} is no longer in maintenance. What is still open, and any loss, comes back."

@@ -17,7 +17,7 @@ from monitor.ingest.ticket_rows import KEYS
 from monitor.ingest.tickets import TicketBatch, naming_no_tank, read_tickets, ticket_of, tickets_of
 from monitor.operations.errors import NotFound
 from monitor.operations.movements import places_of, settings_of
-from monitor.operations.views import EnteredView, TicketVersionView
+from monitor.operations.views.movements import EnteredView, TicketVersionView
 from monitor.store.database import now
 from monitor.store.settlement import refusals, tickets
 from monitor.store.store import Store

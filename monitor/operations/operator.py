@@ -23,7 +23,8 @@ from monitor.operations.movements import places_of
 from monitor.operations.movements_entry import screened
 from monitor.operations.rights import require
 from monitor.operations.times import shown
-from monitor.operations.views import EnteredView, VerdictView
+from monitor.operations.views.incidents import VerdictView
+from monitor.operations.views.movements import EnteredView
 from monitor.store.assets import named
 from monitor.store.database import Connection, now, storable
 from monitor.store.incidents import request_acceptance

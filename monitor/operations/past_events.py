@@ -10,7 +10,7 @@ from connectors.words import counted, some_of
 from monitor.operations.event_table import read_events
 from monitor.operations.operator import Operator, ReportedEvent
 from monitor.operations.rights import require
-from monitor.operations.views import VerdictView
+from monitor.operations.views.incidents import VerdictView
 from monitor.store.operators import verdicts
 from monitor.store.operators.verdicts import Said, Verdict, window_subject
 

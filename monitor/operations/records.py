@@ -1,23 +1,12 @@
-"""The audit trail, the verdicts given so far, and the health of sources and outputs."""
+"""The audit trail, the verdicts given so far, and what has been learned from them."""
 
-from importlib.metadata import version
-
-from monitor.clock import MINUTE
-from monitor.operations.coverage import coverage_by_asset
 from monitor.operations.spans import Entered, entered_span
-from monitor.operations.system_views import ChannelView, SourceView, SystemView
-from monitor.operations.views import AuditView, VerdictView
-from monitor.store import outbox
-from monitor.store.amending import amendments
-from monitor.store.database import now, storable
+from monitor.operations.views.audit import AuditView
+from monitor.operations.views.incidents import VerdictView
+from monitor.store.database import storable
 from monitor.store.feedback import assessments
 from monitor.store.operators import audit, verdicts
-from monitor.store.room import room_of
 from monitor.store.store import Store
-
-_MOST_ROWS = 200
-# A message older than this is not merely on its way.
-STUCK = 15 * MINUTE
 
 
 def audit_trail(
@@ -56,37 +45,3 @@ def list_verdicts(store: Store, asset: str | None = None) -> list[VerdictView]:
 def learning(store: Store) -> list[str]:
     with store.reading() as connection:
         return assessments.learner_status(connection)
-
-
-def system(store: Store) -> SystemView:
-    with store.reading() as connection:
-        amended = sorted(amendments.tallies(connection), key=lambda one: one.stage == "done")
-    return SystemView.model_validate(
-        {
-            "version": version("tankwatch"),
-            "store": room_of(store.database),
-            "coverage": [
-                {"asset": name, "coverage": share} for name, share in coverage_by_asset(store).items()
-            ],
-            "amended": amended[:_MOST_ROWS],
-            "learning": learning(store),
-            "sources": store.sources(),
-            "outbox": channels(store),
-            "rejected": store.rejected(),
-            "bad_cells": store.bad_cells()[:_MOST_ROWS],
-        }
-    )
-
-
-def channels(store: Store) -> list[ChannelView]:
-    """Those that have messages waiting."""
-    with store.reading() as connection:
-        return [ChannelView.model_validate(backlog) for backlog in outbox.backlogs(connection)]
-
-
-def stuck_channels(store: Store) -> list[ChannelView]:
-    return [channel for channel in channels(store) if channel.oldest < now() - STUCK]
-
-
-def failing_sources(store: Store) -> list[SourceView]:
-    return [SourceView.model_validate(source) for source in store.sources() if source.failing_since]

@@ -1,7 +1,7 @@
 """The names that are not among the watched assets: on probation, awaited, retired, or former."""
 
 from monitor.clock import DAY
-from monitor.operations.register_views import NameView, RegisterView
+from monitor.operations.views.register import NameView, RegisterView
 from monitor.store.assets import established
 from monitor.store.database import now
 from monitor.store.register import names

@@ -10,9 +10,9 @@ from connectors.errors import UserError
 from connectors.words import counted, some_of
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.operator import LONGEST_NAME, Operator
-from monitor.operations.register_views import PlanView, Verb
 from monitor.operations.rights import require
 from monitor.operations.times import shown
+from monitor.operations.views.register import PlanView, Verb
 from monitor.store.ahead import values
 from monitor.store.assets import AssetRecord, named
 from monitor.store.database import Connection, now, storable

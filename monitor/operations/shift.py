@@ -8,8 +8,8 @@ from monitor.alerts.wording import PRIORITIES
 from monitor.clock import DAY
 from monitor.config.site import Site
 from monitor.operations.assets import list_assets
+from monitor.operations.health import failing_sources, stuck_channels
 from monitor.operations.movements import held_up_tickets, pending_movements
-from monitor.operations.records import failing_sources, stuck_channels
 from monitor.operations.register import register_of
 from monitor.operations.shift_views import ShiftIncidentView, ShiftView, WatchView
 from monitor.operations.spans import Entered, check_begun, entered_span, shift_at

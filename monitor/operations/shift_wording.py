@@ -9,15 +9,10 @@ from monitor.alerts.wording import UNKNOWN, number
 from monitor.clock import SECOND, in_words, span
 from monitor.config.site import Site
 from monitor.operations.alarms import CHATTER_ALARMS, CHATTER_READINGS, SHORTEST_SPAN, WORST
-from monitor.operations.shift_views import (
-    AlarmCountView,
-    AlarmFiguresView,
-    PriorityView,
-    ShiftIncidentView,
-    ShiftView,
-    ShiftWindowView,
-)
+from monitor.operations.shift_views import ShiftIncidentView, ShiftView, ShiftWindowView
 from monitor.operations.times import shown
+from monitor.operations.views.alarms import AlarmCountView, AlarmFiguresView, PriorityView
+from monitor.operations.wording import until_in_words
 
 _GUIDE_SHARES: dict[Priority, str] = {"high": "about 5%", "medium": "about 15%", "low": "about 80%"}
 
@@ -56,8 +51,7 @@ def found_late(one: ShiftIncidentView, shift: ShiftView, site: Site) -> str:
 
 def window_in_words(window: ShiftWindowView, site: Site) -> str:
     what = "Out of service" if window.out_of_service else "Maintenance"
-    until = "its next reading" if window.end is None else shown(window.end, site)
-    return f"{what} from {shown(window.start, site)} until {until}"
+    return f"{what} from {shown(window.start, site)} until {until_in_words(window.end, site)}"
 
 
 def percent(share: float | None) -> str:

@@ -9,7 +9,8 @@ from monitor.engine.lapses import lacks_inventory, lapse_in
 from monitor.engine.unconfirmed import unconfirmed_in
 from monitor.inventory.ledger import Unjudged
 from monitor.operations.errors import NotFound
-from monitor.operations.views import TankView, UnjudgedView
+from monitor.operations.views.assets import UnjudgedView
+from monitor.operations.views.tanks import TankView
 from monitor.store import models
 from monitor.store.assets import AssetRecord
 from monitor.store.store import Store

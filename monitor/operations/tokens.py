@@ -3,17 +3,14 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from connectors.errors import UserError
 from monitor.config.console import Role
-from monitor.config.site import Site
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.operator import Operator
-from monitor.operations.plain import as_table
 from monitor.operations.times import shown
-from monitor.operations.views import Time, View
+from monitor.operations.views.base import Time, View
 from monitor.store.access import tokens
 from monitor.store.access.tokens import Token
 from monitor.store.database import now, storable
@@ -79,15 +76,6 @@ def list_tokens(store: Store) -> list[TokenView]:
     """By name."""
     with store.reading() as connection:
         return [_view(token) for token in tokens.listed(connection)]
-
-
-def _expiry(token: TokenView, site: Site) -> str:
-    return "Never" if token.expires is None else shown(token.expires, site) + ", expired" * token.expired
-
-
-def as_lines(found: Sequence[TokenView], site: Site) -> Iterator[str]:
-    rows = ((one.name, one.role, shown(one.issued, site), one.who, _expiry(one, site)) for one in found)
-    return as_table(("Name", "Role", "Issued", "By", "Expires"), rows)
 
 
 def _view(token: Token) -> TokenView:

@@ -1,12 +1,16 @@
-"""Operators' actions, and the states of incidents and assets, in words."""
+"""Operators' actions, and the states of incidents, assets and maintenance windows, in words."""
 
 import math
 
 from connectors.words import counted
 from monitor.alerts.wording import KIND_NAMES, measured
 from monitor.config.display import UnitSettings
-from monitor.operations.system_views import AmendmentTallyView, RoomView
-from monitor.operations.views import AssetView, EnteredView, IncidentView, TicketVersionView, UnjudgedView
+from monitor.config.site import Site
+from monitor.operations.times import shown
+from monitor.operations.views.assets import AssetView, UnjudgedView
+from monitor.operations.views.incidents import IncidentView, MaintenanceView
+from monitor.operations.views.movements import EnteredView, TicketVersionView
+from monitor.operations.views.system import AmendmentTallyView, RoomView
 from monitor.store.amending.amendments import Cause, Stage
 from monitor.store.operators.audit import Action
 from monitor.store.room import bytes_in_words
@@ -131,3 +135,25 @@ def amended_in_words(amended: AmendmentTallyView) -> str:
 def room_in_words(room: RoomView) -> str:
     free = "" if room.free is None else f", with {bytes_in_words(room.free)} free on its disk"
     return f"{bytes_in_words(room.size)}{free}.{f' {room.problem}.' if room.problem else ''}"
+
+
+def until_in_words(end: int | None, site: Site) -> str:
+    """Of a window. Only an accepted silence has no end."""
+    return "its next reading" if end is None else shown(end, site)
+
+
+def window_outcome(window: MaintenanceView, site: Site) -> str:
+    """Where it stands, to confirm what someone has just done."""
+    what, until = f"Window {window.id}: {window.asset}", until_in_words(window.end, site)
+    how = "out of service" if window.out_of_service else "in maintenance"
+    match window.state:
+        case "planned":
+            return f"{what} will be {how} from {shown(window.start, site)} until {until}."
+        case "active":
+            return f"{what} is {how} until {until}."
+        case "cancelled":
+            return f"{what} is watched as before, as the window is cancelled."
+        case "ended" if window.out_of_service:
+            return f"{what} is back in service. A tank's books start anew with its next reading."
+        case "ended":
+            return f"{what} is no longer in maintenance. What is still open, and any loss, comes back."

@@ -12,11 +12,13 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.alerts.registry import KindName
-from monitor.operations import assets, incidents, past_events, records, tanks
+from monitor.operations import assets, health, incidents, past_events, records, tanks
 from monitor.operations.operator import ReportedEvent, check_event
-from monitor.operations.system_views import SystemView
 from monitor.operations.times import entered
-from monitor.operations.views import AssetView, IncidentView, ReadingView, TankView, VerdictView
+from monitor.operations.views.assets import AssetView, ReadingView
+from monitor.operations.views.incidents import IncidentView, VerdictView
+from monitor.operations.views.system import SystemView
+from monitor.operations.views.tanks import TankView
 from monitor.store.operators.handling import Selection
 from monitor.web.rendering import TheStore, operator_of
 
@@ -195,4 +197,4 @@ def withdraw_verdict(request: Request, id: int, body: Signed = _UNSIGNED) -> Ver
 @router.get("/system")
 def system(store: TheStore) -> SystemView:
     """Sources, the outbox, what was wrong with the readings, and whether the learner acts on verdicts."""
-    return records.system(store)
+    return health.system(store)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from monitor.operations import records
 from monitor.operations.spans import entered_span
-from monitor.operations.views import AuditView
+from monitor.operations.views.audit import AuditView
 from monitor.store.operators.audit import Action
 from monitor.web.api import LimitQuery, Offset
 from monitor.web.pages import ROWS_PER_PAGE, Start

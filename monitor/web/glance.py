@@ -7,9 +7,10 @@ from monitor.config.display import DisplayUnit
 from monitor.config.site import Site
 from monitor.operations.inventory import approaches
 from monitor.operations.inventory_ahead import table_tops
-from monitor.operations.inventory_views import ApproachView
 from monitor.operations.inventory_wording import approach_in_words
-from monitor.operations.views import AssetView, IncidentView
+from monitor.operations.views.assets import AssetView
+from monitor.operations.views.incidents import IncidentView
+from monitor.operations.views.inventory import ApproachView
 from monitor.store.store import Store
 
 _GAUGES = ("level", "ullage", "volume", "mass")

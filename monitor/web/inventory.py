@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from monitor.operations import inventory_wording
 from monitor.operations.inventory import inventory
-from monitor.operations.inventory_views import InventoryView
+from monitor.operations.views.inventory import InventoryView
 from monitor.web.rendering import TheStore, page
 
 router = APIRouter()

@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict
 
 from monitor.clock import HOUR
 from monitor.operations import assets, incidents, maintenance
-from monitor.operations.maintenance_views import list_windows, one_window, outcome
+from monitor.operations.maintenance_views import list_windows, one_window
 from monitor.operations.times import entered
-from monitor.operations.views import MaintenanceView
+from monitor.operations.views.incidents import MaintenanceView
+from monitor.operations.wording import window_outcome
 from monitor.store.database import now
 from monitor.web.api import NOBODY, Problem, Signed
 from monitor.web.forms import Acting, Text
@@ -98,9 +99,9 @@ def plan(
 ) -> Response:
     first, last = entered(start, store.site) if start else None, entered(end, store.site)
     planned = maintenance.plan(operator, asset, first, last, reason, out_of_service=out_of_service)
-    return done(outcome(planned, store.site), link("/maintenance", asset=shown))
+    return done(window_outcome(planned, store.site), link("/maintenance", asset=shown))
 
 
 @router.post("/maintenance/{number}")
 def end(store: TheStore, operator: Acting, number: int, note: Text = "") -> Response:
-    return done(outcome(maintenance.end(operator, number, note), store.site), f"/maintenance/{number}")
+    return done(window_outcome(maintenance.end(operator, number, note), store.site), f"/maintenance/{number}")

@@ -13,7 +13,7 @@ from monitor.operations import movements_entry as entry
 from monitor.operations.movements import list_movements, places_of, settings_of
 from monitor.operations.rights import require
 from monitor.operations.times import entered
-from monitor.operations.views import TicketVersionView
+from monitor.operations.views.movements import TicketVersionView
 from monitor.operations.wording import ACTION_NAMES
 from monitor.store.operators.audit import Action
 from monitor.web.forms import Acting, Text

@@ -11,7 +11,7 @@ from monitor.inventory.matching.parties import totals_by_party
 from monitor.operations import movements_entry as entry
 from monitor.operations.movements import Listing, list_movements
 from monitor.operations.times import entered
-from monitor.operations.views import CounterpartyView, EnteredView, MatchView, TicketVersionView
+from monitor.operations.views.movements import CounterpartyView, EnteredView, MatchView, TicketVersionView
 from monitor.reporting.results.movements_table import movements_csv, totals_csv
 from monitor.web.api import NOBODY, LimitQuery, Offset, Problem, Signed
 from monitor.web.downloads import BomQuery, csv_download

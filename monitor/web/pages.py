@@ -8,10 +8,10 @@ from fastapi.responses import RedirectResponse
 
 from monitor.alerts.registry import ADOPTABLE, LOSSES, KindName, is_about_asset
 from monitor.clock import HOUR
-from monitor.operations import assets, incidents, records, tanks
+from monitor.operations import assets, health, incidents, records, tanks
 from monitor.operations.movements import held_up_tickets, movements_during, pending_movements
 from monitor.operations.register import register_of
-from monitor.operations.views import IncidentView
+from monitor.operations.views.incidents import IncidentView
 from monitor.store.database import now
 from monitor.store.operators.handling import Selection
 from monitor.web import corrections, plots
@@ -152,4 +152,4 @@ def verdicts(request: Request, store: TheStore, start: Start = 0) -> Response:
 
 @router.get("/system")
 def system(request: Request, store: TheStore) -> Response:
-    return page(request, "system.html", system=records.system(store), stuck_before=now() - records.STUCK)
+    return page(request, "system.html", system=health.system(store), stuck_before=now() - health.STUCK)

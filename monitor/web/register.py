@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from connectors.errors import UserError
 from monitor.operations.register import register_of
-from monitor.operations.register_views import PlanView, RegisterView, Verb
 from monitor.operations.registrar import ACTIONS, Order, carry_out, plan
 from monitor.operations.rights import require
+from monitor.operations.views.register import PlanView, RegisterView, Verb
 from monitor.web.api import LimitQuery, Offset, Problem, Signed
 from monitor.web.forms import Acting, Text
 from monitor.web.pages import ROWS_PER_PAGE, Start

@@ -15,9 +15,9 @@ from monitor.alerts.wording import evidence_unit, reference_of
 from monitor.clock import in_words, to_datetime
 from monitor.config.console import Role
 from monitor.config.site import Site
+from monitor.operations.health import failing_sources, stuck_channels
 from monitor.operations.incidents import newest_alarms
 from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
-from monitor.operations.records import failing_sources, stuck_channels
 from monitor.operations.rights import may
 from monitor.operations.wording import (
     ACTION_NAMES,

@@ -9,8 +9,9 @@ from monitor.clock import iso
 from monitor.operations import shift_wording
 from monitor.operations.alarms import alarm_figures
 from monitor.operations.shift import shift_summary
-from monitor.operations.shift_views import AlarmFiguresView, ShiftView
+from monitor.operations.shift_views import ShiftView
 from monitor.operations.spans import MOST_SHIFTS_BACK
+from monitor.operations.views.alarms import AlarmFiguresView
 from monitor.web import audit
 from monitor.web.api import LimitQuery, Problem
 from monitor.web.rendering import TheStore, page

@@ -5,13 +5,14 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client import generate_latest
 
+from monitor.cli.text import system as text
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.reconfiguring import start_afresh, watch_removed_sources
 from monitor.engine.coverage import Coverage
-from monitor.operations import coverage, plain, records
+from monitor.operations import coverage, health
 from monitor.operations.assets import one_asset
 from monitor.operations.coverage import coverage_by_asset
 from monitor.store.store import open_store
@@ -42,9 +43,7 @@ def test_it_is_on_the_overview_in_show_system_the_metrics_and_influxdb(tmp_path,
         expected = coverage_by_asset(store)
         assert (expected["T101"], expected["T102"]) == (1, 0.5)
         assert {point["asset"]: point["share"] for point in points} == expected
-        assert any(
-            line.split() == ["T102", "50%"] for line in plain.system(records.system(store), store.site)
-        )
+        assert any(line.split() == ["T102", "50%"] for line in text.system(health.system(store), store.site))
         (metrics := Metrics()).refresh(store)
         assert b'tankwatch_coverage_ratio{asset="T102"} 0.5' in generate_latest(metrics.registry)
         with TestClient(create_app(store.site, store), base_url="http://127.0.0.1") as web:

@@ -6,6 +6,7 @@ import httpx
 import numpy as np
 import pytest
 
+from monitor.cli.text.inventory import inventory_tables
 from monitor.clock import HOUR, MINUTE
 from monitor.config.console import ConsoleSettings
 from monitor.config.loader import site_of
@@ -13,7 +14,6 @@ from monitor.ingest.readings import Readings
 from monitor.operations.assets import list_assets
 from monitor.operations.inventory import inventory
 from monitor.operations.inventory_ahead import keep_holdings, table_tops
-from monitor.operations.inventory_wording import as_text
 from monitor.store.database import now
 from monitor.store.store import open_store
 from monitor.web.app import create_app
@@ -87,7 +87,7 @@ def test_figures_doubts_and_totals_in_the_warm_up(request, tmp_path, on_postgres
         ):
             assert web.get("/api/v1/inventory").json() == found.model_dump(mode="json")
             pages = [web.get(path).text for path in ("/inventory", "/", "/asset?name=T2")]
-        text = "\n".join(as_text(found, store.site))
+        text = "\n".join(inventory_tables(found, store.site))
     filling, faulty, no_probe, stale, unheard = found.tanks
     assert (filling.standard_m3, filling.mass_t) == pytest.approx((1000 / 1.01, 800 / 1.01))
     assert (filling.room_m3, filling.room_to, filling.rate_m3_per_hour) == (300, "high_limit", 100)

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from monitor.cli.text import assets as asset_text
+from monitor.cli.text import incidents as incident_text
 from monitor.clock import DAY, HOUR
 from monitor.daemon.commit import commit
 from monitor.daemon.embedded import ingest
 from monitor.daemon.work import Work
 from monitor.inventory.learned import Estimate, Learned, TableBand
-from monitor.operations import plain
 from monitor.operations.assets import list_assets, list_readings
 from monitor.operations.incidents import list_incidents
 from monitor.reporting.reconciliation.periods import Period
@@ -64,7 +65,7 @@ def test_a_tank_without_its_gauge_says_so_from_the_second_reading(plant, web):
     assert (why["code"], why["ongoing"], why["hours"]) == ("no_gauge", True, 4)
     assert f"T104 {why['reason'].capitalize()}. {why['remedy']}" in words(web.get("/"))
     assert f"Not being judged: {why['reason']}." in words(web.get("/asset?name=T104"))
-    lines = plain.assets(list_assets(plant.store), plant.store.site)
+    lines = asset_text.assets(list_assets(plant.store), plant.store.site)
     assert [line.split()[0] for line in lines if why["reason"] in line] == ["T104"]
 
 
@@ -139,8 +140,8 @@ class TestInBarrels:
         day = Period.at("daily", store.incident(plant.theft).raised - 1, site.zone).first_day
         paths = ["/", "/asset?name=T104", "/incidents?show=all", f"/report?period=daily&day={day}"]
         texts = [words(web.get(path)) for path in paths]
-        texts += plain.incidents(list_incidents(store, "all"), site)
-        texts += plain.readings(list_readings(store, "T104", None, None, 1), site, "T104")
+        texts += incident_text.incidents(list_incidents(store, "all"), site)
+        texts += asset_text.readings(list_readings(store, "T104", None, None, 1), site, "T104")
         # Explanations were stored while the site was metric.
         stored = re.compile(r"\w+ is [^(]+\(expected [^)]+\)")
         metric = re.compile(r".{0,30}\d (?:m³|m|t|°C)(?![\w/]).{0,30}")

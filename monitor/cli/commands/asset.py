@@ -13,8 +13,8 @@ from monitor.cli.operating import By, Note, acting
 from monitor.cli.options import SiteFile
 
 if TYPE_CHECKING:
-    from monitor.operations.register_views import Verb
     from monitor.operations.registrar import Order
+    from monitor.operations.views.register import Verb
 
 group = typer.Typer(no_args_is_help=True, help="Retire, reinstate, delete, rename or merge assets.")
 Names = Annotated[

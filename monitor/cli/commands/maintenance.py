@@ -39,8 +39,8 @@ def plan(
     """Page nobody for what is raised in it. What is still open at its end, and any loss, comes back."""
     from connectors.settings import parse_duration
     from monitor.operations import maintenance
-    from monitor.operations.maintenance_views import outcome
     from monitor.operations.times import entered
+    from monitor.operations.wording import window_outcome
     from monitor.store.database import now
 
     if (until is None) == (length is None):
@@ -52,7 +52,7 @@ def plan(
         except ValueError as error:
             raise UserError(f"--for: {error}") from None
         window = maintenance.plan(operator, asset, first, last, reason, out_of_service=out_of_service)
-    typer.echo(printable(outcome(window, store.site)))
+    typer.echo(printable(window_outcome(window, store.site)))
 
 
 @group.command()
@@ -64,8 +64,8 @@ def end(
 ) -> None:
     """End an active window now, which returns its assets to service, or cancel a planned one."""
     from monitor.operations import maintenance
-    from monitor.operations.maintenance_views import outcome
+    from monitor.operations.wording import window_outcome
 
     with acting(config, by) as (operator, store):
         window = maintenance.end(operator, number, note)
-    typer.echo(printable(outcome(window, store.site)))
+    typer.echo(printable(window_outcome(window, store.site)))

@@ -66,8 +66,8 @@ def list_them(
     style: TableStyle = TableFormat.text,
 ) -> None:
     """Each movement that ended in the period, with the gauge's figure, its tickets' and the difference."""
-    from monitor.operations import plain
-    from monitor.operations.views import MatchView
+    from monitor.cli.text import movements as text
+    from monitor.operations.views.movements import MatchView
     from monitor.reporting.results.movements_table import movements_csv
 
     with store_of(config) as store:
@@ -76,7 +76,7 @@ def list_them(
         typer.echo(movements_csv(found[::-1]), nl=False)
     else:
         views = list(map(MatchView.model_validate, found))
-        print_views(views, ShowFormat(style), store.site, plain.movements)
+        print_views(views, ShowFormat(style), store.site, text.movements)
 
 
 @group.command()
@@ -88,9 +88,9 @@ def totals(
     style: TableStyle = TableFormat.text,
 ) -> None:
     """The period's differences, added up by counterparty."""
+    from monitor.cli.text import movements as text
     from monitor.inventory.matching.parties import totals_by_party
-    from monitor.operations import plain
-    from monitor.operations.views import CounterpartyView
+    from monitor.operations.views.movements import CounterpartyView
     from monitor.reporting.results.movements_table import totals_csv
 
     with store_of(config) as store:
@@ -99,17 +99,17 @@ def totals(
         typer.echo(totals_csv(found), nl=False)
     else:
         views = list(map(CounterpartyView.model_validate, found))
-        print_views(views, ShowFormat(style), store.site, plain.counterparties)
+        print_views(views, ShowFormat(style), store.site, text.counterparties)
 
 
 @group.command()
 def ticket(number: TicketNumber, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every version of a ticket, with who entered it."""
-    from monitor.operations import plain
+    from monitor.cli.text import movements as text
     from monitor.operations.movements_entry import ticket_versions
 
     with store_of(config) as store:
-        print_views(ticket_versions(store, number), style, store.site, plain.ticket_versions)
+        print_views(ticket_versions(store, number), style, store.site, text.ticket_versions)
 
 
 @group.command()
@@ -145,13 +145,13 @@ def cancel(number: TicketNumber, config: SiteFile, note: Note = "", by: By = Non
 
 
 def _type_in(config: Path, by: str | None, values: dict[str, str], note: str, only_new: bool) -> None:
-    from monitor.operations import plain
+    from monitor.cli.text import movements as text
     from monitor.operations.movements_entry import ticket_versions, typed, unless_all_rejected
 
     with acting(config, by) as (operator, store):
         batch = typed(store.site, values)
         unless_all_rejected(operator.enter_tickets(batch, note, only_new=only_new))
-        typer.echo("\n".join(plain.ticket_versions(ticket_versions(store, batch.tickets[0].id), store.site)))
+        typer.echo("\n".join(text.ticket_versions(ticket_versions(store, batch.tickets[0].id), store.site)))
 
 
 @group.command("import")
@@ -161,10 +161,10 @@ def import_tickets(
     by: By = None,
 ) -> None:
     """Take tickets from a file. Rows that are rejected are listed, and the exit status is then 1."""
+    from monitor.cli.text import movements as text
     from monitor.ingest.tickets import read_tickets
-    from monitor.operations import plain
 
     with acting(config, by) as (operator, store):
         outcome = operator.enter_tickets(read_tickets(file, store.site), file.name)
-    typer.echo("\n".join(plain.entered(outcome)))
+    typer.echo("\n".join(text.entered(outcome)))
     raise typer.Exit(1 if outcome.rejected else 0)

@@ -34,14 +34,15 @@ def correct(
     style: Style = ShowFormat.text,
 ) -> None:
     """Give some fields of a reading new values. The old ones are kept."""
-    from monitor.operations import correction_wording, corrections
+    from monitor.cli.text import corrections as text
+    from monitor.operations import corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
         outcome = corrections.correct_reading(
             operator, asset, entered(time, store.site), _pairs(values), note
         )
-        print_views(outcome, style, store.site, correction_wording.amended)
+        print_views(outcome, style, store.site, text.amended)
 
 
 def _pairs(words: list[str]) -> dict[str, str]:
@@ -72,13 +73,14 @@ def strike(
     style: Style = ShowFormat.text,
 ) -> None:
     """Empty a reading, or a range of them, as if nothing had been measured. The old values are kept."""
-    from monitor.operations import correction_wording, corrections
+    from monitor.cli.text import corrections as text
+    from monitor.operations import corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
         start, end = entered(time, store.site), None if until is None else entered(until, store.site)
         outcome = corrections.strike_readings(operator, asset, start, end, fields or (), note)
-        print_views(outcome, style, store.site, correction_wording.amended)
+        print_views(outcome, style, store.site, text.amended)
 
 
 @group.command()
@@ -92,23 +94,25 @@ def restore(
     style: Style = ShowFormat.text,
 ) -> None:
     """Put an earlier version of a reading in force again."""
-    from monitor.operations import correction_wording, corrections
+    from monitor.cli.text import corrections as text
+    from monitor.operations import corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
         outcome = corrections.restore_version(operator, asset, entered(time, store.site), version, note)
-        print_views(outcome, style, store.site, correction_wording.amended)
+        print_views(outcome, style, store.site, text.amended)
 
 
 @group.command()
 def versions(asset: Asset, time: When, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every version of a reading, with who entered it, when and why. The last is in force."""
-    from monitor.operations import correction_wording, corrections
+    from monitor.cli.text import corrections as text
+    from monitor.operations import corrections
     from monitor.operations.times import entered
 
     with store_of(config) as store:
         found = corrections.reading_versions(store, asset, entered(time, store.site))
-        print_views(found, style, store.site, partial(correction_wording.versions, asset=asset))
+        print_views(found, style, store.site, partial(text.versions, asset=asset))
 
 
 @group.command("list")
@@ -116,8 +120,9 @@ def list_them(
     asset: Asset, config: SiteFile, limit: LimitOption = 24, style: Style = ShowFormat.text
 ) -> None:
     """An asset's corrected readings, and the late or corrected ones that are waiting or left out."""
-    from monitor.operations import correction_wording, corrections
+    from monitor.cli.text import corrections as text
+    from monitor.operations import corrections
 
     with store_of(config) as store:
         found = corrections.corrections_of(store, asset, limit)
-        print_views(found, style, store.site, correction_wording.corrections)
+        print_views(found, style, store.site, text.corrections)

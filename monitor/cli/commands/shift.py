@@ -32,22 +32,22 @@ def shift(
     style: Style = ShowFormat.text,
 ) -> None:
     """What was raised, done and left in the present shift, an earlier one, or any span."""
-    from monitor.operations import shift_plain
+    from monitor.cli.text import shift as text
     from monitor.operations.shift import shift_summary
 
     with store_of(config) as store:
-        print_views(shift_summary(store, back, start, end, limit), style, store.site, shift_plain.shift)
+        print_views(shift_summary(store, back, start, end, limit), style, store.site, text.shift)
 
 
 def alarms(
     config: SiteFile, start: OptionalTime = None, end: OptionalTime = None, style: Style = ShowFormat.text
 ) -> None:
     """Alarm figures beside the guide values of ISA-18.2, by default of the last 30 days."""
-    from monitor.operations import shift_plain
+    from monitor.cli.text import shift as text
     from monitor.operations.alarms import alarm_figures
 
     with store_of(config) as store:
-        print_views(alarm_figures(store, start, end), style, store.site, shift_plain.alarms)
+        print_views(alarm_figures(store, start, end), style, store.site, text.alarms)
 
 
 def audit(
@@ -63,7 +63,7 @@ def audit(
     style: Style = ShowFormat.text,
 ) -> None:
     """Who did what, newest first."""
-    from monitor.operations import shift_plain
+    from monitor.cli.text import shift as text
     from monitor.operations.records import audit_trail
     from monitor.store.operators.audit import Action
 
@@ -82,4 +82,4 @@ def audit(
             end=end,
             limit=limit,
         )
-        print_views(found, style, store.site, shift_plain.audit)
+        print_views(found, style, store.site, text.audit)

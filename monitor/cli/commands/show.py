@@ -15,7 +15,7 @@ from monitor.cli.options import SiteFile
 
 if TYPE_CHECKING:
     from monitor.config.site import Site
-    from monitor.operations.views import View
+    from monitor.operations.views.base import View
 
 
 class ShowFormat(StrEnum):
@@ -65,24 +65,25 @@ def print_views(
 @group.command()
 def assets(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every asset, worst first. Names on probation are only counted."""
-    from monitor.operations import plain
+    from monitor.cli.text import assets as text
     from monitor.operations.assets import list_assets
     from monitor.operations.register import register_of
 
     with store_of(config) as store:
-        print_views(list_assets(store), style, store.site, plain.assets)
+        print_views(list_assets(store), style, store.site, text.assets)
         if style is ShowFormat.text:
-            for line in plain.unwatched(register_of(store, 0)):
+            for line in text.unwatched(register_of(store, 0)):
                 typer.echo(line)
 
 
 @group.command()
 def inventory(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """What each tank holds, its room and the time until its limit, with totals by product."""
-    from monitor.operations import inventory, inventory_wording
+    from monitor.cli.text.inventory import inventory_tables
+    from monitor.operations import inventory
 
     with store_of(config) as store:
-        print_views(inventory.inventory(store), style, store.site, inventory_wording.as_text)
+        print_views(inventory.inventory(store), style, store.site, inventory_tables)
 
 
 @group.command()
@@ -92,22 +93,22 @@ def tank(
     style: Style = ShowFormat.text,
 ) -> None:
     """What a tank's balance has learned, and the recent movements that someone should confirm."""
-    from monitor.operations import plain
+    from monitor.cli.text import assets as text
     from monitor.operations.assets import stored_asset
     from monitor.operations.tanks import one_tank
 
     with store_of(config) as store:
-        print_views(one_tank(store, stored_asset(store, name)), style, store.site, plain.tank)
+        print_views(one_tank(store, stored_asset(store, name)), style, store.site, text.tank)
 
 
 @group.command("register")
 def names(config: SiteFile, limit: LimitOption = 100, style: Style = ShowFormat.text) -> None:
     """The names that are not watched: on probation, listed but never heard from, retired, or former."""
-    from monitor.operations import plain
+    from monitor.cli.text import assets as text
     from monitor.operations.register import register_of
 
     with store_of(config) as store:
-        print_views(register_of(store, limit), style, store.site, plain.register)
+        print_views(register_of(store, limit), style, store.site, text.register)
 
 
 @group.command()
@@ -120,14 +121,14 @@ def readings(
     style: Style = ShowFormat.text,
 ) -> None:
     """An asset's readings with their scores: the first from --start on, or else the last."""
-    from monitor.operations import plain
+    from monitor.cli.text import assets as text
     from monitor.operations.assets import list_readings
     from monitor.operations.times import entered
 
     with store_of(config) as store:
-        first, last = (None if text is None else entered(text, store.site) for text in (start, end))
+        first, last = (None if one is None else entered(one, store.site) for one in (start, end))
         found = list_readings(store, asset, first, last, limit)
-        print_views(found, style, store.site, partial(plain.readings, asset=asset))
+        print_views(found, style, store.site, partial(text.readings, asset=asset))
 
 
 @group.command()
@@ -142,7 +143,7 @@ def incidents(
     style: Style = ShowFormat.text,
 ) -> None:
     """Incidents and their handling. On show are the open ones, and cleared losses not yet acknowledged."""
-    from monitor.operations import plain
+    from monitor.cli.text import incidents as text
     from monitor.operations.incidents import list_incidents
 
     with store_of(config) as store:
@@ -150,28 +151,28 @@ def incidents(
             list_incidents(store, selection.value, asset=asset, search=search, limit=limit),
             style,
             store.site,
-            plain.incidents,
+            text.incidents,
         )
 
 
 @group.command()
 def incident(incident: IncidentId, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """One incident, with its evidence."""
-    from monitor.operations import plain
+    from monitor.cli.text import incidents as text
     from monitor.operations.incidents import one_incident
 
     with store_of(config) as store:
-        print_views(one_incident(store, incident), style, store.site, plain.incident)
+        print_views(one_incident(store, incident), style, store.site, text.incident)
 
 
 @group.command()
 def verdicts(config: SiteFile, asset: AssetOption = None, style: Style = ShowFormat.text) -> None:
     """The verdicts in force, newest first."""
-    from monitor.operations import plain
+    from monitor.cli.text import incidents as text
     from monitor.operations.records import list_verdicts
 
     with store_of(config) as store:
-        print_views(list_verdicts(store, asset), style, store.site, plain.verdicts)
+        print_views(list_verdicts(store, asset), style, store.site, text.verdicts)
 
 
 @group.command()
@@ -179,25 +180,28 @@ def maintenance(
     config: SiteFile, asset: AssetOption = None, limit: LimitOption = 100, style: Style = ShowFormat.text
 ) -> None:
     """The active and planned maintenance windows, then the latest that are over."""
-    from monitor.operations.maintenance_views import as_lines, list_windows
+    from monitor.cli.text.maintenance import window_table
+    from monitor.operations.maintenance_views import list_windows
 
     with store_of(config) as store:
-        print_views(list_windows(store, asset, limit), style, store.site, as_lines)
+        print_views(list_windows(store, asset, limit), style, store.site, window_table)
 
 
 @group.command()
 def tokens(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """The tokens of programs, without their secrets."""
-    from monitor.operations.tokens import as_lines, list_tokens
+    from monitor.cli.text import system as text
+    from monitor.operations.tokens import list_tokens
 
     with store_of(config) as store:
-        print_views(list_tokens(store), style, store.site, as_lines)
+        print_views(list_tokens(store), style, store.site, text.tokens)
 
 
 @group.command()
 def system(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Sources, the outbox, and what was wrong with the readings."""
-    from monitor.operations import plain, records
+    from monitor.cli.text import system as text
+    from monitor.operations import health
 
     with store_of(config) as store:
-        print_views(records.system(store), style, store.site, plain.system)
+        print_views(health.system(store), style, store.site, text.system)

@@ -1,6 +1,6 @@
-"""What the API and `show system` return. These names are public: add to them, but rename nothing."""
+"""The health of the sources, the store and the outputs."""
 
-from monitor.operations.views import Time, View
+from monitor.operations.views.base import Time, View
 from monitor.store.amending.amendments import Cause, Stage
 
 

@@ -1,15 +1,19 @@
-"""The shift summary, the alarm figures and the audit trail as lines of text, for a terminal."""
+"""The shift summary, the alarm figures and the audit trail."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from connectors.words import some_of
 from monitor.alerts.wording import KIND_NAMES, how_much
+from monitor.cli.text.assets import unwatched
+from monitor.cli.text.incidents import kind_in_words
+from monitor.cli.text.layout import as_table, sections
+from monitor.cli.text.movements import movements
 from monitor.config.site import Site
 from monitor.operations import shift_wording as words
-from monitor.operations.plain import as_table, kind_in_words, movements, sections, unwatched
-from monitor.operations.shift_views import AlarmCountView, AlarmFiguresView, ShiftIncidentView, ShiftView
+from monitor.operations.shift_views import ShiftIncidentView, ShiftView
 from monitor.operations.times import shown
-from monitor.operations.views import AuditView
+from monitor.operations.views.alarms import AlarmCountView, AlarmFiguresView
+from monitor.operations.views.audit import AuditView
 from monitor.operations.wording import ACTION_NAMES
 
 

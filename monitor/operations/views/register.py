@@ -1,8 +1,8 @@
-"""What the API returns of the register. These names are public: add to them, but rename nothing."""
+"""The names that are not watched, and a change to assets."""
 
 from typing import Literal
 
-from monitor.operations.views import Time, View
+from monitor.operations.views.base import Time, View
 
 Verb = Literal["retire", "reinstate", "delete", "rename", "merge"]
 

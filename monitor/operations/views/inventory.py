@@ -1,11 +1,11 @@
-"""The inventory, as the API and `tankwatch show` return it. These names are public."""
+"""What each tank holds, and the totals by product."""
 
 from typing import Literal
 
 from monitor.alerts.incident import Priority
 from monitor.alerts.registry import KindName
 from monitor.config.limits import LimitName
-from monitor.operations.views import Number, Time, View
+from monitor.operations.views.base import Number, Time, View
 
 RoomTo = Literal["high_limit", "table_top", "range_top"]
 Motion = Literal["filling", "emptying", "at_rest"]
