@@ -13,6 +13,7 @@ import typer
 from connectors.errors import UserError
 
 if TYPE_CHECKING:
+    from monitor.config.site import Site
     from monitor.operations.operator import Operator
     from monitor.store.store import Store
 
@@ -38,3 +39,19 @@ def acting(config: Path, by: str | None) -> Iterator[tuple[Operator, Store]]:
         raise UserError("this account has no name; say who acts with --by NAME") from None
     with store_of(config) as store:
         yield Operator(store, who, "cli"), store
+
+
+def end_of(start: int, until: str | None, length: str | None, site: Site) -> int:
+    """From `--until` or `--for`."""
+    from connectors.settings import parse_duration
+    from monitor.clock import span
+    from monitor.operations.times import entered
+
+    if (until is None) == (length is None):
+        raise UserError("say how long, with either --until TIME or --for LENGTH")
+    if until is not None:
+        return entered(until, site)
+    try:
+        return start + span(parse_duration(length))
+    except ValueError as error:
+        raise UserError(f"--for: {error}") from None

@@ -45,7 +45,7 @@ _NOT_LISTED = UnjudgedView(
 class _Circumstances:
     """What bears on how assets stand, fetched once for all of them."""
 
-    resting: set[str]
+    out_of_service: set[str]
     maintenance: dict[str, list[MaintenanceView]]
     # When each last came back into service.
     returns: dict[str, int]
@@ -74,7 +74,7 @@ def stored_asset(store: Store, name: str) -> AssetRecord:
 def list_assets(store: Store, on_show: Sequence[IncidentView] | None = None) -> list[AssetView]:
     """None on probation. Worst first, then by name, so that each keeps its place from look to look."""
     incidents_of = defaultdict(list)
-    for incident in of_assets(list_incidents(store) if on_show is None else on_show):
+    for incident in _of_assets(list_incidents(store) if on_show is None else on_show):
         for name in store.site.tanks_in(incident.asset):
             incidents_of[name].append(incident)
     alarmed = (name for name, own in incidents_of.items() if not own[0].suppressed)
@@ -108,12 +108,11 @@ def incidents_on(
     """With those of its group, in the order of `list_incidents`."""
     names = dict.fromkeys([name, store.site.pool_of(name) or name])
     found = [one for asset in names for one in list_incidents(store, selection, asset=asset, limit=limit)]
-    return of_assets(sorted(found, key=urgency if selection == "on_show" else lambda one: (-one.raised,)))[
-        :limit
-    ]
+    found.sort(key=urgency if selection == "on_show" else lambda one: (-one.raised,))
+    return _of_assets(found)[:limit]
 
 
-def of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
+def _of_assets(incidents: Sequence[IncidentView]) -> list[IncidentView]:
     return [item for item in incidents if is_about_asset(item.kind, item.priority)]
 
 
@@ -142,21 +141,19 @@ def _view(
     known: _Circumstances,
 ) -> AssetView:
     site, on_probation = store.site, store.on_probation(record)
-    resting, awaited_since = (
-        record.name in known.resting,
-        max(record.last_time, known.returns.get(record.name, NEVER)),
-    )
+    out_of_service = record.name in known.out_of_service
+    awaited_since = max(record.last_time, known.returns.get(record.name, NEVER))
     is_late = now() - awaited_since > patience(site.spacing_of(record.source))
-    overdue = is_late and not resting and not on_probation
+    overdue = is_late and not out_of_service and not on_probation
     reading, numbers = latest or (None, np.full(len(site.field_names), np.nan))
     settled = known.horizons.get(site.pool_of(record.name) or "")
-    unjudged = why_unjudged(site, record, numbers, overdue=overdue, resting=resting)
+    unjudged = why_unjudged(site, record, numbers, overdue=overdue, out_of_service=out_of_service)
     unjudged = unjudged if unjudged and unjudged.ongoing else why_unsettled(site, record, settled) or unjudged
     if is_excluded(store, record.name):
         unjudged = _NOT_LISTED
     standing = {
         "overdue": overdue,
-        "out_of_service": resting,
+        "out_of_service": out_of_service,
         "on_probation": on_probation,
         "unjudged": unjudged if record.retired is None else None,
         "settled_until": settled,

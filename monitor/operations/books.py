@@ -22,10 +22,8 @@ class RevisionView(View):
 
 def close_month(operator: Operator, draft: Draft, note: str = "") -> Revision:
     """Stores revision 1 with its entry in the audit trail."""
-    month, entry = (
-        draft.closed.month,
-        operator.entry("close_month", "", "", note, start=draft.start, end=draft.end),
-    )
+    month = draft.closed.month
+    entry = operator.entry("close_month", "", "", note, start=draft.start, end=draft.end)
     revision = Revision(month, 1, entry.time, entry.who, entry.note)
     with operator.store.transaction() as connection:
         if not revisions.close(connection, draft.closed):

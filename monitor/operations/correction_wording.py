@@ -4,10 +4,7 @@ from connectors.words import counted
 from monitor.alerts.wording import measured
 from monitor.config.site import Site
 from monitor.ingest.readings import Cell
-from monitor.operations.correction_views import (
-    ReadingVersionView,
-    UnjudgedReadingsView,
-)
+from monitor.operations.correction_views import ReadingVersionView, UnjudgedReadingsView
 from monitor.operations.times import shown
 
 _CAUSES = {

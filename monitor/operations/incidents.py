@@ -35,9 +35,8 @@ def list_incidents(
     with store.reading() as connection:
         if selection == "on_show":
             found = handling.selected(connection, selection, now(), asset, kind, search=search)
-            return sorted(_views(store.site, connection, sorted(found, key=severity)), key=urgency)[
-                offset:stop
-            ]
+            views = _views(store.site, connection, sorted(found, key=severity))
+            return sorted(views, key=urgency)[offset:stop]
         found = handling.selected(connection, selection, now(), asset, kind, stop, search)
         return _views(store.site, connection, found[::-1][offset:])
 

@@ -71,11 +71,8 @@ def screened(store: Store, batch: TicketBatch) -> TicketBatch:
     strays, void = [], []
     for one in batch.tickets:
         if one.is_cancelled and one.id not in known:
-            void.append(
-                Unreadable(
-                    f"ticket {one.id}", "its quantity is zero, and there is no such ticket to cancel", ""
-                )
-            )
+            reason = "its quantity is zero, and there is no such ticket to cancel"
+            void.append(Unreadable(f"ticket {one.id}", reason, ""))
         elif one.is_cancelled or {one.origin, one.destination} & places:
             kept.append(one)
             known.add(one.id)

@@ -29,15 +29,15 @@ _SET_ASIDE = UnjudgedView(
 
 
 def why_unjudged(
-    site: Site, record: AssetRecord, latest: Floats, *, overdue: bool, resting: bool
+    site: Site, record: AssetRecord, latest: Floats, *, overdue: bool, out_of_service: bool
 ) -> UnjudgedView | None:
     """`latest` are the numbers of its last reading. None for a judged tank, or for no tank."""
     if record.set_aside:
         return _SET_ASIDE
     if not site.inventory_of(record.name):
         return _view(Unjudged.NO_INVENTORY) if lacks_inventory(site, record.name, latest) else None
-    if resting or overdue:
-        return _view(Unjudged.OUT_OF_SERVICE if resting else Unjudged.NO_READINGS)
+    if out_of_service or overdue:
+        return _view(Unjudged.OUT_OF_SERVICE if out_of_service else Unjudged.NO_READINGS)
     day, lapse = record.last_day, lapse_in(record.last_day.hours)
     ongoing = day.ongoing or (Unjudged.WARMUP if record.readings <= record.warmup else None)
     if reason := ongoing or day.prevailing:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from monitor.alerts.registry import KindName
 from monitor.operations import assets, health, incidents, past_events, records, tanks
@@ -20,25 +20,16 @@ from monitor.operations.views.incidents import IncidentView, VerdictView
 from monitor.operations.views.system import SystemView
 from monitor.operations.views.tanks import TankView
 from monitor.store.operators.handling import Selection
-from monitor.web.rendering import TheStore, operator_of
-
-LimitQuery = Annotated[int, Query(ge=1, le=10_000)]
-Offset = Annotated[int, Query(ge=0, le=10**9)]
-NOBODY = "anonymous"
-
-
-class Problem(BaseModel):
-    """401 no login, 403 wrong role, 404 not found, 409 not in this state, 422 bad input, 503 no store."""
-
-    detail: str
-
-
-class Signed(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
-    who: str = NOBODY
-    """The name for the audit trail. A login overrides it."""
-    note: str = ""
+from monitor.web.parameters import (
+    NOBODY,
+    UNSIGNED,
+    LimitQuery,
+    Offset,
+    Signed,
+    TheStore,
+    name_of,
+    operator_of,
+)
 
 
 class Chosen(Signed):
@@ -60,23 +51,22 @@ class Window(Signed):
     real: bool = True
 
 
-_UNSIGNED = Signed()
-router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+api_router = APIRouter()
 
 
-@router.get("/assets")
+@api_router.get("/assets")
 def list_assets(store: TheStore, name: str | None = None) -> list[AssetView]:
     """Every asset that is not on probation, worst first, or the one with this name."""
     return assets.list_assets(store) if name is None else [assets.one_asset(store, name)]
 
 
-@router.get("/tank")
+@api_router.get("/tank")
 def get_tank(store: TheStore, name: str) -> TankView:
     """What a tank's balance has learned, and the recent movements that someone should confirm."""
     return tanks.one_tank(store, assets.stored_asset(store, name))
 
 
-@router.get("/readings")
+@api_router.get("/readings")
 def list_readings(
     store: TheStore,
     asset: str,
@@ -89,7 +79,7 @@ def list_readings(
     return assets.list_readings(store, asset, first, last, limit)
 
 
-@router.get("/incidents")
+@api_router.get("/incidents")
 def list_incidents(
     store: TheStore,
     show: Selection = "on_show",
@@ -105,41 +95,41 @@ def list_incidents(
     )
 
 
-@router.get("/incidents/{id}")
+@api_router.get("/incidents/{id}")
 def get_incident(store: TheStore, id: str) -> IncidentView:
     """One incident, open or cleared."""
     return incidents.one_incident(store, id)
 
 
-@router.post("/incidents/acknowledge", status_code=204)
+@api_router.post("/incidents/acknowledge", status_code=204)
 def acknowledge_many(request: Request, body: Chosen) -> None:
     """Acknowledge all of these, or none if one is unknown."""
     operator_of(request, body.who, "api").acknowledge(body.ids, body.note)
 
 
-@router.post("/incidents/{id}/acknowledge")
-def acknowledge(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+@api_router.post("/incidents/{id}/acknowledge")
+def acknowledge(request: Request, store: TheStore, id: str, body: Signed = UNSIGNED) -> IncidentView:
     """Say that someone has seen it. A cleared loss then leaves the overview."""
     operator_of(request, body.who, "api").acknowledge([id], body.note)
     return incidents.one_incident(store, id)
 
 
-@router.post("/incidents/{id}/shelve")
+@api_router.post("/incidents/{id}/shelve")
 def shelve(request: Request, store: TheStore, id: str, body: Shelving) -> IncidentView:
     """Set an open incident aside, for 31 days at most."""
     operator_of(request, body.who, "api").shelve(id, entered(body.until, store.site), body.note)
     return incidents.one_incident(store, id)
 
 
-@router.post("/incidents/{id}/unshelve")
-def unshelve(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+@api_router.post("/incidents/{id}/unshelve")
+def unshelve(request: Request, store: TheStore, id: str, body: Signed = UNSIGNED) -> IncidentView:
     """End the shelving early."""
     operator_of(request, body.who, "api").unshelve(id, body.note)
     return incidents.one_incident(store, id)
 
 
-@router.post("/incidents/{id}/accept")
-def accept(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED) -> IncidentView:
+@api_router.post("/incidents/{id}/accept")
+def accept(request: Request, store: TheStore, id: str, body: Signed = UNSIGNED) -> IncidentView:
     """Make an open `setting_change`, `unusual_state` or `outlier` the new normal.
 
     On an asset's `silence`, it takes the asset out of service until its next reading.
@@ -148,20 +138,20 @@ def accept(request: Request, store: TheStore, id: str, body: Signed = _UNSIGNED)
     return incidents.one_incident(store, id)
 
 
-@router.post("/incidents/{id}/verdict")
+@api_router.post("/incidents/{id}/verdict")
 def judge_incident(request: Request, store: TheStore, id: str, body: Judgement) -> IncidentView:
     """Mark it as real or false, in place of any earlier verdict."""
     operator_of(request, body.who, "api").mark(id, body.real, body.note)
     return incidents.one_incident(store, id)
 
 
-@router.get("/verdicts")
+@api_router.get("/verdicts")
 def list_verdicts(store: TheStore, asset: str | None = None) -> list[VerdictView]:
     """The verdicts in force, newest first."""
     return records.list_verdicts(store, asset)
 
 
-@router.post("/verdicts")
+@api_router.post("/verdicts")
 def judge_window(request: Request, store: TheStore, body: Window) -> VerdictView:
     """Give a verdict on any window of an asset, such as an event that raised no incident."""
     start, end = entered(body.start, store.site), entered(body.end, store.site)
@@ -169,7 +159,7 @@ def judge_window(request: Request, store: TheStore, body: Window) -> VerdictView
     return operator_of(request, body.who, "api").report([event])[0]
 
 
-@router.post("/verdicts/import")
+@api_router.post("/verdicts/import")
 def import_verdicts(
     request: Request,
     response: Response,
@@ -183,18 +173,18 @@ def import_verdicts(
     back. The header `Import-Counts` reads `new=2, changed=0, unchanged=5, left_withdrawn=1, left_changed=0`.
     """
     operator = operator_of(request, who, "api")
-    imported = past_events.import_events(operator, file.file, file.filename or "the file", date_order)
+    imported = past_events.import_events(operator, file.file, name_of(file), date_order)
     response.headers["Import-Counts"] = ", ".join(f"{key}={n}" for key, n in imported.counts.items())
     return imported.verdicts
 
 
-@router.post("/verdicts/{id}/withdraw")
-def withdraw_verdict(request: Request, id: int, body: Signed = _UNSIGNED) -> VerdictView:
+@api_router.post("/verdicts/{id}/withdraw")
+def withdraw_verdict(request: Request, id: int, body: Signed = UNSIGNED) -> VerdictView:
     """Take a verdict back. The audit trail keeps it."""
     return operator_of(request, body.who, "api").withdraw(id, body.note)
 
 
-@router.get("/system")
+@api_router.get("/system")
 def system(store: TheStore) -> SystemView:
     """Sources, the outbox, what was wrong with the readings, and whether the learner acts on verdicts."""
     return health.system(store)

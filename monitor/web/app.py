@@ -8,6 +8,7 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
@@ -18,11 +19,11 @@ from monitor.reporting.charts.pages import STATIC, plotly_script
 from monitor.store.store import Store
 from monitor.web import (
     api,
+    audit,
     corrections,
     forms,
     guard,
     inventory,
-    login,
     maintenance,
     movements,
     movements_api,
@@ -33,6 +34,7 @@ from monitor.web import (
     shift,
     tokens,
 )
+from monitor.web.access import login
 from monitor.web.rendering import problem, templates
 
 _OWN = Path(__file__).with_name("static")
@@ -43,6 +45,12 @@ _STATUS: dict[type[Exception], int] = {
     UserError: 422,
     Unavailable: 503,
 }
+
+
+class Problem(BaseModel):
+    """401 no login, 403 wrong role, 404 not found, 409 not in this state, 422 bad input, 503 no store."""
+
+    detail: str
 
 
 def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
@@ -58,31 +66,10 @@ def create_app(site: Site, store: Store, label: str = "") -> FastAPI:
     )
     app.state.store, app.state.templates = store, templates(site, label)
     app.state.logins = login.Logins(site.console.users, store) if site.console.users else None
-    for router in (
-        register.api_router,
-        corrections.api_router,
-        api.router,
-        reports.api_router,
-        movements_api.router,
-        maintenance.api_router,
-        inventory.api_router,
-        shift.api_router,
-        tokens.api_router,
-    ):
-        app.include_router(router)
-    for module in (
-        register,
-        corrections,
-        pages,
-        forms,
-        movements,
-        reports,
-        maintenance,
-        inventory,
-        shift,
-        tokens,
-        login,
-    ):
+    subjects = (audit, corrections, inventory, maintenance, register, reports, shift, tokens)
+    for module in (api, movements_api, *subjects):
+        app.include_router(module.api_router, prefix="/api/v1", responses={"4XX": {"model": Problem}})
+    for module in (pages, forms, movements, login, *subjects):
         app.include_router(module.router, include_in_schema=False)
     files = {file.name: file for file in (*STATIC.iterdir(), *_OWN.iterdir(), plotly_script())}
 

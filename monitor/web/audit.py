@@ -9,9 +9,8 @@ from monitor.operations import records
 from monitor.operations.spans import entered_span
 from monitor.operations.views.audit import AuditView
 from monitor.store.operators.audit import Action
-from monitor.web.api import LimitQuery, Offset
-from monitor.web.pages import ROWS_PER_PAGE, Start
-from monitor.web.rendering import TheStore, page
+from monitor.web.parameters import ROWS_PER_PAGE, LimitQuery, Offset, Start, TheStore
+from monitor.web.rendering import page
 
 router = APIRouter()
 api_router = APIRouter()

@@ -15,12 +15,11 @@ from monitor.operations.assets import list_readings, stored_asset
 from monitor.operations.correction_views import AmendedView, CorrectionsView, ReadingVersionView
 from monitor.operations.times import entered
 from monitor.store.store import Store
-from monitor.web.api import LimitQuery, Problem, Signed
-from monitor.web.forms import Acting, Text
-from monitor.web.rendering import TheStore, done, link, operator_of, page
+from monitor.web.parameters import Acting, LimitQuery, Signed, Text, TheStore, operator_of
+from monitor.web.rendering import done, link, page
 
 router = APIRouter()
-api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+api_router = APIRouter()
 Texts = Annotated[list[str], Form(default_factory=list)]
 _READINGS_LISTED, _CORRECTIONS_LISTED = 24, 100
 

@@ -2,23 +2,16 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from connectors.words import counted
 from monitor.operations import incidents, past_events
-from monitor.operations.operator import Operator, ReportedEvent, check_event
+from monitor.operations.operator import ReportedEvent, check_event
 from monitor.operations.times import entered, shown
-from monitor.web.rendering import TheStore, done, link, operator_of
+from monitor.web.parameters import Acting, Text, TheStore, name_of
+from monitor.web.rendering import done, link
 
-Text = Annotated[str, Form()]
 router = APIRouter()
-
-
-def _operator(request: Request, who: Text = "") -> Operator:
-    return operator_of(request, who, "console")
-
-
-Acting = Annotated[Operator, Depends(_operator)]
 
 
 @router.post("/incidents/{key}")
@@ -61,7 +54,7 @@ def acknowledge_chosen(
 
 
 @router.post("/asset")
-def judge_window(
+def report_event(
     store: TheStore,
     operator: Acting,
     name: str,
@@ -86,5 +79,5 @@ def import_events(
     file: UploadFile,
     date_order: Annotated[Literal["dmy", "mdy"] | None, Form()] = None,
 ) -> Response:
-    imported = past_events.import_events(operator, file.file, file.filename or "the file", date_order)
+    imported = past_events.import_events(operator, file.file, name_of(file), date_order)
     return done(imported.in_words(), "/verdicts")

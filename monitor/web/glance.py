@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitor.config.display import DisplayUnit
+from monitor.config.inventory_rules import GAUGES
 from monitor.config.site import Site
 from monitor.operations.inventory import approaches
 from monitor.operations.inventory_ahead import table_tops
@@ -13,7 +14,6 @@ from monitor.operations.views.incidents import IncidentView
 from monitor.operations.views.inventory import ApproachView
 from monitor.store.store import Store
 
-_GAUGES = ("level", "ullage", "volume", "mass")
 _ACTIVITIES = {
     (False, False): "At rest",
     (True, False): "Receiving",
@@ -25,7 +25,7 @@ _ACTIVITIES = {
 @dataclass(frozen=True)
 class Glance:
     asset: AssetView
-    # The first of `_GAUGES` that it has, with its unit. None without an inventory.
+    # The first of `GAUGES` that it has, with its unit. None without an inventory.
     gauge: str | None
     unit: DisplayUnit | None
     amount: float | None
@@ -51,10 +51,8 @@ def _ends(
     site: Site, asset: str, gauge: str, field: str, table_top: float | None
 ) -> tuple[float, float] | None:
     """What the gauge reads when empty and when full. Its `range` bounds only what is plausible."""
-    height, limits = (
-        site.tank_of(asset).gauge_height,
-        (one for one in site.limits_of(asset) if one.field == field),
-    )
+    height = site.tank_of(asset).gauge_height
+    limits = (one for one in site.limits_of(asset) if one.field == field)
     if gauge == "ullage":
         return (height, height - (table_top or height)) if height else None
     top = (table_top or height) if gauge == "level" else None
@@ -65,7 +63,7 @@ def _ends(
 def _glance(site: Site, asset: AssetView, approach: ApproachView | None, table_top: float | None) -> Glance:
     roles, values = site.inventory_of(asset.name), asset.latest.values if asset.latest else {}
     numbers = {role: value for role, name in roles.items() if isinstance(value := values.get(name), float)}
-    gauge = next((role for role in _GAUGES if role in roles), "")
+    gauge = next((role for role in GAUGES if role in roles), "")
     amount, fill, activity = numbers.get(gauge), None, None
     ends = _ends(site, asset.name, gauge, roles[gauge], table_top) if gauge else None
     if ends and amount is not None:

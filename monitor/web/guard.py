@@ -7,7 +7,8 @@ from ipaddress import ip_address
 from fastapi import Request, Response
 
 from monitor.config.console import ConsoleSettings
-from monitor.web.rendering import problem, store_of
+from monitor.web.parameters import store_of
+from monitor.web.rendering import problem
 
 Next = Callable[[Request], Awaitable[Response]]
 

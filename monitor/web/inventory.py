@@ -5,10 +5,11 @@ from fastapi import APIRouter, Request, Response
 from monitor.operations import inventory_wording
 from monitor.operations.inventory import inventory
 from monitor.operations.views.inventory import InventoryView
-from monitor.web.rendering import TheStore, page
+from monitor.web.parameters import TheStore
+from monitor.web.rendering import page
 
 router = APIRouter()
-api_router = APIRouter(prefix="/api/v1")
+api_router = APIRouter()
 
 
 @router.get("/inventory")

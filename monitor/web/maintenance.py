@@ -13,14 +13,12 @@ from monitor.operations.times import entered
 from monitor.operations.views.incidents import MaintenanceView
 from monitor.operations.wording import window_outcome
 from monitor.store.database import now
-from monitor.web.api import NOBODY, Problem, Signed
-from monitor.web.forms import Acting, Text
-from monitor.web.rendering import TheStore, done, link, operator_of, page
+from monitor.web.parameters import NOBODY, UNSIGNED, Acting, Signed, Text, TheStore, operator_of
+from monitor.web.rendering import done, link, page
 
 router = APIRouter()
-api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+api_router = APIRouter()
 _USUAL_LENGTH, _MOST_ROWS = 8 * HOUR, 50
-_UNSIGNED = Signed()
 
 
 class MaintenancePlan(BaseModel):
@@ -56,7 +54,7 @@ def plan_maintenance(request: Request, store: TheStore, body: MaintenancePlan) -
 
 
 @api_router.post("/maintenance/{id}/end")
-def end_maintenance(request: Request, id: int, body: Signed = _UNSIGNED) -> MaintenanceView:
+def end_maintenance(request: Request, id: int, body: Signed = UNSIGNED) -> MaintenanceView:
     """End an active window now, which returns its assets to service, or cancel a planned one."""
     return maintenance.end(operator_of(request, body.who, "api"), id, body.note)
 

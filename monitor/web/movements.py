@@ -16,9 +16,8 @@ from monitor.operations.times import entered
 from monitor.operations.views.movements import TicketVersionView
 from monitor.operations.wording import ACTION_NAMES
 from monitor.store.operators.audit import Action
-from monitor.web.forms import Acting, Text
-from monitor.web.pages import ROWS_PER_PAGE, Start
-from monitor.web.rendering import TheStore, done, link, page
+from monitor.web.parameters import ROWS_PER_PAGE, Acting, Start, Text, TheStore, name_of
+from monitor.web.rendering import done, link, page
 
 router = APIRouter()
 _MOST_PARTIES, _MOST_REJECTED = 100, 1000
@@ -140,6 +139,6 @@ def save_ticket(
 
 @router.post("/tickets/import")
 def upload_tickets(request: Request, store: TheStore, operator: Acting, file: UploadFile) -> Response:
-    name = (file.filename or "the file")[:200]
+    name = name_of(file)
     outcome = operator.enter_tickets(entry.uploaded(store.site, file.file, name), name)
     return page(request, "uploaded.html", name=name, outcome=outcome, most=_MOST_REJECTED)

@@ -13,11 +13,10 @@ from monitor.operations.movements import Listing, list_movements
 from monitor.operations.times import entered
 from monitor.operations.views.movements import CounterpartyView, EnteredView, MatchView, TicketVersionView
 from monitor.reporting.results.movements_table import movements_csv, totals_csv
-from monitor.web.api import NOBODY, LimitQuery, Offset, Problem, Signed
 from monitor.web.downloads import BomQuery, csv_download
-from monitor.web.rendering import TheStore, operator_of
+from monitor.web.parameters import NOBODY, LimitQuery, Offset, Signed, TheStore, name_of, operator_of
 
-router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+api_router = APIRouter()
 Format = Annotated[Literal["json", "csv"], Query(alias="format")]
 
 
@@ -57,7 +56,7 @@ def _listing(
 Listed = Annotated[Listing, Depends(_listing)]
 
 
-@router.get("/movements", response_model=list[MatchView])
+@api_router.get("/movements", response_model=list[MatchView])
 def movements_with_their_tickets(
     listing: Listed,
     state: MovementState | None = None,
@@ -76,7 +75,7 @@ def movements_with_their_tickets(
     return list(map(MatchView.model_validate, found[offset : offset + limit]))
 
 
-@router.get("/counterparties", response_model=list[CounterpartyView])
+@api_router.get("/counterparties", response_model=list[CounterpartyView])
 def differences_by_counterparty(listing: Listed, form: Format = "json", bom: BomQuery = False) -> object:
     """The differences of those same movements, added up."""
     totals = totals_by_party(listing.movements)
@@ -85,22 +84,22 @@ def differences_by_counterparty(listing: Listed, form: Format = "json", bom: Bom
     return list(map(CounterpartyView.model_validate, totals))
 
 
-@router.get("/ticket")
+@api_router.get("/ticket")
 def ticket_versions(store: TheStore, id: str) -> list[TicketVersionView]:
     """Every version of a ticket, in the order of arrival."""
     return entry.ticket_versions(store, id)
 
 
-@router.post("/tickets")
+@api_router.post("/tickets")
 def enter_tickets(request: Request, store: TheStore, body: SentTickets) -> EnteredView:
     """Enter, correct or cancel one or many. The request is refused only if all of them are rejected."""
     batch = entry.sent(store.site, [ticket.model_dump(by_alias=True) for ticket in body.tickets])
     return entry.unless_all_rejected(operator_of(request, body.who, "api").enter_tickets(batch, body.note))
 
 
-@router.post("/tickets/import")
+@api_router.post("/tickets/import")
 def import_tickets(request: Request, store: TheStore, file: UploadFile, who: str = NOBODY) -> EnteredView:
     """The same from a CSV file or a workbook, with the columns that the config's `movements` names."""
-    name = (file.filename or "the file")[:200]
+    name = name_of(file)
     batch = entry.uploaded(store.site, file.file, name)
     return entry.unless_all_rejected(operator_of(request, who, "api").enter_tickets(batch, name))

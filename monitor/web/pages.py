@@ -16,11 +16,11 @@ from monitor.store.database import now
 from monitor.store.operators.handling import Selection
 from monitor.web import corrections, plots
 from monitor.web.glance import glances
-from monitor.web.rendering import TheStore, link, page
+from monitor.web.parameters import ROWS_PER_PAGE, Start, TheStore
+from monitor.web.rendering import link, page
 
 router = APIRouter()
-Start = Annotated[int, Query(alias="from", ge=0, le=10**9)]
-TILES_PER_PAGE, ROWS_PER_PAGE, _MOST_URGENT, _RECENT = 1000, 100, 8, 20
+TILES_PER_PAGE, _MOST_URGENT, _RECENT = 1000, 8, 20
 _USUAL_SHELVING = 8 * HOUR
 
 

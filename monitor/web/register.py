@@ -9,12 +9,21 @@ from monitor.operations.register import register_of
 from monitor.operations.registrar import ACTIONS, Order, carry_out, plan
 from monitor.operations.rights import require
 from monitor.operations.views.register import PlanView, RegisterView, Verb
-from monitor.web.api import LimitQuery, Offset, Problem, Signed
-from monitor.web.forms import Acting, Text
-from monitor.web.pages import ROWS_PER_PAGE, Start
-from monitor.web.rendering import TheStore, done, operator_of, page, role_of
+from monitor.web.parameters import (
+    ROWS_PER_PAGE,
+    Acting,
+    LimitQuery,
+    Offset,
+    Signed,
+    Start,
+    Text,
+    TheStore,
+    operator_of,
+    role_of,
+)
+from monitor.web.rendering import done, page
 
-router, api_router = APIRouter(), APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+router, api_router = APIRouter(), APIRouter()
 
 
 class Change(Signed):

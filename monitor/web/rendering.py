@@ -1,23 +1,21 @@
-"""What every route needs: the store, the operator, and a way to answer with a page or a problem."""
+"""How a route answers: with a page, with the confirmation of an action, or with a problem."""
 
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
-from typing import Annotated
 from urllib.parse import quote, unquote, urlencode
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from jinja2 import Environment
 
 from monitor.alerts.wording import evidence_unit, reference_of
 from monitor.clock import in_words, to_datetime
-from monitor.config.console import Role
 from monitor.config.site import Site
 from monitor.operations.health import failing_sources, stuck_channels
 from monitor.operations.incidents import newest_alarms
-from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE, Operator
+from monitor.operations.operator import LONGEST_NAME, LONGEST_NOTE
 from monitor.operations.rights import may
 from monitor.operations.wording import (
     ACTION_NAMES,
@@ -33,37 +31,14 @@ from monitor.operations.wording import (
 )
 from monitor.reporting.charts.pages import environment
 from monitor.store.database import now
-from monitor.store.operators.audit import Via
 from monitor.store.room import room_of
-from monitor.store.store import Store
+from monitor.web.parameters import role_of, store_of, user_of
 
 _FOR_PROGRAMS = ("/api/", "/openapi.json", "/metrics")
 # A confirmation travels in a cookie, as anyone could write one into a link. A cookie holds 4,096 bytes,
 # and a character takes up to 12.
 _CONFIRMATION, _LONGEST_CONFIRMATION, _CONFIRM_WITHIN_S = "tankwatch_done", 300, 60
 _ALARMS_NAMED = 4
-
-
-def store_of(request: Request) -> Store:
-    store: Store = request.app.state.store
-    return store
-
-
-TheStore = Annotated[Store, Depends(store_of)]
-
-
-def user_of(request: Request) -> str | None:
-    return getattr(request.state, "user", None)
-
-
-def role_of(request: Request) -> Role:
-    """Without logins, whoever reaches the console has every right."""
-    return getattr(request.state, "role", "supervisor")
-
-
-def operator_of(request: Request, claimed_name: str, via: Via) -> Operator:
-    """Someone who has logged in cannot act under another name."""
-    return Operator(store_of(request), user_of(request) or claimed_name, via, role_of(request))
 
 
 def link(path: str, **query: object) -> str:

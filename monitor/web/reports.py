@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Literal, get_args
 
-from fastapi import APIRouter, Form, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from connectors.errors import UserError
 from monitor.config.notifications import PeriodKind
@@ -20,12 +20,12 @@ from monitor.reporting.reconciliation.statement import Statement
 from monitor.reporting.reconciliation.workbook import as_xlsx
 from monitor.store.database import now
 from monitor.store.store import Store
-from monitor.web.api import Problem, Signed
 from monitor.web.downloads import BomQuery, csv_download, download
-from monitor.web.rendering import TheStore, done, link, operator_of, page, role_of
+from monitor.web.parameters import UNSIGNED, Acting, Signed, Text, TheStore, operator_of, role_of
+from monitor.web.rendering import done, link, page
 
 router = APIRouter()
-api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
+api_router = APIRouter()
 DayQuery = Annotated[
     date | None, Query(description="Any day of the period; by default the last complete one.")
 ]
@@ -33,10 +33,8 @@ RevisionQuery = Annotated[
     int | None, Query(description="This revision of a closed month, in place of the figures as they stand.")
 ]
 Month = Annotated[str, Path(description="Such as 2025-03.")]
-Text = Annotated[str, Form()]
 _LISTED = 12
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-_UNSIGNED = Signed()
 
 
 class CsvResponse(Response):
@@ -95,10 +93,10 @@ def as_page(
 
 
 @router.post("/books/{month}/close")
-def close_on_page(request: Request, store: TheStore, month: str, who: Text = "", note: Text = "") -> Response:
-    require(role_of(request), "close_month")
+def close_on_page(store: TheStore, operator: Acting, month: str, note: Text = "") -> Response:
+    require(operator.role, "close_month")
     day = month_named(month)
-    revision = close_month(operator_of(request, who, "console"), draft_of(store, day), note)
+    revision = close_month(operator, draft_of(store, day), note)
     books = link("/report", period="monthly", day=day, revision=revision.number)
     return done(f"{month} is closed, and its books are revision {revision.number}.", books)
 
@@ -131,7 +129,7 @@ def revisions_of_closed_months(store: TheStore) -> list[RevisionView]:
 
 
 @api_router.post("/books/{month}/close")
-def close_books(request: Request, store: TheStore, month: Month, body: Signed = _UNSIGNED) -> RevisionView:
+def close_books(request: Request, store: TheStore, month: Month, body: Signed = UNSIGNED) -> RevisionView:
     """Close a month that is over and settled. This stores revision 1, and cannot be undone."""
     require(role_of(request), "close_month")
     operator = operator_of(request, body.who, "api")

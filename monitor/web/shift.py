@@ -12,14 +12,11 @@ from monitor.operations.shift import shift_summary
 from monitor.operations.shift_views import ShiftView
 from monitor.operations.spans import MOST_SHIFTS_BACK
 from monitor.operations.views.alarms import AlarmFiguresView
-from monitor.web import audit
-from monitor.web.api import LimitQuery, Problem
-from monitor.web.rendering import TheStore, page
+from monitor.web.parameters import LimitQuery, TheStore
+from monitor.web.rendering import page
 
 router = APIRouter()
-api_router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": Problem}})
-router.include_router(audit.router)
-api_router.include_router(audit.api_router)
+api_router = APIRouter()
 Back = Annotated[int, Query(ge=0, le=MOST_SHIFTS_BACK)]
 _MOST_ROWS = 200
 

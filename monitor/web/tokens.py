@@ -10,9 +10,8 @@ from monitor.operations import tokens
 from monitor.operations.rights import require
 from monitor.operations.times import entered
 from monitor.operations.tokens import IssuedTokenView, TokenView
-from monitor.web.api import Problem, Signed
-from monitor.web.forms import Acting, Text
-from monitor.web.rendering import TheStore, operator_of, page, role_of
+from monitor.web.parameters import UNSIGNED, Acting, Signed, Text, TheStore, operator_of, role_of
+from monitor.web.rendering import page
 
 
 def _may_issue(request: Request) -> None:
@@ -21,10 +20,7 @@ def _may_issue(request: Request) -> None:
 
 
 router = APIRouter(dependencies=[Depends(_may_issue)])
-api_router = APIRouter(
-    prefix="/api/v1", dependencies=[Depends(_may_issue)], responses={"4XX": {"model": Problem}}
-)
-_UNSIGNED = Signed()
+api_router = APIRouter(dependencies=[Depends(_may_issue)])
 
 
 class NewToken(Signed):
@@ -74,6 +70,6 @@ def issue_token(request: Request, store: TheStore, body: NewToken) -> IssuedToke
 
 
 @api_router.post("/tokens/{name}/revoke")
-def revoke_token(request: Request, name: str, body: Signed = _UNSIGNED) -> TokenView:
+def revoke_token(request: Request, name: str, body: Signed = UNSIGNED) -> TokenView:
     """It stops working at once, on every worker."""
     return tokens.revoke_token(operator_of(request, body.who, "api"), name, body.note)

@@ -16,9 +16,9 @@ from monitor.operations.operator import Operator
 from monitor.operations.tokens import issue_token
 from monitor.store.access import sessions as stored_sessions
 from monitor.store.database import StoreFull, now
-from monitor.web import guesses, login, sessions
+from monitor.web.access import guesses, login, sessions
+from monitor.web.access.guesses import ATTACK, GUESSES_PER_MINUTE, MOST_KEPT, Guesses, address_of
 from monitor.web.app import create_app
-from monitor.web.guesses import ATTACK, GUESSES_PER_MINUTE, MOST_KEPT, Guesses, address_of
 from tests.daemon.bench import store_at
 from tests.daemon.conftest import store_url
 

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from pydantic import ValidationError
 
 from monitor.config.console import ConsoleSettings
+from monitor.web.access.guesses import GUESSES_PER_MINUTE
 from monitor.web.app import create_app
-from monitor.web.guesses import GUESSES_PER_MINUTE
 from monitor.web.server import serving
 from tests.operations.depot import HOURS, at, depot_store, write_depot
 from tests.servers.missing import missing

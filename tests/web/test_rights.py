@@ -21,7 +21,7 @@ from monitor.operations.registrar import Order, carry_out
 from monitor.operations.tokens import issue_token, revoke_token
 from monitor.store.database import now
 from monitor.store.store import open_store
-from monitor.web import login
+from monitor.web.access import login
 from monitor.web.app import create_app
 from tests.daemon.conftest import store_url
 from tests.operations.depot import TICKETS, as_csv, at, depot_store, paper, write_depot

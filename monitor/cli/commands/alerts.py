@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from connectors.words import printable
-from monitor.cli.options import SiteFile
+from monitor.cli.options import AssetOption, SiteFile
 
 if TYPE_CHECKING:
     from monitor.alerts.incident import Incident
@@ -30,7 +30,7 @@ def alerts(
         AlertsFormat, typer.Option("--format", help="csv gives the columns of alerts.csv.")
     ] = AlertsFormat.text,
     only_open: Annotated[bool, typer.Option("--open", help="Leave out those that have cleared.")] = False,
-    asset: Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")] = None,
+    asset: AssetOption = None,
 ) -> None:
     """List the stored alerts, open and cleared, oldest first."""
     from monitor.config.loader import load_site

@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from connectors.errors import UserError
-from monitor.cli.operating import By, IncidentId, Note, acting
-from monitor.cli.options import SiteFile
-from monitor.clock import span
+from monitor.cli.operating import By, IncidentId, Note, acting, end_of
+from monitor.cli.options import Length, OptionalTime, SiteFile
 
 group = typer.Typer(no_args_is_help=True, help="Acknowledge, shelve or accept an incident.")
 
@@ -33,25 +31,17 @@ def acknowledge(
 def shelve(
     incident: IncidentId,
     config: SiteFile,
-    until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")
-    ] = None,
-    length: Annotated[str | None, typer.Option("--for", metavar="LENGTH", help="Such as 8h or 3d.")] = None,
+    until: OptionalTime = None,
+    length: Length = None,
     note: Note = "",
     by: By = None,
 ) -> None:
     """Set an open incident aside. If it is still open when the time is up, it comes back."""
-    from connectors.settings import parse_duration
-    from monitor.operations.times import entered, shown
+    from monitor.operations.times import shown
     from monitor.store.database import now
 
-    if (until is None) == (length is None):
-        raise UserError("say how long, with either --until TIME or --for LENGTH")
     with acting(config, by) as (operator, store):
-        try:
-            end = now() + span(parse_duration(length)) if until is None else entered(until, store.site)
-        except ValueError as error:
-            raise UserError(f"--for: {error}") from None
+        end = end_of(now(), until, length, store.site)
         operator.shelve(incident, end, note)
     typer.echo(f"Shelved until {shown(end, store.site)}.")
 

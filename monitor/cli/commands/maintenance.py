@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from connectors.errors import UserError
 from connectors.words import printable
-from monitor.cli.operating import By, Note, acting
-from monitor.cli.options import SiteFile
-from monitor.clock import span
+from monitor.cli.operating import By, Note, acting, end_of
+from monitor.cli.options import Length, OptionalTime, SiteFile
 
 group = typer.Typer(
     no_args_is_help=True, help="Plan or end a maintenance window. `show maintenance` lists them."
@@ -27,30 +25,22 @@ def plan(
     start: Annotated[
         str | None, typer.Option(metavar="TIME", help="ISO 8601, in the site's zone; by default now.")
     ] = None,
-    until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")
-    ] = None,
-    length: Annotated[str | None, typer.Option("--for", metavar="LENGTH", help="Such as 8h or 3d.")] = None,
+    until: OptionalTime = None,
+    length: Length = None,
     out_of_service: Annotated[
         bool, typer.Option("--out-of-service", help="Look for no loss, and start its books anew afterwards.")
     ] = False,
     by: By = None,
 ) -> None:
     """Page nobody for what is raised in it. What is still open at its end, and any loss, comes back."""
-    from connectors.settings import parse_duration
     from monitor.operations import maintenance
     from monitor.operations.times import entered
     from monitor.operations.wording import window_outcome
     from monitor.store.database import now
 
-    if (until is None) == (length is None):
-        raise UserError("say how long, with either --until TIME or --for LENGTH")
     with acting(config, by) as (operator, store):
         first = now() if start is None else entered(start, store.site)
-        try:
-            last = first + span(parse_duration(length)) if until is None else entered(until, store.site)
-        except ValueError as error:
-            raise UserError(f"--for: {error}") from None
+        last = end_of(first, until, length, store.site)
         window = maintenance.plan(operator, asset, first, last, reason, out_of_service=out_of_service)
     typer.echo(printable(window_outcome(window, store.site)))
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.commands.show import OptionalTime, ShowFormat, Style, print_views
 from monitor.cli.operating import By, Note, acting, store_of
-from monitor.cli.options import SiteFile
+from monitor.cli.options import OptionalTime, SiteFile
+from monitor.cli.printing import ShowFormat, Style, print_views
 
 if TYPE_CHECKING:
     from monitor.operations.movements import Listing

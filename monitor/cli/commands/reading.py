@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from connectors.errors import UserError
-from monitor.cli.commands.show import LimitOption, ShowFormat, Style, print_views
 from monitor.cli.operating import By, acting, store_of
-from monitor.cli.options import SiteFile
+from monitor.cli.options import LimitOption, SiteFile
+from monitor.cli.printing import ShowFormat, Style, print_views
 
 group = typer.Typer(no_args_is_help=True, help="Strike or correct a reading, and see its versions.")
 Asset = Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")]

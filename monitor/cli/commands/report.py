@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LISTED = 20
 
 
-class Length(StrEnum):
+class PeriodChoice(StrEnum):
     daily = "daily"
     monthly = "monthly"
 
@@ -40,7 +40,9 @@ Folder = Annotated[
 
 def report(
     config: SiteFile,
-    period: Annotated[Length, typer.Option(help="A day or a month, in the site's time zone.")] = Length.daily,
+    period: Annotated[
+        PeriodChoice, typer.Option(help="A day or a month, in the site's time zone.")
+    ] = PeriodChoice.daily,
     day: DayOption = None,
     out: Folder = None,
 ) -> None:

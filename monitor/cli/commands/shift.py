@@ -5,17 +5,10 @@ from typing import Annotated, get_args
 import typer
 
 from connectors.errors import UserError
-from monitor.cli.commands.show import (
-    AssetOption,
-    LimitOption,
-    OptionalTime,
-    ShowFormat,
-    Style,
-    group,
-    print_views,
-)
+from monitor.cli.commands.show import group
 from monitor.cli.operating import store_of
-from monitor.cli.options import SiteFile
+from monitor.cli.options import AssetOption, LimitOption, OptionalTime, SiteFile
+from monitor.cli.printing import ShowFormat, Style, print_views
 
 
 def register(_app: typer.Typer) -> None:

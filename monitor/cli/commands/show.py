@@ -1,26 +1,14 @@
 """`tankwatch show`: what the console shows, as text or as the API's JSON."""
 
-from __future__ import annotations
-
-import json
-from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from monitor.cli.operating import IncidentId, store_of
-from monitor.cli.options import SiteFile
-
-if TYPE_CHECKING:
-    from monitor.config.site import Site
-    from monitor.operations.views.base import View
-
-
-class ShowFormat(StrEnum):
-    text = "text"
-    json = "json"
+from monitor.cli.options import AssetOption, LimitOption, OptionalTime, SiteFile
+from monitor.cli.printing import ShowFormat, Style, print_views
 
 
 class IncidentChoice(StrEnum):
@@ -37,29 +25,10 @@ class IncidentChoice(StrEnum):
 group = typer.Typer(
     no_args_is_help=True, help="Show assets, incidents, verdicts and health, as the console does."
 )
-Style = Annotated[ShowFormat, typer.Option("--format", help="json gives what the API gives.")]
-AssetOption = Annotated[str | None, typer.Option("--asset", metavar="NAME", help="Only this asset's.")]
-LimitOption = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="At most this many.")]
-OptionalTime = Annotated[
-    str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")
-]
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(group, name="show")
-
-
-def print_views(
-    found: View | Sequence[View], style: ShowFormat, site: Site, lines: Callable[[Any, Site], Iterable[str]]
-) -> None:
-    from pydantic_core import to_jsonable_python
-
-    text = (
-        json.dumps(to_jsonable_python(found), indent=2)
-        if style is ShowFormat.json
-        else "\n".join(lines(found, site))
-    )
-    typer.echo(text)
 
 
 @group.command()
@@ -147,12 +116,8 @@ def incidents(
     from monitor.operations.incidents import list_incidents
 
     with store_of(config) as store:
-        print_views(
-            list_incidents(store, selection.value, asset=asset, search=search, limit=limit),
-            style,
-            store.site,
-            text.incidents,
-        )
+        found = list_incidents(store, selection.value, asset=asset, search=search, limit=limit)
+        print_views(found, style, store.site, text.incidents)
 
 
 @group.command()

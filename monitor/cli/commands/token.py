@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.operating import By, Note, acting
-from monitor.cli.options import SiteFile
+from monitor.cli.options import OptionalTime, SiteFile
 
 
 class RoleChoice(StrEnum):
@@ -28,9 +28,7 @@ def issue(
     name: Name,
     config: SiteFile,
     role: Annotated[RoleChoice, typer.Option(help="What the program may do.")] = RoleChoice.viewer,
-    expires: Annotated[
-        str | None, typer.Option(metavar="TIME", help="ISO 8601, by default in the site's zone.")
-    ] = None,
+    expires: OptionalTime = None,
     note: Note = "",
     by: By = None,
 ) -> None:

@@ -24,7 +24,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="verdict")
 
 
-def _judge(incident: str, real: bool, config: Path, note: str, by: str | None) -> None:
+def _mark(incident: str, real: bool, config: Path, note: str, by: str | None) -> None:
     with acting(config, by) as (operator, _):
         operator.mark(incident, real, note)
     typer.echo(f"Marked as {'real' if real else 'false'}.")
@@ -33,13 +33,13 @@ def _judge(incident: str, real: bool, config: Path, note: str, by: str | None) -
 @group.command()
 def real(incident: IncidentId, config: SiteFile, note: Note = "", by: By = None) -> None:
     """Mark an incident as real."""
-    _judge(incident, True, config, note, by)
+    _mark(incident, True, config, note, by)
 
 
 @group.command()
 def false(incident: IncidentId, config: SiteFile, note: Note = "", by: By = None) -> None:
     """Mark an incident as false."""
-    _judge(incident, False, config, note, by)
+    _mark(incident, False, config, note, by)
 
 
 @group.command()

@@ -8,10 +8,7 @@ from monitor.config.site import Site
 from monitor.inventory.matching.wording import STATE_NAMES, party_name, signed
 from monitor.operations.times import shown
 from monitor.operations.views.movements import CounterpartyView, EnteredView, MatchView, TicketVersionView
-from monitor.operations.wording import (
-    entered_in_words,
-    quantity_in_words,
-)
+from monitor.operations.wording import entered_in_words, quantity_in_words
 
 
 def movements(found: Sequence[MatchView], site: Site) -> Iterator[str]:

@@ -8,11 +8,7 @@ from monitor.config.site import Site
 from monitor.operations.times import shown
 from monitor.operations.tokens import TokenView
 from monitor.operations.views.system import SystemView
-from monitor.operations.wording import (
-    amended_in_words,
-    room_in_words,
-    share_in_words,
-)
+from monitor.operations.wording import amended_in_words, room_in_words, share_in_words
 
 
 def system(found: SystemView, site: Site) -> Iterator[str]:

@@ -19,11 +19,12 @@ from monitor.operations.tokens import digest_of
 from monitor.store.access import tokens
 from monitor.store.database import StoreError, now
 from monitor.store.store import Store
+from monitor.web.access.last_known import LastKnown
+from monitor.web.access.passwords import Passwords
+from monitor.web.access.sessions import Sessions
 from monitor.web.guard import Next, only_reads
-from monitor.web.last_known import LastKnown
-from monitor.web.passwords import Passwords
-from monitor.web.rendering import is_for_programs, page, problem, store_of
-from monitor.web.sessions import Sessions
+from monitor.web.parameters import store_of
+from monitor.web.rendering import is_for_programs, page, problem
 
 COOKIE = "tankwatch"
 # The longest that browsers keep one. It is the session that expires.

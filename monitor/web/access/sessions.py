@@ -13,7 +13,7 @@ from monitor.store.access import sessions
 from monitor.store.access.sessions import Session
 from monitor.store.database import StoreError, now
 from monitor.store.store import Store
-from monitor.web.last_known import LastKnown
+from monitor.web.access.last_known import LastKnown
 
 # It is renewed while in use, so a wall display stays logged in.
 SESSION = 12 * HOUR

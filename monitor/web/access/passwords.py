@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from monitor.config.console import User
 from monitor.operations.operator import LONGEST_NAME
-from monitor.web.guesses import Guesses, address_of
+from monitor.web.access.guesses import Guesses, address_of
 
 
 class Passwords:
