@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, case, insert, select
 
-from benchmarks.tickets import faults_for
+from benchmarks.accuracy.faults import depot_faults
 from monitor.alerts.incident import Incident
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
@@ -48,7 +48,7 @@ _COPIED = (
 def build(folder: Path) -> Path:
     """Gives its config. Six in ten tanks take tickets, and the others have meters."""
     start = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(days=DAYS, hours=-2)
-    depot = simulate_depot(days=DAYS, start=start, faults=[*faults_for(0, DAYS)])
+    depot = simulate_depot(days=DAYS, start=start, faults=depot_faults(0, DAYS))
     depot = depot.beside(simulate_realistic(_METERED_TANKS, DAYS, start=start))
     suffixes = [f"-{copy:02}" for copy in range(1, COPIES)]
     with open_store(load_site(depot.write(folder)[1])) as store:

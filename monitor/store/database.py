@@ -156,7 +156,7 @@ def _sqlite(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def tune(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("PRAGMA cache_size = -4000")
         connection.execute("PRAGMA journal_size_limit = 64000000")
 
     return engine
