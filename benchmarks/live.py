@@ -131,28 +131,30 @@ def memory(kafka: RealCluster, size: Size) -> Iterator[str]:
 def history(kafka: RealCluster, size: Size) -> Iterator[str]:
     with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.history_rounds) as rig:
         rig.start()
-        first, *_, last = [(rig.rate(size.history_rounds), rig.megabytes()) for _ in range(10)]
+        tenths = [(1 / rig.rate(size.history_rounds), rig.megabytes()) for _ in range(10)]
     readings = 10 * size.history_rounds * size.history_tanks
-    yield f"ten times the history ({readings:,} readings): {_growth('a reading', first, last)}"
+    yield f"ten times the history ({readings:,} readings): {_growth('a reading', tenths)}"
 
 
 def incidents(kafka: RealCluster, size: Size) -> Iterator[str]:
-    """All the time is put down to the incidents, of which the first and last tenth have about as many."""
+    """All the time is put down to the incidents, of which each tenth has as many."""
     with Rig(kafka, size.history_tanks, SPARE_ROUNDS + 10 * size.incident_rounds, fields=LIMITED) as rig:
         rig.start().kill_gauges(FAULT_SPACING)
         tenths, before = [], rig.incidents()
         for _ in range(10):
             rate, raised = rig.rate(size.incident_rounds), rig.incidents()
-            tenths.append((rate * (raised - before), rig.megabytes()))
+            tenths.append((1 / (rate * (raised - before)), rig.megabytes()))
             before = raised
-    yield f"ten times the incidents ({raised:,}): {_growth('an incident', tenths[0], tenths[-1])}"
+    yield f"ten times the incidents ({raised:,}): {_growth('an incident', tenths)}"
 
 
-def _growth(each: str, first: tuple[float, float], last: tuple[float, float]) -> str:
-    """From a rate and a memory to another."""
+def _growth(each: str, tenths: Sequence[tuple[float, float]]) -> str:
+    """Of times and memories. A chore may fall into any one tenth, so the times are read off their trend."""
+    times, (first, *_, last) = zip(*tenths, strict=True)
+    trend = np.polynomial.Polynomial.fit(range(len(times)), times, 1)
     return (
-        f"{first[0] / last[0]:.2f} times the time for {each}, "
-        f"{last[1] / first[1]:.2f} times the memory ({first[1]:.0f} to {last[1]:.0f} MB)"
+        f"{trend(len(times) - 1) / trend(0):.2f} times the time for {each}, "
+        f"{last / first:.2f} times the memory ({first:.0f} to {last:.0f} MB)"
     )
 
 

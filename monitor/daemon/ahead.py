@@ -18,6 +18,8 @@ from monitor.store.writes import writes
 
 # After each turn a job rests this many times the processor time that it took: judging comes first.
 _REST = 4
+# During a backlog it waits, and looks this often whether that is over.
+_LOOK_SECONDS = 0.5
 # The days up to the latest that is settled change with each reading, and are those that people open.
 _NEWEST = 5
 
@@ -80,10 +82,10 @@ def _take_turn(pipeline: Pipeline, work: Work, at_least_every: int) -> None:
     began = time.thread_time()
     try:
         for _ in work(store, turns, present != turns.seen):
+            while pipeline.behind and not pipeline.stopping.wait(_LOOK_SECONDS):
+                pass
             if pipeline.stopping.is_set():
                 raise Stopping
-            if pipeline.behind:
-                return
         turns.seen = present
     finally:
         turns.rests_until = time.monotonic() + _REST * (time.thread_time() - began)

@@ -50,7 +50,7 @@ class Pipeline:
     def __init__(self, store: Store, metrics: Metrics | None = None) -> None:
         self.store, self.metrics = store, metrics or Metrics()
         self.stopping = threading.Event()
-        # The sources that are at work on a batch of a backlog, to which other work gives way.
+        # The sources that are working through a backlog, to which other work gives way.
         self.behind: set[str] = set()
         self._models, self._lock = Models(store), threading.RLock()
         self._agenda, self._lateness = Agenda(store), Throttle()

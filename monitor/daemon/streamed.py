@@ -83,6 +83,7 @@ class StreamedFeed(Feed):
         if self._one_worker and not self.leads():
             self._source.close()
             self._claims.clear()
+            self._pipeline.behind.discard(self.name)
             self._standing_by, self.tried, self._outage = True, True, None
             self._fail_assets(None)
         return self._standing_by
@@ -108,6 +109,7 @@ class StreamedFeed(Feed):
             if watch and lag is not None:
                 self._watch()
         except BaseException as error:
+            self._pipeline.behind.discard(self.name)
             # Positions in memory may be ahead of the store.
             self._source.rewind()
             self._claims.clear()
@@ -116,7 +118,7 @@ class StreamedFeed(Feed):
             log.warning(f"{error}; the batch was not stored here", extra={"source": self.name})
             self._pipeline.stopping.wait(_POLL_SECONDS)
             return False
-        finally:
+        if not batches or sum((lag or {}).values()) < _BACKLOG:
             self._pipeline.behind.discard(self.name)
         return lag is not None and (bool(batches) or not any(lag.values()))
 

@@ -247,22 +247,18 @@ def test_a_job_looks_at_nothing_until_the_store_changes(store, monkeypatch):
     assert not list(keep_movements(store))
 
 
-def test_a_job_gives_way_to_a_backlog_and_goes_on_afterwards(store, monkeypatch):
-    def keep_until_a_backlog(store):
+def test_a_job_waits_for_a_backlog_and_then_goes_on(store, monkeypatch):
+    def keep_amid_backlogs(store):
         for name in keep_holdings(store):
+            assert not pipeline.behind
             pipeline.behind.add("plant")
-            done.append(name)
             yield name
 
-    monkeypatch.setattr(ahead, "_REST", 0)
     with store.transaction() as connection:
         connection.execute(delete(worked_out))
-    pipeline, done = Pipeline(store), []
-    with monkeypatch.context() as patch:
-        patch.setattr(ahead, "keep_holdings", keep_until_a_backlog)
-        ahead.holdings_ahead(pipeline)
-    assert len(done) == 1
-    pipeline.behind.clear()
+    pipeline = Pipeline(store)
+    monkeypatch.setattr(pipeline.stopping, "wait", lambda _: pipeline.behind.clear())
+    monkeypatch.setattr(ahead, "keep_holdings", keep_amid_backlogs)
     ahead.holdings_ahead(pipeline)
     assert not list(keep_holdings(store))
 
