@@ -35,6 +35,8 @@ _DELTA_60 = 0.01374979547
 _SIXTY_IPTS68 = 60.0068749
 # a8 down to a1.
 _ITS90_TO_IPTS68 = (-3.536296, 7.438081, -1.871251, -4.089591, 1.269056, 1.080760, -0.267408, -0.148759)
+# Up to so many, it is cheaper to look each up than to solve them together.
+_FEW_DENSITIES = 16
 _ITERATIONS, _CONVERGED = 15, 1e-6
 # The refined rows meet with gaps of under 1e-4 kg/m³, in which the iteration swings from side to side.
 # Either side is right to far more digits than a result is rounded to.
@@ -123,9 +125,13 @@ class VolumeCorrection:
         """Alpha, and the CTL from 60 °F to the base. A tank's density seldom changes: solve each once."""
         if density.size == 1:
             terms = _remembered_terms(self, density.tobytes()).reshape(2, *density.shape)
+            return terms[0], terms[1]
+        distinct, places = np.unique(density, return_inverse=True)
+        if 0 < len(distinct) <= _FEW_DENSITIES:
+            solved = np.hstack([_remembered_terms(self, one.tobytes()) for one in distinct])
         else:
-            distinct, places = np.unique(density, return_inverse=True)
-            terms = self._solve_terms(distinct)[:, places.reshape(density.shape)]
+            solved = self._solve_terms(distinct)
+        terms = solved[:, places.reshape(density.shape)]
         return terms[0], terms[1]
 
     def _solve_terms(self, density: Floats) -> Floats:
