@@ -11,7 +11,7 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.decoded import WHERE, joined
-from connectors.formats.files import read_file
+from connectors.formats.files import encoding_of, read_file
 from connectors.formats.names import Columns, fold, listed, unnumbered
 from connectors.formats.numerals import plain_numbers
 from connectors.layout import ReadingsSettings
@@ -120,6 +120,7 @@ class CapacitySheet:
             decimal=settings.decimal,
         ).model_copy(update={"sheet": sheet})
         try:
+            layout = layout.model_copy(update={"encoding": encoding_of(path, layout)})
             for part in read_file(path, layout):
                 parts.append(part)
                 if (count := count + part.table.height) > MAX_ROWS:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from connectors.errors import UserError
 from connectors.formats.files import SUFFIXES
 from connectors.formats.names import listed
-from monitor.config.tank import TableSettings
+from monitor.config.tank import LONGEST, TableSettings
 from monitor.ingest.capacity_sheet import CapacitySheet
 from monitor.ingest.capacity_tables import read_capacity_table
 from monitor.ingest.proposal.draft import Section
@@ -21,17 +21,17 @@ def propose_table(folder: Path, assets: Sequence[str], gauge_unit: str) -> Secti
     files = {asset: folder / pattern.replace("{asset}", asset) for asset in assets}
     found = [asset for asset, file in files.items() if file.is_file()]
     table = Section({"path": (folder / pattern).as_posix(), "level_unit": gauge_unit, "volume_unit": "m3"})
-    try:
-        stated = CapacitySheet(files[found[0]], None, TableSettings.model_validate(table.keys)).stated()
-        table.keys |= stated
-        table.remarks += [
-            f"Unsure: the tables do not give their {key}, so check it."
-            for key in ("level_unit", "volume_unit")
-            if key not in stated
-        ]
-        _try_each(table.keys, found)
-    except UserError as error:
-        table.remarks.append(f"Unsure: {error}.")
+    stated = _stated([files[asset] for asset in found], TableSettings.model_validate(table.keys))
+    table.keys |= stated
+    table.remarks += [
+        f"Unsure: the tables do not give their {key}, so check it."
+        for key in ("level_unit", "volume_unit")
+        if key not in stated
+    ]
+    if faults := dict(_faults(TableSettings.model_validate(table.keys), found)):
+        first, *others = faults
+        table.remarks.append(f"Unsure: {faults[first]}.")
+        table.remarks += [f"Nor can the table be read for {listed(others)}."] * bool(others)
     if lacking := [asset for asset in assets if asset not in found]:
         table.remarks.append(
             f"Unsure: there is no {pattern} for {listed(lacking)}. NO LOSS IS FOUND in such a tank until you"
@@ -43,7 +43,9 @@ def propose_table(folder: Path, assets: Sequence[str], gauge_unit: str) -> Secti
 def _pattern(folder: Path, assets: Sequence[str]) -> str:
     """The file name that fits most tanks, with `{asset}` in place of the tank."""
     try:
-        names = sorted(file.name for file in folder.iterdir() if file.suffix.lower() in SUFFIXES)
+        files = sorted(
+            file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES and file.is_file()
+        )
     except OSError as error:
         raise UserError(
             f"--tables takes a folder with a file for each tank; {folder}: {error.strerror}"
@@ -51,10 +53,11 @@ def _pattern(folder: Path, assets: Sequence[str]) -> str:
     # T1 is not the tank of T10.csv.
     words = {asset: re.compile(rf"(?<!\d){re.escape(asset)}(?!\d)") for asset in assets}
     patterns = Counter(
-        word.sub("{asset}", name, count=1)
+        f"{file.name[: place.start()]}{{asset}}{file.name[place.end() :]}"
         for asset, word in words.items()
-        for name in names
-        if asset in name and word.search(name)
+        for file in files
+        if asset in file.name
+        for place in word.finditer(file.stem)
     )
     if not patterns:
         raise UserError(
@@ -64,9 +67,18 @@ def _pattern(folder: Path, assets: Sequence[str]) -> str:
     return min(patterns, key=lambda pattern: (-patterns[pattern], len(pattern)))
 
 
-def _try_each(keys: dict[str, Any], assets: Sequence[str]) -> None:
-    settings = TableSettings.model_validate(keys)
-    # A table of ullages cannot be read until the config has the gauge's height.
-    if settings.index == "innage":
-        for asset in assets:
-            read_capacity_table(settings, asset, None)
+def _stated(files: Sequence[Path], settings: TableSettings) -> dict[str, str]:
+    """By the headings of the first that can be read."""
+    for file in files:
+        with suppress(UserError):
+            return CapacitySheet(file, None, settings).stated()
+    return {}
+
+
+def _faults(settings: TableSettings, assets: Sequence[str]) -> Iterator[tuple[str, UserError]]:
+    for asset in assets:
+        try:
+            # The gauge's height is not known yet, and any will do to try a table of ullages.
+            read_capacity_table(settings, asset, LONGEST)
+        except UserError as error:
+            yield asset, error

@@ -125,3 +125,67 @@ def test_a_column_or_unit_that_no_heading_gives_is_asked_for():
 def test_what_cannot_be_used_is_refused_with_a_remedy(options, remedy):
     with pytest.raises(UserError, match=remedy):
         init(*options)
+
+
+def test_a_tanks_name_may_stand_in_the_rest_of_the_files_name_too():
+    Path("levels.csv").write_text(Path("levels.csv").read_text().replace("T10", "B").replace("T1", "A"))
+    for tank in "AB":
+        Path(f"charts/TANK {tank}.csv").write_text("Dip (cm),Volume (m³)\n0,0\n100,70\n", encoding="cp1252")
+    init("--tables", "charts")
+    assert read_capacity_table(load_site(Path("site.yaml")).inventory.table, "B", None).volume(1) == 70
+
+
+def test_a_broken_table_hides_neither_the_units_of_the_others_nor_their_faults():
+    Path("charts/Chart T1.csv").write_text("To be measured\n")
+    Path("charts/Chart T10.csv").write_text("Ullage (cm),Volume (litres)\n0,900\n50,x\n100,0\n")
+    said = init("--tables", "charts")
+    assert "level_unit: cm, volume_unit: L" in said
+    assert "Chart T1.csv has no two columns" in said
+    assert "Nor can the table be read for T10" in said
+
+
+def movements(*lines, options=()):
+    tables()
+    Path("tickets.csv").write_text("\n".join(lines) + "\n")
+    return init("--tables", "charts", "--movements", "tickets.csv", *options)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (
+            "Ticket Type,Ticket No,End Date,Load Date,From,To,Obs Volume (L),Volume at 15C (L),Unit Price",
+            "IN,45001,2025-03-14 08:00,2025-03-14 06:00,Barge,T1,25200,25000,1.42",
+        ),
+        (
+            "Truck No,Doc No,Time In,Time Out,Litres corrected to 15C,Origin,Destination",
+            "7,45001,2025-03-14 06:00,2025-03-14 08:00,25000,Barge,T1",
+        ),
+        (
+            "BOL,Start,End,From,To,Net Value,Weight (kg),Density (kg/l)",
+            "45001,2025-03-14 06:00,2025-03-14 08:00,Barge,T1,31000.50,20000,0.8",
+        ),
+    ],
+)
+def test_a_heading_that_only_shares_a_word_with_a_key_is_passed_over(header, row):
+    movements(header, row)
+    [ticket] = read_tickets(Path("tickets.csv"), load_site(Path("site.yaml"))).tickets
+    assert (ticket.id, ticket.origin, ticket.destination, ticket.volume_m3) == ("45001", "Barge", "T1", 25)
+    assert (ticket.start - MARCH_14, ticket.end - MARCH_14) == (6 * HOUR, 8 * HOUR)
+
+
+def test_what_would_lose_or_distort_tickets_is_questioned():
+    said = movements(
+        "No,Ticket Date,Load Date,From,To,Gross Litres", *["1,2025-03-14,2025-03-13,X,T1,25"] * 2
+    )
+    assert "an earlier row's in 1 row" in said
+    assert "Load Date could be meant too" in said
+    assert "its volume at the `reference`" in said
+
+
+def test_the_tickets_own_dates_settle_their_order_and_it_is_never_guessed():
+    header, rows = "No,Date,From,To,Litres", [f"{day},03/{day}/2025,X,T1,25" for day in (11, 14, 15)]
+    movements(header, *rows, options=["--date-order", "dmy"])
+    assert load_site(Path("site.yaml")).ticket_layout().date_order == "mdy"
+    with pytest.raises(UserError, match="--date-order"):
+        movements(header, rows[0])
