@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import ipaddress
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -56,16 +57,16 @@ class TlsSettings(Settings):
         return context
 
 
-def is_host(name: str) -> bool:
+def _is_host(name: str) -> bool:
     """Sockets raise an error of their own for a name with an empty or overlong part."""
     try:
-        return bool(name.encode("idna")) and not set(name) & set("/ ") and name.count(":") != 1
+        return bool(name.encode("idna")) and not re.search(r"[/@\s]", name) and name.count(":") != 1
     except UnicodeError:
         return False
 
 
 def _bare_host(host: str) -> str:
-    if not is_host(host):
+    if not _is_host(host):
         raise ValueError("write only a name or an IP address; the port has a key of its own")
     return host
 
@@ -78,7 +79,7 @@ def checked_url(url: str, *schemes: str) -> str:
         parts = urlsplit(url)
         valid = (
             parts.scheme in schemes
-            and is_host(parts.hostname or "")
+            and _is_host(parts.hostname or "")
             and parts.port != 0
             and url.isprintable()
         )

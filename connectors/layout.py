@@ -20,6 +20,8 @@ from connectors.presets import PRESETS, Preset
 from connectors.settings import Duration, Name, Settings
 
 Format = Literal["csv", "xlsx", "parquet", "json", "line_protocol"]
+# These have no header: each message names its own columns.
+MESSAGE_FORMATS = ("json", "line_protocol")
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 # One name, or a list of them.

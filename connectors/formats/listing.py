@@ -7,7 +7,7 @@ from connectors.errors import UserError
 from connectors.formats.decoded import WHERE, Decoded, joined
 from connectors.formats.files import Origin, encoding_of, format_of, read_file
 from connectors.formats.names import Columns
-from connectors.layout import Format, ReadingsSettings
+from connectors.layout import MESSAGE_FORMATS, Format, ReadingsSettings
 
 # A listing is held in memory.
 MAX_ROWS = 1_000_000
@@ -17,7 +17,7 @@ def listing_of(
     parts: Iterable[Decoded], columns: Mapping[str, str], origin: str, format: Format | None
 ) -> Decoded:
     """Only the `columns`, which are by the keys of `movements`."""
-    has_header = format not in ("json", "line_protocol")
+    has_header = format not in MESSAGE_FORMATS
     kept, rows = [], 0
     present: dict[str, None] = {}
     for part in parts:

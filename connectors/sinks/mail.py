@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from connectors.access import TlsSettings, cause, revealed
+from connectors.access import Host, TlsSettings, cause, revealed
 from connectors.errors import Unavailable
 from connectors.sinks.notice import ChannelSettings, Notice, network_cause
 
@@ -22,12 +22,6 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 def _address(text: str) -> str:
     if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text, re.ASCII):
         raise ValueError("write one bare address in ASCII, such as shift@example.org")
-    return text
-
-
-def _host(text: str) -> str:
-    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*", text):
-        raise ValueError("write the host's name alone; the port has a key of its own")
     return text
 
 
@@ -44,7 +38,7 @@ class MailSettings(ChannelSettings):
     """E-mail, through an SMTP server."""
 
     type: Literal["email"]
-    host: Annotated[str, AfterValidator(_host)]
+    host: Host
     """The SMTP server."""
     security: Literal["starttls", "tls", "none"] = "starttls"
     """How the connection is encrypted. The server's certificate is always verified."""

@@ -24,6 +24,10 @@ def conflicts(site: Sections) -> Iterator[Conflict]:
     yield from _notification_conflicts(site)
 
 
+def _is_time_or_asset(site: Sections, name: str) -> bool:
+    return name in ("time", "asset", site.readings.time, site.readings.asset)
+
+
 def _bag_conflicts(site: Sections) -> Iterator[Conflict]:
     if len(site.field_names) > MAX_FIELDS:
         yield Conflict(
@@ -38,7 +42,7 @@ def _bag_conflicts(site: Sections) -> Iterator[Conflict]:
             path = ("instances", name, "fields", index)
             if field in instance.fields[:index]:
                 yield Conflict(path, f"{field} is listed twice; remove one")
-            if field in ("time", "asset", site.readings.time, site.readings.asset):
+            if _is_time_or_asset(site, field):
                 yield Conflict(path, f"{field} names the reading's time or asset, so it cannot be a field")
 
 
@@ -79,7 +83,7 @@ def _field_conflicts(site: Sections) -> Iterator[Conflict]:
                 yield Conflict(
                     (*path, name), "no instance or inventory role uses this field; check its spelling"
                 )
-            if field.limits and name in ("time", "asset", site.readings.time, site.readings.asset):
+            if field.limits and _is_time_or_asset(site, name):
                 yield Conflict((*path, name), "this names the reading's time or asset; name a field")
             if field.type == "category" and name in site.inventory_fields:
                 yield Conflict((*path, name), "the inventory needs this field as a number; remove its type")
@@ -106,7 +110,7 @@ def _inventory_conflicts(site: Sections) -> Iterator[Conflict]:
 
 
 def _role_problem(site: Sections, role: str, value: str, asset: str | None) -> str | None:
-    if value in ("time", "asset", site.readings.time, site.readings.asset):
+    if _is_time_or_asset(site, value):
         return f"{value} names the reading's time or asset; name a field"
     if (constant := site.constant(value)) is None:
         unit = site.field(value, asset).unit

@@ -1,7 +1,7 @@
 """The `units` section: the units that people see, and how a number is written in them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from typing import Literal
@@ -31,7 +31,6 @@ class DisplayUnit:
 
     unit: str
     per: str = ""
-    is_difference: bool = False
     # In a sentence, feet come with inches and sixteenths. A column or an axis has decimal feet.
     with_inches: bool = False
 
@@ -41,9 +40,7 @@ class DisplayUnit:
 
     def convert(self, value: Amount) -> Amount:
         """A number or an array in this unit, for a plot."""
-        if self.unit not in QUANTITY_OF:
-            return value
-        return from_metric(value, self.unit) - (from_metric(0.0, self.unit) if self.is_difference else 0)
+        return from_metric(value, self.unit) if self.unit in QUANTITY_OF else value
 
     def number(self, value: float, decimals: int | None = None) -> str:
         """Without the symbol, for a column whose heading has it."""
@@ -120,10 +117,6 @@ class UnitSettings(Settings):
     @property
     def temperature(self) -> DisplayUnit:
         return DisplayUnit(self.temperature_unit)
-
-    @property
-    def temperature_difference(self) -> DisplayUnit:
-        return replace(self.temperature, is_difference=True)
 
     def of_field(self, role: str | None, written_in: str | None) -> DisplayUnit | None:
         """From a field's inventory role and its unit in the data. None when neither tells its quantity."""

@@ -109,7 +109,6 @@ def test_the_units_that_people_see(load):
         ("level", 0.6095, ("0.610 m", "2 ft 0 in")),
         ("level", -0.005, ("-0.005 m", "-3/16 in")),
         ("temperature", 10, ("10.0 °C", "50.0 °F")),
-        ("temperature_difference", 10, ("10.0 °C", "18.0 °F")),
     ]:
         assert (getattr(metric, name)(value), getattr(us, name)(value)) == shown
     assert (us.level.number(3.7465), us.level.symbol) == ("12.292", "ft")

@@ -82,3 +82,20 @@ def rotated(path: Path, mark: Mark) -> Iterator[Path]:
 def starts_as(path: Path, mark: Mark) -> bool:
     with path.open("rb") as stream:
         return path.stat().st_size >= mark.size and checksum(stream, mark.size) == mark.checksum
+
+
+def unchanged(path: Path, mark: Mark) -> bool:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return False
+    now = status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+    return now == (mark.inode, mark.modified, mark.changed, mark.size)
+
+
+def age_order(path: Path) -> tuple[int, Path]:
+    """Of two rows for one time, that of the newer file comes last, and so counts."""
+    try:
+        return path.stat().st_mtime_ns, path
+    except OSError:
+        return 0, path

@@ -12,7 +12,7 @@ from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.files import format_of
 from connectors.formats.listing import listing_in
 from connectors.formats.text import HEAD_BYTES, is_blank
-from connectors.layout import ReadingsSettings
+from connectors.layout import MESSAGE_FORMATS, ReadingsSettings
 from connectors.sources.base import Position, TicketRows
 from connectors.sources.file.marks import covered, nothing_at
 from connectors.sources.file.settings import FileSettings
@@ -49,7 +49,7 @@ class Tickets:
         """To take a failed export for an empty list would leave every movement undocumented."""
         rows = listing_in(path, self._layout, self._columns)
         if is_newest and rows.table.is_empty():
-            if rows.unreadable and format_of(path, self._layout) in ("json", "line_protocol"):
+            if rows.unreadable and format_of(path, self._layout) in MESSAGE_FORMATS:
                 raise UserError(f"{path} gives no ticket: {rows.unreadable[0].reason}; check what writes it")
             with suppress(OSError), path.open("rb") as stream:
                 if is_blank(stream.read(HEAD_BYTES)):

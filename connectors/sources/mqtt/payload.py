@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
+
+from connectors.sources.devices import single_precision
 
 # Only what is read. Text is taken as bytes, since devices do not all keep to UTF-8.
 _SCHEMA = {
@@ -94,8 +95,7 @@ def value_of(metric: Any, datatype: int) -> Scalar | None:
         whole %= 2**bits
         return int(whole - 2**bits if datatype in _SIGNED and whole >= 2 ** (bits - 1) else whole)
     if metric.HasField("float_value"):
-        # 12.3, and not 12.300000190734863.
-        return float(str(np.float32(metric.float_value)))
+        return single_precision(metric.float_value)
     value: float | bool | bytes | None = _first(metric, _OTHERS)
     return text(value) if isinstance(value, bytes) else value
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from connectors.access import TlsSettings, is_host
+from connectors.access import Host, TlsSettings
 from connectors.layout import Names, ReadingsSettings
 from connectors.settings import Duration, Name
 from connectors.sources.base import StreamSettings
@@ -28,7 +28,7 @@ class MqttSettings(StreamSettings):
     type: Literal["mqtt"]
     name: Name = "mqtt"
     """Keys the stored position, and with it the session at the broker."""
-    host: Name
+    host: Host
     """Name or address of the broker."""
     port: int | None = Field(None, ge=1, le=65_535)
     """Left out, 1883, or 8883 with `tls`."""
@@ -87,13 +87,6 @@ class MqttSettings(StreamSettings):
         if any(str(one).startswith(NAMESPACE) for one in (topics if isinstance(topics, list) else [topics])):
             return {"payload": "sparkplug"} | keys
         return keys
-
-    @field_validator("host")
-    @classmethod
-    def _bare_host(cls, host: str) -> str:
-        if not is_host(host):
-            raise ValueError("write only the broker's name or address; the port goes under the key port")
-        return host
 
     @field_validator("topics")
     @classmethod

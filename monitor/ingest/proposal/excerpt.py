@@ -13,7 +13,7 @@ from connectors.formats.names import Columns
 from connectors.layout import ReadingsSettings
 from monitor.ingest.cells import Cells, as_text, coded
 from monitor.ingest.proposal.draft import Section
-from monitor.ingest.proposal.tag_grid import Grid
+from monitor.ingest.proposal.tag_grid import TagGrid
 
 _SAMPLE_CELLS = 2_000_000
 
@@ -40,7 +40,7 @@ class Excerpt:
     # The columns or tags, and the names that can become fields.
     tags: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
-    grid: Grid | None = None
+    grid: TagGrid | None = None
 
     @property
     def layout(self) -> ReadingsSettings:

@@ -12,7 +12,8 @@ from monitor.ingest.proposal.behaviour import Profile
 from monitor.ingest.proposal.capacity import propose_table
 from monitor.ingest.proposal.cues import mentions
 from monitor.ingest.proposal.draft import Section, inline
-from monitor.ingest.proposal.roles import POSITIONS, Holder, Roles, says_closed
+from monitor.ingest.proposal.role_cues import POSITIONS
+from monitor.ingest.proposal.roles import Holder, Roles, says_closed
 from monitor.ingest.values import SWITCH_WORDS
 
 # In m. A history need not show a full tank, so a range must hold the tallest: about 25 m for oil, 50 for LNG.
@@ -26,6 +27,7 @@ _ROLES_GUESSED = (
     "Unsure: the roles come from the fields' names and values. Without a `unit`, values must be"
     " in m, m³, t, t/m³ and °C."
 )
+_SHOWN_AS_GIVEN = ("ft", "in", "bbl", "US_gal", "L", "lb", "degF")
 _DISPLAYED = {
     "level": "level",
     "ullage": "level",
@@ -193,15 +195,7 @@ def propose_units(roles: Roles) -> Section:
     """People are shown the units that their own export has. A gauge's millimetres say nothing of that."""
     units = Section()
     for role, key in _DISPLAYED.items():
-        if role in roles.holders and (unit := roles.holders[role].unit) in (
-            "ft",
-            "in",
-            "bbl",
-            "US_gal",
-            "L",
-            "lb",
-            "degF",
-        ):
+        if role in roles.holders and (unit := roles.holders[role].unit) in _SHOWN_AS_GIVEN:
             units.put(key, unit)
     units.remarks += ["The units that people are shown."] * bool(units.keys)
     return units

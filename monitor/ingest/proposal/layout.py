@@ -18,13 +18,7 @@ from monitor.ingest.cells import Cells, as_text, coded
 from monitor.ingest.cleaning import time_cells
 from monitor.ingest.proposal.cues import PERCENT, likely_unit, mentions, says_only
 from monitor.ingest.proposal.draft import Section
-from monitor.ingest.proposal.excerpt import (
-    Excerpt,
-    free_columns,
-    is_text,
-    read_rows,
-    stated_units,
-)
+from monitor.ingest.proposal.excerpt import Excerpt, free_columns, is_text, read_rows, stated_units
 from monitor.ingest.proposal.tag_grid import column_for_each_tank, find_grid
 from monitor.ingest.proposal.time_columns import TIME_WORDS, choose_time, settle_times
 from monitor.ingest.proposal.total_rows import choose_totals, without_totals

@@ -23,7 +23,8 @@ from monitor.ingest.proposal.excerpt import Excerpt, StatedUnit, stated_units
 from monitor.ingest.proposal.inventory import mark_codes, propose_inventory, propose_units, turn_valves
 from monitor.ingest.proposal.layout import excerpt_of
 from monitor.ingest.proposal.paperwork import propose_movements
-from monitor.ingest.proposal.roles import GAUGE, QUANTITIES, STOCK, Roles, find_roles
+from monitor.ingest.proposal.role_cues import GAUGE, QUANTITIES, STOCK
+from monitor.ingest.proposal.roles import Roles, find_roles
 from monitor.ingest.proposal.spacing import propose_spacing, propose_warmup
 from monitor.ingest.readings import Readings
 from monitor.ingest.repeats import distinct

@@ -10,108 +10,29 @@ from monitor.arrays import Floats
 from monitor.config.units import QUANTITY_OF, to_metric
 from monitor.ingest.proposal.behaviour import Profile
 from monitor.ingest.proposal.cues import PERCENT, likely_unit, mentions, says_only, without_unit
+from monitor.ingest.proposal.role_cues import (
+    CLOSED,
+    CUES,
+    DENSITY,
+    INWARD,
+    LEVEL,
+    NO_VALVE,
+    OUTWARD,
+    POSITIONS,
+    SECOND_BEST,
+    STANDARD,
+    TEMPERATURE,
+    ULLAGE,
+    Cues,
+)
 from monitor.ingest.values import SWITCH_WORDS
 
-# The two-letter words are ISA 5.1 instrument codes.
-_LEVEL = (
-    "*level* lvl lev li lt height innage dip depth sounding *füllstand* füllhöhe pegel niveau nivel *液位*"
-)
-# An American gauger's word for the level, but anyone's for an instrument.
-GAUGE = "gauge gage"
-_ULLAGE = "ullage* outage distance leerraum creux *空高*"
-_VOLUME = "*volum* vol tov gov gsv nsv inhalt contents inventory stock *体积*"
-_MASS = "mass masse masa weight gewicht wia wiv wi wt wy *质量*"
-_TEMPERATURE = "temp temps tmp *temperatur* température ti tt *温度*"
-_DENSITY = "dens densit* densidad *dichte rho dy gravity api sg *密度*"
-_WATER = "water* wasser* fwl fw bsw interface eau agua *水*"
-_AIR = "amb ambient* air airtemp outside outdoor außen* aussen* umgebung* luft* *环境*"
-_COEFFICIENT = "coef* *koeff* slope *系数*"
-_IN = "in inlet* recei* inflow fill filling zulauf* einlass* entrée entrada *进*"
-_OUT = "out outlet* ship shipped shipment* shipping outflow dispatch* ablauf* auslass* sortie salida *出*"
-# Either way: a filling station is delivered to, and a depot delivers.
-_EITHER = "deliver*"
-_CLOSED = "closed close shut zu geschlossen fermé* cerrad* chius* zsc *关闭*"
-# These say what the valve does, whatever its column is called.
-POSITIONS = ("open", "opened", "closed", "close", "shut", "开", "关")
-_STANDARD = "tc net std standard* corrected compensated gsv nsv 15 20 60"
-_ABOUT = "limit alarm* max* min minimum hi lo high low delta diff* change status quality fault error"
-_OTHER_THING = (
-    f"{_ABOUT} *flow* rate setpoint sp batt* signal rssi noise panel cpu board capacity press* humid*"
-)
-STOCK = f"{_LEVEL} {_ULLAGE} {_VOLUME} {_MASS}"
-QUANTITIES = f"{STOCK} {_TEMPERATURE} {_DENSITY}"
 _USUAL_RATES = ("m3/h", "L/min", "L/s", "L/h", "m3/min", "m3/d", "bbl/h", "bbl/d", "US_gal/min", "US_gal/h")
-_LIVE = ("measurement", "setting")
+_CUSTOMARY = ("ft", "in", "degF", "bbl", "US_gal", "lb", "API")
 # In m. Taller tanks are rare, so a larger number without a unit is in percent, inches or centimetres.
 _TALL = 30
 # The largest tanks have about 10,000 m².
 _LARGEST_AREA = 12_000
-
-
-@dataclass(frozen=True)
-class _Cues:
-    words: str
-    unless: str = ""
-    # Of several that fit, one with these words is taken.
-    rather: str = ""
-    quantity: str = ""
-    # The typical value lies between these, in the inventory's own unit.
-    low: float = -np.inf
-    high: float = np.inf
-    behaviours: tuple[str, ...] = _LIVE
-    # Words that count only beside a unit of the quantity.
-    with_unit: str = ""
-
-    def fit(self, name: str, stated: str) -> bool:
-        has_unit = QUANTITY_OF.get(likely_unit(stated) or "") == self.quantity
-        named = mentions(name, self.words) or (has_unit and mentions(name, self.with_unit))
-        return named and not (self.unless and mentions(name, self.unless))
-
-
-_MOVED = "inlet* outlet* recei* ship* deliver* dispatch* transfer* sales sold zulauf* ablauf* *进* *出*"
-_NO_PRODUCT = (
-    f"{_OTHER_THING} {_MOVED} {_WATER} {_ULLAGE} {_TEMPERATURE} {_DENSITY}"
-    " roof vapo* available room free empty pumpable"
-)
-_NO_VALVE = f"{QUANTITIES} {_WATER} alarm* fault error service sync range use auto* manual"
-_NO_METER = f"{_LEVEL} {_TEMPERATURE} {_DENSITY} {_MASS} rate count hours"
-_NO_RATE = f"{_ABOUT} {_LEVEL} {_TEMPERATURE} {_DENSITY} total* setpoint sp press* valve position"
-_METER = ("total", "setting", "measurement")
-# In order: a field takes the first role that it fits. The stock comes first, as it bears out the others.
-_ROLES = {
-    "volume": _Cues(_VOLUME, f"{_NO_PRODUCT} {_STANDARD}", "gov gross", "volume", 0),
-    "mass": _Cues(_MASS, _NO_PRODUCT, "", "mass", 0),
-    "level": _Cues(
-        _LEVEL, f"{_NO_PRODUCT} {_VOLUME} reference", "product fuel oil avg", "length", 0, 60, with_unit=GAUGE
-    ),
-    "ullage": _Cues(_ULLAGE, f"{_OTHER_THING} {_VOLUME}", "", "length", 0, 60),
-    "water": _Cues(
-        _WATER, f"{_OTHER_THING} {_VOLUME} {_TEMPERATURE} cut", "", "length", 0, 60, (*_LIVE, "state")
-    ),
-    "expansion": _Cues("expansion* alpha ausdehnung*", low=1e-5, high=0.02),
-    "density_slope": _Cues(_COEFFICIENT, low=1e-5, high=0.02),
-    "density": _Cues(_DENSITY, f"{_ABOUT} obs* vapo* air", "ref* std base 15 20 60", "density", 0.3, 3),
-    "ambient": _Cues(_AIR, f"{_OTHER_THING} rh {_DENSITY} {_MASS}", "", "temperature", -60, 60),
-    "temperature": _Cues(
-        _TEMPERATURE,
-        f"{_OTHER_THING} {_AIR} {_COEFFICIENT} {_DENSITY} {_VOLUME} vap vapo* gas ref* shell room {_MOVED}",
-        "product liquid avg average mean",
-        "temperature",
-        -200,
-        400,
-    ),
-    "inlet": _Cues(f"{_IN} {_EITHER}", _NO_VALVE, "valve open", behaviours=("state",)),
-    "outlet": _Cues(f"{_OUT} {_EITHER}", _NO_VALVE, "valve open", behaviours=("state",)),
-    "received": _Cues(f"{_IN} {_EITHER}", _NO_METER, "total*", "volume", behaviours=_METER),
-    "shipped": _Cues(f"{_OUT} {_EITHER}", _NO_METER, "total*", "volume", behaviours=_METER),
-    "received_rate": _Cues(f"{_IN} {_EITHER}", _NO_RATE, "", "flow"),
-    "shipped_rate": _Cues(f"{_OUT} {_EITHER}", _NO_RATE, "", "flow"),
-}
-# What stands in where nothing has the role: a water tank's level, and a volume that is corrected already.
-_SECOND_BEST = {
-    "volume": replace(_ROLES["volume"], unless=_NO_PRODUCT, rather="gsv"),
-    "level": replace(_ROLES["level"], unless=f"{_OTHER_THING} {_VOLUME} {_ULLAGE} free interface"),
-}
 
 
 @dataclass(frozen=True)
@@ -136,7 +57,7 @@ class Roles:
 
     @property
     def is_standard_volume(self) -> bool:
-        return "volume" in self.holders and mentions(self.holders["volume"].field.name, _STANDARD)
+        return "volume" in self.holders and mentions(self.holders["volume"].field.name, STANDARD)
 
     def stock_steps(self) -> Floats | None:
         """They are positive while the tank fills."""
@@ -154,7 +75,7 @@ def _agreement(steps: Floats, others: Floats) -> float:
 
 def says_closed(one: Profile) -> bool:
     """As in `inlet_closed`, which is true while nothing flows."""
-    named = mentions(one.name, _CLOSED) and not mentions(one.name, "open* auf offen not nicht")
+    named = mentions(one.name, CLOSED) and not mentions(one.name, "open* auf offen not nicht")
     return named and set(POSITIONS).isdisjoint(map(fold, one.words))
 
 
@@ -202,7 +123,7 @@ def _values_agree(role: str, one: Profile, roles: Roles) -> bool:
 
 def _unstated_unit(role: str, one: Profile, roles: Roles, customary: bool) -> tuple[str | None, str]:
     """With the reason, unless it is the inventory's own."""
-    quantity, size = _ROLES[role].quantity, "the size of the values"
+    quantity, size = CUES[role].quantity, "the size of the values"
     like = roles.holders.get({"length": "level", "volume": "volume"}.get(quantity, "temperature"))
     if role in ("water", "received", "shipped") and like:
         return like.unit, f"that of {like.field.name}" if like.unit not in (None, "m", "m3") else ""
@@ -226,9 +147,7 @@ def _unit_of_rate(one: Profile, roles: Roles) -> str | None:
     return next((unit for unit in _USUAL_RATES if abs(factor / to_metric(1.0, unit) - 1) < 0.1), None)
 
 
-def _holder(
-    role: str, cues: _Cues, one: Profile, stated: str, roles: Roles, customary: bool
-) -> Holder | None:
+def _holder(role: str, cues: Cues, one: Profile, stated: str, roles: Roles, customary: bool) -> Holder | None:
     """None when the unit or the values cannot be this role's."""
     unit, guessed = likely_unit(stated) if cues.quantity else None, ""
     if unit == "in" and cues.quantity == "volume" and without_unit(one.name) == one.name:
@@ -252,9 +171,7 @@ def _holder(
         unit, guessed = _unstated_unit(role, one, roles, customary)
     holder = Holder(one, stated, unit, guessed)
     high = _TALL if cues.quantity == "length" and not unit else cues.high
-    if role == "ambient" and not (
-        mentions(one.name, f"{_TEMPERATURE} ambient* airtemp") or (stated and unit)
-    ):
+    if role == "ambient" and not (mentions(one.name, f"{TEMPERATURE} ambient* airtemp") or (stated and unit)):
         return None
     fits = cues.low <= holder.metric(one.typical) <= high
     return holder if fits and _values_agree(role, one, roles) else None
@@ -264,22 +181,12 @@ def _is_customary(fields: Sequence[Profile], units: Mapping[str, str]) -> bool:
     """Whether the file is in US units. A tank gauge's console states none: it has inches or millimetres."""
     stated = {likely_unit(unit) for unit in units.values()} - {None}
     if stated:
-        return {str(unit).partition("/")[0] for unit in stated} <= {
-            "ft",
-            "in",
-            "degF",
-            "bbl",
-            "US_gal",
-            "lb",
-            "API",
-        }
+        return all(str(unit).partition("/")[0] in _CUSTOMARY for unit in stated)
     heights = [one.typical for one in fields if says_only(one.name, "height fuel product")]
     return any(mentions(one.name, "tc ullage") for one in fields) and any(10 < h < 150 for h in heights)
 
 
-def _choose(
-    role: str, cues: _Cues, fields: Sequence[Profile], units: Mapping[str, str], roles: Roles
-) -> None:
+def _choose(role: str, cues: Cues, fields: Sequence[Profile], units: Mapping[str, str], roles: Roles) -> None:
     taken = {holder.field.name for holder in roles.holders.values()}
     named = [
         one
@@ -287,7 +194,7 @@ def _choose(
         if one.name not in taken
         and one.behaviour in cues.behaviours
         and cues.fit(name := without_unit(one.name), units[one.name])
-        and (role != "density_slope" or mentions(name, _DENSITY))
+        and (role != "density_slope" or mentions(name, DENSITY))
     ]
     customary = _is_customary(fields, units)
     fitting = [
@@ -324,21 +231,21 @@ def _in_litres(roles: Roles) -> None:
 def find_roles(fields: Sequence[Profile], units: Mapping[str, str]) -> Roles:
     """`units` has each field's, as the file writes it."""
     roles = Roles()
-    for role, cues in _ROLES.items():
+    for role, cues in CUES.items():
         doubts = len(roles.doubts)
         _choose(role, cues, fields, units, roles)
-        if role in _SECOND_BEST and roles.stock_steps() is None and len(roles.doubts) == doubts:
-            others = [one for one in fields if mentions(one.name, f"{_LEVEL} {_ULLAGE}")]
+        if role in SECOND_BEST and roles.stock_steps() is None and len(roles.doubts) == doubts:
+            others = [one for one in fields if mentions(one.name, f"{LEVEL} {ULLAGE}")]
             # Beside another level, that of the water is the free water's.
             if role == "volume" or len(others) == 1:
-                _choose(role, _SECOND_BEST[role], fields, units, roles)
+                _choose(role, SECOND_BEST[role], fields, units, roles)
         if role == "level":
             _in_litres(roles)
     taken = {holder.field.name for holder in roles.holders.values()}
-    for role, words in (("inlet", _IN), ("outlet", _OUT)):
+    for role, words in (("inlet", INWARD), ("outlet", OUTWARD)):
         states = [one.name for one in fields if one.behaviour == "state" and one.name not in taken]
         named = [
-            name for name in states if mentions(without_unit(name), words) and not mentions(name, _NO_VALVE)
+            name for name in states if mentions(without_unit(name), words) and not mentions(name, NO_VALVE)
         ]
         if named and role not in roles.holders and not any(f"the {role}" in one for one in roles.doubts):
             roles.doubts.append(

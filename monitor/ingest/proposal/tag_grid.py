@@ -10,7 +10,7 @@ import polars as pl
 
 from monitor.config.units import QUANTITY_OF
 from monitor.ingest.proposal.cues import likely_unit, mentions, says_only, unit_in, without_unit
-from monitor.ingest.proposal.roles import QUANTITIES, STOCK
+from monitor.ingest.proposal.role_cues import QUANTITIES, STOCK
 from monitor.ingest.proposal.sums import named_as_totals
 
 _TOKEN = r"[^\s./\\_:;=\[\]\"{},-]+"
@@ -19,7 +19,7 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Grid:
+class TagGrid:
     # For `readings.tags`.
     tags: str | dict[str, str]
     fields: list[str]
@@ -73,7 +73,7 @@ def _named(templates: list[str]) -> tuple[str | dict[str, str], list[str]]:
     return dict(zip(templates, names, strict=True)), names
 
 
-def find_grid(tags: Sequence[str]) -> Grid | None:
+def find_grid(tags: Sequence[str]) -> TagGrid | None:
     """A total has a place like any tank, since only its values can tell it from one."""
     best, best_merit = None, (0.0, 0.0, 0.0, False)
     for find in _finders():
@@ -99,7 +99,7 @@ def find_grid(tags: Sequence[str]) -> Grid | None:
         if fill >= 0.6 and merit > best_merit:
             patterns, fields = _named(shared)
             places = {tag: (asset, fields[shared.index(own)]) for tag, (asset, own) in members.items()}
-            grid = Grid(patterns, fields, len(everyone), fill, places)
+            grid = TagGrid(patterns, fields, len(everyone), fill, places)
             if (len(shared) > 1 and (share >= 0.8 or grid.is_of_tanks)) or (
                 share >= 0.8 and grid.is_of_tanks and whole
             ):
@@ -107,7 +107,7 @@ def find_grid(tags: Sequence[str]) -> Grid | None:
     return best
 
 
-def column_for_each_tank(tags: Sequence[str], units: Mapping[str, str]) -> Grid | None:
+def column_for_each_tank(tags: Sequence[str], units: Mapping[str, str]) -> TagGrid | None:
     """As in `Tank 1`, `Tank 2`, where only the unit or the row below says what is measured."""
     assets = {tag: without_unit(tag).strip() for tag in tags}
     said = {units.get(tag) or unit_in(tag) for tag in tags}
@@ -122,4 +122,4 @@ def column_for_each_tank(tags: Sequence[str], units: Mapping[str, str]) -> Grid 
     if not mentions(name := quantity or text, STOCK):
         return None
     places = {tag: (asset, name) for tag, asset in assets.items()}
-    return Grid({tag: f"{asset}/{name}" for tag, asset in assets.items()}, [name], len(tags), 1, places)
+    return TagGrid({tag: f"{asset}/{name}" for tag, asset in assets.items()}, [name], len(tags), 1, places)

@@ -12,11 +12,7 @@ from monitor.ingest.cells import Cells
 from monitor.ingest.cleaning import time_cells
 from monitor.ingest.proposal.clock import order_without_gaps, propose_zone, zone_of_abbreviations
 from monitor.ingest.proposal.cues import mentions, says_only
-from monitor.ingest.proposal.excerpt import (
-    Excerpt,
-    free_columns,
-    is_text,
-)
+from monitor.ingest.proposal.excerpt import Excerpt, free_columns, is_text
 from monitor.ingest.survey import proven_date_order
 
 _ROWS_TRIED = 500

@@ -8,10 +8,7 @@ from connectors.formats.names import listed
 from connectors.formats.totals import are_totals
 from monitor.ingest.cells import Cells, as_text
 from monitor.ingest.cleaning import time_cells
-from monitor.ingest.proposal.excerpt import (
-    Excerpt,
-    names_in,
-)
+from monitor.ingest.proposal.excerpt import Excerpt, names_in
 from monitor.ingest.proposal.sums import named_as_totals, totals_among
 
 

@@ -5,7 +5,6 @@ import pytest
 import xlsxwriter
 
 from connectors.errors import Unavailable, UserError
-from connectors.sources.file import reader
 from connectors.sources.file.settings import FileSettings
 from connectors.sources.registry import open_source
 from monitor.ingest.intake import Intake
@@ -131,7 +130,7 @@ def test_an_export_sorted_by_tag_is_assembled_whole():
 
 
 def test_a_stop_in_the_middle_of_a_backlog_goes_on_from_there(log, monkeypatch):
-    monkeypatch.setattr(reader, "_ROWS_A_BATCH", 2)
+    monkeypatch.setattr("connectors.sources.file.poll._ROWS_A_BATCH", 2)
     append(log, lines(3, 4, 5, 6, 7))
     watcher = Watcher(log)
     assert (watcher.poll(batches=1), watcher.poll(batches=1)) == ([1, 2], [3, 4])

@@ -369,7 +369,7 @@ def test_what_holds_no_value_is_shown():
         ({"topics": ["plant/#/level"]}, "whole level"),
         ({"topics": ["spBv1.0/Farm/DDATA/#"]}, "whole Sparkplug nodes"),
         ({"topics": ["plant/#"], "rebirth": True}, "Sparkplug only"),
-        ({"host": "mqtt://broker:1883"}, "only the broker's name"),
+        ({"host": "mqtt://broker:1883"}, "only a name or an IP address"),
         ({"password": "x"}, "needs its username"),
     ],
 )
