@@ -64,7 +64,8 @@ def _pattern(folder: Path, assets: Sequence[str]) -> str:
             f"no table in {folder} has a tank's name in its own; name the files as the readings name the"
             f" tanks, which are: {listed(assets)}"
         )
-    return min(patterns, key=lambda pattern: (-patterns[pattern], len(pattern)))
+    in_a_word = {pattern: bool(re.search(r"\w\{asset\}\w", pattern)) for pattern in patterns}
+    return min(patterns, key=lambda pattern: (-patterns[pattern], in_a_word[pattern], len(pattern)))
 
 
 def _stated(files: Sequence[Path], settings: TableSettings) -> dict[str, str]:

@@ -133,6 +133,8 @@ def test_a_tanks_name_may_stand_in_the_rest_of_the_files_name_too():
         Path(f"charts/TANK {tank}.csv").write_text("Dip (cm),Volume (m³)\n0,0\n100,70\n", encoding="cp1252")
     init("--tables", "charts")
     assert read_capacity_table(load_site(Path("site.yaml")).inventory.table, "B", None).volume(1) == 70
+    Path("charts/TANK A.csv").unlink()
+    assert "there is no TANK {asset}.csv for A" in init("--tables", "charts")
 
 
 def test_a_broken_table_hides_neither_the_units_of_the_others_nor_their_faults():
