@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint manual benchmark clean
+.PHONY: demo test lint manual accuracy benchmark clean
 
 demo: .venv/product
 	$(BIN)/tankwatch demo $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/with-test .venv/with-lint
 
 manual: .venv/product
 	$(BIN)/python -m scripts.settings_manual
+
+accuracy: .venv/product
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 benchmark: .venv/with-test .venv/with-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

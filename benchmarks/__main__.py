@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import live, pages, replay, scan
+from benchmarks import depot, live, pages, replay, scan, store
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("--only", choices=["replay", "scan", "live", "pages"])
+parser.add_argument("--only", choices=["replay", "scan", "live", "depot", "store", "pages"])
 parser.add_argument(
     "--kdd", type=Path, metavar="FILE", help="KDD Cup 99 rows for scan, in place of simulated ones"
 )
@@ -17,6 +17,8 @@ parts: dict[str, Callable[[], Iterable[str]]] = {
     "replay": replay.measure,
     "scan": lambda: [*scan.measure(arguments.kdd), scan.long_history()],
     "live": live.measure,
+    "depot": depot.measure,
+    "store": store.measure,
     # Last, as it ends the run when a page is too slow.
     "pages": pages.measure,
 }
