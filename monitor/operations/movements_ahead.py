@@ -1,6 +1,5 @@
 """Each pool's recent movements as the daemon has matched them, for as long as nothing has changed."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -62,7 +61,7 @@ class RecentMovements:
             if one and one["changed"] == OPEN_END and self._serial - one["serial"] < _MOST_NEWS:
                 continue
             try:
-                self._keep(pool, tanks, start, one and self._carried_on(pool, one, start))
+                self._keep(pool, tanks, start, self._carried_on(pool, one, start) if one else None)
             except Unavailable:
                 raise
             except Exception as error:
@@ -124,9 +123,9 @@ class RecentMovements:
             if not kept:
                 return {}
             serial, since = (min(one[key] for one in kept.values()) for key in ("serial", "moment"))
-            at = defaultdict(list)
-            for change in tickets.changes_up_to(connection, OPEN_END, serial, (since + 1, self._moment)):
-                at[change.place].append(change)
+            at = tickets.by_place(
+                tickets.changes_up_to(connection, OPEN_END, serial, (since + 1, self._moment))
+            )
         return {
             pool: one | {"changed": min(self._changes(pool, pools[pool], one, at), default=OPEN_END)}
             for pool, one in kept.items()

@@ -70,9 +70,10 @@ def _gauged(connection: Connection, store: Store, tank: str, start: int, end: in
     """With the readings before, from which its noise is known, and a few after."""
     record = assets.named(connection, [tank]).get(tank)
     steps = -(-FINEST // store.site.spacing_of(record.source)) if record else 1
-    parts = (
+    parts = [
         readings.before(connection, store.shape, tank, start, MEMORY * steps),
         readings.between(connection, store.shape, tank, start, end),
-        readings.between(connection, store.shape, tank, end, None, limit=MEMORY),
-    )
+    ]
+    if record and record.last_time >= end:
+        parts.append(readings.between(connection, store.shape, tank, end, None, limit=MEMORY))
     return Gauged.of([(part.readings.times, part.scores.ledger) for part in parts])

@@ -21,6 +21,7 @@ from monitor.daemon.settling import settle
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
 from monitor.ingest.ticket import Ticket
+from monitor.operations import movements_ahead
 from monitor.operations.corrections import correct_reading
 from monitor.operations.inventory import inventory
 from monitor.operations.inventory_ahead import Held, keep_holdings
@@ -146,7 +147,9 @@ def taken_out_of_service(store):
 def test_a_change_shows_before_the_daemon_has_caught_up(store, change):
     before = shown(store)
     change(store)
-    assert before != shown(store) == shown_afresh(store)
+    assert before != (after := shown(store))
+    keep_all(store)
+    assert after == shown(store) == shown_afresh(store)
 
 
 @pytest.mark.parametrize("posted_later", [False, True])
@@ -209,6 +212,16 @@ def test_only_what_has_changed_is_worked_out_again(store):
     enter(store, "B3", 230, "T3", "Barge", 40)
     settle(Pipeline(store))
     assert keep_all(store) == [[], ["T3"], []]
+
+
+def test_a_late_correction_leaves_alone_what_lies_before_it(store, monkeypatch):
+    correct_reading(Operator(store, "anna", "cli"), "T3", hour(231), {"level": 11.3}, "dipped")
+    judge_anew(Pipeline(store))
+    starts, around = [], movements_ahead.movements_around
+    monkeypatch.setattr(movements_ahead, "movements_around", lambda *a: starts.append(a[2]) or around(*a))
+    assert keep_all(store)[1:] == [["T3"], []]
+    assert min(starts) > hour(141)
+    assert shown(store) == shown_afresh(store)
 
 
 @contextmanager

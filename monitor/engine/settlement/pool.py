@@ -12,8 +12,9 @@ from monitor.alerts.subject import Subject
 from monitor.anomaly.bags.encoding import Encoding
 from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Ints
-from monitor.clock import DAY, MINUTE, from_datetime, span
+from monitor.clock import DAY, MINUTE, span
 from monitor.config.site import Site
+from monitor.ingest.tickets import tickets_since
 from monitor.inventory.absences import Absences
 from monitor.inventory.equipment import Equipment
 from monitor.inventory.samples import Roles
@@ -45,8 +46,7 @@ class Pool:
 
         settings, every = site.movements, span(site.readings.every)
         self.due, self.slack, self.window = span(settings.due), span(settings.slack), span(settings.window)
-        since = settings.since
-        self.since = since and from_datetime(since.replace(tzinfo=since.tzinfo or site.zone))
+        self.since = tickets_since(site)
         self.every, self.warmup = every, max(slot_end(self.model.warmup_at(every)), _SHORTEST_WARMUP)
         # A reading is judged `due` late, so what follows it is known. Of that time, a group needs
         # `reach` to find each tank's nearest reading, and `foresight` is the rest.

@@ -37,9 +37,8 @@ class Settled:
     changes: list[Change] = field(default_factory=list)
     # By id, the last version of each incident that has changed in any way.
     incidents: dict[str, Incident] = field(default_factory=dict)
-    # These entries and checkpoints replace all that are later than `after`.
+    # These entries, in parts by time, and checkpoints replace all that are later than `after`.
     after: int = _EVER
-    # In parts, in order of time.
     entries: list[tuple[Ints, Records]] = field(default_factory=list)
     checkpoints: dict[int, dict[str, Any]] = field(default_factory=dict)
     # Those that reach back beyond the window.

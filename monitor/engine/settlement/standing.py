@@ -85,15 +85,17 @@ class Standing:
     ) -> Iterator[tuple[int, float]]:
         """The rows at which it stands behind an open valve in mid-ticket, and the flow that it missed."""
         own, times = rows.each[tank][: rows.due], rows.times[: rows.due]
-        tickets = None
+        tickets = Paperwork(paperwork.tickets, [pool.tanks[tank]], pool.slack)
         for line in (INLET, OUTLET):
             is_open = abs(own["valves"][:, line]) > 0
             opens = is_open & ~np.append(self.opened[tank][line] > 0, is_open)[:-1]
             opened = np.maximum.accumulate(np.where(opens, times, self.opened[tank][line]))
             start = np.maximum(np.maximum(opened, since[: rows.due]), times - LOOKBACK)
-            for row in np.flatnonzero(is_open & (times - start >= LINING_UP)).tolist():
+            stands = np.flatnonzero(is_open & (times - start >= LINING_UP)).tolist()
+            # A rack's outlet stands open all day, and its tickets name no tank.
+            is_ticketed = stands and tickets.during(line, start[stands[0]], times[stands[-1]])
+            for row in stands if is_ticketed else ():
                 edges = np.maximum.accumulate([start[row] + pool.slack, times[row] - pool.slack])
-                tickets = tickets or Paperwork(paperwork.tickets, [pool.tanks[tank]], pool.slack)
                 missed = float(tickets.flows(edges, own["density"][row : row + 1])[0, line])
                 if missed > _LEAST * own["standard"][row] and own["observed"][row] > 0:
                     yield row, missed if line == OUTLET else -missed

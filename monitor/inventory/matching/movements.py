@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from monitor.clock import NEVER, from_datetime, span
+from monitor.clock import NEVER, span
 from monitor.config.site import Site
 from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets import tickets_since
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.scatter import noise_of
 from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Placed, Stretch, chains, joined
@@ -119,15 +120,14 @@ class _Matching:
         self._due, self._slack = span(site.movements.due), span(site.movements.slack)
         self._places = {pool: list(gauges)} | {tank: [tank] for tank in gauges}
         self._placed = Placed(list(self._legs(tickets)), gauges, self._slack)
-        since = site.movements.since
-        first = from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else -math.inf
+        since = tickets_since(site) or NEVER
         self._noise, self._unticketed, self._runs = {}, {}, []
         for tank, gauged in gauges.items():
             covered = self._placed.covered[tank]
             noise = self._noise[tank] = noise_of(gauged, covered)
             flows = self._unticketed[tank] = flows_of(gauged, noise, covered)
             found = runs(tank, gauged, flows, noise, covered)
-            self._runs += [Stretch([run]) for run in found if run.start >= first]
+            self._runs += [Stretch([run]) for run in found if run.start >= since]
 
     def _legs(self, tickets: Iterable[Ticket]) -> Iterator[Leg]:
         for ticket in tickets:

@@ -1,6 +1,5 @@
 """A period's lines as the daemon has worked them out. Each is used only while all that it rests on stands."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, get_args
@@ -9,6 +8,8 @@ from connectors.errors import Unavailable
 from monitor.clock import DAY
 from monitor.config.notifications import PeriodKind
 from monitor.ingest.capacity_tables import file_stamp
+from monitor.ingest.tickets import known_places
+from monitor.inventory.matching.movements import Matched, Movement
 from monitor.reporting.reconciliation.columns import COLUMNS
 from monitor.reporting.reconciliation.completeness import complete_until
 from monitor.reporting.reconciliation.figures import line_of
@@ -26,7 +27,6 @@ from monitor.store.books.marks import marks_of
 from monitor.store.database import now
 from monitor.store.movements import pruning_felt
 from monitor.store.settlement import refusals, tickets
-from monitor.store.settlement.tickets import Change
 from monitor.store.store import Store
 
 # The days of this month and the last, and a year of months.
@@ -89,10 +89,8 @@ def periods_to_keep(store: Store) -> list[Period]:
 
 def forget_reports(store: Store, but: Sequence[Period]) -> None:
     with store.reading() as connection:
-        others = {kind for kind in values.kinds(connection) if kind.startswith(_PREFIX)} - set(
-            map(_kind, but)
-        )
-    if others:
+        stored = {kind for kind in values.kinds(connection) if kind.startswith(_PREFIX)}
+    if others := stored - set(map(_kind, but)):
         with store.transaction() as connection:
             values.forget(connection, others)
 
@@ -104,15 +102,16 @@ def _kind(period: Period) -> str:
 class _Books:
     """Takes note of how things stand before it reads a figure, so that a change meanwhile is found later.
 
-    A line's `basis` must stay as it is. Its `clocks`, the times of its last readings and its horizon, may
-    run on once they are past its `reach`, and readings past that may be rewritten. No ticket that starts by
-    then may come after its `serial`, or begin to count after its `moment`.
+    A line's `tanks` and `basis` must stay as they are. Its `horizon` and its `clocks`, the times of its last
+    readings, may run on once they are past its `reach`, and readings past that may be rewritten. No ticket
+    that starts by then may come after its `serial`, or begin to count after its `moment`.
     """
 
     def __init__(self, store: Store, period: Period) -> None:
         self._store, self._period, records = store, period, store.assets()
         names = [record.name for record in records]
         whole = digest(settings_digest(store), names, period.start, period.end, list(COLUMNS))
+        self._places = known_places(store.site, names)
         self._pools, alone = accounts_of(store, records, period)
         self._resting, self._incidents = store.out_of_service(), incidents_by_asset(store, period)
         with store.reading() as connection:
@@ -128,16 +127,29 @@ class _Books:
         self._stamps = {
             name: self._stamp(whole, name, tanks, serial) for name, tanks in (self._pools | alone).items()
         }
-        self.standing = self._untouched({name: one for name, one in kept.items() if self._stands(name, one)})
+        read_alike = {name: one for name, one in kept.items() if self._is_read_alike(name, one)}
+        self._unmoved = self._untouched(read_alike)
+        self.standing = {name: one for name, one in self._unmoved.items() if self._stands(name, one)}
         self.outdated = [name for name in self._stamps if name not in self.standing]
 
     def reconciled(self, names: Sequence[str]) -> dict[str, Kept]:
         """With None for the line of one that has none in this period."""
         period, site = self._period, self._store.site
         found = {name: self._stamps[name] | {"line": None, "reach": period.end} for name in names}
-        for tank in reconcile(self._store, period, set(names), self.uncounted).tanks if names else ():
-            found[tank.asset] |= {"line": line_of(tank, period, site), "reach": tank.reach or period.end}
+        known = {name: matched for name in names if (matched := self._still_matched(name))}
+        for tank in reconcile(self._store, period, set(names), self.uncounted, known).tanks if names else ():
+            found[tank.asset]["line"] = line_of(tank, period, site)
+            if matched := tank.matched:
+                holds = [matched.holds_from, matched.holds_until]
+                found[tank.asset] |= {"reach": matched.reach, "disputed": tank.disputed, "holds": holds}
         return found
+
+    def _still_matched(self, name: str) -> Matched | None:
+        """A line changes with each round until it is settled, but its movements have long come to rest."""
+        kept, moment = self._unmoved.get(name), self._stamps[name]["moment"]
+        if kept and kept["moment"] and "holds" in kept and kept["holds"][0] <= moment <= kept["holds"][1]:
+            return Matched(list(map(Movement._make, kept["disputed"])), kept["reach"], *kept["holds"])
+        return None
 
     def restamped(self) -> dict[str, Kept]:
         found = {
@@ -155,7 +167,8 @@ class _Books:
         if kept and kept["basis"] == self._site_stamp["basis"]:
             with self._store.reading() as connection:
                 changes = tickets.changes_up_to(connection, self._period.end, kept["serial"], (1, 0))
-            if not changes:
+                may_mend = bool(changes and refusals.standing(connection))
+            if not may_mend and not any(self._places.isdisjoint(change.places) for change in changes):
                 is_fresh = self._site_stamp["serial"] - kept["serial"] <= _MOST_NEWS
                 return [Uncounted(**one) for one in kept["uncounted"]], is_fresh
         return faulty_in(self._store, self._period), False
@@ -165,8 +178,10 @@ class _Books:
         incidents = [self._incidents[own] for own in (name, *(one.name for one in tanks if one.name != name))]
         uncounted = [one for one in self.uncounted if name in one.accounts]
         return {
-            "basis": digest(whole, name, mark and mark.digest, incidents, uncounted, *map(self._own, tanks)),
-            "clocks": [*(tank.last_time for tank in tanks), *([mark.horizon] if mark else [])],
+            "tanks": digest(whole, name, *map(self._own, tanks)),
+            "basis": digest(mark and mark.digest, incidents, uncounted),
+            "clocks": [tank.last_time for tank in tanks],
+            "horizon": mark and mark.horizon,
             "rewrites": {tank.name: self._rewrites[tank.name].made for tank in tanks},
             # A ticket changes the ledger only when the settlement takes notice of it.
             "serial": min(serial, mark.serial) if mark else serial,
@@ -186,14 +201,22 @@ class _Books:
             name in self._absences and list(self._absences[name].spans),
         )
 
-    def _stands(self, name: str, kept: Kept) -> bool:
+    def _is_read_alike(self, name: str, kept: Kept) -> bool:
+        """Its tanks' readings are as they were, up to its reach."""
         stamp = self._stamps[name]
-        if kept["basis"] != stamp["basis"]:
+        if kept.get("tanks") != stamp["tanks"]:
             return False
         clocks = zip(kept["clocks"], stamp["clocks"], strict=True)
         changes = [min(then, present) for then, present in clocks if then != present]
         changes += [self._rewrites[tank].first_since(made) for tank, made in kept["rewrites"].items()]
         return all(time > kept["reach"] for time in changes)
+
+    def _stands(self, name: str, kept: Kept) -> bool:
+        stamp = self._stamps[name]
+        then, present = kept["horizon"], stamp["horizon"]
+        if kept["basis"] != stamp["basis"]:
+            return False
+        return bool(then == present or min(then, present) > kept["reach"])
 
     def _untouched(self, kept: Mapping[str, Kept]) -> dict[str, Kept]:
         """Those that no ticket has touched since."""
@@ -211,13 +234,13 @@ class _Books:
                 min(one["serial"] for one in settled.values()),
                 (min(first for first, _ in passed), max(last for _, last in passed)),
             )
-        at: dict[str, list[Change]] = defaultdict(list)
-        for change in changes:
-            at[change.place].append(change)
+        at = tickets.by_place(changes)
 
         def is_touched(name: str, one: Kept) -> bool:
             first, last = moments[name]
-            own = (change for place in {name, *self._store.site.tanks_in(name)} for change in at[place])
+            own = (
+                change for place in {name, *self._store.site.tanks_in(name)} for change in at.get(place, ())
+            )
             return any(
                 change.serial > one["serial"] or first < (change.posted or 0) <= last
                 for change in own

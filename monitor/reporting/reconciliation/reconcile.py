@@ -12,7 +12,7 @@ from monitor.engine.lapses import Lapse, lacks_inventory
 from monitor.ingest.tickets import known_places
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.ledger import Unjudged
-from monitor.inventory.matching.movements import Movement
+from monitor.inventory.matching.movements import Matched, Movement
 from monitor.reporting.reconciliation.account import Account
 from monitor.reporting.reconciliation.amended import Lacking, lacking_in, unfinished
 from monitor.reporting.reconciliation.conclusion import (
@@ -78,8 +78,8 @@ class TankReport:
     lacking: Lacking = field(default_factory=Lacking)
     # No more readings will come to settle it by.
     is_retired: bool = False
-    # No later reading, and no ticket that starts later, bears on its movements.
-    reach: int | None = None
+    # Its movements, and what they rest on. Those that are not disputed may be left out.
+    matched: Matched | None = None
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,12 @@ def reconcile(
     period: Period,
     only: Collection[str] | None = None,
     uncounted: Sequence[Uncounted] | None = None,
+    matched: Mapping[str, Matched] | None = None,
 ) -> Report:
-    """With `only`, just the tanks and groups of those names. `uncounted` is looked up unless it is given."""
+    """With `only`, just the tanks and groups of those names. The last two are worked out unless given."""
     # Taken before the figures: one that is judged meanwhile may be missing from them.
     waiting, uncounted = unfinished(store), uncounted_in(store, period) if uncounted is None else uncounted
-    found = _tanks(store, period, only)
+    found = _tanks(store, period, only, matched or {})
     openings = {
         one.asset: min(one.account.opening_time, period.start) if one.account else period.start
         for one in found
@@ -125,7 +126,9 @@ def accounts_of(store: Store, records: Sequence[AssetRecord], period: Period) ->
     return pools, {asset.name: [asset] for asset in assets if asset.name not in pooled}
 
 
-def _tanks(store: Store, period: Period, only: Collection[str] | None) -> list[TankReport]:
+def _tanks(
+    store: Store, period: Period, only: Collection[str] | None, matched: Mapping[str, Matched]
+) -> list[TankReport]:
     under_way, resting, records = incidents_by_asset(store, period), store.out_of_service(), store.assets()
     places = known_places(store.site, (record.name for record in records))
     with store.reading() as connection:
@@ -144,7 +147,8 @@ def _tanks(store: Store, period: Period, only: Collection[str] | None) -> list[T
             return None
         own = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way.get(asset, ())]
         if name in pools:
-            report = _settled(store, name, tanks, found, period, list(map(dated_back, own)), away, places)
+            own = list(map(dated_back, own))
+            report = _settled(store, name, tanks, found, period, own, away, places, matched.get(name))
         else:
             report = _concluded(store, name, tanks, found[0], period, own)
         return _with_absences(store, report, away, period)
@@ -198,6 +202,7 @@ def _settled(
     under_way: list[Incident],
     absences: Mapping[str, Absences],
     places: Collection[str],
+    matched: Matched | None,
 ) -> TankReport:
     """The ledger is the settlement's, and all else is the tanks' own."""
     times, ledger, standing = settled_ledger(store, pool, tanks, period, absences)
@@ -210,7 +215,7 @@ def _settled(
         warmed=min(one.warmed for one in histories),
         began=min(one.began or 0 for one in histories) or None,
     )
-    matched = movements_in(store, pool, period, standing.horizon, places)
+    matched = matched or movements_in(store, pool, period, standing.horizon, places)
     disputed = list(filter(is_disputed, matched.movements))
     unticketed = [(one.start, one.end) for one in disputed if one.state == "undocumented"]
     tank = _concluded(store, pool, tanks, history, period, under_way, unticketed)
@@ -222,7 +227,7 @@ def _settled(
     ends = (int(times[0]), int(times[-1])) if tank.account else (period.start, period.end)
     members = members_of(store, pool, tanks, ends, absences)
     tank = replace(tank, conclusion=conclusion, reason=reason, is_retired=all(one.retired for one in tanks))
-    return replace(tank, standing=standing, members=members, disputed=disputed, reach=matched.reach)
+    return replace(tank, standing=standing, members=members, disputed=disputed, matched=matched)
 
 
 def _concluded(

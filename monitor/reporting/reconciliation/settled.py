@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from monitor.arrays import Ints
-from monitor.clock import from_datetime, span
+from monitor.clock import span
 from monitor.config.site import Site
+from monitor.ingest.tickets import tickets_since
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.matching.movements import Matched, Movement
 from monitor.records import Records
@@ -45,8 +46,7 @@ class Member:
 
 
 def tickets_begin(site: Site) -> int:
-    since = site.movements and site.movements.since
-    return from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else 0
+    return tickets_since(site) or 0
 
 
 def pools_of(site: Site, assets: Iterable[AssetRecord], end: int) -> dict[str, list[AssetRecord]]:

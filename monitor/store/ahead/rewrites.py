@@ -3,16 +3,18 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from monitor.clock import NEVER
 from monitor.store.ahead import values
 from monitor.store.ahead.schema import rewrites
-from monitor.store.database import upsert
+from monitor.store.database import in_parts, upsert
 
 _KIND, _REMEMBERED = "rewrites", 20
 _EVER = 2**62
-_COUNTS = select(rewrites.c.asset, rewrites.c["count"])
+_COUNTS = select(rewrites.c.asset, rewrites.c["count"]).where(
+    rewrites.c.asset.in_(bindparam("assets", expanding=True))
+)
 
 
 class Rewrites(NamedTuple):
@@ -32,7 +34,7 @@ class Rewrites(NamedTuple):
         )
 
 
-def note(connection: Connection, asset: str, first: int = NEVER) -> None:
+def note(connection: Connection, asset: str, first: int) -> None:
     """Of a locked asset."""
     before = of_assets(connection, [asset])[asset]
     one_more = upsert(connection, rewrites).values(asset=asset, count=before.made + 1)
@@ -43,15 +45,12 @@ def note(connection: Connection, asset: str, first: int = NEVER) -> None:
 
 
 def of_assets(connection: Connection, assets: Collection[str]) -> dict[str, Rewrites]:
-    counts = dict(connection.execute(_COUNTS).all())
-    kept = values.load(connection, _KIND, counts.keys() & set(assets))
+    parts = (connection.execute(_COUNTS, {"assets": part}).all() for part in in_parts(list(assets)))
+    counts = {asset: count for part in parts for asset, count in part}
+    kept = values.load(connection, _KIND, counts)
     return {
         asset: Rewrites(*kept[asset])
         if asset in kept and kept[asset][0] == counts[asset]
         else Rewrites(counts.get(asset, 0))
         for asset in assets
     }
-
-
-def counts(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute(_COUNTS).all())

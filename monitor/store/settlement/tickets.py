@@ -1,6 +1,7 @@
 """Every version of every ticket."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from itertools import starmap
@@ -27,9 +28,9 @@ from monitor.ingest.probation import listed_assets
 from monitor.ingest.ticket import LONGEST_TICKET, Ticket
 from monitor.ingest.ticket_versions import Version, new_versions
 from monitor.store import memos
-from monitor.store.assets import established
+from monitor.store.assets import past_probation
 from monitor.store.database import in_parts, now, storable
-from monitor.store.schema import aliases
+from monitor.store.schema import Key, aliases, assets
 from monitor.store.settlement import refusals
 from monitor.store.settlement.schema import tickets
 
@@ -41,9 +42,9 @@ _LAST_SERIAL = select(func.max(_COLUMN.serial))
 
 
 class Change(NamedTuple):
-    """A new version of a ticket, with a place and the start that it or another version has."""
+    """A new version of a ticket, with the places and the start that it or another version has."""
 
-    place: str
+    places: tuple[str, str]
     serial: int
     posted: int | None
     start: int
@@ -95,8 +96,9 @@ def _under_present_names(connection: Connection, versions: Sequence[Ticket]) -> 
 
 def last_readings(connection: Connection, site: Site) -> dict[str, int]:
     """By tank that takes tickets: the time of its latest reading."""
-    stored = established(connection, listed_assets(site))
-    return {asset.name: asset.last_time for asset in stored if site.pool_of(asset.name)}
+    query = select(assets.c.name, assets.c.last_time)
+    parts = (connection.execute(query.where(one)).all() for one in past_probation(listed_assets(site)))
+    return {name: last_time for part in parts for name, last_time in part if site.pool_of(name)}
 
 
 def heard_from(connection: Connection, source: str) -> dict[str, int]:
@@ -146,7 +148,8 @@ def _of_tickets_with(condition: ColumnElement[bool]) -> Select[*tuple[Any, ...]]
 _DURING = _COLUMN.end.between(bindparam("first"), bindparam("last_end")) & (
     _COLUMN.start <= bindparam("last")
 )
-_PLACES, _ENDS = bindparam("places", expanding=True), (_COLUMN.origin, _COLUMN.destination)
+_PLACES = bindparam("places", type_=Key, expanding=True)
+_ENDS = _COLUMN.origin, _COLUMN.destination
 _TOUCHING = _of_tickets_with(or_(*(end.in_(_PLACES) & _DURING for end in _ENDS)))
 _ELSEWHERE = _of_tickets_with(and_(*(end.not_in(_PLACES) for end in _ENDS), _DURING))
 _NEWS = _of_tickets_with(
@@ -206,7 +209,15 @@ def changes_up_to(connection: Connection, end: int, serial: int, posted: tuple[i
     """Of the tickets that start by `end` in some version: what came after `serial`, or was posted then."""
     values = {"by": end, "after": serial, "first": posted[0], "last": posted[1]}
     rows = connection.execute(_changes(), values).all()
-    return [Change(place, *row[2:]) for row in rows for place in row[:2]]
+    return [Change((origin, destination), *rest) for origin, destination, *rest in rows]
+
+
+def by_place(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    found = defaultdict(list)
+    for change in changes:
+        for place in change.places:
+            found[place].append(change)
+    return found
 
 
 @cache
