@@ -46,7 +46,8 @@ TICKET_AGE = 4 * DAY
 @dataclass(frozen=True)
 class Size:
     # In days. The history fills `movements.window`, so that a longer one adds nothing that must be judged.
-    history: int = 70
+    # The live days follow the longer one, and lie in the middle of a month.
+    history: int = 71
     live: int = 6
     replayed: int = 365
 
@@ -77,6 +78,11 @@ def with_slips(depot: Depot, days: int) -> Depot:
             tickets.append(replace(wrong, volume_m3=corrected, posted=at(day + 0.6) + TICKET_AGE))
     tickets.sort(key=lambda one: one.posted or 0)
     return replace(depot, tickets=tuple(replace(one, serial=n) for n, one in enumerate(tickets)))
+
+
+def from_day(depot: Depot, day: int) -> Depot:
+    table = depot.table.filter(pl.col("time").dt.epoch("us") >= at(day))
+    return replace(depot, table=table, tickets=tuple(one for one in depot.tickets if one.start >= at(day)))
 
 
 def write_plant(folder: Path, depot: Depot, times: Sequence[int], *, tickets: bool) -> None:
@@ -144,9 +150,9 @@ def live_through(folder: Path, times: Sequence[int], untimed: int = 0) -> Cost:
     return Cost(sum(one[0] for one in rounds), sum(one[1] for one in rounds), int(resident) * 1024 / 1e6)
 
 
-def daemon_cost(depot: Depot, history: int, live: int, *, tickets: bool) -> Cost:
+def daemon_cost(depot: Depot, first: int, live: int, *, tickets: bool) -> Cost:
     """Of the live days. Another process has read the history, so its memory does not count."""
-    times = range(at(history - 1), at(history + live) + 1, EVERY)
+    times = range(at(first - 1), at(first + live) + 1, EVERY)
     with (
         TemporaryDirectory() as name,
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart,
@@ -169,24 +175,19 @@ def replay_seconds(depot: Depot, *, tickets: bool) -> float:
 def measure(small: bool = False) -> Iterator[str]:
     """Lines to print, each as soon as it is known."""
     size = SMALL if small else Size()
-    days = 10 * size.history + size.live + 1
+    first, days = 10 * size.history, 10 * size.history + size.live + 1
     depot = with_slips(simulate_depot(days=days, start=START), days)
-
-    def posted(first_day: int, last_day: int) -> int:
-        return sum(at(first_day) < (one.posted or 0) <= at(last_day) for one in depot.tickets)
-
-    plain, full = (daemon_cost(depot, size.history, size.live, tickets=has) for has in (False, True))
+    recent = from_day(depot, first - size.history)
+    plain, full = (daemon_cost(recent, first, size.live, tickets=has) for has in (False, True))
     yield (
         f"daemon, a depot with tickets and daily corrections: {full.seconds / plain.seconds:.2f} times the "
         f"processor time of one without; {full.judging / plain.judging:.2f} times before the work ahead"
     )
-    later = daemon_cost(depot, 10 * size.history, size.live, tickets=True)
-    first, last = (posted(day, day + size.live) for day in (size.history, 10 * size.history))
+    long = daemon_cost(depot, first, size.live, tickets=True)
     yield (
-        f"ten times the tickets ({posted(0, 10 * size.history):,}): "
-        f"{later.seconds / last / (full.seconds / first):.2f} times the time a ticket, "
-        f"{later.megabytes / full.megabytes:.2f} times the memory "
-        f"({full.megabytes:.0f} to {later.megabytes:.0f} MB)"
+        f"the same days after ten times the tickets ({len(depot.tickets):,}): "
+        f"{long.seconds / full.seconds:.2f} times the time, {long.megabytes / full.megabytes:.2f} times the "
+        f"memory ({full.megabytes:.0f} to {long.megabytes:.0f} MB)"
     )
     depot = simulate_depot(days=size.replayed, start=START)
     # The first run loads the compiled kernels.
