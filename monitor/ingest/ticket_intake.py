@@ -53,8 +53,10 @@ class TicketIntake:
             rows = new[start : start + _ROWS_A_PART]
             batch = tickets_of(table[rows], self._site, now, self._layout) if rows else TicketBatch()
             # The config is at fault, and nothing is lost by stopping. A message would block its topic.
-            if given.listing and not seen and batch.needs_date_order():
-                raise UserError(f"{given.listing}: {NEEDS_ORDER}")
+            if given.listing and not seen:
+                batch.check_date_order(given.listing)
+                if batch.needs_date_order():
+                    raise UserError(f"{given.listing}: {NEEDS_ORDER}")
             if start + _ROWS_A_PART < len(new):
                 yield Part(
                     batch, [*seen, *(digests[at] for at in new[: start + _ROWS_A_PART])], is_last=False

@@ -16,7 +16,7 @@ from connectors.formats.files import Origin
 from connectors.formats.listing import listing_in
 from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
-from connectors.formats.times import NEEDS_ORDER
+from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
 from connectors.layout import ReadingsSettings
 from monitor.clock import from_datetime, iso
 from monitor.config.movements import MovementSettings
@@ -37,6 +37,11 @@ class TicketBatch:
     def needs_date_order(self) -> bool:
         """A date or two in another spelling are set aside; more are the way in which all are written."""
         return sum(row.reason.endswith(NEEDS_ORDER) for row in self.rejected) > min(2, len(self.tickets))
+
+    def check_date_order(self, origin: object) -> None:
+        """Where more than a few dates do not fit it, those that do have had their day and month swapped."""
+        if sum(row.reason.endswith(OTHER_ORDER) for row in self.rejected) > max(len(self.tickets) / 20, 1):
+            raise UserError(f"{origin}: {OTHER_ORDER}; set movements.readings.date_order")
 
 
 def settings_of(site: Site) -> MovementSettings:
@@ -103,6 +108,7 @@ def read_tickets(path: Origin, site: Site) -> TicketBatch:
         raise UserError(f"{path} is empty; a file without tickets still has its header")
     if batch.needs_date_order():
         batch = _read(path, site, layout.model_copy(update={"date_order": proven_date_order(path, layout)}))
+    batch.check_date_order(path)
     latest: dict[str, Ticket] = {}
     for at, version in enumerate(batch.tickets):
         version = replace(version.following(latest.get(version.id)), serial=at + 1)

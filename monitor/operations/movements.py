@@ -17,7 +17,7 @@ from monitor.inventory.matching.stretches import LONGEST_CHAIN
 from monitor.operations.errors import NotFound
 from monitor.operations.movements_ahead import OPEN_END, Pools, RecentMovements
 from monitor.operations.shift_views import HeldUpView
-from monitor.operations.views import IncidentView
+from monitor.operations.views.incidents import IncidentView
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now
 from monitor.store.held_up import held_up

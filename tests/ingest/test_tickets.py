@@ -241,3 +241,13 @@ def test_readings_must_be_kept_as_long_as_a_correction_may_need_them():
 def test_a_no_break_space_in_a_name_is_a_space():
     ticket = typed({"id": "BL\u202f7", "from": "MT\u00a0Tern"})
     assert (ticket.id, ticket.origin) == ("BL 7", "MT Tern")
+
+
+def test_a_file_whose_dates_are_in_the_other_order_is_refused_whole(tmp_path):
+    rows = "".join(
+        f"B{day},03/{day}/2025 10:00,03/{day}/2025 11:00,T1,Truck,30\n" for day in (11, 12, 13, 14)
+    )
+    with pytest.raises(UserError, match=r"set movements\.readings\.date_order"):
+        read(tmp_path, HEADER + rows, site(readings={"date_order": "dmy"}))
+    own_order = site({"readings": {"date_order": "mdy"}}, {"date_order": "dmy"})
+    assert len(read(tmp_path, HEADER + rows, own_order).tickets) == 4

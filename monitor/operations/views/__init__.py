@@ -1,3 +1,1 @@
 """What the API and `--format json` return. These names are public: add to them, but rename nothing."""
-
-from monitor.operations.views.incidents import IncidentView as IncidentView

@@ -34,8 +34,8 @@ _KEPT: dict[PeriodKind, int] = {"daily": 62, "monthly": 12}
 _PREFIX, _SITE = "report ", ""
 # What stands is stamped anew after so many tickets, or this long, so that few have to be looked through.
 _MOST_NEWS, _OLDEST_STAMP = 2000, DAY
-# So many accounts are reconciled at a time, which takes a second or two.
-_AT_ONCE = 100
+# So many accounts are reconciled at a time, as the job gives way to a backlog only in between.
+_AT_ONCE = 20
 Kept = dict[str, Any]
 
 
