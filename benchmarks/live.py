@@ -41,7 +41,7 @@ class Size:
     rounds: int = 750
     probes: int = 300
     many_tanks: int = 10_000
-    # A model has its full size once it is fitted, and these make three batches of the largest size.
+    # A model has its full size once it is fitted, and these make several batches of the largest size.
     many_rounds: int = 45
     history_tanks: int = 100
     history_rounds: int = 2000

@@ -25,7 +25,8 @@ from monitor.store.partitions import Claim, Fenced
 log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
-_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 200, 5000, 1_500_000
+# A cell takes some 110 bytes on its way, which bounds them.
+_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 200, 5000, 1_000_000
 # A steady flow always has a few messages on their way, and waiting for them would never end.
 _BACKLOG = 500
 # Longer than a group takes to give up on a worker that was killed.
