@@ -46,6 +46,9 @@ class Tree:
     """
 
     __slots__ = ("_block", "_first", "_plan")
+    _block: bytearray  # never resized, as arrays point into it
+    _plan: _Plan
+    _first: int  # the number of its first leaf in the plan
     _leaves: ClassVar[list[_Leaf]]
     _numba_type_: ClassVar[TreeType]
 
@@ -64,20 +67,21 @@ class Tree:
                 setattr(cls, name, _array(leaf.dtype, first))
         cls._numba_type_ = TreeType(cls.__name__, tuple(branches))
 
-    def __init__(self, *branches: Any, **named: Any) -> None:
-        named.update(zip(type(self).__annotations__, branches, strict=False))
+    def __new__(cls, *branches: Any, **named: Any) -> Self:
+        """Not `__init__`, which unpickling passes over: compiled code trusts every tree to have its block."""
+        named.update(zip(cls.__annotations__, branches, strict=False))
         shapes: list[Shape] = []
         contents: list[bytes | bytearray] = []
-        for name in type(self).__annotations__:
+        for name in cls.__annotations__:
             if isinstance(branch := named[name], Tree):
                 first, end = branch._first, branch._first + len(branch._leaves)
                 shapes += branch._plan.stored[first:end]
                 contents.append(branch._block[branch._plan.starts[first] : branch._plan.starts[end]])
             else:
                 array = branch.view(np.uint8) if branch.dtype.names else branch
-                contents.append(_padded(array, self._leaves[len(shapes)].stored))
+                contents.append(_padded(array, cls._leaves[len(shapes)].stored))
                 shapes.append(array.shape)
-        self._fill(shapes, contents)
+        return cls._filled(shapes, contents)
 
     def state(self, root: str) -> dict[str, np.ndarray]:
         block, first = np.array(self._block), self._first
@@ -92,9 +96,8 @@ class Tree:
             arrays = [state[root + leaf.path] for leaf in cls._leaves]
         except KeyError as missing:
             raise ValueError(f"the stored model has no {missing.args[0]}") from None
-        tree, pairs = cls.__new__(cls), zip(cls._leaves, arrays, strict=True)
-        tree._fill([array.shape for array in arrays], [_padded(array, leaf.stored) for leaf, array in pairs])
-        return tree
+        contents = [_padded(array, leaf.stored) for leaf, array in zip(cls._leaves, arrays, strict=True)]
+        return cls._filled([array.shape for array in arrays], contents)
 
     @contextmanager
     def on_trial(self) -> Iterator[None]:
@@ -108,10 +111,12 @@ class Tree:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.restore, ("", self.state(""))
 
-    def _fill(self, shapes: list[Shape], contents: Sequence[bytes | bytearray]) -> None:
-        kind: type = type(self)
-        self._plan, self._first = _plan(kind, tuple(shapes)), 0
-        self._block = bytearray().join([self._plan.table, *contents])
+    @classmethod
+    def _filled(cls, shapes: list[Shape], contents: Sequence[bytes | bytearray]) -> Self:
+        kind: type = cls
+        tree, plan = object.__new__(cls), _plan(kind, tuple(shapes))
+        tree._block, tree._plan, tree._first = bytearray().join([plan.table, *contents]), plan, 0
+        return tree
 
 
 def _leaf(path: str, kind: Any) -> _Leaf:
@@ -133,7 +138,7 @@ def _array(dtype: np.dtype[Any], index: int) -> property:
 
 def _subtree(kind: type[Tree], first: int) -> property:
     def get(tree: Tree) -> Tree:
-        part = kind.__new__(kind)
+        part = object.__new__(kind)
         part._block, part._plan, part._first = tree._block, tree._plan, tree._first + first
         return part
 

@@ -1,4 +1,5 @@
 import copy
+import copyreg
 from typing import Annotated
 
 import numpy as np
@@ -54,3 +55,9 @@ def test_a_state_is_a_copy_and_so_is_what_is_restored_from_it():
 def test_a_leaf_that_compiled_code_would_misread_is_refused(path):
     with pytest.raises(ValueError, match="cannot have the shape"):
         Outer.restore("a", planted().state("a") | {path: np.zeros(5, np.uint8)})
+
+
+def test_no_way_of_unpickling_gives_a_tree_without_its_block():
+    """Compiled code would crash on it."""
+    inner = copyreg.__newobj__(Inner, new_records(Tally, 2), np.eye(2))
+    np.testing.assert_equal(inner.grid, np.eye(2))
