@@ -50,7 +50,7 @@ from monitor.inventory.state import (
     WHITE,
     Tank,
 )
-from monitor.records import Records, new_records
+from monitor.records import Records, copy_of, new_records
 
 # As a part of the size: the tick of a gauge that has hardly moved, which is two centimetres in ten metres.
 _COARSE_TICK = 2e-3
@@ -67,6 +67,7 @@ def _live_size(samples: Records) -> float:
     return float(held[1:][live].max(initial=0))
 
 
+@np.errstate(all="ignore")  # `per_m3` is 0 where a level reads 0 beside a volume that does not
 def _ticks(samples: Records) -> Floats:
     """The gauge's steps, the smallest first."""
     steps = abs(np.diff(samples["gauge"]) / samples["per_m3"][1:])
@@ -147,7 +148,7 @@ def learn_from(tank: Tank, earlier: Tank) -> None:
 
 def restart(tanks: Records, equipment: Equipment, sample: Records) -> None:
     """Take the tank's scale from this reading, as its warm-up showed none."""
-    old = tanks.copy()
+    old = copy_of(tanks)
     tanks[:] = new_tank(equipment, int(old["every"][0]), sample)
     for kept in ("findings", "books", "started", "threshold", "adopt_after", "most_draw"):
         tanks[kept] = old[kept]

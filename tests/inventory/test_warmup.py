@@ -116,3 +116,12 @@ def test_no_alert_is_raised_with_no_amount_or_the_wrong_sign(tmp_path, seed):
         assert (item.lost_m3 < 0) == (item.kind == "gain") or item.kind == "transfer_mismatch", item
     for item in watched.standing:
         assert (item.lost_m3 < 0) == (item.kind == "gain") or item.kind == "transfer_mismatch", item
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_level_that_blinks_to_zero_beside_its_volume():
+    tank = Tank(DESIGNS[0])
+    columns = tank.columns()
+    columns["volume"] = columns["level"] * tank.design.area
+    columns["level"][5] = 0
+    assert not told(tank.run(columns).of("sudden_loss", "slow_loss", "gain"))
