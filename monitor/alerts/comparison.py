@@ -12,7 +12,7 @@ from functools import cached_property
 from monitor.alerts.incident import Change, Incident
 from monitor.alerts.pairing import pairs, under_name_of
 
-# A loss that people saw end is news again when it proves to be this many times as large.
+# A loss that people saw end is raised again when it proves to be this many times as large.
 _GROWN = 2
 
 
@@ -42,7 +42,7 @@ class Comparison:
             old = paired.get(new.id)
             if old and old.id not in self.withdrawn and (old.cleared is None or new.cleared is not None):
                 self._go_on(result, old, _named_as(old, new))
-            elif self._is_news(new):
+            elif self._is_new(new):
                 result.changes += _raising(_named_as(old, new) if old else new, again=old is not None)
         standing = (old for old in self.known if old.id not in self.withdrawn)
         result.gone = [old for old in standing if old not in paired.values() and old.id in self._reproduced]
@@ -61,7 +61,7 @@ class Comparison:
             else:
                 result.figures.append(new)
 
-    def _is_news(self, new: Incident) -> bool:
+    def _is_new(self, new: Incident) -> bool:
         before = self._pairs(self._control, self.found).get(new.id)
         return before is None or (before.cleared is not None and new.cleared is None)
 

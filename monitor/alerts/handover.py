@@ -15,7 +15,7 @@ from monitor.clock import DAY
 
 # The time in which the balance undertakes to find its smallest detectable leak.
 GRACE = 7 * DAY
-# A loss that people saw end is news again when it has grown to this multiple.
+# A loss that people saw end is raised again when it has grown to this multiple.
 _GROWN = 1.25
 _AWAITED = "The model was rebuilt and does not show this yet, so these figures stand still. Dip the tank."
 _NEVER_SEEN = "the rebuilt model has not shown it within a week"
@@ -39,7 +39,7 @@ class Handover:
     since: int = 0
     # Open losses and gains that the model has not found. It may need more readings than the old one did.
     awaited: list[Incident] = field(default_factory=list)
-    # By cause: what the model holds open though people saw it end, and the amount at which it is news again.
+    # By cause: what the model holds open though people saw it end, and the amount that raises it again.
     muted: dict[str, tuple[Incident, float | None]] = field(default_factory=dict)
     # `GRACE` after the first reading that the new model judged. A warm-up or a silence uses none of it up.
     until: int | None = None

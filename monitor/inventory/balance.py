@@ -17,7 +17,7 @@ from monitor.inventory.learned import Estimate, Learned, TableBand
 from monitor.inventory.ledger import Unjudged
 from monitor.inventory.model import Followed, Model
 from monitor.inventory.samples import Roles
-from monitor.inventory.showing import GAUGE, MAIN_GAUGE, METER, NO_PART, PROBE
+from monitor.inventory.showing import AS_GAUGE, AS_MAIN_GAUGE, AS_METER, AS_PROBE, NO_PART
 from monitor.inventory.state import BANDS, BIAS, DRIFT, TABLE, Finding
 from monitor.records import Records
 
@@ -121,9 +121,9 @@ class Balance:
 
 
 def _parts_of(roles: Roles) -> Ints:
-    known = dict.fromkeys(METERS, METER) | dict.fromkeys(GAUGES, GAUGE) | {"temperature": PROBE}
+    known = dict.fromkeys(METERS, AS_METER) | dict.fromkeys(GAUGES, AS_GAUGE) | {"temperature": AS_PROBE}
     parts = np.full(roles.fields, NO_PART)
     for role, column in roles.columns.items():
         if role in known:
-            parts[column] = MAIN_GAUGE if role == roles.gauge else known[role]
+            parts[column] = AS_MAIN_GAUGE if role == roles.gauge else known[role]
     return parts

@@ -104,7 +104,7 @@ def _infer_between_rates(tank: Tank, rates: list[Rate], moved: float) -> None:
     if may_hide_movement(rates[1 - number], this.unseen) and _undoes_last_step(tank, moved):
         this.inferred, this.unconfirmed = True, number == OUTLET
         return
-    # A fall is excused only between idle readings, and on firm evidence unless tickets will judge it.
+    # A fall is inferred only between idle readings, and on firm evidence unless tickets will judge it.
     if number == OUTLET:
         fits = tank.defers or fits_between_readings(outlet, this.unseen, -moved, this.days)
         if outlet.ran or not fits:

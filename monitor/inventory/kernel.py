@@ -51,7 +51,7 @@ from monitor.inventory.state import (
     Sample,
     Tank,
 )
-from monitor.inventory.suspect import is_small_jump, judge_suspect, set_aside, take_back
+from monitor.inventory.suspect import is_small_jump, judge_suspect, suspect_jump, take_back
 from monitor.records import Records
 
 # Columns of `results`: the innovation in standard deviations and in m³; whether a fault shows; how far
@@ -130,7 +130,7 @@ def _measure(tank: Tank, sample: Sample, result: Floats, settled: bool) -> None:
         # A lone wild reading is no part of the noise. One after another, to and fro, they are.
         if taken_back or (abs(result[RESIDUAL]) < PLAIN and not suspect.active):
             learn_reading_noise(tank, taken_back)
-        set_aside(tank, sample)
+        suspect_jump(tank, sample)
         return
     if not (stays or tank.suspected or settled):
         learn_reading_noise(tank, False)

@@ -105,19 +105,19 @@ def learn_movement_noise(tank: Tank, line: int, difference: float, variance: flo
 
 @step
 def _accumulate(noise: Noise, tank: Tank, lasts: float) -> float:
-    """The z² of the recent innovations' sum. A lean that goes on is a leak, and does not count."""
+    """The z² of the recent innovations' sum. A trend that goes on is a leak, and does not count."""
     left = math.exp(-tank.step.days / lasts)
     noise.total = left * noise.total + tank.step.innovation / tank.step.variance
     noise.weight = left**2 * noise.weight + 1 / tank.step.variance
-    lean = noise.total / math.sqrt(noise.weight)
-    noise.trend += (lean - noise.trend) * (1 - left ** (1 / FEW))
+    z = noise.total / math.sqrt(noise.weight)
+    noise.trend += (z - noise.trend) * (1 - left ** (1 / FEW))
     # The trend takes this part of the variance with it.
-    return math.pow(lean - noise.trend, 2) * (1 + 1 / FEW)
+    return math.pow(z - noise.trend, 2) * (1 + 1 / FEW)
 
 
 @step
 def learn_disturbances(tank: Tank) -> None:
-    """Innovations that lean one way for hours, or for days, call for more of that disturbance."""
+    """Innovations that keep their sign for hours, or for days, call for more of that disturbance."""
     known = (tank.step.time - tank.started) / DAY
     for noise, lasts in ((QUICK, QUICK_TIME), (SLOW, SLOW_TIME)):
         pace = min(tank.step.days, lasts) / min(known / 2 + FEW * lasts, MEMORY_DAYS)

@@ -7,8 +7,8 @@ from monitor.compiled import compiled, step
 from monitor.inventory.kernel import INNOVATION, RESIDUAL, TROUBLED, WARMED
 from monitor.records import Records
 
-# The part that a field plays in the balance. `MAIN_GAUGE` is the one nearest to the instrument.
-NO_PART, METER, PROBE, GAUGE, MAIN_GAUGE = range(5)
+# The part that a field plays in the balance. `AS_MAIN_GAUGE` is the one nearest to the instrument.
+NO_PART, AS_METER, AS_PROBE, AS_GAUGE, AS_MAIN_GAUGE = range(5)
 # In standard deviations.
 LOUDEST = 50.0
 # Far from any temperature, and from any error in standard deviations.
@@ -20,9 +20,9 @@ HARMLESS_WARMTH = 1.0
 @step
 def _shown(part: int, trusted: float, residual: float, warmed: float) -> float:
     """In place of a field's value. A probe's level says nothing, as every receipt sets it anew."""
-    if part >= GAUGE:
+    if part >= AS_GAUGE:
         return (math.copysign(LOUDEST, residual) if abs(residual) > LOUDEST else residual) + 0 * trusted
-    return warmed + 0 * trusted if part == PROBE else 0 * trusted
+    return warmed + 0 * trusted if part == AS_PROBE else 0 * trusted
 
 
 @compiled
@@ -41,7 +41,7 @@ def show(
                 bag[row, column] = _IMPOSSIBLE
             else:
                 bag[row, column] = _shown(part, trusted[row, column], residual, results[row, WARMED])
-            hold[row, column] |= troubled and part >= PROBE
+            hold[row, column] |= troubled and part >= AS_PROBE
         bag[row, len(parts)], hold[row, len(parts)] = residual, troubled
 
 
@@ -69,10 +69,10 @@ def translate_back(
                 shown = _shown(part, own, residual, results[row, WARMED])
                 usual = usual + value - shown
                 explained[row, column] |= (
-                    abs(value - usual) < HARMLESS_WARMTH if part == PROBE else shown == residual
+                    abs(value - usual) < HARMLESS_WARMTH if part == AS_PROBE else shown == residual
                 )
-            if part >= GAUGE:
-                per_m3 = sample.per_m3 if part == MAIN_GAUGE else own / sample.standard
+            if part >= AS_GAUGE:
+                per_m3 = sample.per_m3 if part == AS_MAIN_GAUGE else own / sample.standard
                 strayed = results[row, INNOVATION] * (per_m3 if math.isfinite(per_m3) else 0.0)
                 usual = usual if math.isnan(strayed) else value - strayed
             expected[row, column] = usual

@@ -1,4 +1,4 @@
-"""A jump is set aside as the suspect, until the next reading takes it back or bears it out."""
+"""A jump becomes the suspect, until the next reading takes it back or bears it out."""
 
 import math
 
@@ -41,7 +41,7 @@ def _size(tank: Tank) -> float:
 
 
 @step
-def set_aside(tank: Tank, sample: Sample) -> None:
+def suspect_jump(tank: Tank, sample: Sample) -> None:
     """The suspect takes all of this reading's jump, so that nothing is learned from it."""
     suspect = tank.findings[SUSPECT]
     open_suspect(tank, sample, tank.anchor, flowing_line(tank), False)

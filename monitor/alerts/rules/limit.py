@@ -149,7 +149,7 @@ class LimitWatch:
             if limit in known:
                 alarm.incident, alarm.since = known[limit], alarm.since if alarm.incident else None
             elif new := alarm.incident:
-                # People saw it end, as under another limit, so it is news.
+                # People saw it end, as under another limit, so it is raised again.
                 alarm.incident = new = replace(new, raised=time) if new.id in closed else new
                 changes.append(Change("raised", new.raised, new, reinstated=new.id in closed))
         return changes

@@ -168,7 +168,7 @@ def _end(outage: Incident) -> int:
 def _due(gap: Gap, outages: Sequence[Incident]) -> int:
     """When the asset is silent on its own account. The outages are in the order of their ends."""
     due = gap.due
-    # To miss a return of the source is to miss a reading, so only that many outages excuse an asset.
+    # To miss a return of the source is to miss a reading, so only that many outages put this off.
     for outage in outages[bisect_right(outages, gap.start, key=_end) :][:MISSED_READINGS]:
         if outage.onset > due:
             break

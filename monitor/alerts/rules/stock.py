@@ -75,16 +75,16 @@ class StockRule(AssetRule):
                 yield Signal("end", UNACCOUNTED.name, incident.raised)
 
     def _begun_and_ended(self, findings: Sequence[Finding], time: int) -> Iterator[Signal]:
-        # The first is only a suspect.
         active = np.asarray(findings)["active"].tolist()
+        # The first is only a suspect.
         for number, cause in enumerate(_CAUSES[1:], 1):
             if not (active[number] or cause in self.reported):
                 continue
             finding = findings[number]
             same = cause in self.reported and finding.count == self.reported[cause][0]
             if cause in self.reported and not (finding.active and same):
-                has_news = same and self._has_figures(cause)
-                yield Signal("end", cause, time, self._describe(number, finding, time) if has_news else None)
+                final = self._describe(number, finding, time) if same and self._has_figures(cause) else None
+                yield Signal("end", cause, time, final)
                 del self.reported[cause]
             if finding.active and cause not in self.reported and not self._may_be_ticketed(number, finding):
                 self.reported[cause] = (int(finding.count), kind_of(number, finding))

@@ -54,7 +54,9 @@ class StockWording:
             is_bias = number >= METER
             message = self._bias(number - METER, finding, evidence) if is_bias else self._loss(kind, finding)
         asset, onset = self.subject.asset, int(finding.onset)
-        return Incident(asset, kind, priority, onset, time, message, None, lost, tonnes, (evidence,))
+        return Incident(
+            asset, kind, priority, onset, time, message, lost_m3=lost, lost_t=tonnes, evidence=(evidence,)
+        )
 
     def _instrument(self, number: int, finding: Finding, evidence: Evidence) -> str:
         subject = self.subject

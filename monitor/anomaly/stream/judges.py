@@ -24,9 +24,9 @@ Refits = list[tuple[int, Cause]]
 
 
 class Judge(ABC):
-    """Gives some columns a factor. All that it learns is in `model`, a tree of type `layout`."""
+    """Gives some columns a factor. All that it learns is in `model`, a `model_type`."""
 
-    layout: type[Tree]
+    model_type: type[Tree]
     model: Any
 
     def __init__(self, instance: int, terms: Terms) -> None:
@@ -46,7 +46,7 @@ class Judge(ABC):
 
 
 class Numbers(Judge):
-    layout = View
+    model_type = View
 
     def fit(self, times: Ints, values: Floats) -> None:
         self.model = fit_view(times, values, self.terms)
@@ -75,7 +75,7 @@ class Numbers(Judge):
 
 
 class Categories(Judge):
-    layout = Combinations
+    model_type = Combinations
 
     def fit(self, times: Ints, values: Floats) -> None:
         self.model = fit_combinations(values)
@@ -88,7 +88,7 @@ class Categories(Judge):
 
 
 class Constants(Judge):
-    layout = Settings
+    model_type = Settings
 
     def fit(self, times: Ints, values: Floats) -> None:
         self.model = fit_settings(values)
@@ -105,7 +105,7 @@ class Nothing(Tree):
 
 
 class Residual(Judge):
-    layout = Nothing
+    model_type = Nothing
 
     def fit(self, times: Ints, values: Floats) -> None:
         self.model = Nothing()

@@ -111,15 +111,15 @@ def offer(keys: KeySet, values: Floats, point: Floats, mode: int, stamp: int, ap
 @step
 def _most_dispensable(keys: KeySet, mode: int, stamp: int) -> int:
     """The member that is oldest and most like the newcomer, in its mode or in one with some to spare."""
-    reference, oldest, of_its_mode = keys.reference, 1, 0
+    reference, oldest, oldest_in_mode = keys.reference, 1, 0
     for m in range(len(keys.modes)):
         age = stamp - reference.stamps[m]
-        oldest, of_its_mode = max(oldest, age), max(of_its_mode, age * (keys.modes[m] == mode))
-    # No affinity lets a younger member catch up with the oldest of the newcomer's mode.
-    youngest, loser, worst = of_its_mode - int(AFFINITY * oldest) - 2, 0, -math.inf
+        oldest, oldest_in_mode = max(oldest, age), max(oldest_in_mode, age * (keys.modes[m] == mode))
+    # Below this age, no affinity lets a member catch up with the oldest in the mode. The 2 covers rounding.
+    least_age, loser, worst = oldest_in_mode - int(AFFINITY * oldest) - 2, 0, -math.inf
     for m in range(len(keys.modes)):
         own, age = keys.modes[m], stamp - reference.stamps[m]
-        if of_its_mode and age < youngest:
+        if oldest_in_mode and age < least_age:
             continue
         if own == mode or keys.headcount[own] > keys.protected[own]:
             affinity = 1 / (1 + reference.squares[m] / (reference.radii[m] * reference.radii[m]))

@@ -12,7 +12,7 @@ from monitor.compiled import compiled, step
 from monitor.records import Record, Records, new_records
 
 NEIGHBOURS = 10
-MOST_MEMBERS = 256  # a power of two
+MOST_MEMBERS = 256  # a power of two, as the last bits of a rank number the member
 _RANKS = 2**32  # a rank has the bits of a single-precision number
 # The smallest neighbourhood, in standard deviations. Among duplicates textbook LOF divides by zero.
 LEAST_RADIUS = 0.5
@@ -55,8 +55,8 @@ def empty_reference(dimensions: int, capacity: int) -> Reference:
 def search(reference: Reference, point: Floats, stamp: int, apart: int) -> int:
     """Find the nearest members that were seen at least `apart` from `stamp`, and return how many.
 
-    A scan would guess wrong at every member that it admits, which costs more than all the distances. So they
-    are drawn in the order of their rough distance, and only a close race for the last place needs the scan.
+    In a plain scan, the mispredicted branches cost more than all the distances. So members are drawn by rank,
+    which is their rounded distance. Only those that round to the same as the k-th are then compared with it.
     """
     size, squares, nearest = reference.size[0], reference.squares, reference.nearest
     for m in range(size):

@@ -82,6 +82,7 @@ def remember(recent: Recent, j: int, value: float) -> None:
         below += ordered[k] < value
         up_to += ordered[k] <= value
     place = field.count if field.count < window else max(place, 0)
+    # The values between that place and the new one's move over by one, up or down.
     first, last = min(place, up_to), max(place, below - 1)
     # With an index that cannot be negative, these loops become one move of memory.
     for k in range(place, first, -1):

@@ -121,7 +121,7 @@ class Scorer:
         """Continue from `state`. The tuning and the weights may have changed, but not the columns."""
         scorer = cls(instances, categorical, tuning)
         for number, judge in enumerate(scorer._judges):
-            judge.model = judge.layout.restore(str(number), state)
+            judge.model = judge.model_type.restore(str(number), state)
         return scorer
 
     def _by_instance(

@@ -35,13 +35,13 @@ class Metric(Tree):
 def new_metric(residuals: Floats, resolution: Floats, trending: float) -> Metric:
     n, d = residuals.shape
     trend, departures = residuals[: int(1 / trending)].mean(axis=0), np.empty((n, d))
-    detrend(residuals, trending, trend, departures)
+    _detrend(residuals, trending, trend, departures)
     detrended = (1 - trending / 2) * departures.T @ departures / n
     return Metric(residuals.T @ residuals / n, trend, detrended, resolution, np.zeros((d, d)))
 
 
 @compiled
-def detrend(residuals: Floats, trending: float, trend: Floats, departures: Floats) -> None:
+def _detrend(residuals: Floats, trending: float, trend: Floats, departures: Floats) -> None:
     for i in range(len(residuals)):
         for j in range(len(trend)):
             departures[i, j] = residuals[i, j] - trend[j]
