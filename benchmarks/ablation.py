@@ -26,6 +26,7 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from benchmarks.accuracy.recordings import READERS
 from benchmarks.processes import Run, simulated
+from benchmarks.tables import head, row
 from monitor.anomaly.bags.instance import Instance
 from monitor.arrays import Floats
 from monitor.clock import DAY, HOUR
@@ -77,7 +78,11 @@ def plain_length() -> dict[str, Any]:
         whitened = survey(*arguments)[1]
         return np.log(np.linalg.norm(whitened, axis=1).clip(1)), whitened
 
-    return {"kernel._local_outlier_factor": step(length), "fitting.survey": lengths}
+    return {
+        "kernel._local_outlier_factor": step(length),
+        "fitting.survey": lengths,
+        "adoption.survey": lengths,
+    }
 
 
 def uncalibrated() -> dict[str, Any]:
@@ -121,14 +126,14 @@ def measure(detect: Callable[[Run], Floats], runs: list[Run]) -> str:
     return f"{precision:.2f} / {f1_score(truth, score >= 1):.2f} / {false:.1f}"
 
 
-def row(sets: dict[str, list[Run]], name: str) -> str:
+def line_of(sets: dict[str, list[Run]], name: str) -> str:
     """In a process of its own, with an empty cache: compiled code holds the values that it was built with."""
     detect, changes = ROWS[name]
     with TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"], ExitStack() as stack:
         assert "numba" not in sys.modules, "it would use the product's own cache"
         for target, value in (changes() if callable(changes) else changes).items():
             stack.enter_context(patch(f"monitor.anomaly.stream.{target}", value))
-        return f"| {name} | {' | '.join(measure(detect, runs) for runs in sets.values())} |"
+        return row(name, *(measure(detect, runs) for runs in sets.values()))
 
 
 def public(folder: Path) -> dict[str, list[Run]]:
@@ -142,7 +147,7 @@ if __name__ == "__main__":
     sets = public(folder) if folder else simulated()
     if not sets:
         parser.error(f"{folder} holds none of the data sets")
-    print(f"| | {' | '.join(sets)} |\n|---" + "|--:" * len(sets) + "|")
+    print(head("", *sets))
     with get_context("spawn").Pool(os.cpu_count(), maxtasksperchild=1) as pool:
-        for line in pool.imap(partial(row, sets), ROWS):
+        for line in pool.imap(partial(line_of, sets), ROWS):
             print(line, flush=True)

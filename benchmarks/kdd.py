@@ -20,6 +20,7 @@ from sklearn import neighbors
 from sklearn.preprocessing import scale
 
 from benchmarks.scan import DRAWS, FIELDS, INSTANCES, TOP, Draw, from_kdd, read_kdd
+from benchmarks.tables import head, row
 from monitor.anomaly.batch.lof import LocalOutlierFactor
 from monitor.anomaly.batch.scaling import OneHot, UnitRange
 from monitor.arrays import Bools, Floats
@@ -99,7 +100,7 @@ def _found(trials: Trials, weights: Floats) -> list[int]:
 
 def _line(name: str, trials: Trials, weights: Floats = SHARES) -> str:
     own, plain = _found(trials, np.r_[weights, 0]), _found(trials, np.eye(len(INSTANCES) + 1)[-1])
-    return f"| {name} | {np.mean(own):.1f} ({min(own)} to {max(own)}) | {np.mean(plain):.1f} |"
+    return row(name, f"{np.mean(own):.1f} ({min(own)} to {max(own)})", f"{np.mean(plain):.1f}")
 
 
 def _of_weights(trials: Trials) -> Iterator[str]:
@@ -120,7 +121,7 @@ def measure(file: Path) -> Iterator[str]:
     def drawn(rows: pl.DataFrame, *, in_turn: bool = True) -> list[Draw]:
         return [from_kdd(rows, seed, in_turn=in_turn) for seed in range(DRAWS)]
 
-    yield "| Change | MIL-LOF | LOF |\n|---|---:|---:|"
+    yield head("Change", "MIL-LOF", "LOF")
     yield _line("None", usual := _trials(drawn(rows), Method()))
     yield from _of_weights(usual)
     for name, method in METHODS.items():

@@ -17,6 +17,7 @@ from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 from threadpoolctl import threadpool_limits
 
+from benchmarks.tables import head, row
 from monitor import mil
 from monitor.arrays import Floats, Ints
 
@@ -41,13 +42,12 @@ LEARNERS = {
 def table(files: list[Path], shuffles: int, limit: float) -> Iterator[str]:
     """A line at a time, since a row can take minutes."""
     sets = [_load(file) for file in files]
-    yield _line("Method", *(file.stem for file in files), "Mean", "Slowest fold, s")
-    yield _line("---", *["---:"] * (len(files) + 2))
+    yield head("Method", *(file.stem for file in files), "Mean", "Slowest fold, s")
     commonest = [np.unique(labels, return_counts=True)[1].max() / len(labels) for _, labels in sets]
-    yield _line("Always the larger class", *_percentages(commonest), "")
+    yield row("Always the larger class", *_percentages(commonest), "")
     for name, learner in LEARNERS.items():
         accuracies, seconds = zip(*(_cell(learner, *data, shuffles, limit) for data in sets), strict=True)
-        yield _line(name, *_percentages(list(accuracies)), f"{max(seconds):.2f}")
+        yield row(name, *_percentages(list(accuracies)), f"{max(seconds):.2f}")
 
 
 def _cell(learner: Any, bags: list[Floats], labels: Ints, shuffles: int, limit: float) -> tuple[float, float]:
@@ -64,15 +64,12 @@ def _cell(learner: Any, bags: list[Floats], labels: Ints, shuffles: int, limit: 
 
 def _load(file: Path) -> tuple[list[Floats], Ints]:
     with np.load(file) as data:
-        return np.split(data["X"], np.flatnonzero(np.diff(data["bag"])) + 1), data["y"]
+        instances, owners = data["X"], data["bag"]
+        return [instances[owners == bag] for bag in np.unique(owners)], data["y"]
 
 
 def _percentages(shares: list[float]) -> list[str]:
     return ["unfinished" if np.isnan(share) else f"{100 * share:.1f}" for share in [*shares, np.mean(shares)]]
-
-
-def _line(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

@@ -80,10 +80,8 @@ def terminal_with(
     episodes: Sequence[Episode], tanks: int, steps: int, seed: int, faults: Sequence[PlannedFault] = ()
 ) -> Terminal:
     """Each tank has its own working point and its own noise."""
-    terminal, rng = (
-        simulate(tanks, steps / PER_DAY, faults=faults, seed=seed),
-        np.random.default_rng([seed, 7]),
-    )
+    terminal = simulate(tanks, steps / PER_DAY, faults=faults, seed=seed)
+    rng = np.random.default_rng([seed, 7])
     swing, columns = daily_swing(np.arange(steps) / PER_DAY), {}
     for field, (usual, noise) in FIELDS.items():
         deviations: Floats = rng.standard_normal((steps, tanks)) + swing[:, None]
@@ -107,10 +105,8 @@ class Plant:
         self.restart()
 
     def restart(self) -> None:
-        self.pipeline, self.loop = (
-            Pipeline(self.store),
-            Loop(self.store, partial(update_incidents, self.store.site)),
-        )
+        self.pipeline = Pipeline(self.store)
+        self.loop = Loop(self.store, partial(update_incidents, self.store.site))
 
     def time(self, step: int) -> int:
         return int(self._readings.times[0]) + step * EVERY

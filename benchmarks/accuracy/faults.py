@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from monitor.clock import DAY
-from monitor.simulator.faults import FaultKind, PlannedFault
+from monitor.clock import DAY, HOUR
+from monitor.simulator.faults import OF_TICKETS, FaultKind, PlannedFault
 from monitor.simulator.realistic.depot.layout import LAYOUT, Service
 from monitor.simulator.realistic.depot.paperwork import DUE_HOURS
 
 # After a fault's end, its alert may wait for the tickets and then take this much longer.
-GRACE = DUE_HOURS * DAY // 24 + 2 * DAY
+GRACE = DUE_HOURS * HOUR + 2 * DAY
 # In days: the first fault, the time between two of one tank, and the length of one that would go on.
 FIRST, APART, LASTS = 24, 42, 14
 # When each of the depot's tanks has its turn. Those that share a rack or a line are far apart.
@@ -30,14 +30,13 @@ SIZES: dict[FaultKind, tuple[float, float]] = {
     "frozen_gauge": (0, 0),
     "dead_gauge": (0, 0),
 }
-OF_TRUCKS = ("unbooked_truck", "phantom_ticket")
 
 
 def depot_faults(seed: int, days: int) -> list[PlannedFault]:
     def can_befall(kind: FaultKind, tank: Service, beside: Sequence[Service]) -> bool:
         if kind == "crossover":
             return any(other.design.grade == tank.design.grade for other in beside)
-        return tank.drawn_by == "truck" or kind not in OF_TRUCKS
+        return tank.drawn_by == "truck" or kind not in OF_TICKETS
 
     kinds = [
         [kind for kind in SIZES if can_befall(kind, tank, LAYOUT[number + 1 : number + 2])]
@@ -48,7 +47,7 @@ def depot_faults(seed: int, days: int) -> list[PlannedFault]:
 
 def terminal_faults(seed: int, days: int, tanks: int, *, meters: bool) -> list[PlannedFault]:
     """A crossover runs into the next tank, so neighbours have their turns far apart."""
-    impossible = OF_TRUCKS if meters else (*OF_TRUCKS, "outlet_meter_error")
+    impossible = OF_TICKETS if meters else (*OF_TICKETS, "outlet_meter_error")
     possible = [kind for kind in SIZES if kind not in impossible]
     kinds = [possible] * (tanks - 1) + [[kind for kind in possible if kind != "crossover"]]
     return list(_in_turn(seed, days, [tank % 2 * APART // 2 for tank in range(tanks)], kinds))

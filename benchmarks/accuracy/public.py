@@ -14,8 +14,8 @@ import monitor
 from benchmarks import learners, scan
 from benchmarks.accuracy.peers import PEERS
 from benchmarks.accuracy.recordings import READERS, find
-from benchmarks.accuracy.tables import head, row
 from benchmarks.processes import Run
+from benchmarks.tables import head, row
 from monitor.arrays import Bools, Ints
 from monitor.clock import DAY, MINUTE, SECOND
 
@@ -79,7 +79,7 @@ def by_reading(folder: Path) -> Iterator[str]:
 
 
 def by_event(folder: Path) -> Iterator[str]:
-    """An event is found if an alert is raised during it. One that was open already does not count."""
+    """An event is found by an alert raised during it or within the grace, not by one that was open."""
     runs = READERS[folder.name](folder)
     titles = "Events with an alert", "Other alerts", "A week", "Healthy flagged, %"
     yield head(f"{folder.name}, by warm-up", *titles)

@@ -5,35 +5,41 @@ from dataclasses import dataclass, field
 
 from benchmarks.accuracy.faults import GRACE
 from monitor.alerts.incident import Incident
-from monitor.clock import HOUR, iso
+from monitor.clock import DAY, HOUR, iso
 from monitor.simulator.faults import Planted
 from monitor.simulator.realistic.depot.site import Depot
 from monitor.simulator.terminal import Terminal
 
-# An amount that errs by more than this part is listed.
+# An amount that errs by more than this part is far off.
 FAR_OFF = 0.5
+YEAR = 365 * DAY
 
 
 @dataclass(frozen=True)
 class Outcome:
     fault: Planted
-    # Those of its tank or group that were raised while it lasted or within the grace, oldest first.
-    # If the fault moved stock, only those that end with an amount in its direction.
+    # All of its tank or group that were raised while it lasted or within the grace, oldest first.
     alerts: Sequence[Incident]
 
     @property
+    def found_by(self) -> list[Incident]:
+        """If the fault moved stock, only the alerts that end with an amount in its direction."""
+        lost = self.fault.lost_m3
+        return [alert for alert in self.alerts if not lost or (alert.lost_m3 or 0) * lost > 0]
+
+    @property
     def named(self) -> bool:
-        """Its first alert is of the right kind, and on its own tank or its group."""
-        return bool(self.alerts) and self.fault.shows_in(self.alerts[0], GRACE)
+        """It was found, and its very first alert is of the right kind, on its own tank or its group."""
+        return bool(self.found_by) and self.fault.shows_in(self.alerts[0], GRACE)
 
     @property
     def hours(self) -> float:
-        return (self.alerts[0].raised - self.fault.start) / HOUR
+        return (self.found_by[0].raised - self.fault.start) / HOUR
 
     @property
     def error(self) -> float:
-        """How far the amounts of all its alerts together are off, as a part of the true one."""
-        return abs(sum(alert.lost_m3 or 0 for alert in self.alerts) / self.fault.lost_m3 - 1)
+        """How far the amounts that were found are off together, as a part of the true one: 1 for a miss."""
+        return abs(sum(alert.lost_m3 or 0 for alert in self.found_by) / self.fault.lost_m3 - 1)
 
 
 @dataclass
@@ -43,7 +49,14 @@ class Tally:
     # Raised by a late or mistyped ticket, and withdrawn once that was put right.
     withdrawn: int = 0
     tank_years: float = 0
+    # Those of them in which an alert is put down to a fault, and so cannot be false.
+    years_of_faults: float = 0
     details: list[str] = field(default_factory=list)
+
+    @property
+    def false_rate(self) -> float:
+        """A tank-year."""
+        return len(self.false) / (self.tank_years - self.years_of_faults)
 
     def add(self, draw: str, terminal: Terminal, incidents: Sequence[Incident], tank_years: float) -> None:
         depot = terminal if isinstance(terminal, Depot) else None
@@ -62,13 +75,19 @@ class Tally:
                 and fault.start <= one.raised <= fault.end + GRACE
             ]
             explained |= {alert.id for alert in alerts}
-            telling = [one for one in alerts if not fault.lost_m3 or (one.lost_m3 or 0) * fault.lost_m3 > 0]
-            outcomes.append(Outcome(fault, telling))
+            outcomes.append(Outcome(fault, alerts))
         false = [one for one in standing if one.id not in explained]
         self.outcomes += outcomes
         self.false += false
         self.withdrawn += len(incidents) - len(standing)
         self.tank_years += tank_years
+        spans = {
+            (tank, fault.start, fault.end + GRACE)
+            for tank in terminal.table["tank"].unique()
+            for fault in terminal.planted
+            if pool_of(tank) == pool_of(fault.asset)
+        }
+        self.years_of_faults += sum(end - start for _, start, end in spans) / YEAR
         self.details += [f"{draw}: {line}" for outcome in outcomes for line in _flaws(outcome)]
         self.details += [f"{draw}: false: {_told(one)}" for one in false]
 
@@ -76,12 +95,12 @@ class Tally:
 def _flaws(outcome: Outcome) -> Iterator[str]:
     fault = outcome.fault
     what = f"{fault.asset} {iso(fault.start)} {fault.kind}, {fault.lost_m3:.1f} m³"
-    if not outcome.alerts:
+    if not outcome.found_by:
         yield f"missed: {what}"
     elif not outcome.named:
         yield f"misnamed: {what}, as {_told(outcome.alerts[0])}"
-    if outcome.alerts and fault.lost_m3 and outcome.error > FAR_OFF:
-        yield f"far off: {what}, as {' and '.join(map(_told, outcome.alerts))}"
+    if outcome.found_by and fault.lost_m3 and outcome.error > FAR_OFF:
+        yield f"far off: {what}, as {' and '.join(map(_told, outcome.found_by))}"
 
 
 def _told(incident: Incident) -> str:

@@ -12,9 +12,10 @@ import polars as pl
 
 import monitor
 from benchmarks.accuracy.faults import SIZES, depot_faults, terminal_faults
-from benchmarks.accuracy.tables import head, row
-from benchmarks.accuracy.tally import Outcome, Tally
+from benchmarks.accuracy.tally import FAR_OFF, YEAR, Outcome, Tally
+from benchmarks.tables import head, row
 from monitor.alerts.incident import Incident
+from monitor.clock import span
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.realistic.terminal import simulate_realistic
 from monitor.simulator.terminal import Terminal, simulate
@@ -53,8 +54,8 @@ def replayed(terminal: Terminal) -> tuple[list[Incident], float]:
     with TemporaryDirectory() as folder:
         result = monitor.replay(terminal.table, terminal.write(Path(folder))[1], tickets=tickets)
     alerts = result.alerts.drop("id").with_columns(pl.col(pl.Datetime).dt.epoch("us"))
-    scored = result.scores["score"].count() * terminal.site().readings.every
-    return [Incident(**alert) for alert in alerts.iter_rows(named=True)], scored / timedelta(days=365)
+    scored = result.scores["score"].count() * span(terminal.site().readings.every)
+    return [Incident(**alert) for alert in alerts.iter_rows(named=True)], scored / YEAR
 
 
 def tallied(site: Site, seeds: range, days: int = DAYS) -> tuple[Tally, Tally]:
@@ -88,24 +89,26 @@ def table(sites: dict[str, tuple[Tally, Tally]]) -> Iterator[str]:
 def _figures(healthy: Tally, faulty: Tally) -> dict[str, str]:
     found = _found(faulty.outcomes)
     leaks, thefts = ([one for one in found if one.fault.kind == kind] for kind in ("slow_leak", "theft"))
+    sized = [one.error <= FAR_OFF for one in faulty.outcomes if one.fault.lost_m3]
     return {
         "Faults planted": str(len(faulty.outcomes)),
         "Found, %": f"{100 * len(found) / len(faulty.outcomes):.1f}",
-        "Of those, named rightly, %": f"{100 * np.mean([one.named for one in found]):.0f}",
+        "Of those, first alert of the right kind, %": f"{100 * np.mean([one.named for one in found]):.0f}",
         "Alerts for each found": f"{np.mean([len(one.alerts) for one in found]):.2f}",
+        "Losses and gains found with an amount within half, %": f"{100 * np.mean(sized):.0f}",
         "Healthy tank-years": f"{healthy.tank_years:.0f}",
-        "False alerts a tank-year, healthy": f"{len(healthy.false) / healthy.tank_years:.2f}",
-        "False alerts a tank-year, between faults": f"{len(faulty.false) / faulty.tank_years:.2f}",
-        "Withdrawn alerts a tank-year, healthy": f"{healthy.withdrawn / healthy.tank_years:.1f}",
-        "Hours to find a leak, median / worst": _spread([one.hours for one in leaks]),
-        "Hours to find a theft, median / worst": _spread([one.hours for one in thefts]),
-        "Error of their amounts, %, median / worst": _spread([100 * one.error for one in leaks + thefts]),
+        "False alerts a healthy tank-year": f"{healthy.false_rate:.2f}",
+        "False alerts a tank-year between faults": f"{faulty.false_rate:.2f}",
+        "Withdrawn alerts a healthy tank-year": f"{healthy.withdrawn / healthy.tank_years:.1f}",
+        "Hours to a leak that is found, median/worst": _spread([one.hours for one in leaks]),
+        "Hours to a theft that is found, median/worst": _spread([one.hours for one in thefts]),
+        "Error of their amounts, %, median/worst": _spread([100 * one.error for one in leaks + thefts]),
     }
 
 
 def _found(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    return [outcome for outcome in outcomes if outcome.alerts]
+    return [outcome for outcome in outcomes if outcome.found_by]
 
 
 def _spread(values: Sequence[float]) -> str:
-    return f"{np.median(values):.0f} / {max(values):.0f}" if values else ""
+    return f"{np.median(values):.0f}/{max(values):.0f}" if values else ""

@@ -25,7 +25,7 @@ FaultKind = Literal[
     "phantom_ticket",
 ]
 # A truck that loads without a ticket, and a ticket for a truck that never loaded.
-_OF_TICKETS = ("unbooked_truck", "phantom_ticket")
+OF_TICKETS = ("unbooked_truck", "phantom_ticket")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class PlannedFault:
 
 def check_within(faults: Sequence[PlannedFault], tanks: int, days: float, *, tickets: bool = False) -> None:
     for fault in faults:
-        if fault.kind in _OF_TICKETS and not tickets:
+        if fault.kind in OF_TICKETS and not tickets:
             raise ValueError(f"{fault} needs tickets; plant it in a depot")
         if not (0 <= fault.tank < tanks - (fault.kind == "crossover") and 0 <= fault.day < days):
             raise ValueError(f"{fault} lies outside {tanks} tanks and {days} days")

@@ -13,7 +13,7 @@ from monitor.simulator.misreadings import faulty_count, faulty_density, faulty_l
 from monitor.simulator.traffic import PlannedTransfer, Traffic, running_total, valve_open
 
 # The shell's cross-section grows with temperature too, so the stated coefficient is never quite right.
-_STEEL_PER_C = 2.4e-5
+_AREA_PER_C = 2.4e-5
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class IdealTank:
 
         warmth = temperature - 20
         level = (
-            flows.stock(days) * (1 + product.expansion * warmth) / (self._area * (1 + _STEEL_PER_C * warmth))
+            flows.stock(days) * (1 + product.expansion * warmth) / (self._area * (1 + _AREA_PER_C * warmth))
         )
         level += rng.uniform(3e-4, 8e-4) * rng.standard_normal(count) * np.where(inlet | outlet, 4, 1)
         level = faulty_level(np.round(level, 3), days, faults)

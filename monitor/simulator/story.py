@@ -7,12 +7,12 @@ from connectors.words import counted
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import how_much
 from monitor.clock import DAY, HOUR, in_words
+from monitor.simulator.faults import PlannedFault
 from monitor.simulator.realistic.depot.layout import LAYOUT
 from monitor.simulator.realistic.depot.paperwork import DUE_HOURS
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.realistic.design import DESIGNS, JET, TankDesign
 from monitor.simulator.realistic.terminal import RealisticTerminal, simulate_realistic
-from monitor.simulator.terminal import PlannedFault
 
 # Long enough for a whole calendar month after the warm-up.
 DAYS = 78

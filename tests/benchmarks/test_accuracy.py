@@ -10,7 +10,7 @@ import pytest
 from benchmarks.accuracy import public, terminals
 from benchmarks.accuracy.faults import GRACE
 from benchmarks.accuracy.recordings import READERS
-from benchmarks.accuracy.tally import Tally
+from benchmarks.accuracy.tally import YEAR, Outcome, Tally
 from benchmarks.scan import read_kdd
 from monitor.alerts.incident import Incident
 from monitor.clock import HOUR
@@ -28,9 +28,18 @@ def test_an_alert_counts_only_for_a_fault_of_its_tank_and_time_and_with_an_amoun
     withdrawn = replace(right, asset=third.asset, raised=third.start, lost_m3=None)
     tally = Tally()
     tally.add("", terminal, [right, misnamed, early, withdrawn, late], tank_years=1)
-    assert [(len(one.alerts), one.named) for one in tally.outcomes] == [(1, True), (1, False), (0, False)]
+    assert [(len(one.found_by), one.named) for one in tally.outcomes] == [(1, True), (1, False), (0, False)]
     assert (tally.outcomes[0].hours, tally.outcomes[0].error) == pytest.approx((2, 0.1))
     assert tally.false == [early, late]
+    assert tally.false_rate == pytest.approx(2 / (1 - 3 * (HOUR / 2 + GRACE) / YEAR))
+
+
+def test_a_wrong_alert_before_the_right_one_misnames_the_fault_and_does_not_hasten_it():
+    (theft,) = simulate(1, 30, faults=[PlannedFault("theft", 0, 20, 10)]).planted
+    wrong = Incident(theft.asset, "sensor_fault", "medium", theft.start, theft.start, "")
+    right = replace(wrong, kind="sudden_loss", raised=theft.start + 6 * HOUR, lost_m3=10)
+    outcome = Outcome(theft, [wrong, right])
+    assert (outcome.found_by, outcome.named, outcome.hours) == ([right], False, 6)
 
 
 def test_a_depot_is_replayed_with_its_tickets_and_tabulated():

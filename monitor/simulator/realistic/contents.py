@@ -68,9 +68,8 @@ class Contents:
         drained = np.interp(
             self._ticks, edges[1:], np.repeat(np.interp(rounds, self._ticks, settled), 2)[:-1]
         )
-        return self._strengths.water * (brought - settled), self._strengths.water * (
-            bottom + settled - drained
-        )
+        strength = self._strengths.water
+        return strength * (brought - settled), strength * (bottom + settled - drained)
 
     def evaporated(self, capacity: float, bulk: Floats) -> Floats:
         """The running total in m³. Vapour leaves as the tank breathes, and as a receipt pushes it out."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY, HOUR, MINUTE
 from monitor.ingest.ticket import Ticket
 from monitor.simulator.faults import PlannedFault
 from monitor.simulator.realistic.chance import Chance
@@ -16,7 +16,6 @@ from monitor.simulator.realistic.instruments import LINE_FILL, bias_within_class
 from monitor.simulator.recording import Recording
 
 DUE_HOURS = 36
-_MINUTE = HOUR // 60
 # In minutes: how far a written time usually is from the true one, and at most.
 _CLOCK, _WORST_CLOCK = 4, 12
 # In days: from its end until a mislaid ticket is posted, and from posting until a typo is corrected.
@@ -100,10 +99,11 @@ class Office:
     def _versions(self, number: int, movement: Movement) -> Iterator[Ticket]:
         kind, rng = _CLASSES[movement.mode], self._chance.of(f"ticket {number}")
         start, end = (self._written(day, rng) for day in (movement.start, movement.end))
-        end = max(end, start + _MINUTE)
+        end = max(end, start + MINUTE)
         volume, posted = self._measured(movement, rng), end + _minutes(rng.uniform(*kind.hours) * HOUR)
-        ends = (self._named(tank, movement) for tank in (movement.origin, movement.destination))
-        origin, destination = ends
+        origin, destination = (
+            self._named(tank, movement) for tank in (movement.origin, movement.destination)
+        )
         ticket = Ticket(f"{kind.prefix}-{number:05}", start, end, origin, destination, volume, posted=posted)
         late, mistyped = rng.random(2) / kind.slips
         if late < self._strengths.late:
@@ -124,7 +124,7 @@ class Office:
 
     def _written(self, day: float, rng: np.random.Generator) -> int:
         off = self._strengths.clocks * np.clip(rng.normal(0, _CLOCK), -_WORST_CLOCK, _WORST_CLOCK)
-        return _minutes(self._recording.time(day) + off * _MINUTE)
+        return _minutes(self._recording.time(day) + off * MINUTE)
 
     def _measured(self, movement: Movement, rng: np.random.Generator) -> float:
         """To the litre."""
@@ -148,4 +148,4 @@ class Office:
 
 def _minutes(time: float) -> int:
     """Rounded to a whole one."""
-    return round(time / _MINUTE) * _MINUTE
+    return round(time / MINUTE) * MINUTE
