@@ -32,7 +32,7 @@ class Mixture:
         members = np.arange(components)[:, None] == cluster(instances, components, _CLUSTERED, random)
         statistics, best = members @ moments / len(instances), -np.inf
         for _ in range(_MOST_EM_STEPS):
-            statistics, _, likelihood = summarise(instances, maximise(statistics, _VARIANCE_FLOOR))
+            statistics, likelihood = summarise(instances, maximise(statistics, _VARIANCE_FLOOR))
             if likelihood < best + _SETTLED:
                 break
             best = likelihood
@@ -48,7 +48,8 @@ class Mixture:
     def embed(self, bags: Bags) -> Floats:
         """Each bag's Fisher vector, after a signed square root, at unit length."""
         mixture = maximise(self.statistics, _VARIANCE_FLOOR)
-        vectors = np.array([fisher_vector(summarise(bag, mixture)[0], mixture).ravel() for bag in bags])
+        statistics = np.array([summarise(bag, mixture)[0] for bag in bags])
+        vectors = fisher_vector(statistics, mixture).reshape(len(bags), -1)
         # The square root would blow rounding errors up.
         vectors = np.where(np.abs(vectors) > _ROUNDING, np.sign(vectors) * np.sqrt(np.abs(vectors)), 0)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -57,4 +58,4 @@ class Mixture:
     def likelihoods(self, bags: Bags) -> Floats:
         """The mean log-likelihood of each bag's instances."""
         mixture = maximise(self.statistics, _VARIANCE_FLOOR)
-        return np.array([summarise(bag, mixture)[2] for bag in bags])
+        return np.array([summarise(bag, mixture)[1] for bag in bags])

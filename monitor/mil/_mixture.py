@@ -16,11 +16,11 @@ import numpy as np
 from monitor.arrays import Floats
 from monitor.compiled import compiled, step
 
-LEAST_WEIGHT = 1e-9  # keeps a component that has lost all its points finite
+_LEAST_WEIGHT = 1e-9  # keeps a component that has lost all its points finite
 
 
 @step
-def assign(point: Floats, mixture: Floats, responsibilities: Floats) -> float:
+def _assign(point: Floats, mixture: Floats, responsibilities: Floats) -> float:
     """Fill in each component's responsibility for the point, and return its log-likelihood."""
     d, best = len(point), -math.inf
     for g in range(len(mixture)):
@@ -40,7 +40,7 @@ def assign(point: Floats, mixture: Floats, responsibilities: Floats) -> float:
 
 
 @step
-def absorb(point: Floats, responsibilities: Floats, rate: float, statistics: Floats) -> None:
+def _absorb(point: Floats, responsibilities: Floats, rate: float, statistics: Floats) -> None:
     """Move the statistics towards one point."""
     d = len(point)
     for g in range(len(statistics)):
@@ -52,54 +52,38 @@ def absorb(point: Floats, responsibilities: Floats, rate: float, statistics: Flo
 
 
 @compiled
-def maximise_into(statistics: Floats, floor: float, mixture: Floats) -> None:
-    d = statistics.shape[1] // 2
-    for g in range(len(statistics)):
-        mixture[g, 0] = weight = max(statistics[g, 0], LEAST_WEIGHT)
-        for j in range(d):
-            mixture[g, 1 + j] = mean = statistics[g, 1 + j] / weight
-            mixture[g, 1 + d + j] = max(statistics[g, 1 + d + j] / weight - mean * mean, 0.0) + floor
-
-
-@compiled
-def fisher_into(statistics: Floats, mixture: Floats, gradient: Floats) -> None:
-    d = statistics.shape[1] // 2
-    for g in range(len(statistics)):
-        mass, scale = statistics[g, 0], math.sqrt(mixture[g, 0])
-        gradient[g, 0] = (mass - mixture[g, 0]) / scale
-        for j in range(d):
-            first, second = statistics[g, 1 + j], statistics[g, 1 + d + j]
-            mean, variance = mixture[g, 1 + j], mixture[g, 1 + d + j]
-            squares = (second - 2 * mean * first + mass * mean * mean) / variance
-            gradient[g, 1 + j] = (first - mass * mean) / math.sqrt(variance) / scale
-            gradient[g, 1 + d + j] = (squares - mass) / math.sqrt(2) / scale
-
-
-@compiled
-def expect(points: Floats, mixture: Floats, statistics: Floats, responsibilities: Floats) -> float:
+def _expect(points: Floats, mixture: Floats, statistics: Floats, responsibilities: Floats) -> float:
     total = 0.0
     for i in range(len(points)):
-        total += assign(points[i], mixture, responsibilities[i])
-        absorb(points[i], responsibilities[i], 1 / (i + 1), statistics)
+        total += _assign(points[i], mixture, responsibilities)
+        _absorb(points[i], responsibilities, 1 / (i + 1), statistics)
     return total / len(points)
 
 
-def summarise(points: Floats, mixture: Floats) -> tuple[Floats, Floats, float]:
-    """The E step over at least one point: statistics, responsibilities and the mean log-likelihood."""
-    statistics, responsibilities = np.zeros_like(mixture), np.empty((len(points), len(mixture)))
-    likelihood = expect(np.ascontiguousarray(points, np.float64), mixture, statistics, responsibilities)
-    return statistics, responsibilities, likelihood
+def summarise(points: Floats, mixture: Floats) -> tuple[Floats, float]:
+    """The E step over at least one point: the statistics, and the mean log-likelihood."""
+    statistics = np.zeros_like(mixture)
+    likelihood = _expect(
+        np.ascontiguousarray(points, np.float64), mixture, statistics, np.empty(len(mixture))
+    )
+    return statistics, likelihood
 
 
 def maximise(statistics: Floats, floor: float) -> Floats:
     """The M step: the mixture that these statistics describe, with `floor` added to each variance."""
-    mixture = np.empty(statistics.shape)
-    maximise_into(statistics, float(floor), mixture)
-    return mixture
+    mass, first, second = _parts(statistics)
+    weight = np.maximum(mass, _LEAST_WEIGHT)
+    mean = first / weight
+    return np.hstack([weight, mean, np.maximum(second / weight - mean * mean, 0) + floor])
 
 
 def fisher_vector(statistics: Floats, mixture: Floats) -> Floats:
-    """The Fisher vector of the points behind `statistics`: near zero when the mixture fits them."""
-    gradient = np.empty(mixture.shape)
-    fisher_into(statistics, mixture, gradient)
-    return gradient
+    """Of the points behind `statistics`, or behind each in a stack: near zero when the mixture fits them."""
+    (mass, first, second), (weight, mean, variance) = _parts(statistics), _parts(mixture)
+    squares = (second - 2 * mean * first + mass * mean * mean) / variance
+    gradients = [mass - weight, (first - mass * mean) / np.sqrt(variance), (squares - mass) / math.sqrt(2)]
+    return np.asarray(np.concatenate(gradients, axis=-1) / np.sqrt(weight))
+
+
+def _parts(table: Floats) -> list[Floats]:
+    return np.split(table, [1, 1 + table.shape[-1] // 2], axis=-1)

@@ -25,10 +25,10 @@ def test_an_em_step_is_scikit_learns():
 
 
 def test_the_fisher_vector_is_the_gradient_of_the_likelihood():
-    statistics, _, likelihood = summarise(POINTS, MIXTURE)
+    statistics, likelihood = summarise(POINTS, MIXTURE)
     nudged = MIXTURE.copy()
     nudged[1, 1] += 1e-6
-    slope = (summarise(POINTS, nudged)[2] - likelihood) / 1e-6
+    slope = (summarise(POINTS, nudged)[1] - likelihood) / 1e-6
     scale = np.sqrt(MIXTURE[1, 3] / MIXTURE[1, 0])
     np.testing.assert_allclose(fisher_vector(statistics, MIXTURE)[1, 1], slope * scale, rtol=1e-4)
 
