@@ -22,19 +22,14 @@ class Comparison:
         self._site, self._training_set = store.site, training_set_of(store, keep=False)
         self._nuisances = tasks.nuisances(self._training_set.labelled)
         self._missed_events = tasks.missed_events(store, self._training_set.labelled)
-        self.steps = (
-            FOLDS
-            * len(CLASS_NAMES)
-            * (self._nuisances.has_enough_examples + self._missed_events.has_enough_examples)
-        )
+        testable = self._nuisances.has_enough_examples + self._missed_events.has_enough_examples
+        self.steps = FOLDS * len(CLASS_NAMES) * testable
 
     def run(self, advance: Callable[[int], None]) -> list[str]:
         """The lines to show. `advance` is told of each of the `steps`."""
         site, chosen = self._site, self._site.learning.learner
-        lowering, finding = (
-            _validate_all(self._nuisances, advance),
-            _validate_all(self._missed_events, advance),
-        )
+        lowering = _validate_all(self._nuisances, advance)
+        finding = _validate_all(self._missed_events, advance)
         lines = [
             *_table("Lowering nuisances", ("False lowered", "Real lowered"), lowering, chosen),
             *_table("Finding missed events", ("Events found", "False alerts"), finding, chosen),
@@ -74,17 +69,9 @@ def _table(title: str, headings: tuple[str, str], outcomes: Outcomes, chosen: st
         if isinstance(validation, ValueError):
             yield f"  {label:<22}{validation}"
         else:
-            true_positives, false_positives = (
-                f"{validation.true_positives} of {validation.positives}",
-                f"{len(validation.false_positives)} of {validation.negatives}",
-            )
-            yield row(
-                label,
-                f"{validation.auc:.2f}",
-                true_positives,
-                false_positives,
-                "yes" if validation.helps else "no",
-            )
+            right = f"{validation.true_positives} of {validation.positives}"
+            wrong = f"{len(validation.false_positives)} of {validation.negatives}"
+            yield row(label, f"{validation.auc:.2f}", right, wrong, "yes" if validation.helps else "no")
     yield ""
 
 

@@ -74,12 +74,10 @@ class Loop:
 
         task = tasks.missed_events(self._store, training_set.labelled, self.assess)
         classifier, outcome = _train(name, task, self.missed_events, self.assess)
-        searching = classifier and classifier.validation.helps
-        self._search = (
-            Search(self._store, self._update, classifier, training_set.labelled)
-            if classifier and searching
-            else None
-        )
+        if classifier and classifier.validation.helps:
+            self._search = Search(self._store, self._update, classifier, training_set.labelled)
+        else:
+            self._search = None
         self.missed_events = classifier
         self._publish([*sentences, wording.on_missed_events(site, name, task, outcome)], training_set)
 

@@ -128,12 +128,11 @@ class Search:
                 return
             assessments.save(connection, raised)
             for incident in changed:
-                changes = (
-                    [Change("raised", incident.raised, replace(incident, cleared=None))]
-                    if incident.id in raised
-                    else []
-                )
-                changes += [] if incident.cleared is None else [Change("cleared", incident.cleared, incident)]
+                changes = []
+                if incident.id in raised:
+                    changes.append(Change("raised", incident.raised, replace(incident, cleared=None)))
+                if incident.cleared is not None:
+                    changes.append(Change("cleared", incident.cleared, incident))
                 # What was over before the search began is history.
                 over = before is None and incident.cleared is not None
                 self._update(
