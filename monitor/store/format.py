@@ -51,6 +51,8 @@ def migrate(database: Database, target: int = FORMAT) -> None:
 
     if database.file:
         with database.reading() as connection:
+            # Lets packing shrink the file. Only a new one takes it.
+            connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
     with database.transaction() as connection:
         if is_postgres(connection):

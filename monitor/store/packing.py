@@ -1,10 +1,15 @@
 """Move an asset's older readings from rows into blocks, in transactions too short to hold up the daemon."""
 
-from sqlalchemy import Connection, delete, func, select
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, text
 
 from monitor.store import blocks, readings, schema
 from monitor.store.assets import AssetRecord
-from monitor.store.database import Database
+from monitor.store.database import Database, is_postgres
+from monitor.store.ranges import UNBOUNDED
 from monitor.store.runs import COLUMNS, Run, in_order
 
 # Fewer rows are not worth a transaction. More would slow a report, as a row takes ten times as long to read.
@@ -18,11 +23,11 @@ def progress(asset: AssetRecord) -> int:
     return (asset.readings + asset.revision) // _DUE
 
 
-def pack_some(database: Database, asset: str) -> int:
-    """Gives the number of rows that have gone into blocks; 0 when too few are left."""
-    with database.transaction() as connection:
+def pack_some(database: Database, asset: str, until: int = UNBOUNDED) -> int:
+    """Of the rows that were old by that reading. Gives their number; 0 when too few are left."""
+    with database.transaction() as connection, _shrinking(connection):
         last = connection.scalar(select(_ASSET.last_time).where(_ASSET.name == asset).with_for_update())
-        if last is None or not (due := _due(connection, asset, last)):
+        if last is None or not (due := _due(connection, asset, min(last, until))):
             return 0
         start, end = due
         before = select(_BLOCK.first, _BLOCK.last, _BLOCK.readings).where(
@@ -36,6 +41,24 @@ def pack_some(database: Database, asset: str) -> int:
         rows = connection.execute(taken.returning(*(_ROW[name] for name in COLUMNS))).all()
         blocks.put(connection, asset, in_order([*runs, *Run.of_rows(sorted(rows, key=lambda row: row[1]))]))
         return len(rows)
+
+
+@contextmanager
+def _shrinking(connection: Connection) -> Iterator[None]:
+    """Cut a SQLite file by the pages that are freed meanwhile, or it would keep the size of its backlog.
+
+    Only by those, as each costs a search of all free pages. A store from before format 12 ignores this.
+    """
+    if is_postgres(connection):
+        yield
+        return
+    free = text("PRAGMA freelist_count")
+    before = connection.scalar(free)
+    yield
+    driver: Any = connection.connection.driver_connection
+    # Asked for more pages at once, Python's driver still stops after the first.
+    for _ in range(connection.scalar(free) - before):
+        driver.execute("PRAGMA incremental_vacuum(1)").fetchall()
 
 
 def _due(connection: Connection, asset: str, last_time: int) -> tuple[int, int] | None:

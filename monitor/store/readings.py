@@ -64,7 +64,7 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
     register(connection, shape)
     readings, scores = series.readings, series.scores
     if series.late.any():
-        _refuse_held(connection, readings[series.late])
+        _refuse_outdated(connection, readings[series.late])
     rows = zip(
         readings.assets.tolist(),
         readings.times.tolist(),
@@ -81,11 +81,12 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
     _insert(connection, sorted(rows, key=itemgetter(0)))
 
 
-def _refuse_held(connection: Connection, late: Readings) -> None:
-    """Two workers may bring the same late reading, and no key guards the one that is in a block by now."""
+def _refuse_outdated(connection: Connection, late: Readings) -> None:
+    """No revision guards a late reading, and no key the one that another worker brought and is packed."""
     names = schema.assets.c.name
     for asset, rows in sorted(rows_by_asset(late.assets), key=itemgetter(0)):
-        connection.execute(select(names).where(names == asset).with_for_update())
+        if connection.scalar(select(names).where(names == asset).with_for_update()) is None:
+            raise Outdated(f"{asset} has just been renamed or deleted")
         if _runs_at(connection, asset, late.times[rows].tolist()):
             raise Outdated(f"another worker has just stored a late reading of {asset}")
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -211,6 +212,56 @@ def test_a_late_reading_that_another_worker_has_stored_is_refused_though_it_is_p
             pass
         with pytest.raises(Outdated):
             twins.write(readings.add, "A", [MINUTE], late=True)
+
+
+def test_a_late_reading_is_refused_if_its_asset_has_just_been_renamed(store_url):
+    with store_at(store_url) as store:
+        Twins(store, 0).write(readings.add, "A", [0, STEP])
+        late = Series.of_late(store.series("A").readings[:1], len(store.shape.instances))
+        with store.transaction() as connection:
+            moving.rename(connection, store, store.asset("A"), "B")
+        with pytest.raises(Outdated), store.transaction() as connection:
+            readings.add(connection, store.shape, late)
+
+
+def test_an_asset_whose_backlog_never_ends_leaves_the_others_their_turn(tmp_path):
+    with store_at(f"sqlite:///{tmp_path}/tankwatch.db") as store:
+        twins, pipeline, rests = Twins(store, 0), Pipeline(store), count()
+        for asset in "AB":
+            twins.write(readings.add, asset, range(0, 40 * STEP, STEP))
+
+        def rest(_seconds):
+            twins.go_on("A")
+            return next(rests) > 20
+
+        pipeline.stopping.wait = rest
+        pack_readings(pipeline)
+        with store.reading() as connection:
+            assert set(connection.scalars(select(schema.blocks.c.asset))) == {"A", "B"}
+
+
+def test_the_file_gives_back_what_a_backlog_took(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "FULL", 1000)
+    monkeypatch.setattr(packing, "_AT_ONCE", 2000)
+    file = tmp_path / "tankwatch.db"
+    with store_at(f"sqlite:///{file}") as store:
+        Twins(store, 0).write(readings.add, "A", range(0, 10_000 * STEP, STEP))
+    unpacked = file.stat().st_size
+    with store_at(f"sqlite:///{file}") as store:
+        pack_readings(Pipeline(store))
+    assert file.stat().st_size < unpacked / 2
+
+
+def test_a_failure_between_the_rows_and_the_block_loses_nothing(store_url, monkeypatch):
+    with store_at(store_url) as store:
+        twins = Twins(store, 0)
+        twins.write(readings.add, "A", range(0, 60 * STEP, STEP))
+        twins.write(readings.add, "A", [MINUTE], late=True)
+        packing.pack_some(store.database, "A")
+        monkeypatch.setattr(blocks, "put", Mock(side_effect=MemoryError))
+        with pytest.raises(MemoryError):
+            packing.pack_some(store.database, "A")
+        twins.compare_all()
 
 
 def test_a_daemon_that_packs_judges_as_one_that_does_not_and_so_does_its_backup(
