@@ -1,6 +1,8 @@
 """Today's code goes on from a store that a release wrote: nothing is lost, and nobody is paged again."""
 
 import csv
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -12,14 +14,23 @@ from tests.release.product import Product
 # Another warm-up is a documented way to have every model rebuilt from the stored readings.
 # More sensitive, the new model raises the leak at another reading, as a changed detector would.
 REBUILT = {"model": {"warmup": 170}, "assets": {story.LEAKING: {"model": {"sensitivity": 1.5}}}}
-MODELS = {"snapshots": {}, "rebuilt": REBUILT}
+# By name: the changes to the config, and whether the readings are packed before any asset reports.
+CASES = {"snapshots": ({}, False), "rebuilt from blocks": (REBUILT, True)}
 # While an incident is open, these follow the readings.
 RUNNING = ("onset", "lost_m3", "lost_t", "message", "evidence")
+
+
+def pack_early():
+    """The story is too short for the real thresholds."""
+    from monitor.store import packing, readings
+
+    packing._DUE, readings.RECENT_READINGS = 8, 16
 
 
 @pytest.fixture(scope="module")
 def product():
     with Product() as started:
+        started.call(pack_early)
         yield started
 
 
@@ -28,15 +39,17 @@ def pin(request):
     return request.param
 
 
-@pytest.mark.parametrize("changes", MODELS.values(), ids=MODELS)
-def test_the_daemon_goes_on_from_a_released_store(product, pin, changes, tmp_path):
+@pytest.mark.parametrize(("changes", "packed_first"), CASES.values(), ids=CASES)
+def test_the_daemon_goes_on_from_a_released_store(product, pin, changes, packed_first, tmp_path):
     before = SimpleNamespace(**shown_by(pin))
     was_open = {item["asset"]: item for item in before.incidents if not item["cleared"]}
     assert {item["id"] for item in was_open.values()} <= {page["id"] for page in before.pages}
 
     with Installation(pin, tmp_path, **changes) as site:
-        site.advance_to(story.END)
-        product.run(site, "run", "--once")
+        for day in (story.UPGRADE, story.END) if packed_first else (story.END,):
+            site.advance_to(day)
+            product.run(site, "run", "--once")
+            assert tanks_with_blocks(site) == set(story.TANKS)
 
         only_what_is_new_is_paged(site.pages(), was_open)
         incidents_go_on(before.incidents, product.show(site, "incidents", "all"))
@@ -47,6 +60,11 @@ def test_the_daemon_goes_on_from_a_released_store(product, pin, changes, tmp_pat
             readings_go_on(before.readings[tank], today, [row for row in site.rows if row["tank"] == tank])
         the_books_close_across_the_upgrade(product, site)
         the_shelving_ends_on_time(product, site, was_open[story.RESET])
+
+
+def tanks_with_blocks(site):
+    with closing(sqlite3.connect(site.folder / "tankwatch.db")) as store:
+        return {tank for (tank,) in store.execute("SELECT asset FROM blocks")}
 
 
 def assert_kept(released, today, but=()):
