@@ -75,31 +75,9 @@ class StandIns:
         the total restated. A tank that returns or is retired changes only its own book, if that can be told.
         """
         times = edges[1:]
-        if away.any() or min(self.read_at) < 0 or any(map(past.absences, pool.tanks)):
-            state, reopens, amounts = self._stand_in(
-                pool, past, paperwork, edges, read_at, away, each, gauged
-            )
-        else:
-            state, reopens, amounts = np.array(read_at), np.zeros(len(times), bool), np.zeros(len(times))
-        self.held, self.read_at = _held(each, -1), state[:, -1].tolist()
-        reopened = np.maximum.accumulate(np.where(reopens, times, self.reopened))
-        restated = np.cumsum(np.append(self.restated, np.where(reopens, 0.0, amounts)))[1:]
-        self.reopened, self.restated = int(reopened[-1]), float(restated[-1])
-        return np.maximum(reopened - 1, 0), restated
-
-    def _stand_in(
-        self,
-        pool: Pool,
-        past: Past,
-        paperwork: Paperwork,
-        edges: Ints,
-        read_at: Sequence[Ints],
-        away: Bools,
-        each: Records,
-        gauged: Floats,
-    ) -> tuple[Ints, Bools, Floats]:
-        """For each row: how each tank stands, whether new books open, and what is restated."""
-        times = edges[1:]
+        if not (away.any() or min(self.read_at) < 0 or any(map(past.absences, pool.tanks))):
+            self.held, self.read_at = _held(each, -1), [int(own[-1]) for own in read_at]
+            return np.full(len(times), max(self.reopened - 1, 0)), np.full(len(times), self.restated)
         gone = np.array([_is_gone(past, tank, times) for tank in pool.tanks])
         state = np.where(away, np.where(gone, _WRITTEN_OFF, _BY_THE_BOOK), read_at)
         before = np.column_stack([self.read_at, state[:, :-1]])
@@ -126,7 +104,12 @@ class StandIns:
             held[leaves[:, row]] = 0.0
             for name, values in zip(_HELD, held.T, strict=True):
                 each[name][away[:, row], row] = values[away[:, row]]
-        return state, reopens, amounts
+
+        self.held, self.read_at = _held(each, -1), state[:, -1].tolist()
+        reopened = np.maximum.accumulate(np.where(reopens, times, self.reopened))
+        restated = np.cumsum(np.append(self.restated, np.where(reopens, 0.0, amounts)))[1:]
+        self.reopened, self.restated = int(reopened[-1]), float(restated[-1])
+        return np.maximum(reopened - 1, 0), restated
 
     def _moved(
         self, step: "_Step", absent: Bools, was_gauged: Bools, held: Floats, now: Records, gauged: Floats
