@@ -51,8 +51,8 @@ class OtherProcess:
         # A fork of this process would inherit the locks of Polars' threads, without the threads.
         context = get_context("forkserver")
         self._pipe, far_end = context.Pipe()
-        with closing(far_end):
-            self._process = context.Process(target=_serve, args=(far_end, kept), daemon=True)
+        self._process = context.Process(target=_serve, args=(far_end, kept), daemon=True)
+        with closing(far_end), self._while_alive():
             self._process.start()
 
     def ask(self, method: Callable[..., object], *arguments: object) -> None:
@@ -71,10 +71,9 @@ class OtherProcess:
         try:
             yield
         except (EOFError, OSError):
-            self._process.join()
             raise Unavailable(
-                f"a process that judged some of the assets ended with status {self._process.exitcode};"
-                " if memory ran out, set POLARS_MAX_THREADS to use fewer cores"
+                "a process that was to judge some of the assets has died;"
+                " if memory ran out, set POLARS_MAX_THREADS=1 to use one core"
             ) from None
 
     def close(self) -> None:
@@ -89,21 +88,28 @@ def prepare_processes(size: int) -> int:
     # Polars counts the cores that a container's quota leaves.
     count = min(math.isqrt(size // _BYTES_FOR_A_PROCESS), pl.thread_pool_size())
     if count > 1 and "forkserver" in get_all_start_methods():
-        # The server would import from the working directory first, and so perhaps another `monitor`.
-        os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(sys.path))
-        # The cores are taken, so more threads for linear algebra would only spin.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        forkserver.set_forkserver_preload(["monitor.engine.preloaded"])
         # Without a place for the server's socket, this process does the work.
         with suppress(OSError):
-            forkserver.ensure_running()
+            _start_fork_server()
             return count
     return 1
 
 
+def _start_fork_server() -> None:
+    # It would import from the working directory first, and so perhaps another `monitor`.
+    os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(sys.path))
+    # The cores are taken, so more threads for linear algebra would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    forkserver.set_forkserver_preload(["monitor.engine.preloaded"])
+    # The server and its forks go on ignoring Ctrl-C, and end when this process does.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _serve(pipe: Connection, kept: object) -> None:
-    # Ctrl-C reaches the parent too, which ends this process.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(EOFError, OSError):  # the parent has gone
         while True:
             method, arguments = pipe.recv()

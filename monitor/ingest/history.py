@@ -13,7 +13,7 @@ from connectors.formats.frames import ROW, Frame
 from connectors.formats.names import Columns, listed
 from connectors.formats.spool import Spool
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
-from connectors.layout import ReadingsSettings
+from connectors.layout import MESSAGE_FORMATS, ReadingsSettings
 from connectors.words import counted
 from monitor.arrays import Ints
 from monitor.clock import DAY
@@ -108,7 +108,7 @@ class History:
 
     def _check_columns(self, cells: Cells) -> None:
         # In JSON and line protocol, a column may first appear anywhere in the file.
-        if not self._columns and format_of(self._path, self._layout) not in ("json", "line_protocol"):
+        if not self._columns and format_of(self._path, self._layout) not in MESSAGE_FORMATS:
             cells.columns.require(self._layout, str(self._path))
         self._columns |= dict.fromkeys(cells.columns.names)
         for name in () if self._layout.tagged else self._site.field_names:

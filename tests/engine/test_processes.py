@@ -39,5 +39,5 @@ def test_an_error_in_another_process_is_raised_here():
 def test_a_process_that_dies_is_an_error_and_no_hang():
     with closing(OtherProcess(9)) as other:
         other.ask(os._exit)
-        with pytest.raises(Unavailable, match="ended with status 9"):
+        with pytest.raises(Unavailable, match="has died"):
             other.answer()
