@@ -1,6 +1,7 @@
 """Empty the outbox: each channel in its own thread, on one worker at a time."""
 
 import logging
+from collections.abc import Sequence
 from typing import Protocol
 
 from connectors.formats.decoded import Unreadable
@@ -13,7 +14,7 @@ from monitor.store import leases, outbox, quality
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.25
 # Live messages hold a few points each, and those of a backlog thousands.
-_MESSAGES_AT_ONCE = 10
+_MESSAGES_AT_ONCE, _POINTS_AT_ONCE = 10, 5000
 
 
 class Sender(Protocol):
@@ -32,11 +33,22 @@ class InfluxSender:
     def deliver(self, *, hurry: bool = False) -> bool:
         with self._store.reading() as connection:
             waiting = outbox.waiting(connection, outbox.INFLUXDB, _MESSAGES_AT_ONCE)
-        if not waiting:
-            return False
-        refused = self._sink.write([line for message in waiting for line in message.body.split("\n")])
+        sent, lines, refused = 0, list[str](), list[tuple[str, str]]()
+        try:
+            for count, message in enumerate(waiting, 1):
+                lines += message.body.split("\n")
+                if len(lines) >= _POINTS_AT_ONCE or count == len(waiting):
+                    refused += self._sink.write(lines)
+                    sent, lines = count, []
+        finally:
+            # Once, as this waits for a batch's commit. Even after a failure, or a quota might stall it.
+            if sent:
+                self._remove(waiting[:sent], refused)
+        return sent > 0
+
+    def _remove(self, sent: Sequence[outbox.Message], refused: Sequence[tuple[str, str]]) -> None:
         with self._store.transaction() as connection:
-            outbox.remove(connection, waiting)
+            outbox.remove(connection, sent)
             points = [Unreadable("point", reason, line) for line, reason in refused]
             quality.set_aside(connection, outbox.INFLUXDB, points)
         self._metrics.refused_points.inc(len(refused))
@@ -45,7 +57,6 @@ class InfluxSender:
                 "InfluxDB refused points; they are set aside",
                 extra={"points": len(refused), "first": refused[0][1]},
             )
-        return True
 
     def close(self) -> None:
         self._sink.close()

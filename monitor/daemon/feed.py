@@ -99,6 +99,11 @@ class Feed(Link):
                 where = {"source": self.name} | ({"partition": partition} if partition else {})
                 log.info("history read; from now on people are told of new alerts", extra=where)
 
+    def _fail_assets(self, outage: str | None) -> None:
+        with self.assets_trouble.guard():
+            if outage:
+                raise Unavailable(outage)
+
     def _watch_silence(self) -> None:
         with self._store.reading() as connection:
             whole_source = self.name not in partitions.catching_up(connection)

@@ -31,9 +31,7 @@ class PolledFeed(Feed):
             if not self.standing_by:
                 self._read_all()
         if not self.trouble.error:
-            with self.assets_trouble.guard():
-                if self._outage:
-                    raise Unavailable(self._outage)
+            self._fail_assets(self._outage)
         self.tried = True
         if not self.standing_by:
             self._record_health()

@@ -27,6 +27,10 @@ _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
 # A cell takes some 110 bytes on its way, which bounds them.
 _ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 200, 5000, 1_000_000
+# With the columns that the config does not read. Those take some 20 bytes a cell.
+_MOST_RAW_CELLS = 5_000_000
+# A backlog may come slowly, as from a throttled broker, and what has come must not wait for the rest.
+_GATHER_SECONDS = 10
 # A steady flow always has a few messages on their way, and waiting for them would never end.
 _BACKLOG = 500
 # Longer than a group takes to give up on a worker that was killed.
@@ -128,11 +132,6 @@ class StreamedFeed(Feed):
             self._show(fetched.outage)
         self._away = fetched.away
 
-    def _fail_assets(self, outage: str | None) -> None:
-        with self.assets_trouble.guard():
-            if outage:
-                raise Unavailable(outage)
-
     def _show(self, outage: str | None) -> None:
         if outage != self._outage:
             with self._store.transaction() as connection:
@@ -149,6 +148,7 @@ class StreamedFeed(Feed):
         most = _MOST_CELLS // len(self._store.site.field_names)
         wanted = min(max(_ROWS_PER_ASSET * self._pipeline.loaded, _LEAST_ROWS), most)
         batches: list[Batch] = []
+        deadline: float | None = None
         while True:
             fetched = self._source.poll(self._claim, _POLL_SECONDS)
             if fetched.revoked:
@@ -165,10 +165,12 @@ class StreamedFeed(Feed):
                     "partitions assigned",
                     extra={"source": self.name, "partitions": ",".join(sorted(assigned))},
                 )
-            enough = sum(len(batch.table) + len(batch.unreadable) for batch in batches) >= wanted
-            if enough or not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
+            if not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
                 return batches
             self._pipeline.behind.add(self.name)
+            deadline = deadline or time.monotonic() + _GATHER_SECONDS
+            if _is_full(batches, wanted) or time.monotonic() >= deadline or self._pipeline.stopping.is_set():
+                return batches
 
     def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
         self._right_of_way.run(partial(super()._deliver, taken, claims))
@@ -206,3 +208,8 @@ class StreamedFeed(Feed):
             self._source.rewind()
         else:
             self._source.close()
+
+
+def _is_full(batches: Sequence[Batch], wanted: int) -> bool:
+    rows = sum(batch.table.height + len(batch.unreadable) for batch in batches)
+    return rows >= wanted or sum(one.table.height * one.table.width for one in batches) >= _MOST_RAW_CELLS
