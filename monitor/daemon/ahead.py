@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from connectors.errors import Unavailable
 from monitor.clock import HOUR, MINUTE
 from monitor.daemon.pipeline import Pipeline, Stopping
 from monitor.operations.inventory_ahead import keep_holdings
@@ -18,7 +19,7 @@ from monitor.store.writes import writes
 
 # After each turn a job rests this many times the processor time that it took: judging comes first.
 _REST = 4
-# During a backlog it waits, and looks this often whether that is over.
+# It also waits during a backlog, and looks this often whether it may go on.
 _LOOK_SECONDS = 0.5
 # The days up to the latest that is settled change with each reading, and are those that people open.
 _NEWEST = 5
@@ -33,9 +34,9 @@ class _Turns:
     waiting: list[Period] = field(default_factory=list)
 
 
-Work = Callable[[Store, _Turns, bool], Iterator[str]]
+_Keep = Callable[[Store, _Turns, bool], Iterator[str]]
 # A reload makes a new pipeline.
-_TURNS: WeakKeyDictionary[Pipeline, dict[Work, _Turns]] = WeakKeyDictionary()
+_TURNS: WeakKeyDictionary[Pipeline, dict[_Keep, _Turns]] = WeakKeyDictionary()
 
 
 def holdings_ahead(pipeline: Pipeline) -> None:
@@ -59,33 +60,51 @@ def _movements(store: Store, _turns: _Turns, has_changed: bool) -> Iterator[str]
 
 
 def _reports(store: Store, turns: _Turns, has_changed: bool) -> Iterator[str]:
-    """The newest periods at once, and one of the others at each turn."""
+    """The newest periods at once, and one of the others at each turn. A failure spares the other periods."""
+    due, failures = [], []
     if has_changed:
         periods = periods_to_keep(store)
         forget_reports(store, but=periods)
+        due = periods[:_NEWEST]
         turns.waiting += [period for period in periods[_NEWEST:] if period not in turns.waiting]
-        for period in periods[:_NEWEST]:
-            yield from keep_report(store, period)
     if turns.waiting:
-        yield from keep_report(store, turns.waiting.pop(0))
+        due.append(turns.waiting.pop(0))
+    for period in due:
+        try:
+            yield from keep_report(store, period)
+        except Unavailable:
+            raise
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
 
 
-def _take_turn(pipeline: Pipeline, work: Work, at_least_every: int) -> None:
-    """Not every change is a write: a ticket falls due, or a capacity table is replaced."""
-    store, turns = pipeline.store, _TURNS.setdefault(pipeline, {}).setdefault(work, _Turns())
-    if pipeline.behind or time.monotonic() < turns.rests_until:
-        return
+def _take_turn(pipeline: Pipeline, keep: _Keep, at_least_every: int) -> None:
+    """It waits for its turn, since a job that returns counts as working, though its last turn failed."""
+    store, turns = pipeline.store, _TURNS.setdefault(pipeline, {}).setdefault(keep, _Turns())
+    _wait_while(pipeline, lambda: time.monotonic() < turns.rests_until or is_catching_up(store))
     with store.reading() as connection:
-        if partitions.catching_up(connection) & {source.name for source in store.site.sources}:
-            return
+        # Not every change is a write: a ticket falls due, or a capacity table is replaced.
         present = writes(connection), now() // at_least_every
     began = time.thread_time()
     try:
-        for _ in work(store, turns, present != turns.seen):
-            while pipeline.behind and not pipeline.stopping.wait(_LOOK_SECONDS):
-                pass
-            if pipeline.stopping.is_set():
-                raise Stopping
+        for _ in keep(store, turns, present != turns.seen):
+            _wait_while(pipeline)
         turns.seen = present
     finally:
         turns.rests_until = time.monotonic() + _REST * (time.thread_time() - began)
+
+
+def _wait_while(pipeline: Pipeline, condition: Callable[[], bool] = lambda: False) -> None:
+    """And always while a stream is behind."""
+    while not pipeline.stopping.is_set():
+        if not (pipeline.behind or condition()):
+            return
+        pipeline.stopping.wait(_LOOK_SECONDS)
+    raise Stopping
+
+
+def is_catching_up(store: Store) -> bool:
+    with store.reading() as connection:
+        return bool(partitions.catching_up(connection) & {source.name for source in store.site.sources})

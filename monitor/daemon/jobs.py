@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from connectors.sinks.influxdb.points import line
 from monitor.clock import span
-from monitor.daemon.ahead import holdings_ahead, movements_ahead, reports_ahead
+from monitor.daemon.ahead import holdings_ahead, is_catching_up, movements_ahead, reports_ahead
 from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import queue_points
 from monitor.daemon.disk import watch_disk
@@ -22,7 +22,7 @@ from monitor.daemon.settling import settle
 from monitor.daemon.shelving import bring_back
 from monitor.operations.coverage import coverage_by_asset
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.store import leases, outbox, partitions, quality, retention
+from monitor.store import leases, outbox, quality, retention
 from monitor.store.amending import amendments
 from monitor.store.database import now
 
@@ -62,9 +62,7 @@ def record_coverage(pipeline: Pipeline) -> None:
 
 def reports(pipeline: Pipeline) -> None:
     store = pipeline.store
-    with store.reading() as connection:
-        behind = partitions.catching_up(connection)
-    if not behind & {source.name for source in store.site.sources}:
+    if not is_catching_up(store):
         write_due_reports(store.site, store, now())
 
 

@@ -131,9 +131,10 @@ class Models:
                 lessons.append(Lesson(asset, time, learned))
         return lessons
 
-    def with_old_lessons(self) -> list[AssetRecord]:
+    def with_old_lessons(self, but_from: Container[str]) -> list[AssetRecord]:
         """Some of those whose lesson is a day or more behind their readings, the oldest first."""
-        due = [one for one in self.records() if one.last_time >= self._loaded[one.name].taught + DAY]
+        records = (one for one in self.records() if one.source not in but_from)
+        due = [one for one in records if one.last_time >= self._loaded[one.name].taught + DAY]
         return sorted(due, key=lambda one: self._loaded[one.name].taught)[:_LESSONS_AT_ONCE]
 
     def _is_due(self, record: AssetRecord) -> bool:

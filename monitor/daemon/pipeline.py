@@ -115,7 +115,9 @@ class Pipeline:
                 waiting.append(Amendment(asset, int(times[0]), int(times[-1]), "set_aside", len(times)))
             else:
                 judged.append(
-                    self._models.record_after(before[asset], times, scores.score[own], scores.ledger.take(own))
+                    self._models.record_after(
+                        before[asset], times, scores.score[own], scores.ledger.take(own)
+                    )
                 )
         snapshots = self._models.due_snapshots(judged)
         return Work(
@@ -294,7 +296,8 @@ class Pipeline:
     def save_lessons(self) -> None:
         """Each snapshot has one, but a tank that is read seldom has a snapshot only every few weeks."""
         with self._lock, suppress(Outdated):
-            if not self.behind and (due := self._models.with_old_lessons()):
+            # In a backlog a lesson is old again after each batch, and snapshots come often.
+            if due := self._models.with_old_lessons(but_from=self.behind):
                 with self._still_current(due) as current:
                     if lessons := self._models.lessons(record.name for record in current):
                         taught = [self._models.next_record(record) for record in current]

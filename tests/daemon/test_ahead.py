@@ -301,6 +301,19 @@ def test_an_account_whose_report_fails_spares_the_others(store, monkeypatch):
     assert list(keep_report(store, period)) == ["T3"]
 
 
+def test_a_period_that_fails_spares_the_others_and_the_job_goes_on_failing(store, monkeypatch):
+    def keep(_store, period):
+        tried.append(period)
+        yield 1 / 0 if period == periods[0] else "T3"
+
+    tried, periods, pipeline = [], ahead.periods_to_keep(store), Pipeline(store)
+    monkeypatch.setattr(ahead, "keep_report", keep)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            ahead.reports_ahead(pipeline)
+    assert set(tried) == set(periods[:7])
+
+
 def test_the_jobs_keep_what_pages_show_on_postgresql(postgres, tmp_path):
     with open_store(load_site(write_depot(tmp_path, store=postgres))) as store:
         fill(store, tmp_path)

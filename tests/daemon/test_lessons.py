@@ -31,3 +31,14 @@ def test_a_model_that_another_worker_has_overtaken_teaches_nothing(tmp_path):
         feed(store, READINGS[row_of_day(18) : row_of_day(20)]).save_lessons()
         overtaken.save_lessons()
         assert taught(store) == {READINGS.times[row_of_day(20) - 1]}
+
+
+def test_a_lesson_waits_only_for_the_backlog_of_its_own_source(tmp_path):
+    with store_at(f"sqlite:///{tmp_path}/store.db") as store:
+        pipeline, fitted, later = Pipeline(store), row_of_day(16), row_of_day(18)
+        feed(store, READINGS[:fitted], pipeline)
+        feed(store, READINGS[fitted:later], pipeline)
+        for source, row in (("plant", fitted), ("another", later)):
+            pipeline.behind = {source}
+            pipeline.save_lessons()
+            assert taught(store) == {READINGS.times[row - 1]}
