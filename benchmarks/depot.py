@@ -24,10 +24,10 @@ import yaml
 
 from monitor.clock import DAY, HOUR, from_datetime
 from monitor.config.loader import load_site
-from monitor.daemon import ahead
-from monitor.daemon.jobs import AHEAD, CHORES
+from monitor.daemon.jobs import ahead
+from monitor.daemon.jobs.chores import AHEAD, CHORES
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.engine.replay import Replay
 from monitor.reporting.reconciliation.ahead import periods_to_keep
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot

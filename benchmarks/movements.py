@@ -16,7 +16,7 @@ from benchmarks.accuracy.faults import depot_faults
 from monitor.clock import iso
 from monitor.engine.fleet import Fleet
 from monitor.ingest.grouping import rows_by_asset
-from monitor.ingest.ticket import in_force
+from monitor.ingest.tickets.ticket import in_force
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.movements import Movement, count_states, movements_of
 from monitor.inventory.matching.parties import totals_by_party

@@ -23,8 +23,8 @@ from sqlalchemy import func, select
 from benchmarks.pages_store import DAYS, build
 from monitor.clock import DAY, HOUR, iso, to_datetime
 from monitor.config.loader import load_site
-from monitor.operations.inventory_ahead import keep_holdings
-from monitor.operations.movements import keep_movements
+from monitor.operations.inventory.ahead import keep_holdings
+from monitor.operations.movements.listing import keep_movements
 from monitor.reporting.reconciliation.ahead import keep_report, periods_to_keep
 from monitor.store.database import now
 from monitor.store.settlement.schema import tickets

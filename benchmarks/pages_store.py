@@ -14,9 +14,9 @@ from monitor.alerts.incident import Incident
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
 from monitor.daemon.embedded import ingest
-from monitor.daemon.packing import pack_readings
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs.packing import pack_readings
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.simulator.realistic.depot.site import Depot, simulate_depot
 from monitor.simulator.realistic.terminal import simulate_realistic
 from monitor.store import schema

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from monitor.clock import DAY, from_datetime
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.ingest.readings import Readings
 from monitor.reporting.reconciliation.on_demand import report_on

@@ -11,7 +11,7 @@ from monitor.alerts.incident import Incident
 from monitor.arrays import Floats
 from monitor.clock import HOUR
 from monitor.daemon.commit import update_incidents
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.feedback.loop import Loop
 from monitor.operations.operator import Operator, ReportedEvent

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from connectors.formats.decoded import Unreadable
 from connectors.sinks.influxdb.settings import InfluxSettings
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.logs import Throttle
-from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.trouble import Trouble
 from monitor.store import leases, outbox, quality
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from connectors.errors import Unavailable
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.ingest.readings import Readings
 from monitor.store.store import Store

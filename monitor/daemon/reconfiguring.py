@@ -14,7 +14,7 @@ from monitor.config.site import Site
 from monitor.daemon.aftermath import changes_since_last_run, note_config
 from monitor.daemon.commit import commit
 from monitor.daemon.conditions import stand
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Work
 from monitor.ingest.probation import PROBATION
 from monitor.store import incidents, memos, partitions, quality, silences, stranded

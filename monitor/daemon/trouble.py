@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from connectors.errors import Unavailable, UserError
 from monitor.clock import SECOND, in_words
+from monitor.daemon.judging.pipeline import Stopping
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.pipeline import Stopping
 
 log = logging.getLogger(__name__)
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED = 0.5, 30.0, 3600.0

@@ -23,7 +23,7 @@ from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.probation import PROBATION, listed_assets
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.ledger import Unjudged
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.

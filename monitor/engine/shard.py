@@ -15,7 +15,7 @@ from monitor.engine.settlement.replayed import Settlements
 from monitor.engine.tank_history import TankHistory
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 
 
 @dataclass

@@ -18,12 +18,12 @@ from connectors.words import counted
 from monitor.arrays import Ints
 from monitor.clock import DAY
 from monitor.config.site import Site
+from monitor.ingest.assembling.slots import Assembler
 from monitor.ingest.cells import Cells
 from monitor.ingest.cleaning import Cleaner
 from monitor.ingest.readings import Readings
 from monitor.ingest.repeats import distinct
 from monitor.ingest.samples import Derivations, readings_of, set_aside
-from monitor.ingest.slots import Assembler
 from monitor.ingest.survey import Calendar, Census, Order, proven_date_order
 from monitor.ingest.tally import ProblemTally
 

@@ -10,14 +10,14 @@ from connectors.formats.decoded import Unreadable
 from connectors.formats.times import NEEDS_ORDER
 from connectors.layout import ReadingsSettings
 from monitor.config.site import Site
+from monitor.ingest.assembling.latecomers import Latecomers
+from monitor.ingest.assembling.slot import Grid
+from monitor.ingest.assembling.slots import Assembler
 from monitor.ingest.bad_cells import BadCellCounts, BadCells
 from monitor.ingest.cleaning import Cleaned, Cleaner
 from monitor.ingest.future import FutureGuard
-from monitor.ingest.latecomers import Latecomers
 from monitor.ingest.readings import Readings
 from monitor.ingest.samples import Derivations, readings_of
-from monitor.ingest.slot import Grid
-from monitor.ingest.slots import Assembler
 from monitor.ingest.stored import NothingStored, Stored
 
 _STATE_VERSION = 1

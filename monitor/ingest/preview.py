@@ -10,9 +10,9 @@ from connectors.errors import UserError
 from monitor.config.site import Site
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
-from monitor.ingest.ticket_intake import TicketIntake
-from monitor.ingest.tickets import TicketBatch, read_tickets
+from monitor.ingest.tickets.intake import TicketIntake
+from monitor.ingest.tickets.table import TicketBatch, read_tickets
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.spreadsheet import as_text, text_column
 
 

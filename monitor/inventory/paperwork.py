@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 
 # Half way through a ticket, what has moved is known to half of this part of it: pumps start, stop and vary.
 UNEVEN = 0.3

@@ -17,10 +17,10 @@ from monitor.config.site import Site
 from monitor.operations.coverage import coverage_of, horizons_of, is_excluded, removed_sources
 from monitor.operations.errors import NotFound
 from monitor.operations.incidents import list_incidents, urgency
-from monitor.operations.maintenance_views import view_of
 from monitor.operations.tanks import why_unjudged, why_unsettled
 from monitor.operations.views.assets import AssetView, ReadingView, UnjudgedView
 from monitor.operations.views.incidents import IncidentView, MaintenanceView
+from monitor.operations.windows import view_of
 from monitor.store.assets import AssetRecord
 from monitor.store.database import now, storable
 from monitor.store.maintenance import windows

@@ -17,7 +17,7 @@ from connectors.formats.times import TimeKind, read_times
 from connectors.layout import DateOrder, ReadingsSettings
 from monitor.config.site import Site
 from monitor.ingest.cells import Cells
-from monitor.ingest.ticket_cells import Moment, Refusal, moments_of, texts_of
+from monitor.ingest.tickets.cells import Moment, Refusal, moments_of, texts_of
 from monitor.ingest.values import TRUTH_WORDS
 from monitor.operations.operator import LONGEST_NOTE, ReportedEvent, check_event, checked_text
 from monitor.store.store import Store

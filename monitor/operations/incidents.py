@@ -8,8 +8,8 @@ from monitor.alerts.rules.silence import as_of
 from monitor.alerts.wording import PRIORITIES, severity
 from monitor.config.site import Site
 from monitor.operations.errors import NotFound
-from monitor.operations.maintenance_views import stored_window, view_of
 from monitor.operations.views.incidents import IncidentView, State
+from monitor.operations.windows import stored_window, view_of
 from monitor.store import incidents
 from monitor.store.database import Connection, now
 from monitor.store.feedback import assessments

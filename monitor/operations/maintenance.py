@@ -5,11 +5,11 @@ from monitor.alerts.incident import Incident
 from monitor.clock import DAY, MINUTE
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable
-from monitor.operations.maintenance_views import one_window, stored_window
 from monitor.operations.operator import LONGEST_NOTE, Operator, checked_text
 from monitor.operations.rights import require
 from monitor.operations.times import shown
 from monitor.operations.views.incidents import MaintenanceView
+from monitor.operations.windows import one_window, stored_window
 from monitor.store import incidents, silences
 from monitor.store.database import Connection, now
 from monitor.store.maintenance import windows

@@ -14,13 +14,13 @@ from monitor.alerts.rules.silence import is_source_silence
 from monitor.alerts.wording import KIND_NAMES
 from monitor.clock import DAY
 from monitor.config.console import Role
-from monitor.ingest.ticket import Ticket
-from monitor.ingest.tickets import TicketBatch
+from monitor.ingest.tickets.table import TicketBatch
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.operations.assets import stored_asset
 from monitor.operations.errors import NotApplicable, NotFound
 from monitor.operations.incidents import stored_incident
-from monitor.operations.movements import places_of
-from monitor.operations.movements_entry import screened
+from monitor.operations.movements.entry import screened
+from monitor.operations.movements.listing import places_of
 from monitor.operations.rights import require
 from monitor.operations.times import shown
 from monitor.operations.views.incidents import VerdictView

@@ -5,8 +5,8 @@ from functools import partial
 
 from monitor.clock import span
 from monitor.config.site import Site
-from monitor.ingest.ticket import LONGEST_TICKET, Ticket, in_force
-from monitor.ingest.tickets import marking_transfers, settings_of
+from monitor.ingest.tickets.table import marking_transfers, settings_of
+from monitor.ingest.tickets.ticket import LONGEST_TICKET, Ticket, in_force
 from monitor.inventory.matching.gauged import FINEST, Gauged, wanting_tickets
 from monitor.inventory.matching.movements import Matched, match
 from monitor.inventory.matching.scatter import MEMORY

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from connectors.formats.decoded import Unreadable
 from monitor.ingest.bad_cells import MOST_COUNTS, BadCellCounts, BadCells
-from monitor.ingest.ticket import Refused
+from monitor.ingest.tickets.ticket import Refused
 from monitor.store import schema
 from monitor.store.database import now, put_rows, storable, upsert
 from monitor.store.settlement import refusals

@@ -9,11 +9,11 @@ from pydantic import Field, StrictFloat
 
 from connectors.words import counted
 from monitor.clock import iso
-from monitor.operations import correction_wording as wording
-from monitor.operations import corrections
 from monitor.operations.assets import list_readings, stored_asset
-from monitor.operations.correction_views import AmendedView, CorrectionsView, ReadingVersionView
+from monitor.operations.corrections import actions as corrections
+from monitor.operations.corrections import wording
 from monitor.operations.times import entered
+from monitor.operations.views.corrections import AmendedView, CorrectionsView, ReadingVersionView
 from monitor.store.store import Store
 from monitor.web.parameters import Acting, LimitQuery, Signed, Text, TheStore, operator_of
 from monitor.web.rendering import done, link, page

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from monitor.config.display import DisplayUnit
 from monitor.config.inventory_rules import GAUGES
 from monitor.config.site import Site
-from monitor.operations.inventory import approaches
-from monitor.operations.inventory_ahead import table_tops
-from monitor.operations.inventory_wording import approach_in_words
+from monitor.operations.inventory.ahead import table_tops
+from monitor.operations.inventory.site import approaches
+from monitor.operations.inventory.wording import approach_in_words
 from monitor.operations.views.assets import AssetView
 from monitor.operations.views.incidents import IncidentView
 from monitor.operations.views.inventory import ApproachView

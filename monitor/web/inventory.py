@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from monitor.operations import inventory_wording
-from monitor.operations.inventory import inventory
+from monitor.operations.inventory import wording as inventory_wording
+from monitor.operations.inventory.site import inventory
 from monitor.operations.views.inventory import InventoryView
 from monitor.web.parameters import TheStore
 from monitor.web.rendering import page

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from monitor.clock import HOUR
 from monitor.operations import assets, incidents, maintenance
-from monitor.operations.maintenance_views import list_windows, one_window
 from monitor.operations.times import entered
 from monitor.operations.views.incidents import MaintenanceView
+from monitor.operations.windows import list_windows, one_window
 from monitor.operations.wording import window_outcome
 from monitor.store.database import now
 from monitor.web.parameters import NOBODY, UNSIGNED, Acting, Signed, Text, TheStore, operator_of

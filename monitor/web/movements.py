@@ -9,8 +9,8 @@ from monitor.config.site import Site
 from monitor.config.units import from_metric
 from monitor.inventory.matching.movements import MovementState, count_states
 from monitor.inventory.matching.parties import totals_by_party
-from monitor.operations import movements_entry as entry
-from monitor.operations.movements import list_movements, places_of, settings_of
+from monitor.operations.movements import entry
+from monitor.operations.movements.listing import list_movements, places_of, settings_of
 from monitor.operations.rights import require
 from monitor.operations.times import entered
 from monitor.operations.views.movements import TicketVersionView

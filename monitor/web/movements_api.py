@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from monitor.inventory.matching.movements import MovementState
 from monitor.inventory.matching.parties import totals_by_party
-from monitor.operations import movements_entry as entry
-from monitor.operations.movements import Listing, list_movements
+from monitor.operations.movements import entry
+from monitor.operations.movements.listing import Listing, list_movements
 from monitor.operations.times import entered
 from monitor.operations.views.movements import CounterpartyView, EnteredView, MatchView, TicketVersionView
 from monitor.reporting.results.movements_table import movements_csv, totals_csv

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from monitor.alerts.registry import ADOPTABLE, LOSSES, KindName, is_about_asset
 from monitor.clock import HOUR
 from monitor.operations import assets, health, incidents, records, tanks
-from monitor.operations.movements import held_up_tickets, movements_during, pending_movements
+from monitor.operations.movements.listing import held_up_tickets, movements_during, pending_movements
 from monitor.operations.register import register_of
 from monitor.operations.views.incidents import IncidentView
 from monitor.store.database import now

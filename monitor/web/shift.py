@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from monitor.clock import iso
-from monitor.operations import shift_wording
-from monitor.operations.alarms import alarm_figures
-from monitor.operations.shift import shift_summary
-from monitor.operations.shift_views import ShiftView
+from monitor.operations.shift import wording as shift_wording
+from monitor.operations.shift.alarms import alarm_figures
+from monitor.operations.shift.summary import shift_summary
 from monitor.operations.spans import MOST_SHIFTS_BACK
 from monitor.operations.views.alarms import AlarmFiguresView
+from monitor.operations.views.shift import ShiftView
 from monitor.web.parameters import LimitQuery, TheStore
 from monitor.web.rendering import page
 

@@ -5,10 +5,10 @@ import json
 import numpy as np
 
 from monitor.config.loader import load_site
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.service.worker import Worker
 from monitor.daemon.work import Delivery
-from monitor.daemon.worker import Worker
 from monitor.engine.replay import Replay
 from monitor.store.store import open_store
 from tests.daemon.plant import TERMINAL, queued

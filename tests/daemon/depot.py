@@ -13,9 +13,9 @@ import yaml
 from monitor.clock import DAY, HOUR, from_datetime
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.engine.replay import Replay
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.simulator.faults import PlannedFault
 from monitor.simulator.realistic.depot.layout import LAYOUT
 from monitor.simulator.realistic.depot.paperwork import Paperwork

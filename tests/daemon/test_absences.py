@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from monitor.config.site import Site
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import Settling
+from monitor.daemon.jobs.settling import Settling
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Delivery
 from monitor.inventory.ledger import as_matrix
 from monitor.operations.incidents import list_incidents

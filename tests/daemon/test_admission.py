@@ -8,12 +8,13 @@ import pytest
 from sqlalchemy import Engine, event
 
 from monitor.clock import HOUR
-from monitor.daemon import admission, name_upkeep
-from monitor.daemon.admission import admit
-from monitor.daemon.config_checkup import check_changes
-from monitor.daemon.name_upkeep import tend_names
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.silence import by_the_clock
+from monitor.daemon.checkup.config import check_changes
+from monitor.daemon.jobs import name_upkeep
+from monitor.daemon.jobs.name_upkeep import tend_names
+from monitor.daemon.judging import admission
+from monitor.daemon.judging.admission import admit
+from monitor.daemon.judging.pipeline import Pipeline
+from monitor.daemon.judging.silence import by_the_clock
 from monitor.daemon.work import Delivery
 from monitor.ingest.readings import Readings
 from monitor.operations.assets import list_assets, one_asset

@@ -13,19 +13,19 @@ from sqlalchemy import delete, event
 
 from monitor.clock import DAY, MINUTE, from_datetime
 from monitor.config.loader import load_site
-from monitor.daemon import ahead
 from monitor.daemon.embedded import ingest
-from monitor.daemon.jobs import AHEAD
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs import ahead
+from monitor.daemon.jobs.chores import AHEAD
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
-from monitor.operations import movements_ahead
-from monitor.operations.corrections import correct_reading
-from monitor.operations.inventory import inventory
-from monitor.operations.inventory_ahead import Held, keep_holdings
-from monitor.operations.movements import keep_movements, list_movements, pending_movements
+from monitor.ingest.tickets.ticket import Ticket
+from monitor.operations.corrections.actions import correct_reading
+from monitor.operations.inventory.ahead import Held, keep_holdings
+from monitor.operations.inventory.site import inventory
+from monitor.operations.movements import ahead as movements_ahead
+from monitor.operations.movements.listing import keep_movements, list_movements, pending_movements
 from monitor.operations.operator import Operator
 from monitor.operations.registrar import Order, carry_out
 from monitor.reporting.reconciliation import reconcile

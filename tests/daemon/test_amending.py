@@ -5,11 +5,12 @@ import pytest
 
 from connectors.errors import Unavailable
 from monitor.clock import DAY
-from monitor.daemon import commit, models
-from monitor.daemon.jobs import prune
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon import commit
+from monitor.daemon.jobs.chores import prune
+from monitor.daemon.judging import models
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.ingest.readings import Readings
-from monitor.operations.corrections import strike_readings
+from monitor.operations.corrections.actions import strike_readings
 from monitor.operations.operator import Operator
 from monitor.store import incidents
 from monitor.store.amending import amendments, checkpoints, versions

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from monitor.daemon import models
-from monitor.daemon.jobs import prune
-from monitor.daemon.pipeline import Pipeline
-from monitor.operations.corrections import strike_readings
+from monitor.daemon.jobs.chores import prune
+from monitor.daemon.judging import models
+from monitor.daemon.judging.pipeline import Pipeline
+from monitor.operations.corrections.actions import strike_readings
 from monitor.operations.operator import Operator
 from monitor.store.amending.schema import model_checkpoints
 from tests.daemon.bench import feed, judge_anew, paged, run_once, store_at

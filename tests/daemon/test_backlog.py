@@ -9,10 +9,10 @@ import pytest
 from connectors.errors import Unavailable
 from connectors.sinks.influxdb.writer import LINES_PER_REQUEST, InfluxWriter
 from connectors.sources.base import Batch, Fetched
-from monitor.daemon import streamed
 from monitor.daemon.commit import queue_points
 from monitor.daemon.delivery import InfluxSender
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.feeds import streamed
+from monitor.daemon.judging.pipeline import Pipeline
 from tests.daemon.bench import store_at
 from tests.daemon.plant import ROWS, queued
 

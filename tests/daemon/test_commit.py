@@ -7,9 +7,10 @@ from sqlalchemy import select
 
 from connectors.errors import Unavailable
 from monitor.config.loader import load_site
-from monitor.daemon import commit, pipeline
+from monitor.daemon import commit
+from monitor.daemon.judging import pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store import schema
 from monitor.store.store import open_store
 from tests.daemon.bench import OUTPUTS, paged

@@ -7,8 +7,8 @@ import pytest
 
 from monitor.config.loader import load_site
 from monitor.config.site import Site
-from monitor.daemon.config_checkup import check_changes
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.checkup.config import check_changes
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.reconfiguring import start_afresh
 from monitor.engine.fleet import Fleet
 from monitor.store import incidents, outbox

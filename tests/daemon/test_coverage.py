@@ -8,8 +8,8 @@ from prometheus_client import generate_latest
 from monitor.cli.text import system as text
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.loader import load_site
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.reconfiguring import start_afresh, watch_removed_sources
 from monitor.engine.coverage import Coverage
 from monitor.operations import coverage, health

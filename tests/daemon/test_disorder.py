@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, from_datetime
-from monitor.daemon import models
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging import models
 from monitor.engine.replay import Replay
 from monitor.inventory.ledger import as_matrix
 from monitor.store.amending import amendments

@@ -1,6 +1,6 @@
 """What a tank has learned is stored with its snapshots, and between them by a chore."""
 
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.store import models
 from tests.daemon.bench import feed, store_at
 from tests.daemon.plant import READINGS, row_of_day

@@ -7,15 +7,15 @@ from connectors.errors import UserError
 from monitor.clock import HOUR, MINUTE, to_datetime
 from monitor.config.loader import site_of
 from monitor.config.units import to_metric
-from monitor.daemon.maintenance import tend_windows
+from monitor.daemon.jobs.maintenance import tend_windows
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.notifications.gaps import check_routes
-from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.reconfiguring import start_afresh
 from monitor.engine.detector import Detector
 from monitor.engine.fleet import Fleet
 from monitor.operations.incidents import raised_in
 from monitor.operations.operator import Operator
-from monitor.operations.shift import shift_summary
+from monitor.operations.shift.summary import shift_summary
 from monitor.store.feedback import assessments
 from monitor.store.store import open_store
 from tests.daemon.bench import OUTPUTS, feed, paged

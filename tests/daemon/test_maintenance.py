@@ -9,15 +9,15 @@ import pytest
 from monitor.alerts.incident import Change, Incident, closed_unresolved
 from monitor.clock import DAY, HOUR
 from monitor.daemon.commit import update_incidents
-from monitor.daemon.maintenance import tend_windows
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.shelving import bring_back
+from monitor.daemon.jobs.maintenance import tend_windows
+from monitor.daemon.jobs.shelving import bring_back
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.operations import maintenance
 from monitor.operations.assets import one_asset
 from monitor.operations.incidents import list_incidents, one_incident
-from monitor.operations.maintenance_views import list_windows
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
+from monitor.operations.windows import list_windows
 from monitor.operations.wording import condition, state_in_words
 from monitor.store.database import now
 from monitor.store.maintenance import suppressions, windows

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from monitor.config.loader import load_site
-from monitor.daemon.checkup import check_all
+from monitor.daemon.checkup.trials import check_all
 from tests.daemon.bench import run_once
 from tests.daemon.forked import tankwatch
 from tests.daemon.plant import ROWS, TERMINAL, insert, sql_source, write_config

@@ -10,11 +10,11 @@ import pytest
 from connectors.sources.mqtt import reader
 from monitor.cli.commands.preview import preview
 from monitor.config.loader import load_site
-from monitor.daemon import streamed
-from monitor.daemon.checkup import check_all
-from monitor.daemon.kept_streams import KeptStreams
+from monitor.daemon.checkup.trials import check_all
+from monitor.daemon.feeds import streamed
+from monitor.daemon.feeds.kept_streams import KeptStreams
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store.store import open_store
 from tests.connectors.sources.mqtt.edge import Edge
 from tests.daemon.plant import ROWS, stored, write_config

@@ -15,7 +15,7 @@ from connectors.sources.base import Batch
 from connectors.sources.sql.reader import SqlSource
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
-from monitor.daemon import feed, polled
+from monitor.daemon.feeds import feed, polled
 from monitor.operations.register import register_of
 from monitor.store.database import now
 from monitor.store.store import open_store

@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.daemon.maintenance import tend_windows
+from monitor.daemon.jobs.maintenance import tend_windows
 from tests.daemon.bench import feed
 from tests.daemon.test_limits import LIMITS, Daemon, at, limits_told, readings
 from tests.daemon.test_maintenance import window

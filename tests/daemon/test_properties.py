@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from monitor.daemon import models
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging import models
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.ingest.readings import Readings
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import update
 
 from monitor.daemon.embedded import accepting, ingest
-from monitor.daemon.jobs import prune
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.jobs.chores import prune
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.engine.fleet import Fleet
 from monitor.store import incidents, schema
 from tests.daemon.bench import feed, paged, store_at

@@ -9,14 +9,14 @@ from sqlalchemy import Text, select
 from monitor.alerts.incident import Change
 from monitor.clock import DAY
 from monitor.config.notifications import WebhookSettings
-from monitor.daemon import pipeline as pipeline_module
 from monitor.daemon.aftermath import note_config, with_doubts
-from monitor.daemon.name_upkeep import tend_names
+from monitor.daemon.jobs.name_upkeep import tend_names
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging import pipeline as pipeline_module
 from monitor.daemon.notifications.sender import senders
 from monitor.daemon.reconfiguring import start_afresh
-from monitor.daemon.settling import settle
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.operations.assets import one_asset
 from monitor.operations.incidents import one_incident
 from monitor.operations.operator import Operator, ReportedEvent

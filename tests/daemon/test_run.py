@@ -9,7 +9,7 @@ import pytest
 
 from monitor.config.loader import load_site
 from monitor.daemon import logs
-from monitor.daemon.service import run_forever
+from monitor.daemon.service.process import run_forever
 from monitor.store.store import open_store
 from monitor.web import server
 from tests.daemon.forked import tankwatch

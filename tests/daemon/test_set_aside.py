@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.engine.detector import Detector
 from monitor.ingest.readings import Readings
 from tests.daemon.bench import feed, judge_anew, paged, store_at

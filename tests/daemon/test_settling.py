@@ -10,8 +10,9 @@ import pytest
 
 from connectors.errors import Unavailable
 from monitor.clock import HOUR
-from monitor.daemon import commit, settling
-from monitor.daemon.settling import settle
+from monitor.daemon import commit
+from monitor.daemon.jobs import settling
+from monitor.daemon.jobs.settling import settle
 from monitor.store.assets import Outdated
 from monitor.store.settlement import ledgers
 from tests.daemon.bench import OUTPUTS, paged, run_once

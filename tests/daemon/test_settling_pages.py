@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from connectors.errors import Unavailable
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs.settling import settle
 from monitor.store.settlement import ledgers
 from tests.daemon.depot import DAYS, WARM, Plant, at, is_withdrawn, replayed
 

@@ -7,7 +7,7 @@ import pytest
 
 TO_ANOTHER_THREAD = """
 import signal, sys, threading
-from monitor.daemon.signals import Signals
+from monitor.daemon.service.signals import Signals
 
 signals = Signals(exit_code=1)
 threading.Timer(0.3, signal.raise_signal, [getattr(signal, sys.argv[1])]).start()

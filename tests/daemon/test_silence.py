@@ -10,7 +10,7 @@ import pytest
 from monitor.alerts.rules.silence import source_silence
 from monitor.clock import DAY, HOUR
 from monitor.config.loader import load_site
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.reconfiguring import of_removed_sources
 from monitor.daemon.work import Delivery
 from monitor.engine.replay import Replay
@@ -278,7 +278,7 @@ def test_a_source_that_fails_is_told_even_with_one_asset_in_service(tmp_path, mo
     insert(tmp_path, [ROWS[row] for row in np.flatnonzero(given)])
 
     def open_after_a_poll(hour):
-        monkeypatch.setattr("monitor.daemon.feed.now", lambda: ZERO + hour * HOUR)
+        monkeypatch.setattr("monitor.daemon.feeds.feed.now", lambda: ZERO + hour * HOUR)
         run_once(config)
         with open_store(load_site(config)) as store:
             return store.incidents(only_open=True)

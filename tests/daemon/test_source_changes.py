@@ -8,10 +8,10 @@ from monitor.alerts.conditions import ASSET_LIMIT, SOURCE_REMOVED, UNKEYED
 from monitor.clock import HOUR
 from monitor.config.loader import load_site
 from monitor.daemon import reconfiguring
+from monitor.daemon.checkup.config import check_changes
 from monitor.daemon.conditions import stand
-from monitor.daemon.config_checkup import check_changes
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store import schema
 from monitor.store.database import now
 from monitor.store.store import open_store

@@ -11,13 +11,14 @@ from fastapi.testclient import TestClient
 
 from connectors.errors import Unavailable
 from monitor.config.loader import load_site
-from monitor.daemon import service, store_watch
-from monitor.daemon.checkup import check_all
-from monitor.daemon.disk import watch_disk
-from monitor.daemon.endpoints import add_endpoints
+from monitor.daemon.checkup.trials import check_all
+from monitor.daemon.jobs.disk import watch_disk
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.worker import Worker
+from monitor.daemon.service import process as service
+from monitor.daemon.service import store_watch
+from monitor.daemon.service.endpoints import add_endpoints
+from monitor.daemon.service.worker import Worker
 from monitor.store.room import room_of
 from monitor.store.store import open_store
 from monitor.web.app import create_app

@@ -13,13 +13,13 @@ from typer.testing import CliRunner
 from monitor.cli.app import app
 from monitor.clock import MINUTE
 from monitor.config.loader import load_site
-from monitor.daemon import ticket_feed
-from monitor.daemon.checkup import check_all
+from monitor.daemon.checkup.trials import check_all
+from monitor.daemon.feeds import tickets as ticket_feed
+from monitor.daemon.feeds.ticket_pace import Pace
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.ticket_pace import Pace
-from monitor.daemon.worker import Worker
-from monitor.ingest import ticket_intake
-from monitor.ingest.ticket import Ticket, in_force
+from monitor.daemon.service.worker import Worker
+from monitor.ingest.tickets import intake as ticket_intake
+from monitor.ingest.tickets.ticket import Ticket, in_force
 from monitor.store import partitions, quality, schema
 from monitor.store.database import now
 from monitor.store.settlement import tickets

@@ -10,10 +10,11 @@ import pytest
 from connectors.sources.kafka import merge
 from monitor.clock import DAY
 from monitor.config.loader import load_site
-from monitor.daemon import pipeline, streamed, unkeyed
+from monitor.daemon.feeds import streamed, unkeyed
+from monitor.daemon.feeds.right_of_way import RightOfWay
+from monitor.daemon.judging import pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.right_of_way import RightOfWay
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store import partitions
 from monitor.store.amending import amendments
 from monitor.store.assets import Outdated

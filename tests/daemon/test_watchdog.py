@@ -16,10 +16,10 @@ import pytest
 from sqlalchemy import text
 
 from monitor.clock import DAY
-from monitor.daemon import progress, schedule
-from monitor.daemon.progress import PATIENCE_SECONDS, Progress, StopEvent
-from monitor.daemon.right_of_way import RightOfWay
-from monitor.daemon.watchdog import Watchdog
+from monitor.daemon.feeds.right_of_way import RightOfWay
+from monitor.daemon.service import progress, schedule
+from monitor.daemon.service.progress import PATIENCE_SECONDS, Progress, StopEvent
+from monitor.daemon.service.watchdog import Watchdog
 from monitor.store import leases, memos
 from monitor.store.database import now
 from tests.daemon.bench import store_at
@@ -39,7 +39,7 @@ def listening(address):
 
 def under_a_manager(address, folder):
     """In the daemon's process. Files in the folder step its clock, and make a source hang."""
-    from monitor.daemon.polled import PolledFeed
+    from monitor.daemon.feeds.polled import PolledFeed
 
     os.environ.pop("WATCHDOG_PID", None)
     os.environ.update(NOTIFY_SOCKET=address, WATCHDOG_USEC="200000")

@@ -8,10 +8,10 @@ from sqlalchemy import text
 
 from connectors.errors import Unavailable
 from monitor.config.loader import load_site
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.service.worker import Worker
 from monitor.daemon.work import Delivery
-from monitor.daemon.worker import Worker
 from monitor.store import leases, partitions
 from monitor.store.partitions import Fenced
 from monitor.store.store import open_store

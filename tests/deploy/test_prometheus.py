@@ -7,9 +7,9 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.config.loader import load_site
-from monitor.daemon.endpoints import add_endpoints
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.endpoints import add_endpoints
+from monitor.daemon.service.worker import Worker
 from monitor.store.store import open_store
 from tests.daemon.bench import OUTPUTS
 from tests.daemon.plant import ROWS, insert, sql_source, write_config

@@ -58,7 +58,8 @@ def test_the_job_loads_no_learner_until_there_are_verdicts_to_fit(plant, config)
 import sys
 from pathlib import Path
 from monitor.cli.operating import store_of
-from monitor.daemon import jobs, pipeline
+from monitor.daemon.jobs import chores as jobs
+from monitor.daemon.judging import pipeline
 jobs.learn(pipeline.Pipeline(store_of(Path({str(config)!r}))))
 sys.exit("sklearn" in sys.modules)
 """

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.verdicts import measure
 from monitor.alerts.registry import LOSSES
 from monitor.daemon.commit import update_incidents
-from monitor.daemon.learning import Learning
+from monitor.daemon.jobs.learning import Learning
 from monitor.feedback.triage import release_overdue
 from monitor.mil import HKMIL
 from monitor.operations.operator import ReportedEvent

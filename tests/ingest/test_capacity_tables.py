@@ -6,7 +6,7 @@ import xlsxwriter
 from connectors.errors import UserError
 from monitor.config.site import Site
 from monitor.config.tank import TableSettings
-from monitor.daemon.checkup import check_all
+from monitor.daemon.checkup.trials import check_all
 from monitor.ingest.capacity_tables import read_capacity_table
 from monitor.inventory.stock import Gauging
 

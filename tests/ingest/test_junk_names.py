@@ -3,7 +3,7 @@
 import pytest
 
 from monitor.clock import SECOND, iso
-from monitor.ingest import slots
+from monitor.ingest.assembling import slots
 from tests.ingest.making import LONG, START, Daemon, at, read, site_of, tagged
 
 SLOT = 7200

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from connectors.errors import UserError
 from connectors.formats import listing
 from monitor.clock import DAY, HOUR, from_datetime, iso
-from monitor.ingest.ticket import Ticket, in_force
-from monitor.ingest.tickets import naming_no_tank, read_tickets, ticket_of, tickets_of
+from monitor.ingest.tickets.table import naming_no_tank, read_tickets, ticket_of, tickets_of
+from monitor.ingest.tickets.ticket import Ticket, in_force
 from tests.ingest.making import site_of
 
 NOW = from_datetime(datetime.fromisoformat("2025-12-01T00:00Z"))

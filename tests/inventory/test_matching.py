@@ -9,7 +9,7 @@ from pytest import approx
 
 from benchmarks.movements import DISAGREE, listed
 from monitor.clock import DAY, HOUR
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.ledger import Unjudged, blank_ledger
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.movements import movements_of

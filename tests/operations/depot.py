@@ -16,7 +16,7 @@ from monitor.config.loader import load_site
 from monitor.daemon.embedded import ingest
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
-from monitor.ingest.tickets import read_tickets
+from monitor.ingest.tickets.table import read_tickets
 from monitor.operations.operator import Operator
 from monitor.store.store import Store, open_store
 

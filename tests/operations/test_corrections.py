@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.clock import DAY, HOUR, MINUTE, iso
-from monitor.operations import corrections
-from monitor.operations.correction_values import cell_of, with_derived
+from monitor.operations.corrections import actions as corrections
+from monitor.operations.corrections.values import cell_of, with_derived
 from monitor.operations.records import audit_trail
 from monitor.operations.times import shown
 from monitor.store.amending import amendments

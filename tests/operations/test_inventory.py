@@ -12,8 +12,8 @@ from monitor.config.console import ConsoleSettings
 from monitor.config.loader import site_of
 from monitor.ingest.readings import Readings
 from monitor.operations.assets import list_assets
-from monitor.operations.inventory import inventory
-from monitor.operations.inventory_ahead import keep_holdings, table_tops
+from monitor.operations.inventory.ahead import keep_holdings, table_tops
+from monitor.operations.inventory.site import inventory
 from monitor.store.database import now
 from monitor.store.store import open_store
 from monitor.web.app import create_app

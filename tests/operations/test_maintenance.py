@@ -7,9 +7,9 @@ from monitor.clock import DAY, HOUR, MINUTE
 from monitor.operations import maintenance
 from monitor.operations.assets import one_asset
 from monitor.operations.errors import Forbidden, NotApplicable, NotFound
-from monitor.operations.maintenance_views import list_windows
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
+from monitor.operations.windows import list_windows
 from monitor.operations.wording import condition
 from monitor.store.database import now
 from monitor.store.maintenance.absences import absences_of

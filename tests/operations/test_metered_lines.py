@@ -10,8 +10,8 @@ from monitor.config.loader import load_site
 from monitor.daemon.embedded import ingest
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
-from monitor.ingest.tickets import read_tickets
-from monitor.operations.movements import list_movements
+from monitor.ingest.tickets.table import read_tickets
+from monitor.operations.movements.listing import list_movements
 from monitor.operations.operator import Operator
 from monitor.reporting.results.of_replay import replay_file
 from monitor.store.database import now

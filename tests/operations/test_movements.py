@@ -12,10 +12,10 @@ from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.clock import HOUR, from_datetime
 from monitor.config.loader import load_site
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
-from monitor.operations.movements import held_up_tickets, list_movements
-from monitor.operations.movements_entry import sent
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging.pipeline import Pipeline
+from monitor.operations.movements.entry import sent
+from monitor.operations.movements.listing import held_up_tickets, list_movements
 from monitor.operations.operator import Operator
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.reconcile import reconcile

@@ -3,9 +3,9 @@
 import pytest
 
 from monitor.clock import HOUR
-from monitor.daemon import jobs
+from monitor.daemon.jobs import chores as jobs
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.notifications.sender import senders
-from monitor.daemon.pipeline import Pipeline
 from monitor.operations.incidents import one_incident
 from monitor.operations.records import audit_trail
 from monitor.store import outbox

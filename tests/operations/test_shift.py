@@ -10,12 +10,12 @@ from monitor.alerts.incident import Change, Incident
 from monitor.clock import HOUR, MINUTE, from_datetime, iso
 from monitor.config.loader import load_site, site_of
 from monitor.daemon.commit import update_incidents
-from monitor.daemon.shelving import bring_back
-from monitor.operations.alarms import alarm_figures
+from monitor.daemon.jobs.shelving import bring_back
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail
-from monitor.operations.shift import shift_summary
-from monitor.operations.shift_wording import beside_the_guide, found_late, left_by_title, standing_in_words
+from monitor.operations.shift.alarms import alarm_figures
+from monitor.operations.shift.summary import shift_summary
+from monitor.operations.shift.wording import beside_the_guide, found_late, left_by_title, standing_in_words
 from monitor.operations.spans import shift_at
 from monitor.store.maintenance import suppressions, windows
 from monitor.store.store import open_store

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from monitor.clock import DAY, HOUR, from_datetime
-from monitor.ingest.ticket import in_force
+from monitor.ingest.tickets.ticket import in_force
 from monitor.simulator.faults import PlannedFault
 from monitor.simulator.realistic.depot.layout import SHORT_CARRIER
 from monitor.simulator.realistic.depot.paperwork import Paperwork

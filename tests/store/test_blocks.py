@@ -12,8 +12,8 @@ import pytest
 from sqlalchemy import func, select, update
 
 from monitor.clock import HOUR, MINUTE
-from monitor.daemon.packing import pack_readings
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.jobs.packing import pack_readings
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.engine.outcome import Scores
 from monitor.ingest.readings import Readings
 from monitor.inventory.ledger import as_matrix

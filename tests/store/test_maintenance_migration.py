@@ -2,7 +2,7 @@
 
 from sqlalchemy import insert
 
-from monitor.operations.maintenance_views import list_windows
+from monitor.operations.windows import list_windows
 from monitor.store import incidents, schema
 from monitor.store.database import Database
 from monitor.store.format import migrate

@@ -4,8 +4,8 @@ from sqlalchemy import delete, update
 from connectors.formats.decoded import Unreadable
 from monitor.clock import DAY
 from monitor.daemon.embedded import ingest
-from monitor.daemon.jobs import prune
-from monitor.daemon.pipeline import Pipeline
+from monitor.daemon.jobs.chores import prune
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.store import outbox, quality, retention, schema
 from tests.daemon.bench import store_at
 from tests.daemon.plant import READINGS

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from monitor.clock import DAY, HOUR, iso
-from monitor.daemon.maintenance import tend_windows
+from monitor.daemon.jobs.maintenance import tend_windows
 from monitor.store.database import now
 from tests.daemon.test_maintenance import raised
 from tests.operations.plant import ODD

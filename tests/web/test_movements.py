@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from monitor.cli.app import app
 from monitor.config.console import ConsoleSettings
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.web.app import create_app
 from monitor.web.server import serving
 from tests.operations.depot import EXPECTED, HEADER, ODD, as_csv, at, depot, depot_store, figures, paper

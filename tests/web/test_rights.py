@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from monitor.cli.app import app as command_line
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
-from monitor.operations import corrections
+from monitor.operations.corrections import actions as corrections
 from monitor.operations.errors import Forbidden, NotApplicable
 from monitor.operations.operator import Operator
 from monitor.operations.records import audit_trail

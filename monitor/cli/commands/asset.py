@@ -74,7 +74,7 @@ def _add_moving(verb: Verb) -> None:
 
 
 def _carry_out(config: Path, order: Order, yes: bool, note: str, by: str | None) -> None:
-    from monitor.daemon.retiring import close_unwatched
+    from monitor.daemon.jobs.retiring import close_unwatched
     from monitor.operations.registrar import carry_out, plan
 
     with acting(config, by) as (operator, store):

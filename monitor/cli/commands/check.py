@@ -19,7 +19,7 @@ def check(
 ) -> None:
     """Validate the config, read each capacity table, and try the store and each source and output."""
     from monitor.config.loader import load_site
-    from monitor.daemon.checkup import check_all, check_layouts
+    from monitor.daemon.checkup.trials import check_all, check_layouts
 
     site, failed = load_site(config), False
     check_layouts(site)

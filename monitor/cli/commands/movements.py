@@ -13,7 +13,7 @@ from monitor.cli.options import OptionalTime, SiteFile
 from monitor.cli.printing import ShowFormat, Style, print_views
 
 if TYPE_CHECKING:
-    from monitor.operations.movements import Listing
+    from monitor.operations.movements.listing import Listing
     from monitor.store.store import Store
 
 
@@ -44,7 +44,7 @@ def register(app: typer.Typer) -> None:
 
 def _listing(store: Store, asset: str | None, start: str | None, end: str | None) -> Listing:
     from connectors.words import printable, some_of
-    from monitor.operations.movements import list_movements
+    from monitor.operations.movements.listing import list_movements
     from monitor.operations.times import entered, shown
 
     site = store.site
@@ -106,7 +106,7 @@ def totals(
 def ticket(number: TicketNumber, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every version of a ticket, with who entered it."""
     from monitor.cli.text import movements as text
-    from monitor.operations.movements_entry import ticket_versions
+    from monitor.operations.movements.entry import ticket_versions
 
     with store_of(config) as store:
         print_views(ticket_versions(store, number), style, store.site, text.ticket_versions)
@@ -146,7 +146,7 @@ def cancel(number: TicketNumber, config: SiteFile, note: Note = "", by: By = Non
 
 def _type_in(config: Path, by: str | None, values: dict[str, str], note: str, only_new: bool) -> None:
     from monitor.cli.text import movements as text
-    from monitor.operations.movements_entry import ticket_versions, typed, unless_all_rejected
+    from monitor.operations.movements.entry import ticket_versions, typed, unless_all_rejected
 
     with acting(config, by) as (operator, store):
         batch = typed(store.site, values)
@@ -162,7 +162,7 @@ def import_tickets(
 ) -> None:
     """Take tickets from a file. Rows that are rejected are listed, and the exit status is then 1."""
     from monitor.cli.text import movements as text
-    from monitor.ingest.tickets import read_tickets
+    from monitor.ingest.tickets.table import read_tickets
 
     with acting(config, by) as (operator, store):
         outcome = operator.enter_tickets(read_tickets(file, store.site), file.name)

@@ -38,7 +38,7 @@ def preview(
         problems.set_aside(batch.rejected)
         notes = problems.rows_set_aside()
     elif file is None and site.reading_sources:
-        from monitor.daemon.sample import sample_of
+        from monitor.daemon.checkup.sample import sample_of
 
         notes = []
         for at, source in enumerate(site.reading_sources):

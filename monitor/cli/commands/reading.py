@@ -35,7 +35,7 @@ def correct(
 ) -> None:
     """Give some fields of a reading new values. The old ones are kept."""
     from monitor.cli.text import corrections as text
-    from monitor.operations import corrections
+    from monitor.operations.corrections import actions as corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
@@ -74,7 +74,7 @@ def strike(
 ) -> None:
     """Empty a reading, or a range of them, as if nothing had been measured. The old values are kept."""
     from monitor.cli.text import corrections as text
-    from monitor.operations import corrections
+    from monitor.operations.corrections import actions as corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
@@ -95,7 +95,7 @@ def restore(
 ) -> None:
     """Put an earlier version of a reading in force again."""
     from monitor.cli.text import corrections as text
-    from monitor.operations import corrections
+    from monitor.operations.corrections import actions as corrections
     from monitor.operations.times import entered
 
     with acting(config, by) as (operator, store):
@@ -107,7 +107,7 @@ def restore(
 def versions(asset: Asset, time: When, config: SiteFile, style: Style = ShowFormat.text) -> None:
     """Every version of a reading, with who entered it, when and why. The last is in force."""
     from monitor.cli.text import corrections as text
-    from monitor.operations import corrections
+    from monitor.operations.corrections import actions as corrections
     from monitor.operations.times import entered
 
     with store_of(config) as store:
@@ -121,7 +121,7 @@ def list_them(
 ) -> None:
     """An asset's corrected readings, and the late or corrected ones that are waiting or left out."""
     from monitor.cli.text import corrections as text
-    from monitor.operations import corrections
+    from monitor.operations.corrections import actions as corrections
 
     with store_of(config) as store:
         found = corrections.corrections_of(store, asset, limit)

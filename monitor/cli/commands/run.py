@@ -18,10 +18,10 @@ def run(
     ] = False,
 ) -> None:
     """Run the daemon: read the sources, judge each reading, store it and tell people."""
-    from monitor.daemon.signals import Signals
+    from monitor.daemon.service.signals import Signals
 
     # Before the slow imports, so that an early signal is not fatal.
     signals = Signals(exit_code=int(once))
-    from monitor.daemon.service import run_forever, run_once
+    from monitor.daemon.service.process import run_forever, run_once
 
     (run_once if once else run_forever)(config, signals)

@@ -26,7 +26,7 @@ def shift(
 ) -> None:
     """What was raised, done and left in the present shift, an earlier one, or any span."""
     from monitor.cli.text import shift as text
-    from monitor.operations.shift import shift_summary
+    from monitor.operations.shift.summary import shift_summary
 
     with store_of(config) as store:
         print_views(shift_summary(store, back, start, end, limit), style, store.site, text.shift)
@@ -37,7 +37,7 @@ def alarms(
 ) -> None:
     """Alarm figures beside the guide values of ISA-18.2, by default of the last 30 days."""
     from monitor.cli.text import shift as text
-    from monitor.operations.alarms import alarm_figures
+    from monitor.operations.shift.alarms import alarm_figures
 
     with store_of(config) as store:
         print_views(alarm_figures(store, start, end), style, store.site, text.alarms)

@@ -49,7 +49,7 @@ def assets(config: SiteFile, style: Style = ShowFormat.text) -> None:
 def inventory(config: SiteFile, style: Style = ShowFormat.text) -> None:
     """What each tank holds, its room and the time until its limit, with totals by product."""
     from monitor.cli.text.inventory import inventory_tables
-    from monitor.operations import inventory
+    from monitor.operations.inventory import site as inventory
 
     with store_of(config) as store:
         print_views(inventory.inventory(store), style, store.site, inventory_tables)
@@ -146,7 +146,7 @@ def maintenance(
 ) -> None:
     """The active and planned maintenance windows, then the latest that are over."""
     from monitor.cli.text.maintenance import window_table
-    from monitor.operations.maintenance_views import list_windows
+    from monitor.operations.windows import list_windows
 
     with store_of(config) as store:
         print_views(list_windows(store, asset, limit), style, store.site, window_table)

@@ -10,10 +10,10 @@ from connectors.errors import Unavailable
 from monitor.cli.demo.folder import OWN_SECTIONS
 from monitor.config.site import Site
 from monitor.daemon.embedded import accepting, ingest
-from monitor.daemon.maintenance import tend_windows
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
-from monitor.daemon.shelving import bring_back
+from monitor.daemon.jobs.maintenance import tend_windows
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.jobs.shelving import bring_back
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.operations.assets import list_assets
 from monitor.reporting.reconciliation.delivery import write_files
 from monitor.reporting.reconciliation.on_demand import report_on

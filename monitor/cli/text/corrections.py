@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from connectors.words import printable
 from monitor.cli.text.layout import as_table
 from monitor.config.site import Site
-from monitor.operations.correction_views import AmendedView, CorrectionsView, ReadingVersionView
-from monitor.operations.correction_wording import author, change_in_words, unjudged_in_words, value_in_words
+from monitor.operations.corrections.wording import author, change_in_words, unjudged_in_words, value_in_words
 from monitor.operations.times import shown
+from monitor.operations.views.corrections import AmendedView, CorrectionsView, ReadingVersionView
 
 _CHANGES_LISTED = 10
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from monitor.cli.text.incidents import kind_in_words
 from monitor.cli.text.layout import as_table
 from monitor.config.site import Site
-from monitor.operations.inventory_wording import (
+from monitor.operations.inventory.wording import (
     NO_PRODUCT,
     NO_TANKS,
     ROOM_TO,

@@ -9,11 +9,11 @@ from monitor.cli.text.incidents import kind_in_words
 from monitor.cli.text.layout import as_table, sections
 from monitor.cli.text.movements import movements
 from monitor.config.site import Site
-from monitor.operations import shift_wording as words
-from monitor.operations.shift_views import ShiftIncidentView, ShiftView
+from monitor.operations.shift import wording as words
 from monitor.operations.times import shown
 from monitor.operations.views.alarms import AlarmCountView, AlarmFiguresView
 from monitor.operations.views.audit import AuditView
+from monitor.operations.views.shift import ShiftIncidentView, ShiftView
 from monitor.operations.wording import ACTION_NAMES
 
 

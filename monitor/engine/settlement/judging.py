@@ -19,7 +19,7 @@ from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.rows import Cursor, rows_of
 from monitor.engine.settlement.standing import LOOKBACK, Standing
 from monitor.engine.settlement.unticketed import UnticketedLines
-from monitor.ingest.ticket import in_force
+from monitor.ingest.tickets.ticket import in_force
 from monitor.inventory.ledger import blank_ledger, is_booked
 from monitor.inventory.model import Model
 from monitor.inventory.noise import FEW

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.alerts.incident import Incident
 from monitor.arrays import Floats, Ints
 from monitor.engine.settlement.pool import slot_end
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.absences import Absences
 from monitor.inventory.ledger import blank_ledger, is_booked
 from monitor.inventory.samples import Roles

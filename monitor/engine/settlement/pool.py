@@ -14,7 +14,7 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Ints
 from monitor.clock import DAY, MINUTE, span
 from monitor.config.site import Site
-from monitor.ingest.tickets import tickets_since
+from monitor.ingest.tickets.table import tickets_since
 from monitor.inventory.absences import Absences
 from monitor.inventory.equipment import Equipment
 from monitor.inventory.samples import Roles

@@ -12,7 +12,7 @@ from monitor.engine.settlement.drafts import Draft
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.settlement.witness import Witness, direction, listed
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.decision import PROBATION
 from monitor.inventory.faults import HOLD
 

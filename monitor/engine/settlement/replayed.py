@@ -12,7 +12,7 @@ from monitor.config.site import Site
 from monitor.engine.settlement.past import Track
 from monitor.engine.settlement.pool import CHECKPOINT_EVERY, Pool
 from monitor.engine.settlement.settlement import Settlement
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 
 

@@ -16,7 +16,7 @@ from monitor.engine.settlement.pool import CHECKPOINT_EVERY, SLOT, Pool
 from monitor.engine.settlement.register import Late, Register
 from monitor.engine.settlement.witness import Witness
 from monitor.engine.snapshot import SNAPSHOT_VERSION
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.ledger import blank_ledger
 from monitor.records import Records
 

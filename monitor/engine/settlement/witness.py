@@ -17,7 +17,7 @@ from monitor.engine.settlement.away import is_away
 from monitor.engine.settlement.drafts import LAPSE, Draft
 from monitor.engine.settlement.past import Past
 from monitor.engine.settlement.pool import SLOT, Pool, slot_end
-from monitor.ingest.ticket import Ticket, in_force
+from monitor.ingest.tickets.ticket import Ticket, in_force
 from monitor.inventory.attribution import WORSE
 from monitor.inventory.decision import PROBATION
 from monitor.inventory.noise import GATE, SMALL

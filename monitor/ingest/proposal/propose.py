@@ -15,6 +15,7 @@ from monitor.config.inventory_rules import GAUGES
 from monitor.config.sections import MAX_FIELDS, MAX_INSTANCES
 from monitor.config.site import Site
 from monitor.config.units import QUANTITY_OF, inches_in, unit_named
+from monitor.ingest.assembling.slots import Assembler
 from monitor.ingest.cleaning import Cleaner
 from monitor.ingest.proposal.behaviour import Profile, moving_together, profiles
 from monitor.ingest.proposal.cues import likely_unit, mentions, unit_in
@@ -29,7 +30,6 @@ from monitor.ingest.proposal.spacing import propose_spacing, propose_warmup
 from monitor.ingest.readings import Readings
 from monitor.ingest.repeats import distinct
 from monitor.ingest.samples import readings_of
-from monitor.ingest.slots import Assembler
 from monitor.ingest.tags import TagMap
 from monitor.ingest.tally import ProblemTally
 from monitor.ingest.values import SWITCH_WORDS

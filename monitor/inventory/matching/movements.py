@@ -10,8 +10,8 @@ import numpy as np
 
 from monitor.clock import NEVER, span
 from monitor.config.site import Site
-from monitor.ingest.ticket import Ticket
-from monitor.ingest.tickets import tickets_since
+from monitor.ingest.tickets.table import tickets_since
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.scatter import noise_of
 from monitor.inventory.matching.stretches import LONGEST_CHAIN, Leg, Placed, Stretch, chains, joined

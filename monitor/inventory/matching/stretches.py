@@ -12,7 +12,7 @@ import numpy as np
 
 from monitor.arrays import Bools
 from monitor.clock import DAY, NEVER
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 
 # A rack that never rests chains its tickets without end. A chain is cut day by day once it is longer

@@ -8,7 +8,7 @@ from connectors.errors import Unavailable
 from monitor.clock import DAY
 from monitor.config.notifications import PeriodKind
 from monitor.ingest.capacity_tables import file_stamp
-from monitor.ingest.tickets import known_places
+from monitor.ingest.tickets.table import known_places
 from monitor.inventory.matching.movements import Matched, Movement
 from monitor.reporting.reconciliation.columns import COLUMNS
 from monitor.reporting.reconciliation.completeness import complete_until

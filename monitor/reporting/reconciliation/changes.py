@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from hashlib import sha256
 
 from monitor.clock import span
-from monitor.ingest.ticket import Ticket, in_force
+from monitor.ingest.tickets.ticket import Ticket, in_force
 from monitor.reporting.reconciliation.columns import CAUSES, LEAK, MOVED, STOCK, VALUES
 from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.periods import Period

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from monitor.alerts.incident import Incident
 from monitor.alerts.wording import when
 from monitor.engine.lapses import Lapse, lacks_inventory
-from monitor.ingest.tickets import known_places
+from monitor.ingest.tickets.table import known_places
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.ledger import Unjudged
 from monitor.inventory.matching.movements import Matched, Movement

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from monitor.arrays import Ints
 from monitor.clock import span
 from monitor.config.site import Site
-from monitor.ingest.tickets import tickets_since
+from monitor.ingest.tickets.table import tickets_since
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.matching.movements import Matched, Movement
 from monitor.records import Records

@@ -7,8 +7,8 @@ from functools import cache
 
 from connectors.formats.names import fold
 from monitor.clock import span
-from monitor.ingest.ticket import in_force
-from monitor.ingest.tickets import known_places
+from monitor.ingest.tickets.table import known_places
+from monitor.ingest.tickets.ticket import in_force
 from monitor.reporting.reconciliation.periods import Period
 from monitor.reporting.reconciliation.settled import tickets_begin
 from monitor.store.held_up import held_up

@@ -11,8 +11,8 @@ from monitor.config.site import Site
 from monitor.engine.outcome import Scores
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket, in_force
-from monitor.ingest.tickets import marking_transfers, naming_no_tank, read_tickets
+from monitor.ingest.tickets.table import marking_transfers, naming_no_tank, read_tickets
+from monitor.ingest.tickets.ticket import Ticket, in_force
 from monitor.inventory.matching.gauged import Gauged, wanting_tickets, worth_keeping
 from monitor.inventory.matching.movements import Movement, movements_of
 from monitor.records import Records

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import BigInteger, Connection, bindparam, delete, func, insert, select
 
 from monitor.arrays import Ints
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.ledger import as_matrix, blank_ledger
 from monitor.records import Records
 from monitor.store.database import put_rows

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from sqlalchemy import Connection
 
-from monitor.ingest.ticket_intake import DIGEST_BYTES
+from monitor.ingest.tickets.intake import DIGEST_BYTES
 from monitor.store import memos
 
 

@@ -9,7 +9,7 @@ from monitor.alerts.incident import Incident
 from monitor.engine.settlement.past import Track
 from monitor.engine.settlement.pool import SLOT, Pool, slot_end
 from monitor.engine.snapshot import unpack
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.store import assets, readings
 from monitor.store.away import absences_in_hindsight

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import Connection
 
-from monitor.ingest.ticket import Refused, Ticket
+from monitor.ingest.tickets.ticket import Refused, Ticket
 from monitor.store import memos
 from monitor.store.database import now, storable
 

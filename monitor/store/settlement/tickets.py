@@ -25,8 +25,8 @@ from sqlalchemy import (
 
 from monitor.config.site import Site
 from monitor.ingest.probation import listed_assets
-from monitor.ingest.ticket import LONGEST_TICKET, Ticket
-from monitor.ingest.ticket_versions import Version, new_versions
+from monitor.ingest.tickets.ticket import LONGEST_TICKET, Ticket
+from monitor.ingest.tickets.versions import Version, new_versions
 from monitor.store import memos
 from monitor.store.assets import past_probation
 from monitor.store.database import in_parts, now, storable

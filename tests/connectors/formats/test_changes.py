@@ -13,8 +13,8 @@ from connectors.sources.file.settings import FileSettings
 from connectors.sources.kafka.stretch import Message, Stretch
 from monitor.config.loader import load_site
 from monitor.ingest.history import History
-from monitor.ingest.ticket import Refused, in_force
-from monitor.ingest.tickets import read_tickets
+from monitor.ingest.tickets.table import read_tickets
+from monitor.ingest.tickets.ticket import Refused, in_force
 from monitor.store.store import open_store
 from tests.connectors.sources.polling import Poller
 from tests.daemon.bench import run_once

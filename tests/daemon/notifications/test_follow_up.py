@@ -12,13 +12,13 @@ from monitor.alerts.incident import Change, closed_unresolved
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.config.site import Site
 from monitor.daemon.commit import update_incidents
-from monitor.daemon.jobs import CHORES
-from monitor.daemon.maintenance import tend_windows
+from monitor.daemon.jobs.chores import CHORES
+from monitor.daemon.jobs.maintenance import tend_windows
+from monitor.daemon.jobs.shelving import bring_back
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.notifications import queuing
 from monitor.daemon.notifications.follow_up import follow_up
 from monitor.daemon.notifications.sender import senders
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.shelving import bring_back
 from monitor.operations.operator import Operator
 from monitor.store.database import now
 from monitor.store.maintenance import suppressions

@@ -8,7 +8,7 @@ from apprise.plugins import pagerduty
 from connectors.errors import Unavailable
 from monitor.alerts.incident import closed_unresolved
 from monitor.clock import DAY
-from monitor.daemon.checkup import check_all
+from monitor.daemon.checkup.trials import check_all
 from monitor.daemon.commit import update_incidents
 from monitor.daemon.notifications.follow_up import follow_up
 from monitor.store.database import now

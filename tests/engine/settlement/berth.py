@@ -8,7 +8,7 @@ from monitor.clock import DAY, HOUR
 from monitor.config.site import Site
 from monitor.engine.replay import Replay
 from monitor.ingest.readings import Readings
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from tests.engine.running import START
 
 AREA, DENSITY = 200, 0.8

@@ -9,7 +9,7 @@ from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.config.loader import load_site
 from monitor.ingest.capacity_tables import read_capacity_table
-from monitor.ingest.tickets import read_tickets
+from monitor.ingest.tickets.table import read_tickets
 
 MARCH_14 = 1_741_910_400_000_000
 HOUR = 3_600_000_000

@@ -12,10 +12,10 @@ from connectors.errors import UserError
 from monitor.cli.app import app
 from monitor.clock import DAY, HOUR
 from monitor.daemon.embedded import ingest
-from monitor.daemon.pipeline import Pipeline
-from monitor.daemon.settling import settle
+from monitor.daemon.jobs.settling import settle
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.operations.books import close_month, list_revisions
-from monitor.operations.corrections import correct_reading, strike_readings
+from monitor.operations.corrections.actions import correct_reading, strike_readings
 from monitor.operations.operator import Operator
 from monitor.operations.times import entered
 from monitor.reporting.reconciliation.closing import draft_of

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from monitor.clock import DAY, HOUR, MINUTE
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.simulator.faults import PlannedFault
 from monitor.simulator.realistic.chance import Chance
 from monitor.simulator.realistic.depot.layout import CARRIERS, Mode

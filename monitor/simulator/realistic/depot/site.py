@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from monitor.alerts.incident import Incident
-from monitor.ingest.ticket import Ticket
+from monitor.ingest.tickets.ticket import Ticket
 from monitor.simulator.faults import PlannedFault, check_within
 from monitor.simulator.flows import Escapes, Flows
 from monitor.simulator.realistic.calibration import issued_table

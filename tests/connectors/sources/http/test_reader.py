@@ -13,7 +13,7 @@ from connectors.sources.http import reader
 from connectors.sources.http.settings import HttpSettings
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store.store import open_store
 from tests.connectors.sources.polling import Poller
 from tests.servers.process import self_signed

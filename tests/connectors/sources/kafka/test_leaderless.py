@@ -11,7 +11,7 @@ from connectors.sources.kafka.settings import KafkaSettings
 from connectors.sources.registry import open_tickets
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker as Daemon
+from monitor.daemon.service.worker import Worker as Daemon
 from monitor.store import partitions
 from monitor.store.store import open_store
 from tests.connectors.sources.kafka.test_reader import Worker

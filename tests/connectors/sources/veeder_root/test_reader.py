@@ -13,7 +13,7 @@ from connectors.sources import devices
 from connectors.sources.veeder_root.settings import VeederRootSettings
 from monitor.config.loader import load_site
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.worker import Worker
+from monitor.daemon.service.worker import Worker
 from monitor.store.store import open_store
 from tests.connectors.sources.polling import Poller
 from tests.servers.ports import HOST, free_port

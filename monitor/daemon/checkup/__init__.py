@@ -1,0 +1,1 @@
+"""`tankwatch check`: what a config would do, found out without doing it."""

@@ -1,0 +1,1 @@
+"""From a delivery of readings, through their models, to what is committed."""

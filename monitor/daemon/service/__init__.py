@@ -1,0 +1,1 @@
+"""The daemon as a process, with its threads, signals and signs of life."""

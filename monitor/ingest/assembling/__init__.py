@@ -1,0 +1,1 @@
+"""From single values to readings."""

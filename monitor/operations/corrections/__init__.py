@@ -1,0 +1,1 @@
+"""Readings that a person strikes or corrects."""

@@ -1,0 +1,1 @@
+"""What each tank and the site hold."""

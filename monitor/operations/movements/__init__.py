@@ -1,0 +1,1 @@
+"""Movements and their tickets."""

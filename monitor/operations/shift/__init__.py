@@ -1,0 +1,1 @@
+"""The handover, and the figures of the alarm system."""
