@@ -5,13 +5,14 @@ This module is quick to import, so that the processes can be prepared while thei
 
 import math
 import os
+import pickle
 import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, get_all_start_methods, get_context
-from multiprocessing.connection import Connection
+from socket import socket, socketpair
 from typing import Any, Protocol
 
 import polars as pl
@@ -20,6 +21,8 @@ from connectors.errors import Unavailable
 
 # So much of a file takes about as long to judge as one more process costs.
 _BYTES_FOR_A_PROCESS = 1_000_000
+# The other end has gone, perhaps in the middle of a message.
+_GONE = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Host(Protocol):
@@ -50,18 +53,18 @@ class OtherProcess:
     def __init__(self, kept: object) -> None:
         # A fork of this process would inherit the locks of Polars' threads, without the threads.
         context = get_context("forkserver")
-        self._pipe, far_end = context.Pipe()
+        self._socket, far_end = socketpair()
         self._process = context.Process(target=_serve, args=(far_end, kept), daemon=True)
-        with closing(far_end), self._while_alive():
+        with far_end, self._while_alive():
             self._process.start()
 
     def ask(self, method: Callable[..., object], *arguments: object) -> None:
         with self._while_alive():
-            self._pipe.send((method, arguments))
+            _send(self._socket, (method, arguments))
 
     def answer(self) -> Any:
         with self._while_alive():
-            answer, error = self._pipe.recv()
+            answer, error = _receive(self._socket)
         if error:
             raise error
         return answer
@@ -70,7 +73,7 @@ class OtherProcess:
     def _while_alive(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, OSError):
+        except _GONE:
             raise Unavailable(
                 "a process that was to judge some of the assets has died;"
                 " if memory ran out, set POLARS_MAX_THREADS=1 to use one core"
@@ -79,7 +82,7 @@ class OtherProcess:
     def close(self) -> None:
         self._process.kill()
         self._process.join()
-        self._pipe.close()
+        self._socket.close()
 
 
 def prepare_processes(size: int) -> int:
@@ -109,11 +112,22 @@ def _start_fork_server() -> None:
         signal.signal(signal.SIGINT, handler)
 
 
-def _serve(pipe: Connection, kept: object) -> None:
-    with suppress(EOFError, OSError):  # the parent has gone
+def _serve(parent: socket, kept: object) -> None:
+    with suppress(*_GONE):
         while True:
-            method, arguments = pipe.recv()
-            pipe.send(_answer(method, kept, *arguments))
+            method, arguments = _receive(parent)
+            _send(parent, _answer(method, kept, *arguments))
+
+
+def _send(end: socket, message: object) -> None:
+    # This protocol streams an array from its own memory. A `Pipe` would copy it three times more.
+    with end.makefile("wb") as stream:
+        pickle.dump(message, stream, protocol=5)
+
+
+def _receive(end: socket) -> Any:
+    with end.makefile("rb") as stream:
+        return pickle.load(stream)
 
 
 def _answer(method: Callable[..., object], *arguments: object) -> tuple[object, Exception | None]:

@@ -28,13 +28,17 @@ from monitor.inventory.ledger import Unjudged
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000
+# For each shard: its rows of a batch, and their readings.
+_Dealt = list[tuple[Ints, Readings]]
 
 
-class _Dealt(NamedTuple):
+class Part(NamedTuple):
+    """One shard's share of a batch, with each asset's readings side by side."""
+
+    # Where they stood in the batch.
+    rows: Ints
     readings: Readings
-    # For each shard, with each asset's side by side.
-    rows: list[Ints]
-    parts: list[Readings]
+    scores: Scores
 
 
 class Replay:
@@ -57,7 +61,7 @@ class Replay:
         self.readings = self.outliers = 0
         self.found = Found()
 
-    def run(self, chunks: Iterable[Readings]) -> Iterator[tuple[Readings, Scores]]:
+    def run(self, chunks: Iterable[Readings]) -> Iterator[list[Part]]:
         """Once only. The shards judge a batch while the caller has the one before."""
         dealt = map(self._deal, _in_batches(chunks))
         batch = next(dealt, None)
@@ -65,12 +69,16 @@ class Replay:
         host = OtherProcess if len(shards) > 1 else ThisProcess
         with ExitStack() as stack:
             hosts = [stack.enter_context(closing(host(shard))) for shard in shards]
-            _ask(hosts, batch)
+            for shard, one in enumerate(hosts):
+                _ask(one, batch, shard)
             while batch:
-                following = next(dealt, None)
-                parts = [one.answer() for one in hosts]
-                _ask(hosts, following)
-                yield batch.readings, self._joined(batch, parts)
+                following, parts = next(dealt, None), []
+                for shard, one in enumerate(hosts):
+                    parts.append(Part(*batch[shard], one.answer()))
+                    _ask(one, following, shard)
+                self.readings += sum(len(part.rows) for part in parts)
+                self.outliers += sum(int(part.scores.outlier.sum()) for part in parts)
+                yield parts
                 batch = following
             for one in hosts:
                 self.found += one.answer()
@@ -81,8 +89,7 @@ class Replay:
         for asset, rows in assets:
             shards[self._shard_of(asset)].append(rows)
         self._timeline.add(readings.times, assets)
-        rows_of = [np.concatenate(shard) for shard in shards]
-        return _Dealt(readings, rows_of, [readings[rows] for rows in rows_of])
+        return [(rows, readings.take(rows)) for rows in map(np.concatenate, shards)]
 
     def _shard_of(self, asset: str) -> int:
         if asset not in self.assets:
@@ -92,22 +99,14 @@ class Replay:
             self._shard_sizes[shard] += 1
         return self.assets[asset]
 
-    def _joined(self, batch: _Dealt, parts: Sequence[Scores]) -> Scores:
-        scores = Scores.blank(len(batch.readings), len(self._site.instance_names))
-        for rows, part in zip(batch.rows, parts, strict=True):
-            scores.place(rows, part)
-        self.readings += len(batch.readings)
-        self.outliers += int(scores.outlier.sum())
-        return scores
-
     def tanks(self) -> dict[str, TankHistory]:
-        return {asset: self.found.tanks[asset] for asset in self._past_probation(self.found.tanks)}
+        return {asset: self.found.tanks[asset] for asset in self.past_probation(self.found.tanks)}
 
-    def on_probation(self, asset: str) -> bool:
+    def _on_probation(self, asset: str) -> bool:
         return self.found.statuses[asset].readings < PROBATION and asset not in self._listed
 
-    def _past_probation(self, among: Container[str]) -> list[str]:
-        return [asset for asset in self.assets if asset in among and not self.on_probation(asset)]
+    def past_probation(self, among: Container[str]) -> list[str]:
+        return [asset for asset in self.assets if asset in among and not self._on_probation(asset)]
 
     def incidents(self) -> list[Incident]:
         changes = SilenceRule(self._source, now=self._timeline.last_heard).changes(self._timeline)
@@ -122,10 +121,10 @@ class Replay:
         since = " after movements.since" if self._site.movements and self._site.movements.since else ""
         remarks = {
             f"on probation, with fewer than {PROBATION} readings; check the names": list(
-                filter(self.on_probation, self.assets)
+                filter(self._on_probation, self.assets)
             ),
             "too few readings to finish the warm-up; give a longer history, or lower model.warmup": (
-                self._past_probation(unscored)
+                self.past_probation(unscored)
             ),
             **self._unjudged(),
             f"too few readings of each tank{since} to judge it against its tickets": sorted(
@@ -144,7 +143,7 @@ class Replay:
         return [f"{some_of(assets)}: {remark}" for remark, assets in remarks.items() if assets]
 
     def _unjudged(self) -> dict[str, list[str]]:
-        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: self._past_probation(self.found.without_inventory)})
+        tanks = defaultdict(list, {Unjudged.NO_INVENTORY: self.past_probation(self.found.without_inventory)})
         lapses = {asset: lapse for asset, tank in self.tanks().items() if (lapse := tank.lapse)}
         for asset, lapse in sorted(lapses.items(), key=lambda item: -item[1].length):
             tanks[lapse.reason].append(f"{asset} ({in_words(lapse.length)} in all)")
@@ -154,12 +153,11 @@ class Replay:
         return self._site.units.volume(sum(movement.volume_m3 for movement in movements))
 
 
-def _ask(hosts: Sequence[Host], batch: _Dealt | None) -> None:
-    for shard, host in enumerate(hosts):
-        if batch:
-            host.ask(Shard.take, batch.parts[shard])
-        else:
-            host.ask(Shard.finish)
+def _ask(host: Host, batch: _Dealt | None, shard: int) -> None:
+    if batch:
+        host.ask(Shard.take, batch[shard][1])
+    else:
+        host.ask(Shard.finish)
 
 
 def _as_raised(incident: Incident) -> tuple[int, str, str, str]:

@@ -31,6 +31,11 @@ class Readings:
         words = None if self.words is None else self.words[rows]
         return Readings(self.times[rows], self.assets[rows], self.numbers[rows], words)
 
+    def take(self, rows: Ints) -> Readings:
+        """As indexing, which takes numpy several times as long for a matrix."""
+        words = None if self.words is None else self.words.take(rows, axis=0)
+        return Readings(self.times[rows], self.assets[rows], self.numbers.take(rows, axis=0), words)
+
     def cells(self) -> list[list[Cell]]:
         cells = np.where(np.isnan(self.numbers), np.array(None), self.numbers)
         rows: list[list[Cell]] = (

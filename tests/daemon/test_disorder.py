@@ -57,7 +57,7 @@ def as_text(row):
 def prompt_ledgers(seed):
     with TemporaryDirectory() as folder:
         replay = Replay(story(seed).site_in(Path(folder)), "depot", story(seed).tickets)
-        ((readings, scores),) = replay.run([story(seed).readings()])
+        [[(_, readings, scores)]] = replay.run([story(seed).readings()])
     return {
         tank: (scores.score[own], scores.ledger[own])
         for tank in replay.assets

@@ -1,7 +1,7 @@
 """report.html: which tank, since when, how much, and is it the product or the gauge?"""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from monitor.alerts.incident import Incident
@@ -44,9 +44,12 @@ class HistoryReport:
         tanks: Mapping[str, TankHistory] | None = None,
         movements: Sequence[Movement] | None = None,
         timed: bool = True,
-        left_out: Container[str] = (),
+        shown: Iterable[str] | None = None,
     ) -> None:
-        """Write one file that needs nothing else. Unless `timed`, times are row numbers."""
+        """Write one file that needs nothing else. Unless `timed`, times are row numbers.
+
+        `shown` are the assets to list, by default all. Those of equal rank keep this order.
+        """
         zone = self._site.zone if timed else None
         ranked = sorted(incidents, key=severity)
         incidents_of, refits_of = defaultdict(list), defaultdict(list)
@@ -56,8 +59,9 @@ class HistoryReport:
         for refit in refits:
             refits_of[refit.asset].append(refit)
         instances = self._site.instance_names
-        traces = (trace for trace in self._recorder.traces() if trace.asset not in left_out)
-        assets = [AssetSummary(trace, instances, incidents_of[trace.asset]) for trace in traces]
+        traces = {trace.asset: trace for trace in self._recorder.traces()}
+        names = traces if shown is None else shown
+        assets = [AssetSummary(traces[name], instances, incidents_of[name]) for name in names]
         assets.sort(key=lambda asset: asset.rank)
 
         plotted = assets[:_MOST_PLOTTED]

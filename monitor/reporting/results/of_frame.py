@@ -18,7 +18,7 @@ from monitor.config.site import Site
 from monitor.reporting.results.alerts_table import alerts_table
 from monitor.reporting.results.movements_table import movements_table, rejected_table
 from monitor.reporting.results.replaying import Replaying
-from monitor.reporting.results.scores_table import scores_table
+from monitor.reporting.results.scores_table import scores_of_batch
 
 AnyFrame = TypeVar("AnyFrame")
 
@@ -69,7 +69,7 @@ def _replay(frame: Any, site: Site, tickets: Origin | None) -> ReplayResult[Any]
         return to_pandas(table) if is_pandas(frame) else table
 
     replaying = Replaying(frame_of("frame", frame, site.readings.time), site, tickets)
-    table = pl.concat([scores_table(site.instance_names, *batch) for batch in replaying.run()])
+    table = pl.concat([scores_of_batch(site.instance_names, parts) for parts in replaying.run()])
     if site.readings.tagged:
         scores = as_given(table)
     else:

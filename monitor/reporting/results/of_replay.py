@@ -21,7 +21,7 @@ from monitor.reporting.results.folder import (
 )
 from monitor.reporting.results.movements_table import movements_csv, rejected_csv, totals_csv
 from monitor.reporting.results.replaying import Replaying
-from monitor.reporting.results.scores_table import append_scores
+from monitor.reporting.results.scores_table import append_scores, scores_of_batch
 
 
 def replay_file(
@@ -39,9 +39,10 @@ def replay_file(
     replay, report = replaying.engine, HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
-            for readings, scores in replaying.run(injection):
-                append_scores(scores_file, site.instance_names, readings, scores)
-                report.add(readings, scores)
+            for parts in replaying.run(injection):
+                append_scores(scores_file, scores_of_batch(site.instance_names, parts))
+                for part in parts:
+                    report.add(part.readings, part.scores)
         incidents, notes, warnings, movements, rejected = replaying.findings("--movements FILE")
         tanks, tables = replay.tanks(), {ALERTS: alerts_csv(incidents)}
         test = [injection.result(incidents, tanks[injection.asset].unconfirmed.found)] if injection else []
@@ -57,7 +58,7 @@ def replay_file(
             notes=notes + test,
             warnings=warnings,
             tanks=tanks,
-            left_out=set(filter(replay.on_probation, replay.assets)),
+            shown=replay.past_probation(replay.assets),
             movements=movements,
         )
     sizes, states = (replay.readings, len(replay.assets), replay.outliers), None

@@ -17,7 +17,7 @@ from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
 from monitor.reporting.charts.history_report import HistoryReport
 from monitor.reporting.results.folder import REPORT, SCORES, Summary, drafts_for
-from monitor.reporting.results.scores_table import append_scores
+from monitor.reporting.results.scores_table import append_scores, scores_table
 
 
 def scan_file(
@@ -46,7 +46,7 @@ def scan_file(
             )
         with (drafts / SCORES).open("wb") as scores_file:
             instances = site.instance_names if with_balance else tuple(site.instances)
-            append_scores(scores_file, instances, readings, scores, timed=history.timed)
+            append_scores(scores_file, scores_table(instances, readings, scores, timed=history.timed))
         report = HistoryReport(site, f"Scan of {file.name}")
         report.add(readings, replace(scores, score=_against_the_edge(scores, assets.values())))
         report.write(drafts / REPORT, notes=notes, timed=history.timed)

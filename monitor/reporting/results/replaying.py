@@ -8,10 +8,8 @@ from connectors.formats.files import Origin
 from monitor.alerts.incident import Incident
 from monitor.config.site import Site
 from monitor.engine.injection import Injection
-from monitor.engine.outcome import Scores
-from monitor.engine.replay import Replay
+from monitor.engine.replay import Part, Replay
 from monitor.ingest.history import History
-from monitor.ingest.readings import Readings
 from monitor.inventory.matching.movements import Movement
 from monitor.reporting.results.paperwork import Paperwork
 
@@ -42,13 +40,12 @@ class Replaying:
         versions = self._paperwork.versions if self._paperwork else None
         self.engine = Replay(site, origin.name, versions, processes)
 
-    def run(self, injection: Injection | None = None) -> Iterator[tuple[Readings, Scores]]:
-        for readings, scores in self.engine.run(
-            map(injection.apply, self.history) if injection else self.history
-        ):
+    def run(self, injection: Injection | None = None) -> Iterator[list[Part]]:
+        for parts in self.engine.run(map(injection.apply, self.history) if injection else self.history):
             if self._paperwork:
-                self._paperwork.add(readings, scores)
-            yield readings, scores
+                for part in parts:
+                    self._paperwork.add(part.readings, part.scores)
+            yield parts
 
     def findings(self, tickets_option: str) -> Findings:
         """Once it has run. `tickets_option` is how the user would give tickets."""

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from monitor.engine.outcome import Scores
+from monitor.engine.replay import Part
 from monitor.ingest.readings import Readings
 from monitor.spreadsheet import plain_signs_column, text_column
 
@@ -27,12 +28,17 @@ def scores_table(
     return pl.DataFrame(columns, nan_to_null=True).with_columns(plain_signs_column(pl.col("explanation")))
 
 
-def append_scores(
-    file: BinaryIO, instances: Sequence[str], readings: Readings, scores: Scores, *, timed: bool = True
-) -> None:
-    table = scores_table(instances, readings, scores, timed=timed)
+def scores_of_batch(instances: Sequence[str], parts: Sequence[Part]) -> pl.DataFrame:
+    """In the order in which the readings came."""
+    table = pl.concat([scores_table(instances, part.readings, part.scores) for part in parts], rechunk=True)
+    order = np.empty(table.height, np.uint32)
+    order[np.concatenate([part.rows for part in parts])] = np.arange(table.height)
+    return table[order]
+
+
+def append_scores(file: BinaryIO, table: pl.DataFrame) -> None:
     table = table.with_columns(text_column(pl.col("asset")), text_column(pl.col("explanation")))
-    if timed:
+    if table["time"].dtype == pl.Datetime:
         table = table.with_columns(_spelled(table["time"]))
     table.write_csv(file, include_header=file.tell() == 0)
 
