@@ -1,35 +1,51 @@
 """The whole `replay` command, start-up and outputs included, beside the bare loops of streaming libraries."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
 from river import anomaly, preprocessing
 
 from monitor.simulator.terminal import Terminal, simulate
 
 TANKS, DAYS = 280, 180
-# A child's peak memory starts at its parent's, so a small process stands in between.
-_PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
+_RUNS = 3
+_SAMPLE_EVERY = 0.25  # seconds
 
 
-def _replay(terminal: Terminal) -> tuple[float, float]:
-    """Readings a second, and the peak memory in MB."""
+def _megabytes(process: psutil.Process) -> float:
+    """With its descendants. A page that they share counts once."""
+    with suppress(psutil.NoSuchProcess):
+        return sum(one.memory_full_info().pss for one in (process, *process.children(recursive=True))) / 1e6
+    return 0.0
+
+
+def _run(command: list[str]) -> tuple[float, float]:
+    """Seconds, and the peak memory in MB."""
+    start, peak = time.perf_counter(), 0.0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as running:
+        while running.returncode is None:
+            peak = max(peak, _megabytes(psutil.Process(running.pid)))
+            with suppress(subprocess.TimeoutExpired):
+                running.wait(_SAMPLE_EVERY)
+    if running.returncode:
+        raise subprocess.CalledProcessError(running.returncode, command)
+    return time.perf_counter() - start, peak
+
+
+def _replay(terminal: Terminal, runs: int = 1) -> tuple[float, float]:
+    """Readings a second and the peak memory, in the run of median length."""
     with TemporaryDirectory() as folder:
-        readings, site = terminal.write(Path(folder))
+        readings, site = map(str, terminal.write(Path(folder)))
         command = [sys.executable, "-m", "monitor", "replay", readings, "-c", site, "-o", folder]
-        start = time.perf_counter()
-        kilobytes = subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, *map(os.fspath, command)])
-        return len(terminal.table) / (time.perf_counter() - start), int(kilobytes) / 1000
+        seconds, memory = sorted(_run(command) for _ in range(runs))[runs // 2]
+    return len(terminal.table) / seconds, memory
 
 
 def _river_rate(terminal: Terminal, detector: Any, tanks: int, readings: int) -> float:
@@ -47,7 +63,7 @@ def _river_rate(terminal: Terminal, detector: Any, tanks: int, readings: int) ->
 def measure() -> Iterator[str]:
     _replay(simulate(1, 20))  # compiles the detector
     terminal = simulate(TANKS, DAYS)
-    rate, memory = _replay(terminal)
+    rate, memory = _replay(terminal, _RUNS)
     yield f"replay of {len(terminal.table):,} readings: {rate:,.0f} a second, {memory:,.0f} MB"
     for name, detector, tanks, readings in (
         ("HalfSpaceTrees", anomaly.HalfSpaceTrees(seed=0), 20, 12 * DAYS),
