@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import delete, event
+from sqlalchemy import delete, event, insert, select, update
 
 from monitor.clock import DAY, MINUTE, from_datetime
 from monitor.config.loader import load_site
@@ -36,6 +36,7 @@ from monitor.store.ahead import values
 from monitor.store.ahead.schema import worked_out
 from monitor.store.database import now
 from monitor.store.maintenance import windows
+from monitor.store.schema import incidents
 from monitor.store.settlement import tickets
 from monitor.store.store import open_store
 from monitor.web.app import create_app
@@ -190,6 +191,32 @@ def test_a_verdict_on_an_incident_changes_the_report(store):
     (loss,) = (one for one in store.incidents("T3") if one.lost_m3)
     Operator(store, "anna", "cli").mark(loss.id, real=False)
     assert keep_all(store)[2] == ["T3"] and before != shown(store)
+
+
+def test_an_open_incident_changes_a_past_report_only_by_its_sign_its_rank_or_its_end(store):
+    def changed(kind, **figures):
+        """The report's accounts that were out of date, and what it then says of T3."""
+        with store.transaction() as connection:
+            connection.execute(update(incidents).where(incidents.c.kind == kind).values(figures))
+        lines = report_on(store, "daily", DAY_OF_CARGO).lines
+        assert lines == report_on(store, "daily", DAY_OF_CARGO, anew=True).lines
+        return keep_all(store)[2], next(line["reason"] for line in lines if line["asset"] == "T3")
+
+    (loss,) = (one for one in store.incidents("T3") if one.lost_m3)
+    with store.transaction() as connection:
+        row = connection.execute(select(incidents).where(incidents.c.id == loss.id)).one()._asdict()
+        connection.execute(delete(incidents))
+        for kind in ("slow_loss", "sudden_loss"):
+            going_on = {"onset": hour(100), "raised": hour(101), "cleared": None, "lost_m3": 5.0}
+            connection.execute(insert(incidents).values(row | going_on | {"id": kind, "kind": kind}))
+    _, slow = changed("slow_loss", lost_m3=6.0)
+    assert changed("slow_loss", lost_m3=7.0, message="It has grown.") == ([], slow)
+    assert changed("sudden_loss", lost_m3=8.0)[1] != slow
+    assert changed("sudden_loss", lost_m3=-8.0)[0] == ["T3"]
+    changed("slow_loss", lost_m3=0.0)
+    changed("sudden_loss", onset=hour(120.1), lost_m3=8.0, cleared=hour(200))
+    _, within = changed("sudden_loss", cleared=hour(121))
+    assert changed("sudden_loss", lost_m3=9.0)[1] != within
 
 
 def test_a_new_capacity_table_shows_at_once(tmp_path):

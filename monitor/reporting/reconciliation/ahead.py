@@ -12,9 +12,15 @@ from monitor.ingest.tickets.table import known_places
 from monitor.inventory.matching.movements import Matched, Movement
 from monitor.reporting.reconciliation.columns import COLUMNS
 from monitor.reporting.reconciliation.completeness import complete_until
+from monitor.reporting.reconciliation.conclusion import bearing
 from monitor.reporting.reconciliation.figures import line_of
 from monitor.reporting.reconciliation.periods import Period
-from monitor.reporting.reconciliation.reconcile import accounts_of, incidents_by_asset, reconcile
+from monitor.reporting.reconciliation.reconcile import (
+    accounts_of,
+    incidents_by_asset,
+    incidents_of,
+    reconcile,
+)
 from monitor.reporting.reconciliation.settled import settled_moment
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.reporting.reconciliation.uncounted import Uncounted, faulty_in, held_up_in
@@ -175,11 +181,11 @@ class _Books:
 
     def _stamp(self, whole: str, name: str, tanks: Sequence[AssetRecord], serial: int) -> Kept:
         mark = self._marks.get(name) if name in self._pools else None
-        incidents = [self._incidents[own] for own in (name, *(one.name for one in tanks if one.name != name))]
+        incidents = incidents_of(name, tanks, self._incidents, pooled=name in self._pools)
         uncounted = [one for one in self.uncounted if name in one.accounts]
         return {
             "tanks": digest(whole, name, *map(self._own, tanks)),
-            "basis": digest(mark and mark.digest, incidents, uncounted),
+            "basis": digest(mark and mark.digest, bearing(incidents, self._period), uncounted),
             "clocks": [tank.last_time for tank in tanks],
             "horizon": mark and mark.horizon,
             "rewrites": {tank.name: self._rewrites[tank.name].made for tank in tanks},

@@ -1,6 +1,7 @@
 """Pass, fail or inconclusive, and why."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -40,10 +41,30 @@ def dated_back(incident: Incident) -> Incident:
     return incident if incident.kind == "slow_loss" else replace(incident, raised=incident.onset + 1)
 
 
+def bearing(incidents: Sequence[Incident], period: Period) -> list[object]:
+    """All of the incidents that a conclusion on the period may rest on.
+
+    The amount of one that outlasts the period changes with each reading. It counts only by its sign, and
+    by its rank among the others.
+    """
+    ranks = sorted(map(severity, incidents))
+
+    def of(one: Incident) -> object:
+        if one.cleared is not None and one.cleared <= period.end:
+            return one
+        sign = one.lost_m3 and math.copysign(1, one.lost_m3)
+        return one.asset, one.kind, one.onset, one.raised, sign
+
+    return [(of(one), bisect_left(ranks, severity(one))) for one in incidents]
+
+
 def conclude(
     account: Account, incidents: Sequence[Incident], period: Period, every: int, site: Site
 ) -> tuple[Conclusion, str]:
-    """`incidents` are those that were under way at some time between the opening and closing readings."""
+    """`incidents` are those that were under way at some time between the opening and closing readings.
+
+    Whatever is read of them, here or in `awaiting_tickets`, must be in their `bearing`.
+    """
     if alerted := _alerted(incidents, account.opening_time, account.closing_time, site.units, account):
         return "fail", alerted
 

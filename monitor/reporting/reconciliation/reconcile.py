@@ -145,9 +145,8 @@ def _tanks(
         )
         if not (found := list(filter(None, histories))):
             return None
-        own = [one for asset in {name, *(tank.name for tank in tanks)} for one in under_way.get(asset, ())]
+        own = incidents_of(name, tanks, under_way, pooled=name in pools)
         if name in pools:
-            own = list(map(dated_back, own))
             report = _settled(store, name, tanks, found, period, own, away, places, matched.get(name))
         else:
             report = _concluded(store, name, tanks, found[0], period, own)
@@ -191,6 +190,13 @@ def incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]
         if incident.id not in given or given[incident.id].real:
             by_asset[incident.asset].append(incident)
     return by_asset
+
+
+def incidents_of(
+    account: str, tanks: Sequence[AssetRecord], by_asset: Mapping[str, Sequence[Incident]], *, pooled: bool
+) -> list[Incident]:
+    assets = dict.fromkeys([account, *(tank.name for tank in tanks)])
+    return [dated_back(one) if pooled else one for asset in assets for one in by_asset.get(asset, ())]
 
 
 def _settled(

@@ -3,19 +3,22 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from monitor.store.ahead.schema import worked_out
 from monitor.store.database import in_parts, put_rows
 from monitor.store.schema import assets as stored_assets
 
 _COLUMN = worked_out.c
+# Built once: building a query costs more than running it.
+_LOAD = select(_COLUMN.asset, _COLUMN.value).where(
+    _COLUMN.kind == bindparam("kind"), _COLUMN.asset.in_(bindparam("assets", expanding=True))
+)
 
 
 def load(connection: Connection, kind: str, assets: Collection[str]) -> dict[str, Any]:
-    query = select(_COLUMN.asset, _COLUMN.value).where(_COLUMN.kind == kind)
-    parts = (query.where(_COLUMN.asset.in_(part)) for part in in_parts(list(assets)))
-    return {asset: value for part in parts for asset, value in connection.execute(part).all()}
+    parts = (connection.execute(_LOAD, {"kind": kind, "assets": part}) for part in in_parts(list(assets)))
+    return {asset: value for part in parts for asset, value in part.all()}
 
 
 def keep(connection: Connection, kind: str, values: Mapping[str, Any]) -> None:
