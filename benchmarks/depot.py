@@ -11,14 +11,18 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
+from itertools import repeat
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import polars as pl
 import yaml
 
@@ -48,7 +52,7 @@ class Size:
     # In days. The history fills `movements.window`, so that a longer one adds nothing that must be judged.
     # The live days follow the longer one, and lie in the middle of a month.
     history: int = 71
-    live: int = 6
+    live: int = 3
     replayed: int = 365
 
 
@@ -56,9 +60,11 @@ SMALL = Size(history=20, live=1, replayed=60)
 
 
 class Cost(NamedTuple):
-    # Of the processor: all, and those for the sources and the chores.
-    seconds: float
+    # The processor's seconds, each with those before: for the sources and the chores, for the work ahead on
+    # what is recent, and for the check of every older report, which costs much the same without tickets.
     judging: float
+    recent: float
+    seconds: float
     megabytes: float
 
 
@@ -113,8 +119,15 @@ def write_plant(folder: Path, depot: Depot, times: Sequence[int], *, tickets: bo
     (folder / "site.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
 
-def take_round(worker: Worker, folder: Path, now: int) -> tuple[float, float]:
-    """The processor's seconds: all, and those before the work ahead."""
+@cache
+def worker_in(folder: Path) -> Worker:
+    """It lives as long as its process."""
+    return Worker(open_store(load_site(folder / "site.yaml")), Metrics())
+
+
+def take_round(folder: Path, now: int) -> list[float]:
+    """The processor's seconds, as `Cost` has them."""
+    worker = worker_in(folder)
     pipeline = worker.pipeline
     exports = [due.rename(folder / due.name.split(".")[1] / due.name) for due in folder.glob(f"due/{now}.*")]
     with patch("time.time_ns", lambda: 1000 * now), patch.object(ahead, "_REST", 0):
@@ -126,40 +139,57 @@ def take_round(worker: Worker, folder: Path, now: int) -> tuple[float, float]:
         judged = time.process_time()
         for job in AHEAD:
             job.run(pipeline)
+        recent = time.process_time()
         # Each turn takes one of the older periods.
         for _ in periods_to_keep(pipeline.store):
             ahead.reports_ahead(pipeline)
         ended = time.process_time()
     for export in exports:
         export.unlink()
-    return ended - began, judged - began
+    return [until - began for until in (judged, recent, ended)]
 
 
-def live_through(folder: Path, times: Sequence[int], untimed: int = 0) -> Cost:
-    """In a process of its own. The first rounds load the models and the compiled kernels."""
-    with open_store(load_site(folder / "site.yaml")) as store:
-        worker = Worker(store, Metrics())
-        rounds = [take_round(worker, folder, now) for now in times][untimed:]
-        worker.pipeline.save_models()
-        with store.reading() as connection:
-            horizons, tallies = ledgers.horizons(connection).values(), amendments.tallies(connection)
-    is_settled = min(horizons, default=0) > times[-1] - 2 * DAY or not store.site.movements
+def finish(folder: Path, now: int) -> float:
+    """The process's memory, in MB."""
+    worker = worker_in(folder)
+    worker.pipeline.save_models()
+    with worker.pipeline.store as store, store.reading() as connection:
+        horizons, tallies = ledgers.horizons(connection).values(), amendments.tallies(connection)
+    is_settled = min(horizons, default=0) > now - 2 * DAY or not store.site.movements
     if worker.failing() or not is_settled or any(one.stage != "done" for one in tallies):
         raise RuntimeError(f"the daemon has left work undone: {[one.error for one in worker.failing()]}")
     resident = Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]
-    return Cost(sum(one[0] for one in rounds), sum(one[1] for one in rounds), int(resident) * 1024 / 1e6)
+    return int(resident) * 1024 / 1e6
 
 
-def daemon_cost(depot: Depot, first: int, live: int, *, tickets: bool) -> Cost:
-    """Of the live days. Another process has read the history, so its memory does not count."""
-    times = range(at(first - 1), at(first + live) + 1, EVERY)
-    with (
-        TemporaryDirectory() as name,
-        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart,
-    ):
-        write_plant(Path(name), depot, times, tickets=tickets)
-        apart.submit(live_through, Path(name), times[:1]).result()
-        return apart.submit(live_through, Path(name), times[1:], DAY // EVERY).result()
+def read_history(folder: Path, now: int) -> None:
+    take_round(folder, now)
+    finish(folder, now)
+
+
+def daemon_costs(plants: Sequence[tuple[Depot, bool]], first: int, live: int) -> list[Cost]:
+    """Of the live days, for each depot with or without its tickets. The longest history comes last.
+
+    Each has a process of its own. They take each round in turn, so a machine whose speed varies slows all
+    alike. Other processes have read the histories, so their memory does not count.
+    """
+    history, *times = range(at(first - 1), at(first + live) + 1, EVERY)
+    spawn = get_context("spawn")
+    with ExitStack() as stack:
+        folders = [Path(stack.enter_context(TemporaryDirectory())) for _ in plants]
+        for folder, (depot, tickets) in zip(folders, plants, strict=True):
+            write_plant(folder, depot, [history, *times], tickets=tickets)
+        with ProcessPoolExecutor(2, spawn) as readers:
+            list(readers.map(read_history, reversed(folders), repeat(history)))
+        daemons = {folder: stack.enter_context(ProcessPoolExecutor(1, spawn)) for folder in folders}
+        rounds = [
+            [daemon.submit(take_round, folder, now).result() for folder, daemon in daemons.items()]
+            for now in times
+        ]
+        memories = [daemon.submit(finish, folder, times[-1]).result() for folder, daemon in daemons.items()]
+    # The first day loads the models and the compiled kernels.
+    seconds = np.sum(rounds[DAY // EVERY :], axis=0).tolist()
+    return [Cost._make([*own, memory]) for own, memory in zip(seconds, memories, strict=True)]
 
 
 def replay_seconds(depot: Depot, *, tickets: bool) -> float:
@@ -178,21 +208,22 @@ def measure(small: bool = False) -> Iterator[str]:
     first, days = 10 * size.history, 10 * size.history + size.live + 1
     depot = with_slips(simulate_depot(days=days, start=START), days)
     recent = from_day(depot, first - size.history)
-    plain, full = (daemon_cost(recent, first, size.live, tickets=has) for has in (False, True))
+    plain, full, long = daemon_costs([(recent, False), (recent, True), (depot, True)], first, size.live)
     yield (
         f"daemon, a depot with tickets and daily corrections: {full.seconds / plain.seconds:.2f} times the "
-        f"processor time of one without; {full.judging / plain.judging:.2f} times before the work ahead"
+        f"processor time of one without; {full.recent / plain.recent:.2f} times leaving out the check of "
+        f"older reports; {full.judging / plain.judging:.2f} times leaving out all work ahead for pages"
     )
-    long = daemon_cost(depot, first, size.live, tickets=True)
     yield (
         f"the same days after ten times the tickets ({len(depot.tickets):,}): "
         f"{long.seconds / full.seconds:.2f} times the time, {long.megabytes / full.megabytes:.2f} times the "
         f"memory ({full.megabytes:.0f} to {long.megabytes:.0f} MB)"
     )
     depot = simulate_depot(days=size.replayed, start=START)
-    # The first run loads the compiled kernels.
-    without = min(replay_seconds(depot, tickets=False) for _ in range(3))
-    ordinary, daily = (replay_seconds(one, tickets=True) for one in (depot, with_slips(depot, size.replayed)))
+    runs = (depot, False), (depot, True), (with_slips(depot, size.replayed), True)
+    # The better of two, as the first loads the compiled kernels.
+    seconds = [[replay_seconds(one, tickets=has) for one, has in runs] for _ in range(2)]
+    without, ordinary, daily = np.min(seconds, axis=0)
     yield (
         f"replay, a depot with tickets: {ordinary / without:.1f} times the processor time of one without; "
         f"{daily / without:.1f} times with one late and one corrected each day"
