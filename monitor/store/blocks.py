@@ -24,6 +24,13 @@ _CONTENT = (_BLOCK.shape, _BLOCK.readings, _BLOCK.packed)
 Time = int | ColumnElement[int]
 
 
+class Damaged(StoreBroken):
+    """A block cannot be read. The rest of the store is as usable as before."""
+
+    def __init__(self, assets: str) -> None:
+        super().__init__(f"some stored readings of {assets} are damaged; restore a backup")
+
+
 def overlapping(asset: str | ColumnElement[str], start: Time, end: Time) -> list[ColumnElement[bool]]:
     """The first is found by its key, so that the cost does not grow with the asset's history."""
     other = blocks.alias().c
@@ -36,7 +43,7 @@ def opened(asset: str, shape: int, count: int, packed: bytes) -> Run:
     try:
         return Run.decompressed(shape, count, packed)
     except ZstdError as error:
-        raise StoreBroken(f"stored readings of {asset} are damaged ({error}); restore a backup") from None
+        raise Damaged(asset) from error
 
 
 def take_out(connection: Connection, asset: str, start: int, end: int) -> list[Run]:

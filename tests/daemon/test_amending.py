@@ -6,7 +6,7 @@ import pytest
 from connectors.errors import Unavailable
 from monitor.clock import DAY
 from monitor.daemon import commit
-from monitor.daemon.jobs.chores import prune
+from monitor.daemon.jobs.pruning import prune
 from monitor.daemon.judging import models
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.ingest.readings import Readings

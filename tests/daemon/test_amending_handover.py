@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import delete
 
-from monitor.daemon.jobs.chores import prune
+from monitor.daemon.jobs.pruning import prune
 from monitor.daemon.judging import models
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.operations.corrections.actions import strike_readings

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from monitor.daemon.embedded import accepting, ingest
-from monitor.daemon.jobs.chores import prune
+from monitor.daemon.jobs.pruning import prune
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.engine.fleet import Fleet
 from monitor.store import incidents, schema

@@ -4,7 +4,7 @@ from sqlalchemy import delete, update
 from connectors.formats.decoded import Unreadable
 from monitor.clock import DAY
 from monitor.daemon.embedded import ingest
-from monitor.daemon.jobs.chores import prune
+from monitor.daemon.jobs.pruning import prune
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.store import outbox, quality, retention, schema
 from tests.daemon.bench import store_at

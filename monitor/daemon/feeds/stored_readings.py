@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from monitor.ingest.readings import Cell
 from monitor.store import assets, readings
 from monitor.store.amending import versions
+from monitor.store.blocks import Damaged
 from monitor.store.register.names import former
 from monitor.store.store import Store
 
@@ -24,7 +25,11 @@ class StoredReadings:
         shape = self._store.shape
         with self._store.reading() as connection:
             asset = former(connection).get(asset, asset)
-            plain = readings.between(connection, shape, asset, start, end).readings
+            try:
+                plain = readings.between(connection, shape, asset, start, end).readings
+            except Damaged:
+                # The intake then takes its samples for a late reading, which the pipeline sets aside.
+                return {}
             corrected: dict[int, list[list[Cell]]] = {}
             for one in versions.between(connection, shape, asset, start, end):
                 corrected.setdefault(one.time, []).append([one.cells.get(name) for name in shape.fields])

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from connectors.sinks.influxdb.points import line
-from monitor.clock import span
-from monitor.daemon.channels import channels_of
 from monitor.daemon.commit import queue_points
 from monitor.daemon.jobs.ahead import holdings_ahead, is_catching_up, movements_ahead, reports_ahead
 from monitor.daemon.jobs.disk import watch_disk
@@ -15,15 +13,15 @@ from monitor.daemon.jobs.learning import learn, release_held_alerts
 from monitor.daemon.jobs.maintenance import tend_windows
 from monitor.daemon.jobs.name_upkeep import tend_names
 from monitor.daemon.jobs.packing import pack_readings
+from monitor.daemon.jobs.pruning import prune
 from monitor.daemon.jobs.settling import settle
 from monitor.daemon.jobs.shelving import bring_back
-from monitor.daemon.judging.pipeline import Pipeline, Stopping
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.notifications.follow_up import follow_up
 from monitor.daemon.reconfiguring import watch_removed_sources
 from monitor.operations.coverage import coverage_by_asset
 from monitor.reporting.reconciliation.schedule import write_due_reports
-from monitor.store import leases, outbox, quality, retention
-from monitor.store.amending import amendments
+from monitor.store import leases, outbox
 from monitor.store.database import now
 
 log = logging.getLogger(__name__)
@@ -64,26 +62,6 @@ def reports(pipeline: Pipeline) -> None:
     store = pipeline.store
     if not is_catching_up(store):
         write_due_reports(store.site, store, now())
-
-
-def prune(pipeline: Pipeline) -> None:
-    store, settings, removed = pipeline.store, pipeline.store.site.daemon, 0
-    for asset in store.assets():
-        warmup = store.site.model_of(asset.name).warmup
-        lasting = 0 if isinstance(warmup, int) else span(warmup)
-        while count := retention.prune_readings(store.database, asset, span(settings.keep_readings), lasting):
-            removed += count
-            if pipeline.stopping.is_set():
-                raise Stopping
-    with store.transaction() as connection:
-        retention.prune_rejected(connection, span(settings.keep_rejected))
-        quality.forget_bad_cells(connection, now() - span(settings.keep_rejected))
-        amendments.forget_done(connection, now() - span(settings.keep_rejected))
-        dropped = retention.prune_outbox(connection, channels_of(store.site), span(settings.keep_rejected))
-    if removed:
-        log.info("old readings removed", extra={"readings": removed})
-    if dropped:
-        log.warning("messages dropped, as their output has left the config", extra={"messages": dropped})
 
 
 def end_stalled_transactions(pipeline: Pipeline) -> None:

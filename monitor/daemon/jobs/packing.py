@@ -1,8 +1,10 @@
 """The job that keeps the store small."""
 
 import time
+from functools import partial
 from weakref import WeakKeyDictionary
 
+from monitor.daemon.jobs.each_asset import for_each_asset
 from monitor.daemon.judging.pipeline import Pipeline, Stopping
 from monitor.store import packing
 from monitor.store.assets import AssetRecord
@@ -14,12 +16,15 @@ _PACKED_AT: WeakKeyDictionary[Pipeline, dict[str, int]] = WeakKeyDictionary()
 
 
 def pack_readings(pipeline: Pipeline) -> None:
-    store, packed_at = pipeline.store, _PACKED_AT.setdefault(pipeline, {})
-    for asset in store.assets():
-        if (progress := packing.progress(asset)) != packed_at.get(asset.name, 0):
-            while _step(pipeline, asset):
-                pass
-            packed_at[asset.name] = progress
+    for_each_asset(pipeline.store, partial(_pack, pipeline))
+
+
+def _pack(pipeline: Pipeline, asset: AssetRecord) -> None:
+    packed_at = _PACKED_AT.setdefault(pipeline, {})
+    if (progress := packing.progress(asset)) != packed_at.get(asset.name, 0):
+        while _step(pipeline, asset):
+            pass
+        packed_at[asset.name] = progress
 
 
 def _step(pipeline: Pipeline, asset: AssetRecord) -> bool:

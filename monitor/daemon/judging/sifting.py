@@ -19,6 +19,7 @@ from monitor.store.amending import amendments, versions
 from monitor.store.amending.amendments import Amendment
 from monitor.store.amending.versions import Version
 from monitor.store.assets import AssetRecord
+from monitor.store.blocks import Damaged
 from monitor.store.database import Connection, now
 from monitor.store.store import Store
 
@@ -73,13 +74,18 @@ def _sort_out(
     """Of one asset. Adds to `sifted`, and gives the readings that are new after all."""
     asset, last = readings.assets[0], record.last_time if record else NEVER
     if record and record.kept_since and (pruned := int(np.searchsorted(readings.times, record.kept_since))):
-        where = f"{counted(pruned, 'reading')} of {asset} from {iso(int(readings.times[0]))}"
-        sifted.rejected.append(Unreadable(where=where, reason=_PRUNED, text=""))
+        sifted.rejected.append(_refusal(readings[:pruned], _PRUNED))
         readings = readings[pruned:]
+    past = readings.times <= last
+    try:
+        stored = versions.histories(connection, store.shape, asset, np.unique(readings.times[past]).tolist())
+    except Damaged as error:
+        # Failing the batch would leave every asset of its source unwatched.
+        sifted.rejected.append(_refusal(readings[past], str(error)))
+        readings, stored = readings[~past], {}
     rows: dict[int, list[dict[str, Cell]]] = defaultdict(list)
     for time, row in zip(readings.times.tolist(), readings.cells(), strict=True):
         rows[time].append(dict(zip(store.shape.fields, row, strict=True)))
-    stored = versions.histories(connection, store.shape, asset, [time for time in rows if time <= last])
     read_otherwise = reinterpreted(connection)
 
     new: list[Version] = []
@@ -114,6 +120,12 @@ def _sort_out(
         sifted.amendments += amendments.of_readings(asset, np.array([one.time for one in late]), "late", edge)
         sifted.amendments += amendments.of_readings(asset, np.array(corrected), "corrected", edge)
     return new
+
+
+def _refusal(readings: Readings, reason: str) -> Unreadable:
+    """Of one asset."""
+    where = f"{counted(len(readings), 'reading')} of {readings.assets[0]} from {iso(int(readings.times[0]))}"
+    return Unreadable(where, reason, "")
 
 
 def _sparing_people(history: Sequence[Version], cells: Mapping[str, Cell]) -> dict[str, Cell]:

@@ -1,0 +1,62 @@
+"""A damaged block of one asset's old readings is shown, and holds up no other asset."""
+
+import pytest
+from sqlalchemy import select, update
+
+from monitor.config.loader import load_site
+from monitor.store import blocks, packing, readings, schema
+from monitor.store.store import open_store
+from tests.daemon.bench import run_once
+from tests.daemon.plant import sql_source, write_config
+from tests.daemon.test_source_corrections import CLEAN, TANKS, Plant
+
+DAMAGED, SOUND = TANKS
+# Half a day of both tanks.
+REST = 12
+_BLOCK = schema.blocks.c
+
+
+@pytest.fixture
+def damaged(tmp_path, monkeypatch):
+    """Gives a plant of that layout, whose first tank has had its blocks damaged."""
+    monkeypatch.setattr(packing, "_DUE", 3)
+    monkeypatch.setattr(readings, "RECENT_READINGS", 16)
+
+    def make(layout):
+        plant = Plant(tmp_path, layout)
+        plant.add(CLEAN[:-REST])
+        assert run_once(plant.config) == {}
+        with open_store(load_site(plant.config)) as store, store.transaction() as connection:
+            connection.execute(update(schema.blocks).where(_BLOCK.asset == DAMAGED).values(packed=b"noise"))
+        return plant
+
+    return make
+
+
+def packed_until(store):
+    with store.reading() as connection:
+        return connection.scalar(select(_BLOCK.last).where(*blocks.overlapping(SOUND, 0, 2**62)))
+
+
+def test_the_other_assets_are_still_pruned_and_packed(damaged, tmp_path):
+    plant = damaged("wide")
+    with open_store(load_site(plant.config)) as store:
+        before = packed_until(store)
+        plant.add(CLEAN[-REST:])
+        failing = run_once(write_config(tmp_path, sources=[sql_source()], daemon={"keep_readings": "1h"}))
+        assert list(failing) == ["retention", "packing"]
+        assert all(f"readings of {DAMAGED} are damaged" in error for error in failing.values())
+        assert packed_until(store) > before
+        assert store.asset(SOUND).kept_since
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_a_row_that_falls_into_it_is_set_aside_and_its_source_goes_on(damaged, layout):
+    plant = damaged(layout)
+    old = next(row for row in CLEAN[-100:] if row["tank"] == DAMAGED)
+    plant.add([old | {"level_m": 1.0}, *CLEAN[-REST:]])
+    assert "source:sql" not in run_once(plant.config)
+    with open_store(load_site(plant.config)) as store:
+        assert [one.readings for one in store.assets()] == [len(CLEAN) // 2] * 2
+        assert store.rejected()
+        assert all(f"readings of {DAMAGED} are damaged" in row.reason for row in store.rejected())
