@@ -17,6 +17,7 @@ from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
 from monitor.daemon.feeds import feed, polled
 from monitor.operations.register import register_of
+from monitor.store import packing
 from monitor.store.database import now
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
@@ -51,6 +52,14 @@ def test_history_pages_nobody_and_what_is_still_open_is_told_once(tmp_path, rece
     with open_store(load_site(config)) as store:
         reference.assert_stored(store)
         assert queued(store, "influxdb") == []
+
+
+def test_people_are_told_before_old_readings_are_packed(tmp_path, receiver, monkeypatch):
+    told_by_then = []
+    monkeypatch.setattr(packing, "pack_some", lambda *_: told_by_then.append(receiver.told()) or 0)
+    insert(tmp_path, ROWS)
+    assert run_once(write_config(tmp_path, sources=[sql_source()], notifications=receiver.settings)) == {}
+    assert told_by_then[0] == receiver.told() != []
 
 
 def test_bad_rows_and_cells_are_stored_with_their_reasons(tmp_path, store_url):

@@ -69,8 +69,8 @@ def end_stalled_transactions(pipeline: Pipeline) -> None:
         log.warning("rolled back the transaction of a stalled worker", extra={"worker": worker})
 
 
-# In the order in which `--once` does them.
-CHORES = (
+# In the order in which `--once` does them. It tells people after these, and before the slow ones.
+URGENT = (
     Job("amendments", 2, Pipeline.take_amendments),
     Job("acceptances", 1, Pipeline.take_acceptances),
     Job("lessons", 1, Pipeline.save_lessons, shared=False),
@@ -83,12 +83,15 @@ CHORES = (
     Job("names", 10, lambda pipeline: tend_names(pipeline.store)),
     Job("removed sources", 10, watch_removed_sources),
     Job("disk", 10, watch_disk, shared=False),
+)
+UPKEEP = (
     Job("reports", 30, reports),
     Job("retention", 3600, prune),
     Job("packing", 60, pack_readings),
     Job("coverage", 600, record_coverage),
     Job("heartbeat", 60, heartbeat, shared=False),
 )
+CHORES = (*URGENT, *UPKEEP)
 # For the console, and so not during `--once`.
 AHEAD = (
     Job("holdings ahead", 2, holdings_ahead),

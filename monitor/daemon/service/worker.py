@@ -13,7 +13,7 @@ from monitor.daemon.feeds.link import STANDBY_SECONDS
 from monitor.daemon.feeds.polled import PolledFeed
 from monitor.daemon.feeds.streamed import StreamedFeed
 from monitor.daemon.feeds.tickets import TicketFeed
-from monitor.daemon.jobs.chores import AHEAD, CHORES, TEAMWORK, Job
+from monitor.daemon.jobs.chores import AHEAD, CHORES, TEAMWORK, UPKEEP, URGENT, Job
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.notifications.sender import senders
@@ -79,10 +79,12 @@ class Worker:
             for feed in self.feeds:
                 if not self.pipeline.stopping.is_set():
                     feed.poll()
-            for job in CHORES:
-                self._do(job)
-            for channel in self._channels:
-                channel.drain(hurry=True)
+            for jobs in (URGENT, UPKEEP):
+                for job in jobs:
+                    self._do(job)
+                for channel in self._channels:
+                    if not channel.trouble.error:
+                        channel.drain(hurry=True)
 
     @contextmanager
     def running(self) -> Iterator[None]:
