@@ -24,13 +24,14 @@ from monitor.store.updates import IncidentUpdates, Revision
 
 
 def commit(store: Store, work: Work) -> None:
-    """All of it, or nothing. The first two steps refuse a worker that has been overtaken."""
+    """All of it, or nothing. The first three steps refuse a worker that has been overtaken."""
     site = store.site
     # Formatted first, so that the store is locked for as short a time as can be.
     score_points = points.of_scores(site, work.series) if site.outputs.influxdb and work.series else []
     with store.transaction() as connection:
         advance_positions(connection, work)
         assets.advance(connection, work.assets)
+        assets.hold(connection, {one.asset for one in work.amendments})
         add_readings(connection, store, work)
         update_incidents(site, connection, work.incidents, score_points)
         amendments.add(connection, work.amendments)

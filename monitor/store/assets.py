@@ -91,6 +91,14 @@ def advance(connection: Connection, records: Sequence[AssetRecord]) -> None:
         )
 
 
+def hold(connection: Connection, names: Collection[str]) -> None:
+    """Lock them for a change to their past, which takes no new revision and so has none to guard it."""
+    query = select(assets.c.name).order_by(assets.c.name).with_for_update()
+    for part in in_parts(sorted(names)):
+        if gone := set(part).difference(connection.scalars(query.where(assets.c.name.in_(part)))):
+            raise Outdated(f"{min(gone)} has just been renamed or deleted")
+
+
 def _follow(connection: Connection, records: Sequence[AssetRecord]) -> bool:
     """Never an insert, which would bring back an asset that has been deleted or renamed."""
     statement = update(assets).where(

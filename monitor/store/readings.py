@@ -17,7 +17,7 @@ from monitor.ingest.readings import Cell, Readings
 from monitor.inventory.ledger import is_booked
 from monitor.store import blocks, schema
 from monitor.store.ahead import rewrites
-from monitor.store.assets import Outdated, past_probation
+from monitor.store.assets import Outdated, hold, past_probation
 from monitor.store.database import in_parts, is_postgres, storable, upsert
 from monitor.store.ranges import UNBOUNDED, Kind, runs_in
 from monitor.store.runs import COLUMNS, Run
@@ -82,11 +82,10 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
 
 
 def _refuse_outdated(connection: Connection, late: Readings) -> None:
-    """No revision guards a late reading, and no key the one that another worker brought and is packed."""
-    names = schema.assets.c.name
-    for asset, rows in sorted(rows_by_asset(late.assets), key=itemgetter(0)):
-        if connection.scalar(select(names).where(names == asset).with_for_update()) is None:
-            raise Outdated(f"{asset} has just been renamed or deleted")
+    """No key guards against a late reading that another worker has brought, once that is packed."""
+    by_asset = dict(rows_by_asset(late.assets))
+    hold(connection, by_asset)
+    for asset, rows in by_asset.items():
         if _runs_at(connection, asset, late.times[rows].tolist()):
             raise Outdated(f"another worker has just stored a late reading of {asset}")
 

@@ -227,6 +227,22 @@ def test_a_batch_that_is_under_way_does_not_undo_a_change(store, monkeypatch, ch
     assert refused
 
 
+def test_a_correction_that_is_under_way_follows_a_renamed_tank(store, monkeypatch):
+    pipeline, commit = feed(store, days(0, 1)), pipeline_module.commit
+
+    def overtaken(_, work):
+        monkeypatch.undo()
+        do(store, "rename", OLD, NEW)
+        commit(store, work)
+
+    monkeypatch.setattr(pipeline_module, "commit", overtaken)
+    corrected = days(0, 1)
+    corrected.numbers[5, 0] += 1
+    judge_anew(feed(store, corrected, pipeline))
+    np.testing.assert_array_equal(store.series(NEW).readings.numbers, corrected.numbers)
+    assert mentions(store, OLD) - ALREADY_TOLD == {"aliases.name"}
+
+
 def test_a_ticket_that_comes_under_a_former_name_follows_and_is_no_correction(store):
     feed(store, days(0, 1))
     first, second = (Ticket(number, 0, DAY, OLD, "Airfield", 25.0) for number in "AB")
