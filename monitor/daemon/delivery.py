@@ -1,11 +1,11 @@
 """Empty the outbox: each channel in its own thread, on one worker at a time."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from connectors.formats.decoded import Unreadable
-from connectors.sinks.influxdb.settings import InfluxSettings
+from connectors.sinks.influxdb.settings import LINES_PER_REQUEST, InfluxSettings
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.logs import Throttle
 from monitor.daemon.trouble import Trouble
@@ -14,7 +14,7 @@ from monitor.store import leases, outbox, quality
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.25
 # Live messages hold a few points each, and those of a backlog thousands.
-_MESSAGES_AT_ONCE, _POINTS_AT_ONCE = 10, 5000
+_MESSAGES_AT_ONCE = 10
 
 
 class Sender(Protocol):
@@ -33,18 +33,16 @@ class InfluxSender:
     def deliver(self, *, hurry: bool = False) -> bool:
         with self._store.reading() as connection:
             waiting = outbox.waiting(connection, outbox.INFLUXDB, _MESSAGES_AT_ONCE)
-        sent, lines, refused = 0, list[str](), list[tuple[str, str]]()
+        sent, refused = list[outbox.Message](), list[tuple[str, str]]()
         try:
-            for count, message in enumerate(waiting, 1):
-                lines += message.body.split("\n")
-                if len(lines) >= _POINTS_AT_ONCE or count == len(waiting):
-                    refused += self._sink.write(lines)
-                    sent, lines = count, []
+            for messages, lines in _requests(waiting):
+                refused += self._sink.write(lines)
+                sent += messages
         finally:
             # Once, as this waits for a batch's commit. Even after a failure, or a quota might stall it.
             if sent:
-                self._remove(waiting[:sent], refused)
-        return sent > 0
+                self._remove(sent, refused)
+        return bool(sent)
 
     def _remove(self, sent: Sequence[outbox.Message], refused: Sequence[tuple[str, str]]) -> None:
         with self._store.transaction() as connection:
@@ -60,6 +58,20 @@ class InfluxSender:
 
     def close(self) -> None:
         self._sink.close()
+
+
+def _requests(waiting: Sequence[outbox.Message]) -> Iterator[tuple[list[outbox.Message], list[str]]]:
+    """Whole messages and their points. Were one split, a failure would have its first part sent again."""
+    messages, lines = list[outbox.Message](), list[str]()
+    for message in waiting:
+        own = message.body.split("\n")
+        if messages and len(lines) + len(own) > LINES_PER_REQUEST:
+            yield messages, lines
+            messages, lines = [], []
+        messages.append(message)
+        lines += own
+    if messages:
+        yield messages, lines
 
 
 class Channel:

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from connectors.errors import Unavailable
-from connectors.sinks.influxdb.writer import LINES_PER_REQUEST, InfluxWriter
+from connectors.sinks.influxdb.settings import LINES_PER_REQUEST
+from connectors.sinks.influxdb.writer import InfluxWriter
 from connectors.sources.base import Batch, Fetched
 from monitor.daemon.commit import queue_points
 from monitor.daemon.delivery import InfluxSender
@@ -83,10 +84,12 @@ def test_points_get_through_a_quota_of_one_request_at_a_time(store, monkeypatch)
             raise Unavailable("too many requests")
         received.extend(lines)
 
-    requests, received, points = count(), [], [f"m v=1 {time}" for time in range(3 * LINES_PER_REQUEST)]
+    requests, received, points = count(), [], [f"m v=1 {time}" for time in range(2 * LINES_PER_REQUEST + 1)]
     monkeypatch.setattr(InfluxWriter, "_post", post)
     with store.transaction() as connection:
-        queue_points(connection, points)
+        # A heartbeat's message, so that the others do not add up to whole requests.
+        queue_points(connection, points[:1])
+        queue_points(connection, points[1:])
     sender = InfluxSender(store.site.outputs.influxdb, Pipeline(store))
     for _ in range(2):
         with pytest.raises(Unavailable):

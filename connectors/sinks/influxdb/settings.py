@@ -2,6 +2,8 @@
 
 from connectors.influxdb.settings import InfluxAccess
 
+LINES_PER_REQUEST = 5000
+
 
 class InfluxSettings(InfluxAccess):
     """An InfluxDB server that receives scores, alerts and reports."""

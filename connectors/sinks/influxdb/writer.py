@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from connectors.errors import Unavailable
 from connectors.influxdb.client import Answer, InfluxClient
-from connectors.sinks.influxdb.settings import InfluxSettings
+from connectors.sinks.influxdb.settings import LINES_PER_REQUEST, InfluxSettings
 
-LINES_PER_REQUEST = 5000
 _DROPPED = re.compile(r"dropped=(\d+)(?: for database: .*)?$")
 # Versions answer it with 400, 403, 422 or 500.
 _TOO_OLD = re.compile(r"(beyond|outside|older than) (of )?(the )?(\S+ )?retention", re.IGNORECASE)
