@@ -72,6 +72,11 @@ def test_a_slow_backlog_is_judged_as_it_comes(batches, monkeypatch):
     assert batches(ROWS[:50], polls=6) == [2, 2, 2]
 
 
+def test_a_batch_is_bounded_in_rows_however_few_cells_they_have(batches, monkeypatch):
+    monkeypatch.setattr(streamed, "_MOST_ROWS", 100)
+    assert batches(ROWS[:50], polls=4) == [2, 2]
+
+
 def test_columns_that_are_not_read_count_towards_the_size_of_a_batch(batches, monkeypatch):
     monkeypatch.setattr(streamed, "_MOST_RAW_CELLS", 10_000)
     unread = {f"other_{number}": 0.5 for number in range(100)}

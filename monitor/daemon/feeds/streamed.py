@@ -25,8 +25,9 @@ from monitor.store.partitions import Claim, Fenced
 log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
-# A cell takes some 110 bytes on its way, which bounds them.
-_ROWS_PER_ASSET, _LEAST_ROWS, _MOST_CELLS = 200, 5000, 1_000_000
+_ROWS_PER_ASSET, _LEAST_ROWS = 200, 5000
+# On its way a row of ten cells takes some 1,100 bytes, and even a row of one over 600.
+_MOST_ROWS, _MOST_CELLS = 100_000, 1_000_000
 # With the columns that the config does not read. Those take some 20 bytes a cell.
 _MOST_RAW_CELLS = 5_000_000
 # A backlog may come slowly, as from a throttled broker, and what has come must not wait for the rest.
@@ -145,7 +146,7 @@ class StreamedFeed(Feed):
 
     def _gather(self) -> list[Batch]:
         """At once what has just arrived, but a large batch of a backlog."""
-        most = _MOST_CELLS // len(self._store.site.field_names)
+        most = min(_MOST_ROWS, _MOST_CELLS // len(self._store.site.field_names))
         wanted = min(max(_ROWS_PER_ASSET * self._pipeline.loaded, _LEAST_ROWS), most)
         batches: list[Batch] = []
         deadline: float | None = None
