@@ -7,7 +7,7 @@ from monitor.alerts.incident import Change
 from monitor.clock import NEVER
 from monitor.config.site import Site
 from monitor.daemon import points
-from monitor.daemon.aftermath import with_doubts
+from monitor.daemon.config_doubts import with_doubts
 from monitor.daemon.notifications.queuing import notify
 from monitor.daemon.suppressing import hold_back
 from monitor.daemon.work import Rejudged, Round, Work

@@ -11,9 +11,9 @@ from monitor.alerts.rules.limit import LIMIT, REMOVED, is_removed
 from monitor.alerts.timeline import OPEN, Timeline
 from monitor.clock import HOUR
 from monitor.config.site import Site
-from monitor.daemon.aftermath import changes_since_last_run, note_config
 from monitor.daemon.commit import commit
 from monitor.daemon.conditions import stand
+from monitor.daemon.config_doubts import changes_since_last_run, note_config
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.work import Work
 from monitor.ingest.probation import PROBATION

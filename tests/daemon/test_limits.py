@@ -7,9 +7,9 @@ from connectors.errors import UserError
 from monitor.clock import HOUR, MINUTE, to_datetime
 from monitor.config.loader import site_of
 from monitor.config.units import to_metric
+from monitor.daemon.checkup.routes import check_routes
 from monitor.daemon.jobs.maintenance import tend_windows
 from monitor.daemon.judging.pipeline import Pipeline
-from monitor.daemon.notifications.gaps import check_routes
 from monitor.daemon.reconfiguring import start_afresh
 from monitor.engine.detector import Detector
 from monitor.engine.fleet import Fleet

@@ -9,7 +9,7 @@ from sqlalchemy import Text, select
 from monitor.alerts.incident import Change
 from monitor.clock import DAY
 from monitor.config.notifications import WebhookSettings
-from monitor.daemon.aftermath import note_config, with_doubts
+from monitor.daemon.config_doubts import note_config, with_doubts
 from monitor.daemon.jobs.name_upkeep import tend_names
 from monitor.daemon.jobs.settling import settle
 from monitor.daemon.judging import pipeline as pipeline_module

@@ -15,8 +15,7 @@ from monitor.daemon.checkup.trials import check_all
 from monitor.daemon.jobs.disk import watch_disk
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.metrics import Metrics
-from monitor.daemon.service import process as service
-from monitor.daemon.service import store_watch
+from monitor.daemon.service import process, store_watch
 from monitor.daemon.service.endpoints import add_endpoints
 from monitor.daemon.service.worker import Worker
 from monitor.store.room import room_of
@@ -33,7 +32,7 @@ NO_SIGNALS = SimpleNamespace(stopped=False, on_stop=lambda call: None)
 def haste(monkeypatch):
     for name, seconds in (("BLIP_SECONDS", 0.3), ("CALM_SECONDS", 0.3), ("LOOK_SECONDS", 0.05)):
         monkeypatch.setattr(store_watch, name, seconds)
-    monkeypatch.setattr(service.logs, "configure", lambda site: None)
+    monkeypatch.setattr(process.logs, "configure", lambda site: None)
 
 
 def fill(disk):
@@ -103,16 +102,16 @@ def test_a_daemon_shows_an_outage_everywhere_and_tells_of_it_once(tmp_path, outa
 
 def test_runs_that_cannot_use_the_store_tell_of_it_once_between_them(tmp_path, outage, receiver):
     config = site_file(tmp_path, outage.url, receiver)
-    service.run_once(config, NO_SIGNALS)
+    process.run_once(config, NO_SIGNALS)
     outage.begin()
     receiver.stop()
     for then in (receiver.start, lambda: None, outage.end):
         with pytest.raises(Unavailable, match=outage.words):
-            service.run_once(config, NO_SIGNALS)
+            process.run_once(config, NO_SIGNALS)
         then()
     assert heard(receiver) == ["raised"]
     for _ in range(2):
-        service.run_once(config, NO_SIGNALS)
+        process.run_once(config, NO_SIGNALS)
     assert heard(receiver) == ["raised", "cleared"]
     assert len({event["id"] for event in receiver.events if event["kind"] == "store_failure"}) == 1
 

@@ -11,9 +11,9 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.clock import span
 from monitor.config.changes import CONVERSION, Changes, Key
 from monitor.config.site import Site
-from monitor.daemon.aftermath import changes_since_last_run
-from monitor.daemon.check_result import CheckResult
 from monitor.daemon.checkup.incidents import Upheaval, check_incidents
+from monitor.daemon.checkup.result import CheckResult
+from monitor.daemon.config_doubts import changes_since_last_run
 from monitor.engine.settlement.pool import Pool
 from monitor.engine.snapshot import SNAPSHOT_VERSION
 from monitor.inventory.samples import Roles

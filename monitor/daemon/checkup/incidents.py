@@ -11,7 +11,7 @@ from monitor.alerts.registry import is_about_asset
 from monitor.alerts.rules.limit import is_removed
 from monitor.alerts.wording import KIND_NAMES, severity
 from monitor.config.changes import Changes
-from monitor.daemon.aftermath import bearing_on
+from monitor.daemon.config_doubts import bearing_on
 from monitor.daemon.judging.recovery import recover
 from monitor.daemon.reconfiguring import of_removed_sources
 from monitor.engine.fleet import Fleet

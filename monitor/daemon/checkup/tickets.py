@@ -8,7 +8,7 @@ from connectors.sources.base import SourceSettings, StreamSettings
 from connectors.words import counted, printable, some_of
 from monitor.clock import iso, span
 from monitor.config.site import Site
-from monitor.daemon.check_result import CheckResult
+from monitor.daemon.checkup.result import CheckResult
 from monitor.ingest.tally import ProblemTally
 from monitor.ingest.tickets.intake import TicketIntake
 from monitor.ingest.tickets.table import known_places, naming_no_tank

@@ -12,11 +12,11 @@ from connectors.sources.registry import AnySource, open_source
 from connectors.words import counted, printable
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
-from monitor.daemon.check_result import CheckResult
 from monitor.daemon.checkup.config import check_changes
+from monitor.daemon.checkup.result import CheckResult
+from monitor.daemon.checkup.routes import check_routes
 from monitor.daemon.checkup.sample import understood
 from monitor.daemon.checkup.tickets import check_tickets
-from monitor.daemon.notifications.gaps import check_routes
 from monitor.daemon.notifications.wording import test_notice
 from monitor.ingest.capacity_tables import assets_with_tables
 from monitor.ingest.intake import Intake

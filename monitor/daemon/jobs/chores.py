@@ -1,4 +1,4 @@
-"""The daemon's chores."""
+"""Every job of the daemon with its interval, and those too small for a file of their own."""
 
 import logging
 import socket

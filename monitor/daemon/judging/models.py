@@ -8,8 +8,8 @@ from typing import Any
 from monitor.alerts.incident import Change
 from monitor.arrays import Floats, Ints
 from monitor.clock import DAY, NEVER
+from monitor.daemon.judging.coverage import coverage_after
 from monitor.daemon.judging.recovery import Recovery, recover
-from monitor.daemon.judging.watch import watched
 from monitor.engine.fleet import Fleet
 from monitor.engine.outcome import Outcome
 from monitor.ingest.grouping import rows_by_asset
@@ -107,7 +107,7 @@ class Models:
     def record_after(self, record: AssetRecord, times: Ints, score: Floats, ledger: Records) -> AssetRecord:
         """The same, once it has judged these readings."""
         since, status = record.last_time if record.revision else None, self._fleet.status(record.name)
-        last_day, coverage = watched(self._store.site, record, since, status, times, score, ledger)
+        last_day, coverage = coverage_after(self._store.site, record, since, status, times, score, ledger)
         return self.next_record(record, last_day=last_day, coverage=coverage)
 
     def snapshot(self, asset: str) -> Snapshot:

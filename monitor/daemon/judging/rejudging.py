@@ -13,8 +13,8 @@ from monitor.alerts.withdrawal import withdrawal
 from monitor.clock import DAY
 from monitor.daemon.judging import set_aside, silence
 from monitor.daemon.judging.amending import reason_of
+from monitor.daemon.judging.coverage import coverage_after
 from monitor.daemon.judging.recovery import READINGS_AT_ONCE, Rerun, hand_over
-from monitor.daemon.judging.watch import watched
 from monitor.daemon.work import Rejudged
 from monitor.engine.coverage import Coverage
 from monitor.engine.fleet import Fleet
@@ -132,6 +132,6 @@ def _next_record(
     score = np.concatenate([part.scores.score for part in day])
     ledger = np.concatenate([part.scores.ledger for part in day])
     blank = replace(record, last_day=LastDay(), coverage=Coverage())
-    last_day, coverage = watched(store.site, blank, None, status, times, score, ledger)
+    last_day, coverage = coverage_after(store.site, blank, None, status, times, score, ledger)
     record = replace(record, revision=record.revision + 1, readings=status.readings, warmup=status.warmup)
     return replace(record, last_day=last_day, coverage=coverage, set_aside=False)

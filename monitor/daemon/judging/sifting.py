@@ -10,7 +10,7 @@ import numpy as np
 from connectors.formats.decoded import Unreadable
 from connectors.words import counted
 from monitor.clock import NEVER, iso
-from monitor.daemon.aftermath import reinterpreted
+from monitor.daemon.config_doubts import reinterpreted
 from monitor.daemon.work import Delivery
 from monitor.ingest import repeats
 from monitor.ingest.grouping import rows_by_asset

@@ -1,1 +1,1 @@
-"""Tell people of incidents: routing into the outbox, and sending from it. Private."""
+"""Tell people of incidents: routing into the outbox, and sending from it."""

@@ -8,7 +8,7 @@ from connectors.errors import UserError
 from monitor.alerts.registry import KINDS
 from monitor.config.loader import site_of
 from monitor.config.notifications import KindName
-from monitor.daemon.notifications.gaps import check_routes
+from monitor.daemon.checkup.routes import check_routes
 from monitor.daemon.notifications.routing import carries
 from tests.servers.ports import HOST
 

@@ -13,7 +13,7 @@ from monitor.store.assets import AssetRecord
 _SPOTLESS = LastDay()
 
 
-def watched(
+def coverage_after(
     site: Site,
     record: AssetRecord,
     since: int | None,

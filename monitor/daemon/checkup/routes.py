@@ -1,4 +1,4 @@
-"""For `check`: what is urgent, and would fall between the channels' filters."""
+"""What is urgent, and would fall between the channels' filters."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ from connectors.errors import Unavailable, UserError
 from connectors.words import printable, some_of
 from monitor.alerts.registry import KINDS, LOSSES
 from monitor.config.site import Site
-from monitor.daemon.check_result import CheckResult
+from monitor.daemon.checkup.result import CheckResult
 from monitor.daemon.notifications.routing import carries
 from monitor.ingest.probation import listed_assets
 from monitor.store.database import Database
