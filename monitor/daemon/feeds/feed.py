@@ -81,9 +81,9 @@ class Feed(Link):
         if rejected and self._rejections.allows():
             first = f"{rejected[0].where}: {rejected[0].reason}"
             log.warning("rows set aside", extra={"source": self.name, "rows": len(rejected), "first": first})
-        self._note(moves)
+        self._note_moves(moves)
 
-    def _note(self, moves: Moves) -> None:
+    def _note_moves(self, moves: Moves) -> None:
         """Only a stream has partitions to move between."""
 
     def _catch_up(self, partition: str, as_of: int) -> None:
@@ -99,7 +99,7 @@ class Feed(Link):
                 where = {"source": self.name} | ({"partition": partition} if partition else {})
                 log.info("history read; from now on people are told of new alerts", extra=where)
 
-    def _fail_assets(self, outage: str | None) -> None:
+    def _set_assets_trouble(self, outage: str | None) -> None:
         with self.assets_trouble.guard():
             if outage:
                 raise Unavailable(outage)

@@ -31,7 +31,7 @@ class PolledFeed(Feed):
             if not self.standing_by:
                 self._read_all()
         if not self.trouble.error:
-            self._fail_assets(self._outage)
+            self._set_assets_trouble(self._outage)
         self.tried = True
         if not self.standing_by:
             self._record_health()

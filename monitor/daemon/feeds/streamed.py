@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from connectors.errors import Unavailable
@@ -91,7 +91,7 @@ class StreamedFeed(Feed):
             self._claims.clear()
             self._pipeline.behind.discard(self.name)
             self._standing_by, self.tried, self._outage = True, True, None
-            self._fail_assets(None)
+            self._set_assets_trouble(None)
         return self._standing_by
 
     def _step(self, watch: bool = False) -> bool:
@@ -104,9 +104,9 @@ class StreamedFeed(Feed):
                 self._take(batches)
                 self._source.acknowledge(batches)
                 if not self._away:
-                    self._show(batches[-1].outage)
+                    self._show_outage(batches[-1].outage)
             lag = self._source.lag()
-            self._pipeline.metrics.lag.labels(self.name).set(sum((lag or {}).values()))
+            self._pipeline.metrics.lag.labels(self.name).set(_waiting(lag))
             for name, claim in list(self._claims.items()):
                 if name in self._away:
                     continue
@@ -124,21 +124,28 @@ class StreamedFeed(Feed):
             log.warning(f"{error}; the batch was not stored here", extra={"source": self.name})
             self._pipeline.stopping.wait(_POLL_SECONDS)
             return False
-        if not batches or sum((lag or {}).values()) < _BACKLOG:
+        if not batches or _waiting(lag) < _BACKLOG:
             self._pipeline.behind.discard(self.name)
         return lag is not None and (bool(batches) or not any(lag.values()))
 
     def _note_away(self, fetched: Fetched) -> None:
         if list(fetched.away) != list(self._away):
-            self._show(fetched.outage)
+            self._show_outage(fetched.outage)
         self._away = fetched.away
 
-    def _show(self, outage: str | None) -> None:
+    def _note_assigned(self, assigned: set[str]) -> None:
+        if assigned != self._assigned:
+            self._assigned = assigned
+            self._pipeline.keep_only(self.name, assigned)
+            about = {"source": self.name, "partitions": ",".join(sorted(assigned))}
+            log.info("partitions assigned", extra=about)
+
+    def _show_outage(self, outage: str | None) -> None:
         if outage != self._outage:
             with self._store.transaction() as connection:
                 quality.note_source(connection, self.name, warning=outage)
             self._outage = outage
-            self._fail_assets(outage)
+            self._set_assets_trouble(outage)
             if outage:
                 log.warning(outage, extra={"source": self.name})
             else:
@@ -159,14 +166,8 @@ class StreamedFeed(Feed):
             lag = self._source.lag()
             if lag is not None:
                 self._note_away(fetched)
-            if lag is not None and (assigned := {*lag, *fetched.away}) != self._assigned:
-                self._assigned = assigned
-                self._pipeline.keep_only(self.name, self._assigned)
-                log.info(
-                    "partitions assigned",
-                    extra={"source": self.name, "partitions": ",".join(sorted(assigned))},
-                )
-            if not fetched.batches or sum((lag or {}).values()) < _BACKLOG:
+                self._note_assigned({*lag, *fetched.away})
+            if not fetched.batches or _waiting(lag) < _BACKLOG:
                 return batches
             self._pipeline.behind.add(self.name)
             deadline = deadline or time.monotonic() + _GATHER_SECONDS
@@ -176,7 +177,7 @@ class StreamedFeed(Feed):
     def _deliver(self, taken: Sequence[tuple[str, Taken]], claims: Sequence[Claim]) -> None:
         self._right_of_way.run(partial(super()._deliver, taken, claims))
 
-    def _note(self, moves: Moves) -> None:
+    def _note_moves(self, moves: Moves) -> None:
         self._pipeline.metrics.partition_changes.labels(self.name).inc(len(moves))
         foreign = {asset: move for asset, move in moves.items() if move[0] not in self._claims}
         if harmful := moves if self._layout.tagged else foreign:
@@ -209,6 +210,10 @@ class StreamedFeed(Feed):
             self._source.rewind()
         else:
             self._source.close()
+
+
+def _waiting(lag: Mapping[str, int] | None) -> int:
+    return sum((lag or {}).values())
 
 
 def _is_full(batches: Sequence[Batch], wanted: int) -> bool:

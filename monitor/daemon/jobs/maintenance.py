@@ -17,6 +17,7 @@ from monitor.store.maintenance import suppressions, windows
 from monitor.store.maintenance.windows import Window
 from monitor.store.operators import handling
 from monitor.store.operators.audit import Entry, record
+from monitor.store.ranges import UNBOUNDED
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates, Revision
 
@@ -55,7 +56,7 @@ def _reads_overfilled(store: Store, incident: Incident) -> bool:
     site, asset = store.site, incident.asset
     if not (is_overfill(site, incident) and (limit := limit_of(site, incident))):
         return False
-    latest = store.before(asset, 2**62, 1).readings.numbers[:, site.field_names.index(limit.field)]
+    latest = store.before(asset, UNBOUNDED, 1).readings.numbers[:, site.field_names.index(limit.field)]
     return any(
         is_possible(site, asset, limit.field, one) and limit.side * (one - limit.value) > 0 for one in latest
     )

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from monitor.alerts.incident import Change
 from monitor.clock import NEVER
 from monitor.daemon.work import Delivery, Moves
-from monitor.store import partitions
+from monitor.store import assets, incidents, partitions
 from monitor.store.assets import AssetRecord
+from monitor.store.partitions import Claim
 from monitor.store.store import Store
 
 
@@ -37,6 +39,17 @@ def is_past_history(record: AssetRecord, unfinished: set[tuple[str, str]]) -> bo
 def _backfilling(store: Store) -> set[tuple[str, str]]:
     with store.reading() as connection:
         return partitions.backfilling(connection)
+
+
+def at_its_end(store: Store, claim: Claim) -> tuple[Claim, list[Change]]:
+    """The claim once its partition has no more to give, and the incidents that its history leaves open."""
+    if not claim.backfill:
+        return replace(claim, backlog=False), []
+    with store.reading() as connection:
+        is_empty = not assets.any_in_partition(connection, claim.source, claim.name)
+        untold = incidents.open_in_partition(connection, claim.source, claim.name)
+    raised = [Change("raised", incident.raised, incident) for incident in untold]
+    return replace(claim, backfill=is_empty, backlog=False), raised
 
 
 def moves_of(delivery: Delivery, names: Iterable[str], known: Mapping[str, AssetRecord]) -> Moves:

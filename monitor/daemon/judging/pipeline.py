@@ -10,13 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from connectors.errors import Unavailable
-from monitor.alerts.incident import Change
 from monitor.arrays import Ints
 from monitor.daemon.commit import commit, commit_rejudged
 from monitor.daemon.judging import set_aside, silence
 from monitor.daemon.judging.admission import admit
 from monitor.daemon.judging.amending import Agenda
-from monitor.daemon.judging.arriving import arriving, is_live, moves_of
+from monitor.daemon.judging.arriving import arriving, at_its_end, is_live, moves_of
 from monitor.daemon.judging.models import SNAPSHOTS_AT_ONCE, Models
 from monitor.daemon.judging.rejudging import rejudge
 from monitor.daemon.judging.sifting import Sifted, sift
@@ -24,7 +23,7 @@ from monitor.daemon.logs import Throttle, log_alerts
 from monitor.daemon.metrics import Metrics
 from monitor.daemon.work import Delivery, Moves, Work
 from monitor.ingest.grouping import rows_by_asset
-from monitor.store import assets, incidents, models
+from monitor.store import assets, models
 from monitor.store.amending import amendments
 from monitor.store.amending.amendments import Amendment
 from monitor.store.amending.versions import as_readings
@@ -82,14 +81,14 @@ class Pipeline:
         live, past = silence.in_batch(self.store, delivery.source, readings, known)
 
         faults |= outcome.faults
-        before = arriving(self.store, delivery, rows, known)
-        for asset in sorted(aside | faults.keys()):
+        before, unjudged = arriving(self.store, delivery, rows, known), aside | faults.keys()
+        for asset in sorted(unjudged):
             outcome.changes += set_aside.crossings(self.store, before[asset], readings, rows[asset])
         for change in outcome.changes:
             (live if before[change.incident.asset].live else past).append(change)
         told = set_aside.raised(self.store, faults)
         series = Series(readings, outcome.scores, np.zeros(len(readings), bool))
-        work = self._storing(series, rows, before, aside | faults.keys())
+        work = self._storing(series, rows, before, unjudged)
         work.source, work.claims, work.refits = delivery.source, delivery.claims, outcome.refits
         work.incidents = IncidentUpdates([*live, *told.live], past, figures=outcome.open)
         work.rejected, work.versions = [*delivery.rejected, *sifted.rejected], sifted.versions_of_new
@@ -134,7 +133,15 @@ class Pipeline:
             shape = self.store.shape
             late = Series.of_late(as_readings(shape, sifted.late), len(shape.instances))
             self._commit(Work(source, series=late, versions=sifted.versions, amendments=sifted.amendments))
-        left_out = [one for one in sifted.amendments if one.stage == "left_out"]
+        self._warn_of_left_out(source, sifted.amendments)
+        # A past that is known to be wrong must not make new readings page anyone. The chore does the rest.
+        going_on, deadline = set(sifted.new.assets.tolist()), time.monotonic() + _REJUDGING_SECONDS
+        for asset in self._agenda.due():
+            if asset in going_on and time.monotonic() < deadline:
+                self._rejudge(asset, known)
+
+    def _warn_of_left_out(self, source: str, amended: Sequence[Amendment]) -> None:
+        left_out = [one for one in amended if one.stage == "left_out"]
         if left_out and self._lateness.allows():
             about = {
                 "source": source,
@@ -142,11 +149,6 @@ class Pipeline:
                 "first": left_out[0].asset,
             }
             log.warning("readings came or changed too late to be judged; raise readings.window", extra=about)
-        # A past that is known to be wrong must not make new readings page anyone. The chore does the rest.
-        going_on, deadline = set(sifted.new.assets.tolist()), time.monotonic() + _REJUDGING_SECONDS
-        for asset in self._agenda.due():
-            if asset in going_on and time.monotonic() < deadline:
-                self._rejudge(asset, known)
 
     def take_amendments(self) -> None:
         for asset in self._agenda.due():
@@ -238,15 +240,9 @@ class Pipeline:
 
     def catch_up(self, claim: Claim) -> Claim:
         """The partition has no more to give. If that ends its backfill, tell people of what is still open."""
-        backfill, untold = claim.backfill, []
         with self._lock:
-            if backfill:
-                with self.store.reading() as connection:
-                    backfill = not assets.any_in_partition(connection, claim.source, claim.name)
-                    untold = incidents.open_in_partition(connection, claim.source, claim.name)
-            caught_up = replace(claim, backfill=backfill, backlog=False)
+            caught_up, raised = at_its_end(self.store, claim)
             if caught_up != claim:
-                raised = [Change("raised", incident.raised, incident) for incident in untold]
                 self._commit(Work(claim.source, [caught_up], incidents=IncidentUpdates(live=raised)))
         return caught_up
 

@@ -15,9 +15,9 @@ from monitor.arrays import Ints
 from monitor.config.site import Site
 from monitor.daemon import conditions
 from monitor.ingest.readings import Readings
-from monitor.store import readings as stored
 from monitor.store.assets import AssetRecord
 from monitor.store.feedback import origins
+from monitor.store.readings import between, times_before
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
 
@@ -47,8 +47,8 @@ def crossings(store: Store, record: AssetRecord, readings: Readings, rows: Ints)
     since = record.last_time - max(limit.delay for limit in limits) if record.revision else 0
     with store.reading() as connection:
         still_open = origins.open_detected(connection, asset)
-        since = min([since, *stored.times_before(connection, asset, since, 1)])
-        latest = stored.between(connection, store.shape, asset, since, None, with_late=False).readings
+        since = min([since, *times_before(connection, asset, since, 1)])
+        latest = between(connection, store.shape, asset, since, None, with_late=False).readings
     watch = LimitWatch(asset, Layout.of(site, asset), site)
     watch.resume(still_open, latest.times, latest.numbers)
     return watch.check(readings.times, readings.numbers, rows)
