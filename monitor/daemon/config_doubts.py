@@ -19,7 +19,7 @@ from monitor.store import assets, incidents, memos, models
 from monitor.store.database import Connection
 from monitor.store.updates import IncidentUpdates
 
-_CONFIG, _DOUBTED, _REINTERPRETED = "config", "config:doubted", "config:reinterpreted"
+_CONFIG, _REINTERPRETED = "config", "config:reinterpreted"
 # Twice the longest calm that a run of outliers needs to close, in time and in readings.
 _SETTLING, _SETTLING_READINGS = DAY, 12
 
@@ -49,14 +49,14 @@ def bearing_on(site: Site, incident: Incident, changed: Sequence[Key]) -> list[s
 
 def note_config(connection: Connection, site: Site) -> None:
     """Record the config that comes into force, and the open incidents that its changes bear on."""
-    doubted = memos.recall_locked(connection, _DOUBTED) or {}
+    doubted = memos.recall_locked(connection, memos.DOUBTED) or {}
     if changes := changes_since_last_run(connection, site):
         still_open = incidents.find(connection, incidents.IS_OPEN)
         doubted = {one.id: doubted[one.id] for one in still_open if one.id in doubted}
         for one in still_open:
             if keys := bearing_on(site, one, changes.of(one.asset)):
                 doubted[one.id] = _doubt(connection, site, one, keys)
-        memos.remember(connection, _DOUBTED, doubted)
+        memos.remember(connection, memos.DOUBTED, doubted)
         if fields := changes.reinterpreted():
             latest = max((record.last_time for record in assets.established(connection, ())), default=NEVER)
             memos.remember(
@@ -88,7 +88,7 @@ def with_doubts(connection: Connection, updates: IncidentUpdates) -> IncidentUpd
         for change in (*updates.past, *updates.live)
         if change.state == "cleared" and not (change.withdrawn or change.unresolved)
     ]
-    if not (cleared and (doubted := memos.recall(connection, _DOUBTED))):
+    if not (cleared and (doubted := memos.recall(connection, memos.DOUBTED))):
         return updates
     accepted = {request.incident for request in models.requested(connection)}
     closed = {

@@ -8,6 +8,9 @@ from sqlalchemy import Connection, delete, select
 from monitor.store.database import in_parts, put_rows, upsert
 from monitor.store.schema import memos
 
+# By incident, the changes of config that could make it stop showing.
+DOUBTED = "config:doubted"
+
 
 def recall(connection: Connection, name: str) -> Any:
     return connection.scalar(select(memos.c.value).where(memos.c.name == name))

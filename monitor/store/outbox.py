@@ -10,6 +10,8 @@ from monitor.store.database import now, storable
 
 # Its messages are lines of InfluxDB's line protocol, joined by newlines.
 INFLUXDB = "influxdb"
+# Begins the channel of each notification, which has a memo of the same name.
+NOTIFY = "notify:"
 _TABLE = schema.outbox
 
 

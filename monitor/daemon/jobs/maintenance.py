@@ -16,7 +16,7 @@ from monitor.store.database import Connection
 from monitor.store.maintenance import suppressions, windows
 from monitor.store.maintenance.windows import Window
 from monitor.store.operators import handling
-from monitor.store.operators.audit import Entry, record
+from monitor.store.operators.audit import record_by_daemon
 from monitor.store.ranges import UNBOUNDED
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates, Revision
@@ -102,10 +102,7 @@ def _bring_back(
         # The end of a shelving brings back only what is open.
         handling.shelve(connection, key, None)
     handling.forget_acknowledgement(connection, key)
-    record(
-        connection,
-        Entry(now, "tankwatch", "daemon", "end_maintenance", incident.asset, key, None, None, note),
-    )
+    record_by_daemon(connection, now, "end_maintenance", incident.asset, key, note)
     revision = Revision(as_of(incident, now), True, note, bool(incidents.unresolved(connection, [key])))
     update_incidents(store.site, connection, IncidentUpdates(revised=[revision]))
 

@@ -10,7 +10,7 @@ from monitor.daemon.jobs.retiring import close_unwatched
 from monitor.daemon.judging.admission import NO_ROOM
 from monitor.store import partitions
 from monitor.store.database import in_parts, now
-from monitor.store.operators.audit import Entry, record
+from monitor.store.operators.audit import record_by_daemon
 from monitor.store.register import names, standing
 from monitor.store.store import Store
 
@@ -54,7 +54,4 @@ def _drop(store: Store, chosen: list[str], why: str) -> None:
             if due := [name for name, one in standing.locked(connection, part).items() if one.on_probation]:
                 standing.remove(connection, due)
                 note = f"{counted(len(due), 'name')} on probation, as {why}: {some_of(due)}"
-                record(
-                    connection,
-                    Entry(now(), "tankwatch", "daemon", "delete_asset", "", None, None, None, note),
-                )
+                record_by_daemon(connection, now(), "delete_asset", "", None, note)

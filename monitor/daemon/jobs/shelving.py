@@ -6,7 +6,7 @@ from monitor.daemon.commit import update_incidents
 from monitor.store import incidents
 from monitor.store.maintenance import suppressions
 from monitor.store.operators import handling
-from monitor.store.operators.audit import Entry, record
+from monitor.store.operators.audit import record_by_daemon
 from monitor.store.store import Store
 from monitor.store.updates import IncidentUpdates
 
@@ -25,7 +25,6 @@ def bring_back(store: Store, now: int) -> None:
             # One that is suppressed comes back when its maintenance window ends.
             if incident and incident.cleared is None and not suppressions.suppressed(connection, [key]):
                 handling.forget_acknowledgement(connection, key)
-                entry = Entry(now, "tankwatch", "daemon", "unshelve", incident.asset, key, None, None, _NOTE)
-                record(connection, entry)
+                record_by_daemon(connection, now, "unshelve", incident.asset, key, _NOTE)
                 updates = IncidentUpdates(unshelved=[Change("raised", now, as_of(incident, now))])
                 update_incidents(store.site, connection, updates)

@@ -17,7 +17,7 @@ from monitor.daemon.notifications.routing import carries, channel_of
 from monitor.store import incidents
 from monitor.store.database import Connection
 from monitor.store.operators import handling
-from monitor.store.operators.audit import Action, Entry, record
+from monitor.store.operators.audit import Action, record_by_daemon
 from monitor.store.operators.handling import Handling
 from monitor.store.paging import pages
 from monitor.store.paging.pages import Page
@@ -131,4 +131,4 @@ def _record(connection: Connection, action: Action, told: Sequence[Told], now: i
     for incident, note in told:
         notes[incident.asset, incident.id].append(note)
     for (asset, key), own in notes.items():
-        record(connection, Entry(now, "tankwatch", "daemon", action, asset, key, None, None, " ".join(own)))
+        record_by_daemon(connection, now, action, asset, key, " ".join(own))

@@ -8,12 +8,13 @@ from monitor.alerts.registry import is_about_asset
 from monitor.alerts.rules.silence import is_source_silence
 from monitor.config.notifications import AnyNotification
 from monitor.config.site import Site
+from monitor.store.outbox import NOTIFY
 
 _CONDITIONS = frozenset(kind.name for kind in CONDITIONS)
 
 
 def channel_of(notification: AnyNotification) -> str:
-    return f"notify:{notification.name}"
+    return NOTIFY + notification.name
 
 
 def carries(

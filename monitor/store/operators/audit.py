@@ -67,6 +67,12 @@ def record(connection: Connection, entry: Entry) -> None:
     connection.execute(insert(audit), asdict(entry))
 
 
+def record_by_daemon(
+    connection: Connection, time: int, action: Action, asset: str, incident: str | None, note: str
+) -> None:
+    record(connection, Entry(time, "tankwatch", "daemon", action, asset, incident, None, None, note))
+
+
 @dataclass(frozen=True)
 class Filter:
     """An entry must meet all that is given."""

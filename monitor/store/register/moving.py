@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, bindparam, delete, exists, func, inse
 
 from monitor.engine.outcome import Refit
 from monitor.engine.snapshot import pack, unpack
-from monitor.store import memos, models, readings, schema
+from monitor.store import memos, models, outbox, readings, schema
 from monitor.store.amending import amendments, versions
 from monitor.store.amending import schema as amending
 from monitor.store.amending.amendments import Amendment
@@ -28,10 +28,6 @@ from monitor.store.store import Store
 
 _ASSET, _READING, _INCIDENT = schema.assets.c, schema.readings.c, schema.incidents.c
 _SNAPSHOTS = (schema.models, amending.model_checkpoints)
-# The outbox channels of notifications, each with a memo of the same name.
-_NOTIFY = "notify:"
-# The memo, by incident, of the changes of config that could make it stop showing.
-_DOUBTED = "config:doubted"
 
 
 def rename(connection: Connection, store: Store, asset: AssetRecord, name: str) -> None:
@@ -166,16 +162,16 @@ def _move_messages(connection: Connection, renaming: Renaming) -> None:
     if not renaming.incidents:
         return
     column, memo = schema.outbox.c, schema.memos.c
-    waiting = select(column.id, column.body).where(column.channel.startswith(_NOTIFY))
+    waiting = select(column.id, column.body).where(column.channel.startswith(outbox.NOTIFY))
     for key, body in connection.execute(waiting).all():
         if (event := json.loads(body))["id"] in renaming.incidents:
             renamed = json.dumps(event | {"id": renaming.id(event["id"]), "asset": renaming.new})
             connection.execute(update(schema.outbox).where(column.id == key).values(body=renamed))
-    for channel in connection.scalars(select(memo.name).where(memo.name.startswith(_NOTIFY))).all():
+    for channel in connection.scalars(select(memo.name).where(memo.name.startswith(outbox.NOTIFY))).all():
         told = memos.recall_locked(connection, channel) or ()
         memos.remember(connection, channel, sorted(map(renaming.id, told)))
 
 
 def _move_doubts(connection: Connection, renaming: Renaming) -> None:
-    if renaming.incidents and (doubted := memos.recall_locked(connection, _DOUBTED)):
-        memos.remember(connection, _DOUBTED, {renaming.id(key): doubt for key, doubt in doubted.items()})
+    if renaming.incidents and (doubted := memos.recall_locked(connection, memos.DOUBTED)):
+        memos.remember(connection, memos.DOUBTED, {renaming.id(key): doubt for key, doubt in doubted.items()})
