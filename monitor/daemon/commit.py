@@ -20,7 +20,7 @@ from monitor.store.feedback import assessments
 from monitor.store.operators import handling
 from monitor.store.settlement import ledgers, states
 from monitor.store.store import Store
-from monitor.store.updates import IncidentUpdates, Revision
+from monitor.store.updates import IncidentUpdates, Restatement
 
 
 def commit(store: Store, work: Work) -> None:
@@ -95,7 +95,7 @@ def update_incidents(
     changes = with_lowered_priorities(connection, save_incidents(connection, updates))
     if site.outputs.influxdb:
         # A point that was written before is overwritten, and so takes the revised priority.
-        revised = [change for revision in updates.revised for change in restated(revision)]
+        revised = [change for restatement in updates.revised for change in restated(restatement)]
         queue_points(connection, [*points.of_alerts([*changes, *revised]), *score_points])
     queue_notifications(site, connection, updates, changes)
 
@@ -123,8 +123,8 @@ def save_incidents(connection: Connection, updates: IncidentUpdates) -> list[Cha
         handling.forget_acknowledgement(connection, key)
     incident_writer.mark_withdrawn(connection, [change.incident.id for change in changes if change.withdrawn])
     incident_writer.mark_unresolved(connection, changes)
-    for revision in updates.revised:
-        incident_writer.set_priority(connection, revision.incident)
+    for restatement in updates.revised:
+        incident_writer.set_priority(connection, restatement.incident)
     return changes
 
 
@@ -137,12 +137,14 @@ def with_lowered_priorities(connection: Connection, changes: Sequence[Change]) -
     ]
 
 
-def restated(revision: Revision) -> Iterator[Change]:
+def restated(restatement: Restatement) -> Iterator[Change]:
     """The incident's raising, and its clearing if it has come to that."""
-    incident = replace(revision.incident, message=f"{revision.incident.message} {revision.note}".rstrip())
+    incident = replace(
+        restatement.incident, message=f"{restatement.incident.message} {restatement.note}".rstrip()
+    )
     yield Change("raised", incident.raised, replace(incident, cleared=None))
     if incident.cleared is not None:
-        yield Change("cleared", incident.cleared, incident, unresolved=revision.unresolved)
+        yield Change("cleared", incident.cleared, incident, unresolved=restatement.unresolved)
 
 
 def queue_points(connection: Connection, lines: Sequence[str]) -> None:
@@ -167,7 +169,7 @@ def queue_notifications(
     due = [c for c in latest if c.incident.id in (raised if c.state == "raised" else cleared)]
     # These are told whether or not they have been before.
     paged = (one for one in updates.revised if one.page and one.incident.id not in suppressed)
-    revised = [change for revision in paged for change in restated(revision)]
+    revised = [change for restatement in paged for change in restated(restatement)]
     incident_writer.mark_told(connection, sorted({c.incident.id for c in (*revised, *updates.unshelved)}))
     unshelved = with_links(site, connection, updates.unshelved)
     notify(site, connection, with_links(site, connection, [*due, *revised]), unshelved)

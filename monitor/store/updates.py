@@ -8,7 +8,7 @@ from monitor.store.database import Connection
 
 
 @dataclass(frozen=True)
-class Revision:
+class Restatement:
     """A stored incident, with the priority that triage has settled on, or as it comes out of maintenance."""
 
     incident: Incident
@@ -20,6 +20,10 @@ class Revision:
     unresolved: bool = False
 
 
+# As `monitor.feedback.triage` still imports it.
+Revision = Restatement
+
+
 @dataclass(frozen=True)
 class IncidentUpdates:
     # Raised or cleared as it happens, so that people should hear of it.
@@ -28,7 +32,7 @@ class IncidentUpdates:
     past: Sequence[Change] = ()
     # The latest figures of incidents that stay open.
     figures: Sequence[Incident] = ()
-    revised: Sequence[Revision] = ()
+    revised: Sequence[Restatement] = ()
     # Raised again, as their shelving has ended.
     unshelved: Sequence[Change] = ()
     # They are a settlement's, which has the last word on each incident that it touches.

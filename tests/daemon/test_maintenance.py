@@ -24,7 +24,7 @@ from monitor.store.maintenance import suppressions, windows
 from monitor.store.maintenance.absences import absences_of
 from monitor.store.operators import handling
 from monitor.store.store import open_store
-from monitor.store.updates import IncidentUpdates, Revision
+from monitor.store.updates import IncidentUpdates, Restatement
 from tests.daemon.bench import feed, paged, store_at
 from tests.daemon.plant import READINGS
 from tests.daemon.test_silence import EARLY, HOURS, ZERO, watch
@@ -105,7 +105,7 @@ def test_what_is_open_and_any_loss_comes_back_once_with_two_workers(store, monke
     clear(store, raised(store, kind="outlier"))
     clear(store, raised(store, kind="slow_loss"), withdrawn=True)
     Operator(store, "anna", "cli").acknowledge([still_open.id, loss.id])
-    apply(store, revised=[Revision(still_open, page=True)])
+    apply(store, revised=[Restatement(still_open, page=True)])
     assert told(store) == []
 
     by_two_workers(store, monkeypatch, suppressions, "due", lambda own: tend_windows(own, END))

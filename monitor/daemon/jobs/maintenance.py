@@ -19,7 +19,7 @@ from monitor.store.operators import handling
 from monitor.store.operators.audit import record_by_daemon
 from monitor.store.ranges import UNBOUNDED
 from monitor.store.store import Store
-from monitor.store.updates import IncidentUpdates, Revision
+from monitor.store.updates import IncidentUpdates, Restatement
 
 _STILL_OPEN = "It was suppressed during maintenance, which is over, and it is still open."
 _LOST = "It was suppressed during maintenance, which is over. Check that the work accounts for the loss."
@@ -103,8 +103,8 @@ def _bring_back(
         handling.shelve(connection, key, None)
     handling.forget_acknowledgement(connection, key)
     record_by_daemon(connection, now, "end_maintenance", incident.asset, key, note)
-    revision = Revision(as_of(incident, now), True, note, bool(incidents.unresolved(connection, [key])))
-    update_incidents(store.site, connection, IncidentUpdates(revised=[revision]))
+    restatement = Restatement(as_of(incident, now), True, note, bool(incidents.unresolved(connection, [key])))
+    update_incidents(store.site, connection, IncidentUpdates(revised=[restatement]))
 
 
 def _close_silences(store: Store, now: int) -> None:
