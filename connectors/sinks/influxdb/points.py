@@ -56,7 +56,8 @@ def lines(
     parts = (
         pl.lit(pl.Series([series[value] for value in values], dtype=pl.String)),
         pl.concat_str(cells, separator=",", ignore_nulls=True),
-        pl.lit(pl.Series(np.asarray(times, np.int64))) * 1000,
+        # As text: a product would wrap round for a time beyond InfluxDB's, and be stored under another.
+        pl.lit(pl.Series(np.asarray(times, np.int64))).cast(pl.String) + "000",
     )
     return pl.select(pl.concat_str(parts, separator=" ")).to_series().to_list()
 

@@ -73,6 +73,13 @@ def test_points_made_together_are_those_made_one_by_one(influxdb):
     assert found == influxdb.query("SELECT * FROM apart")
 
 
+def test_a_time_that_influxdb_cannot_hold_is_refused_and_never_stored_as_another(influxdb):
+    year_1601 = -11_644_473_600 * 10**6
+    too_old, *held = lines("m", "asset", ["a"] * 3, {"x": [1, 2, 3]}, [year_1601, 0, T0])
+    assert [point for point, _ in v1(influxdb).write([too_old, *held])] == [too_old]
+    assert [row["time"] for row in influxdb.query("SELECT * FROM m")] == [0, T0]
+
+
 def test_points_arrive_to_the_microsecond_and_a_second_write_adds_none(influxdb):
     sink = v1(influxdb)
     assert influxdb.database in sink.check()
