@@ -27,7 +27,7 @@ from tests.servers.topics import RealCluster
 PEER_REFERENCES = 703
 MESSAGES_A_SECOND = 200
 # It shares no factor with the number of tanks, so each probe falls on another.
-PROBE_SPACING = 7
+PROBE_SPACING = 21
 SPARE_ROUNDS = WARMUP + 24
 # A gauge leaps beyond a limit once in so many rounds, and each leap is an incident.
 FAULT_SPACING = 12
@@ -41,8 +41,7 @@ class Size:
     rounds: int = 750
     probes: int = 300
     many_tanks: int = 10_000
-    # A model has its full size once it is fitted, and these make several batches of the largest size.
-    many_rounds: int = 45
+    many_rounds: int = 150
     history_tanks: int = 100
     history_rounds: int = 2000
     incident_rounds: int = 480
@@ -149,11 +148,12 @@ def incidents(kafka: RealCluster, size: Size) -> Iterator[str]:
 
 
 def _growth(each: str, tenths: Sequence[tuple[float, float]]) -> str:
-    """Of times and memories. A chore may fall into any one tenth, so the times are read off their trend."""
+    """Of times and memories. A chore may fall into any one tenth, so the times' trend is given too."""
     times, (first, *_, last) = zip(*tenths, strict=True)
     trend = np.polynomial.Polynomial.fit(range(len(times)), times, 1)
     return (
-        f"{trend(len(times) - 1) / trend(0):.2f} times the time for {each}, "
+        f"{times[-1] / times[0]:.2f} times the time for {each} "
+        f"({trend(len(times) - 1) / trend(0):.2f} by the trend), "
         f"{last / first:.2f} times the memory ({first:.0f} to {last:.0f} MB)"
     )
 
