@@ -139,9 +139,8 @@ def with_lowered_priorities(connection: Connection, changes: Sequence[Change]) -
 
 def restated(restatement: Restatement) -> Iterator[Change]:
     """The incident's raising, and its clearing if it has come to that."""
-    incident = replace(
-        restatement.incident, message=f"{restatement.incident.message} {restatement.note}".rstrip()
-    )
+    stored = restatement.incident
+    incident = replace(stored, message=f"{stored.message} {restatement.note}".rstrip())
     yield Change("raised", incident.raised, replace(incident, cleared=None))
     if incident.cleared is not None:
         yield Change("cleared", incident.cleared, incident, unresolved=restatement.unresolved)
