@@ -12,6 +12,16 @@ from tests.servers.missing import missing
 
 __all__ = ["filled_store", "plant", "sections"]
 _PATIENCE_MS, _REFRESH_MS = 60_000, 10_000
+# The clock also runs by itself, so on a slow machine an earlier refresh may still be under way.
+_AWAIT_REFRESH = """() => {
+  const real = fetch;
+  refreshed = false;
+  fetch = (...request) => {
+    fetch = real;
+    addEventListener("refreshed", () => (refreshed = true), { once: true });
+    return real(...request);
+  };
+}"""
 
 
 @pytest.fixture
@@ -55,7 +65,7 @@ def refresh(page):
     """Runs the page's clock on until it has asked the daemon again, and dealt with the answer."""
 
     def run_on():
-        page.evaluate("refreshed = false; addEventListener('refreshed', () => (refreshed = true))")
+        page.evaluate(_AWAIT_REFRESH)
         page.clock.fast_forward(_REFRESH_MS)
         for _ in range(_PATIENCE_MS // 20):
             if page.evaluate("window.refreshed"):
