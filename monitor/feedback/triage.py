@@ -16,7 +16,7 @@ from monitor.store.feedback.assessments import Assessment
 from monitor.store.operators import verdicts
 from monitor.store.operators.verdicts import Verdict
 from monitor.store.store import Store
-from monitor.store.updates import IncidentUpdates, Revision, UpdateIncidents
+from monitor.store.updates import IncidentUpdates, Restatement, UpdateIncidents
 
 _LOWER: dict[Priority, Priority] = {"high": "medium", "medium": "low"}
 _AT_ONCE = 50
@@ -124,7 +124,7 @@ class Triage:
                 page = key in held or (key in told and bool(was) and not own)
                 if page or changed != incident:
                     note = assessed[key].note if own or was else ""
-                    self._update(connection, IncidentUpdates(revised=[Revision(changed, page, note)]))
+                    self._update(connection, IncidentUpdates(revised=[Restatement(changed, page, note)]))
 
 
 def _concerns(verdict: Verdict, incident: Incident, end: int) -> bool:
@@ -167,5 +167,5 @@ def release_overdue(store: Store, update: UpdateIncidents, patience: int) -> int
         stored, held = incidents.locked(connection, overdue), assessments.release(connection, overdue)
         for incident in stored:
             if incident.id in held:
-                update(connection, IncidentUpdates(revised=[Revision(incident, page=True)]))
+                update(connection, IncidentUpdates(revised=[Restatement(incident, page=True)]))
     return len(held)

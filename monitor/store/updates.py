@@ -20,10 +20,6 @@ class Restatement:
     unresolved: bool = False
 
 
-# As `monitor.feedback.triage` still imports it.
-Revision = Restatement
-
-
 @dataclass(frozen=True)
 class IncidentUpdates:
     # Raised or cleared as it happens, so that people should hear of it.
