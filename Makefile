@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+# An editable install leaves this out, and Python may have been told to keep none.
+BYTECODE := $(BIN)/python -m compileall -q monitor connectors
 
 .PHONY: demo test lint manual accuracy benchmark clean
 
@@ -39,8 +41,10 @@ clean:
 
 .venv/product: pyproject.toml | .venv/ready
 	$(INSTALL) .
+	@$(BYTECODE)
 	@touch $@
 
 .venv/with-%: pyproject.toml | .venv/ready
 	$(INSTALL) '.[$*]'
+	@$(BYTECODE)
 	@touch $@

@@ -103,7 +103,8 @@ def _start_fork_server() -> None:
     os.environ.update(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(sys.path))
     # The cores are taken, so more threads for linear algebra would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    forkserver.set_forkserver_preload(["monitor.engine.preloaded"])
+    # Each fork runs the command's script again, up to its `main`.
+    forkserver.set_forkserver_preload(["monitor.cli", "monitor.engine.preloaded"])
     # The server and its forks go on ignoring Ctrl-C, and end when this process does.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

@@ -30,6 +30,8 @@ from monitor.ingest.tally import ProblemTally
 _STRAY = "the time is far from all the others"
 # Of the progress that is shown, the share of the first pass over the file.
 _FIRST_PASS = 0.25
+# Of the cleaned rows, a fraction of what the libraries take. Most files then never touch the disk again.
+_BYTES_HELD = 64 * 2**20
 
 
 class _DateOrderNeeded(Exception):
@@ -70,11 +72,11 @@ class History:
         with tempfile.TemporaryFile() as file:
             self._start(self._site.readings)
             try:
-                self._clean(spool := Spool(file, "time"))
+                self._clean(spool := Spool(file, "time", _BYTES_HELD))
             except _DateOrderNeeded:
                 order = proven_date_order(self._path, self._layout)
                 self._start(self._layout.model_copy(update={"date_order": order}))
-                self._clean(spool := Spool(file, "time"))
+                self._clean(spool := Spool(file, "time", _BYTES_HELD))
             self._refuse_if_useless(spool.height)
             derivations = Derivations(self._site)
             frames = self._without_strays(spool)

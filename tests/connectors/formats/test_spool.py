@@ -7,10 +7,11 @@ import pytest
 from connectors.formats import spool
 
 
+@pytest.mark.parametrize("held", [0, 15_000])
 @pytest.mark.parametrize("keys", [1, 7, 5000])
-def test_the_sort_is_stable_and_keeps_equal_keys_in_one_table(monkeypatch, keys):
+def test_the_sort_is_stable_and_keeps_equal_keys_in_one_table(monkeypatch, keys, held):
     monkeypatch.setattr(spool, "_CELLS_IN_MEMORY", 1)
-    random, parked = np.random.default_rng(keys), spool.Spool(io.BytesIO(), "key")
+    random, parked = np.random.default_rng(keys), spool.Spool(io.BytesIO(), "key", held)
     parts = [
         pl.DataFrame({"key": random.integers(keys, size=600), column: random.random(600)})
         for column in ("level", "temperature", "level")
