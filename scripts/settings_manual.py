@@ -1,9 +1,12 @@
 """Write docs/configuration.md and config/schema.json from the settings. Run it with `make manual`."""
 
+import ast
+import inspect
 import json
 import re
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +38,26 @@ _TYPES = {"string": "text", "integer": "whole number", "number": "number", "bool
 _UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
 
 
+def _docstrings(section: type) -> dict[str, str]:
+    """By key. pydantic can find them too, but would do so at the start of every command."""
+    found = {}
+    for owner in (one for one in reversed(section.__mro__) if issubclass(one, Settings)):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for statement, below in pairwise(definition.body):
+            if isinstance(statement, ast.AnnAssign) and isinstance(below, ast.Expr):
+                found[statement.target.id] = inspect.cleandoc(below.value.value)
+    return found
+
+
 class _AsWritten(GenerateJsonSchema):
-    """Gives defaults as a user would write them."""
+    """Gives each key its docstring, and defaults as a user would write them."""
+
+    def model_schema(self, schema: Any) -> Schema:
+        described, section = super().model_schema(schema), schema["cls"]
+        for name, text in _docstrings(section).items():
+            if name in section.model_fields:
+                described["properties"][section.model_fields[name].alias or name]["description"] = text
+        return described
 
     def encode_default(self, dft: Any) -> Any:
         if isinstance(dft, timedelta):
