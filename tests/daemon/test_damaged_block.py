@@ -3,8 +3,10 @@
 import pytest
 from sqlalchemy import select, update
 
+from monitor.clock import iso
 from monitor.config.loader import load_site
 from monitor.store import blocks, packing, readings, schema
+from monitor.store.amending import amendments
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
 from tests.daemon.plant import sql_source, write_config
@@ -60,3 +62,16 @@ def test_a_row_that_falls_into_it_is_set_aside_and_its_source_goes_on(damaged, l
         assert [one.readings for one in store.assets()] == [len(CLEAN) // 2] * 2
         assert store.rejected()
         assert all(f"readings of {DAMAGED} are damaged" in row.reason for row in store.rejected())
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_it_stays_a_doubt_and_a_correction_beside_the_damage_is_kept(damaged, layout):
+    plant = damaged(layout)
+    old = next(row for row in CLEAN[-100:] if row["tank"] == DAMAGED)
+    recent = [row for row in CLEAN[:-REST] if row["tank"] == DAMAGED][-2]
+    plant.add([old | {"level_m": 1.0}, recent | {"level_m": 1.0}, *CLEAN[-REST:]])
+    run_once(plant.config)
+    with open_store(load_site(plant.config)) as store, store.reading() as connection:
+        (corrected,) = (one for one in amendments.tallies(connection) if one.cause == "corrected")
+        assert (iso(corrected.first), iso(corrected.last)) == (old["time"], recent["time"])
+        assert store.asset(DAMAGED).set_aside

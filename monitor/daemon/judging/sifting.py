@@ -76,13 +76,13 @@ def _sort_out(
     if record and record.kept_since and (pruned := int(np.searchsorted(readings.times, record.kept_since))):
         sifted.rejected.append(_refusal(readings[:pruned], _PRUNED))
         readings = readings[pruned:]
-    past = readings.times <= last
-    try:
-        stored = versions.histories(connection, store.shape, asset, np.unique(readings.times[past]).tolist())
-    except Damaged as error:
+    past = np.unique(readings.times[readings.times <= last]).tolist()
+    stored, damaged = _readable_histories(connection, store, asset, past)
+    if damaged:
         # Failing the batch would leave every asset of its source unwatched.
-        sifted.rejected.append(_refusal(readings[past], str(error)))
-        readings, stored = readings[~past], {}
+        lost = np.isin(readings.times, damaged)
+        sifted.rejected.append(_refusal(readings[lost], str(Damaged(asset))))
+        readings = readings[~lost]
     rows: dict[int, list[dict[str, Cell]]] = defaultdict(list)
     for time, row in zip(readings.times.tolist(), readings.cells(), strict=True):
         rows[time].append(dict(zip(store.shape.fields, row, strict=True)))
@@ -90,7 +90,8 @@ def _sort_out(
 
     new: list[Version] = []
     late: list[Version] = []
-    corrected, taken = [], 0
+    # What fell into the damage may have been a correction, so its period must not pass.
+    corrected, taken = list(damaged), 0
     for time, given in rows.items():
         history = list(stored.get(time) or [Version(asset, time, given.pop(0), now(), delivery.source)])
         known = len(history)
@@ -120,6 +121,20 @@ def _sort_out(
         sifted.amendments += amendments.of_readings(asset, np.array([one.time for one in late]), "late", edge)
         sifted.amendments += amendments.of_readings(asset, np.array(corrected), "corrected", edge)
     return new
+
+
+def _readable_histories(
+    connection: Connection, store: Store, asset: str, times: list[int]
+) -> tuple[dict[int, list[Version]], list[int]]:
+    """And the times that lie in a damaged block, found by halving."""
+    try:
+        return versions.histories(connection, store.shape, asset, times), []
+    except Damaged:
+        if len(times) == 1:
+            return {}, times
+    earlier, lost_earlier = _readable_histories(connection, store, asset, times[: len(times) // 2])
+    later, lost_later = _readable_histories(connection, store, asset, times[len(times) // 2 :])
+    return earlier | later, lost_earlier + lost_later
 
 
 def _refusal(readings: Readings, reason: str) -> Unreadable:
