@@ -8,6 +8,7 @@ import argparse
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import harmonic_mean
 
 import numpy as np
 from sklearn.neighbors import LocalOutlierFactor
@@ -58,7 +59,7 @@ SMALL = Size(
 
 def peer_rate() -> float:
     """scikit-learn's LOF, fitted once, scoring one reading at a time."""
-    values = simulate(tanks=1, days=300).readings().numbers[:, :8]
+    values = simulate(tanks=1, days=900).readings().numbers[:, :8]
     peer = LocalOutlierFactor(int(PEER_REFERENCES**0.5), novelty=True).fit(values[:PEER_REFERENCES])
     began = time.perf_counter()
     for reading in values[PEER_REFERENCES:]:
@@ -90,7 +91,9 @@ def delays(rig: Rig, probes: int) -> list[float]:
 
 def speed(kafka: RealCluster, size: Size) -> Iterator[str]:
     with Rig(kafka, size.tanks, size.all_rounds) as rig:
-        rate, peer = rig.start().rate(size.rounds), peer_rate()
+        # On both sides, as a shared machine's speed varies.
+        before, rate, after = peer_rate(), rig.start().rate(size.rounds), peer_rate()
+        peer = harmonic_mean([before, after])
         yield f"scikit-learn's LOF, one reading at a time: {peer:,.0f} readings/s"
         yield f"live, {size.tanks:,} tanks, SQLite: {rate:,.0f} readings/s, {rate / peer:.1f} times that"
         median, worst = np.percentile(delays(rig, size.probes), [50, 99]) * 1000

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
-from operator import itemgetter
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, delete, func, select
 
-from monitor.arrays import Bools, Floats, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.clock import HOUR, NEVER
 from monitor.engine.outcome import Scores
 from monitor.ingest.grouping import rows_by_asset
@@ -30,6 +29,8 @@ RECENT_READINGS, RECENT_TIME = 128, 2 * HOUR
 Cells = dict[str, Cell]
 _TABLE, _BLOCK = schema.readings, schema.blocks.c
 _ROWS = select(*(_TABLE.c[name] for name in COLUMNS), _TABLE.c.asset)
+# As Python objects, rows take three times the memory.
+_ROWS_AT_ONCE = 2000
 _COLUMNS = ", ".join(_TABLE.columns.keys())
 _POSTGRES_TYPES = ("text", "int8", "bool", "float8", "bool", "int8", "bytea", "text", "text")
 _SHAPE = select(schema.shapes.c.names).where(schema.shapes.c.id == bindparam("id"))
@@ -51,6 +52,10 @@ class Series:
     def __len__(self) -> int:
         return len(self.readings)
 
+    def take(self, rows: Ints) -> "Series":
+        scores = Scores(*(column.take(rows, axis=0) for column in vars(self.scores).values()))
+        return Series(self.readings.take(rows), scores, self.late[rows])
+
 
 def register(connection: Connection, shape: Shape) -> None:
     if connection.scalar(select(schema.shapes.c.id).where(schema.shapes.c.id == shape.id)) is None:
@@ -62,10 +67,17 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
     if not len(series):
         return
     register(connection, shape)
-    readings, scores = series.readings, series.scores
     if series.late.any():
-        _refuse_outdated(connection, readings[series.late])
-    rows = zip(
+        _refuse_outdated(connection, series.readings[series.late])
+    # In the order of the key, or each would touch another page. An asset's own come in time order.
+    order = np.concatenate([rows for _, rows in sorted(rows_by_asset(series.readings.assets))])
+    parts = (order[start : start + _ROWS_AT_ONCE] for start in range(0, len(order), _ROWS_AT_ONCE))
+    _insert(connection, chain.from_iterable(_as_rows(shape, series.take(rows)) for rows in parts))
+
+
+def _as_rows(shape: Shape, series: Series) -> Iterable[Sequence[Any]]:
+    readings, scores = series.readings, series.scores
+    return zip(
         readings.assets.tolist(),
         readings.times.tolist(),
         series.late.tolist(),
@@ -77,8 +89,6 @@ def add(connection: Connection, shape: Shape, series: Series) -> None:
         [text and storable(text) for text in scores.explanations.tolist()],
         strict=False,
     )
-    # In the order of the key, or each would touch another page. An asset's own come in time order.
-    _insert(connection, sorted(rows, key=itemgetter(0)))
 
 
 def _refuse_outdated(connection: Connection, late: Readings) -> None:

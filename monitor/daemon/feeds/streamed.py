@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 5.0
 # The engine costs a fixed amount for each asset in a batch, so batches grow with the fleet.
 _ROWS_PER_ASSET, _LEAST_ROWS = 200, 5000
-# On its way a row of ten cells takes some 1,100 bytes, and even a row of one over 600.
+# On its way a row of ten cells takes up to a kilobyte, and a row of one not much less.
 _MOST_ROWS, _MOST_CELLS = 100_000, 1_000_000
 # With the columns that the config does not read. Those take some 20 bytes a cell.
 _MOST_RAW_CELLS = 5_000_000

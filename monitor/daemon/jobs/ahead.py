@@ -17,7 +17,7 @@ from monitor.store.database import now
 from monitor.store.store import Store
 from monitor.store.writes import writes
 
-# After each turn a job rests this many times the processor time that it took: judging comes first.
+# A job rests this many times the processor time that it took: judging comes first.
 _REST = 4
 # It also waits during a backlog, and looks this often whether it may go on.
 _LOOK_SECONDS = 0.5
@@ -90,6 +90,10 @@ def _take_turn(pipeline: Pipeline, keep: _Keep, at_least_every: int) -> None:
     began = time.thread_time()
     try:
         for _ in keep(store, turns, present != turns.seen):
+            # While readings flow it rests as it goes, or their alerts would be late for the whole turn.
+            if pipeline.is_busy:
+                pipeline.stopping.wait(_REST * (time.thread_time() - began))
+                began = time.thread_time()
             _wait_while(pipeline)
         turns.seen = present
     finally:

@@ -10,7 +10,7 @@ from monitor.store import packing
 from monitor.store.assets import AssetRecord
 
 # After each step it rests this many times as long, or a batch might never get its turn to write.
-_REST, _REST_IN_BACKLOG = 1, 9
+_REST, _REST_WHEN_BUSY = 1, 9
 # Each asset's progress when it last had nothing to pack, as finding that out means reading its rows.
 _PACKED_AT: WeakKeyDictionary[Pipeline, dict[str, int]] = WeakKeyDictionary()
 
@@ -31,6 +31,6 @@ def _step(pipeline: Pipeline, asset: AssetRecord) -> bool:
     """What has come since the record was read must wait, or one asset's backlog would hold up the rest."""
     began = time.monotonic()
     packed = packing.pack_some(pipeline.store.database, asset.name, asset.last_time)
-    if pipeline.stopping.wait((_REST_IN_BACKLOG if pipeline.behind else _REST) * (time.monotonic() - began)):
+    if pipeline.stopping.wait((_REST_WHEN_BUSY if pipeline.is_busy else _REST) * (time.monotonic() - began)):
         raise Stopping
     return packed > 0

@@ -37,6 +37,8 @@ from monitor.store.updates import IncidentUpdates
 log = logging.getLogger(__name__)
 # How long a batch waits for its assets to be judged anew.
 _REJUDGING_SECONDS = 2
+# Readings count as flowing for so long after a delivery.
+_FLOW_SECONDS = 1
 
 
 class Stopping(Exception):
@@ -51,6 +53,7 @@ class Pipeline:
         self.stopping = threading.Event()
         # The sources that are working through a backlog, to which other work gives way.
         self.behind: set[str] = set()
+        self._flows_until = 0.0
         self._models, self._lock = Models(store), threading.RLock()
         self._agenda, self._lateness = Agenda(store), Throttle()
 
@@ -58,7 +61,13 @@ class Pipeline:
     def loaded(self) -> int:
         return len(self._models)
 
+    @property
+    def is_busy(self) -> bool:
+        """Readings have just come, so more may. Work that can wait then rests longer."""
+        return bool(self.behind) or time.monotonic() < self._flows_until
+
     def take(self, delivery: Delivery) -> Moves:
+        self._flows_until = time.monotonic() + _FLOW_SECONDS
         try:
             return self._take_admitted(delivery)
         except Outdated:
