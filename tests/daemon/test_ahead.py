@@ -18,6 +18,7 @@ from monitor.daemon.jobs import ahead
 from monitor.daemon.jobs.chores import AHEAD
 from monitor.daemon.jobs.settling import settle
 from monitor.daemon.judging.pipeline import Pipeline
+from monitor.daemon.work import Delivery
 from monitor.ingest.history import History
 from monitor.ingest.readings import Readings
 from monitor.ingest.tickets.ticket import Ticket
@@ -301,6 +302,18 @@ def test_a_job_waits_for_a_backlog_and_then_goes_on(store, monkeypatch):
     monkeypatch.setattr(ahead, "keep_holdings", keep_amid_backlogs)
     ahead.holdings_ahead(pipeline)
     assert not list(keep_holdings(store))
+
+
+@pytest.mark.parametrize("flowing", [False, True])
+def test_a_job_rests_after_each_step_only_while_readings_flow(store, monkeypatch, flowing):
+    pipeline, rests = Pipeline(store), []
+    monkeypatch.setattr("monitor.daemon.judging.pipeline._FLOW_SECONDS", 3600)
+    if flowing:
+        pipeline.take(Delivery("plant", Readings.empty(len(store.site.field_names))))
+    monkeypatch.setattr(pipeline.stopping, "wait", rests.append)
+    monkeypatch.setattr(ahead, "keep_holdings", lambda _: iter(["T1", "T2", "T3"]))
+    ahead.holdings_ahead(pipeline)
+    assert len(rests) == 3 * flowing
 
 
 def test_a_tank_whose_holding_fails_spares_the_others(store, monkeypatch):
