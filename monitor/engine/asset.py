@@ -17,11 +17,12 @@ from monitor.arrays import Floats, Ints
 from monitor.clock import NEVER, iso
 from monitor.config.site import Site
 from monitor.engine.detector import Detector
+from monitor.engine.in_step import Stages
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.engine.warmup import expected_length, readings_within
 from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.readings import Readings
-from monitor.inventory.absences import NEVER_ABSENT, Absences
+from monitor.inventory.absences import Absences
 from monitor.inventory.learned import Learned
 from monitor.inventory.ledger import Unjudged
 
@@ -39,9 +40,7 @@ class AssetMonitor:
         # The starts of the absences that open no new books.
         self._unfelt: list[int] = []
 
-    def take(
-        self, readings: Readings, rows: Ints, scores: Scores, absences: Absences = NEVER_ABSENT
-    ) -> Outcome:
+    def take(self, readings: Readings, rows: Ints, scores: Scores, absences: Absences) -> Stages[Outcome]:
         """Take the asset's `rows` of a batch, and fill in those rows of `scores`."""
         outcome, last_time = Outcome(scores), self._last_time
         rows, times = self._without_late(rows, readings.times[rows])
@@ -50,7 +49,7 @@ class AssetMonitor:
             if is_away:
                 self._pass_over(readings, rows[run], outcome)
             else:
-                self._judge(readings, rows[run], last_time, outcome, absences)
+                yield from self._judge(readings, rows[run], last_time, outcome, absences)
             last_time = times[run.stop - 1]
         outcome.changes.sort(key=lambda change: change.time)
         outcome.open += self._open()
@@ -65,10 +64,10 @@ class AssetMonitor:
 
     def _judge(
         self, readings: Readings, rows: Ints, before: int, outcome: Outcome, absences: Absences
-    ) -> None:
+    ) -> Stages[None]:
         """`before` is the time of the reading before these."""
         if self._detector is None:
-            own = self._warm_up(readings, rows, outcome, absences)
+            own = yield from self._warm_up(readings, rows, outcome, absences)
             before, rows = readings.times[own[-1]] if len(own) else before, rows[len(own) :]
         if self._detector is None or not len(rows):
             return
@@ -77,7 +76,7 @@ class AssetMonitor:
         if absences:
             self._unfelt += absences.unfelt(np.append(before, times[:-1]), times, self._detector.every)
             absences = absences.without(self._unfelt)
-        judged = self._detector.judge(times, values, absences)
+        judged = yield from self._detector.judge(times, values, absences)
         self._seen += len(rows)
         outcome.scores.place(rows, judged.scores)
         outcome.changes += self._handover.apply(self._tracker, judged.signals, times)
@@ -91,7 +90,7 @@ class AssetMonitor:
             self._last_time = int(times[-1])
         return rows, times
 
-    def _warm_up(self, readings: Readings, rows: Ints, outcome: Outcome, absences: Absences) -> Ints:
+    def _warm_up(self, readings: Readings, rows: Ints, outcome: Outcome, absences: Absences) -> Stages[Ints]:
         """Keep the rows that belong to the warm-up, and give them."""
         warmup, offered = self.layout.model.warmup, self._seen + len(rows)
         if isinstance(warmup, int):
@@ -105,14 +104,15 @@ class AssetMonitor:
         self._warmup.append(readings[own])
         self._seen += len(own)
         if is_over:
-            self._fit(outcome, absences)
+            yield from self._fit(outcome, absences)
         return own
 
-    def _fit(self, outcome: Outcome, absences: Absences) -> None:
+    def _fit(self, outcome: Outcome, absences: Absences) -> Stages[None]:
         warmup, self._warmup, self._warmed = Readings.join(self._warmup), [], self._seen
         encoding = Encoding.fit(self.layout.types, warmup.numbers, warmup.words)
         values = self._encode(encoding, warmup, np.arange(len(warmup)), outcome)
-        self._detector, signals = Detector.fit(self._subject(encoding), warmup.times, values, absences)
+        subject = self._subject(encoding)
+        self._detector, signals = yield from Detector.fit(subject, warmup.times, values, absences)
         outcome.changes += self._handover.apply(self._tracker, signals, warmup.times[-1:])
 
     def _encode(self, encoding: Encoding, readings: Readings, rows: Ints, outcome: Outcome) -> Floats:

@@ -16,10 +16,11 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.clock import span
 from monitor.engine.explanations import explain
 from monitor.engine.field_health import FieldHealth, within_range
+from monitor.engine.in_step import Stages
 from monitor.engine.outcome import Refit, Scores
 from monitor.engine.snapshot import Incompatible
 from monitor.engine.tank_bag import bag_of, expected_of, resolutions_of, warmup_bag
-from monitor.inventory.absences import NEVER_ABSENT, Absences
+from monitor.inventory.absences import Absences
 from monitor.inventory.balance import Balance
 from monitor.inventory.ledger import blank_ledger
 from monitor.inventory.samples import Roles
@@ -46,14 +47,17 @@ class Detector:
     # For each field, the readings since it was last at fault, up to `_ECHO_READINGS`.
     since_fault: Ints
 
-    def judge(self, times: Ints, values: Floats, absences: Absences = NEVER_ABSENT) -> Judged:
+    def judge(self, times: Ints, values: Floats, absences: Absences) -> Stages[Judged]:
         # 1. Field health: which cells can be trusted?
         health = self.health.check(times, values)
+        yield
         # 2. Stock balance: what do flow and temperature leave unexplained?
         balanced = self.balance.follow(times, health.trusted, absences) if self.balance else None
+        yield
         # 3. MIL-LOF: how strange is each reading? It does not learn from those at fault.
         bag, at_fault = bag_of(self.subject.layout, health, balanced)
         scored = self.scorer.run(times, bag, at_fault)
+        yield
         explained = self._with_echo(at_fault[:, : values.shape[1]])
         expected = expected_of(values, health.trusted, balanced, scored.expected, explained)
         # 4. Rules: what begins, and what ends?
@@ -61,6 +65,7 @@ class Detector:
             times, values, self.every, health.changes, health.trusted, balanced, scored, expected, explained
         )
         signals = [signal for rule in self.rules for signal in rule.check(analysis)]
+        yield
         return Judged(self._scores(analysis), signals, self._refits(analysis))
 
     def pass_over(self, values: Floats) -> None:
@@ -100,18 +105,21 @@ class Detector:
 
     @classmethod
     def fit(
-        cls, subject: Subject, times: Ints, values: Floats, absences: Absences = NEVER_ABSENT
-    ) -> tuple[Self, list[Signal]]:
+        cls, subject: Subject, times: Ints, values: Floats, absences: Absences
+    ) -> Stages[tuple[Self, list[Signal]]]:
         """Learn from the warm-up. The signals are of faults that are still under way at its end."""
         layout, every = subject.layout, usual_spacing(times)
         trusted, balance, balanced = within_range(layout, values), None, None
         health = FieldHealth.fit(subject, times, trusted)
+        yield
         if layout.role_columns:
             balance, balanced = Balance.fit(
                 Roles.of(subject.site, subject.asset, layout), every, times, trusted, absences
             )
             balance.tune(layout.model.sensitivity, span(layout.model.adopt_after))
+        yield
         scorer = Scorer.fit(*_scorer_setup(subject, every), times, warmup_bag(layout, trusted, balanced))
+        yield
         warmup = Warmup(times, trusted, balanced)
         rules = [rule for kind in ASSET_RULES for rule in kind.fit(subject, warmup)]
         detector = cls(

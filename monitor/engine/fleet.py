@@ -7,8 +7,10 @@ from contextlib import suppress
 from monitor.alerts.handover import Known
 from monitor.alerts.incident import Change, Incident
 from monitor.anomaly.bags.layout import Layout
+from monitor.arrays import Ints
 from monitor.config.site import Site
 from monitor.engine.asset import AssetMonitor
+from monitor.engine.in_step import Stages, in_step
 from monitor.engine.outcome import Outcome, Scores, Status
 from monitor.engine.snapshot import SNAPSHOT_VERSION, Incompatible, pack, unpack
 from monitor.ingest.grouping import rows_by_asset
@@ -45,23 +47,29 @@ class Fleet:
         With `spared`, those assets are passed over, and an asset's fault is noted instead of raised.
         `absences` are by asset. All that began before a reading must be given with it.
         """
-        instances = len(self._site.instance_names)
-        outcome = Outcome(Scores.blank(len(readings), instances))
-        for asset, rows in rows_by_asset(readings.assets):
-            if asset in (spared or ()):
-                continue
-            if asset not in self._assets:
-                self._assets[asset] = self._new(asset)
-            try:
-                own = (absences or {}).get(asset, NEVER_ABSENT)
-                outcome.add(self._assets[asset].take(readings, rows, outcome.scores, own))
-            except Exception as error:
-                if spared is None:
-                    raise
-                self.drop(asset)
-                outcome.scores.place(rows, Scores.blank(len(rows), instances))
-                outcome.faults[asset] = error
+        outcome = Outcome(Scores.blank(len(readings), len(self._site.instance_names)))
+        takes = (
+            self._take(asset, readings, rows, outcome.scores, (absences or {}).get(asset, NEVER_ABSENT))
+            for asset, rows in rows_by_asset(readings.assets)
+            if asset not in (spared or ())
+        )
+        for own in in_step(takes):
+            if own.faults and spared is None:
+                raise next(iter(own.faults.values()))
+            outcome.add(own)
         return outcome
+
+    def _take(
+        self, asset: str, readings: Readings, rows: Ints, scores: Scores, absences: Absences
+    ) -> Stages[Outcome]:
+        if asset not in self._assets:
+            self._assets[asset] = self._new(asset)
+        try:
+            return (yield from self._assets[asset].take(readings, rows, scores, absences))
+        except Exception as error:
+            self.drop(asset)
+            scores.place(rows, Scores.blank(len(rows), len(self._site.instance_names)))
+            return Outcome(scores, faults={asset: error})
 
     def _new(self, asset: str) -> AssetMonitor:
         layout = Layout.of(self._site, asset) if asset in self._site.assets else self._common_layout

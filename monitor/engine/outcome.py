@@ -74,6 +74,7 @@ class Outcome:
         self.open += other.open
         self.refits += other.refits
         self.bad_cells += other.bad_cells
+        self.faults |= other.faults
 
 
 @dataclass(frozen=True)

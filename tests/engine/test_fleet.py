@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from monitor.config.site import Site
+from monitor.engine.explanations import explain
 from monitor.engine.fleet import Fleet
 from monitor.engine.snapshot import Incompatible
 from monitor.inventory.ledger import as_matrix
@@ -115,3 +116,20 @@ def test_text_among_numbers_is_counted_and_a_new_category_stands_out():
     assert [bad[1:4] for bad in outcome.bad_cells] == [("flow", "not a number", 1)]
     assert outcome.scores.outlier[-2:].tolist() == [False, True]
     assert "mode is trip (expected on)" in outcome.scores.explanations[-1]
+
+
+def test_a_fault_between_two_stages_costs_no_other_asset_anything(terminal, whole, monkeypatch):
+    readings = terminal.readings()
+    brittle = readings.assets[1]
+
+    def fails_on_one(subject, analysis):
+        return 1 / 0 if subject.asset == brittle else explain(subject, analysis)
+
+    monkeypatch.setattr("monitor.engine.detector.explain", fails_on_one)
+    fleet, own = Fleet(terminal.site()), readings.assets == brittle
+    outcome = fleet.process(readings, spared=())
+    assert list(outcome.faults) == [brittle] and brittle not in fleet
+    np.testing.assert_array_equal(outcome.scores.score, np.where(own, np.nan, whole.scores.score))
+    assert outcome.changes == [change for change in whole.changes if change.incident.asset != brittle]
+    with pytest.raises(ZeroDivisionError):
+        Fleet(terminal.site()).process(readings)
