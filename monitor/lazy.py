@@ -1,7 +1,9 @@
-"""Export names without loading them: every command imports the packages, and few need what they export."""
+"""Start quickly: every command imports the packages, and few need all that they export."""
 
+import gc
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 
 
@@ -16,3 +18,14 @@ def exported_lazily(
         return getattr(import_module(modules[name]), name)
 
     return load, lambda: sorted({*vars(sys.modules[package]), *modules})
+
+
+@contextmanager
+def lasting() -> Iterator[None]:
+    """For imports. What they make lasts as long as the process, so the collector need never visit it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

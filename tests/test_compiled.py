@@ -50,7 +50,7 @@ ONE = Amount(1)
 PROGRAM = """
 from plant.constants import ONE
 from plant.kernel import kernel
-print(kernel(ONE), len(kernel.stats.cache_hits), kernel.targetoptions["nogil"])
+print(kernel(ONE), len(kernel.dispatcher.stats.cache_hits), kernel.dispatcher.targetoptions["nogil"])
 """
 
 
@@ -138,7 +138,7 @@ first, second = [], []
 ensure_compiled(lambda total: nullcontext(first.append))
 ensure_compiled(lambda total: nullcontext(second.append(total)))
 replay_file(Path({str(readings)!r}), load_site(Path({str(config)!r})), Path("out"))
-print(bool(first), second, [kernel.__name__ for kernel in KERNELS if kernel.stats.cache_misses])
+print(bool(first), second, [kernel.function for kernel in KERNELS if kernel.dispatcher.stats.cache_misses])
 """
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     # If not, the assets in monitor/engine/rehearsal.py miss a kernel, or call it with other types.

@@ -1,32 +1,56 @@
-"""The decorators that turn plain loops into machine code."""
+"""The decorators that turn plain loops into machine code.
+
+numba is slow to import, so it is left alone until a kernel is called. Many processes never call one.
+"""
 
 import hashlib
 import inspect
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
-from numba.extending import register_jitable
-
-from monitor.compiled.disk import KernelCache
-from monitor.compiled.pipeline import KernelCompiler, StepCompiler
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"^( *)from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+class Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        from monitor.compiled.jit import dispatcher_of
+
+        return dispatcher_of(self.function, STEPS)
+
+    def __call__(self, *arguments: object) -> Any:
+        return self.dispatcher(*arguments)
+
+    def needs_compiling(self) -> bool:
+        """Whether neither this process nor the disk has its machine code."""
+        from monitor.compiled.disk import KernelCache
+
+        if self.dispatcher is self.function or self.dispatcher.signatures:
+            return False
+        disk = self.dispatcher._cache
+        return not (isinstance(disk, KernelCache) and disk.holds_code_for(self.dispatcher.targetctx))
+
+    def can_be_kept(self) -> bool:
+        folder = self.dispatcher.stats.cache_path
+        return folder is not None and os.access(folder, os.W_OK)
+
+
 # All that have been imported.
-KERNELS: list[Any] = []
+KERNELS: list[Kernel] = []
 STEPS: list[Callable[..., Any]] = []
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use, release the GIL, and keep the machine code on disk.
+    """Compile on first use, release the GIL, and keep the machine code on disk. Only Python may call it.
 
     numba keeps it in `NUMBA_CACHE_DIR`, beside the source or in the user's cache: the first it can write.
     It reads a `NUMBA_CACHE_DIR` that has the kernel even if it cannot write there.
@@ -35,11 +59,7 @@ def compiled(function: Function) -> Function:
     # It names the cache's files after the function, so under this name it never opens those of other sources.
     source = Path(inspect.getfile(function))
     function.__qualname__ += "_" + _digest(source, source.parents[function.__module__.count(".")])
-    kernel = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    if kernel is not function:  # as it is under NUMBA_DISABLE_JIT
-        with suppress(RuntimeError):  # none can be written, so every process compiles for itself
-            kernel._cache = KernelCache(function)
-        KERNELS.append(kernel)
+    KERNELS.append(kernel := Kernel(function))
     return cast(Function, kernel)
 
 
@@ -50,20 +70,7 @@ def step(function: Function) -> Function:
     otherwise take longer than the arithmetic. Nor may it have closures or comprehensions.
     """
     STEPS.append(function)
-    return cast(Function, register_jitable(_nrt=False, pipeline_class=StepCompiler, **_OPTIONS)(function))
-
-
-def is_compiled(kernel: Any) -> bool:
-    """Whether this process or the disk has machine code for it."""
-    disk = kernel._cache
-    return bool(kernel.signatures) or (
-        isinstance(disk, KernelCache) and disk.holds_code_for(kernel.targetctx)
-    )
-
-
-def can_be_kept(kernel: Any) -> bool:
-    folder = kernel.stats.cache_path
-    return folder is not None and os.access(folder, os.W_OK)
+    return function
 
 
 @cache
@@ -77,13 +84,15 @@ def _digest(source: Path, root: Path) -> str:
 
 @cache
 def _imported(source: Path, root: Path) -> list[Path]:
-    candidates = []
-    for module, names in _IMPORT.findall(_read(source)):
+    found = []
+    for indent, module, names in _IMPORT.findall(_read(source)):
         stem = root.joinpath(*module.decode().split("."))
-        candidates.append(stem.with_suffix(".py"))
+        candidates = [stem.with_suffix(".py")]
         if stem.is_dir():
             candidates += [stem / f"{name}.py" for name in ("__init__", *re.findall(r"\w+", names.decode()))]
-    return [path for path in candidates if path.is_file()]
+        # Compiled code cannot reach what a function imports, unless that is a package's own use of numba.
+        found += [path for path in candidates if not indent or path.parent == source.parent]
+    return [path for path in found if path.is_file()]
 
 
 _read = cache(Path.read_bytes)

@@ -6,11 +6,20 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from subprocess import DEVNULL, Popen
 
-from monitor.compiled import KERNELS, STEPS, can_be_kept, is_compiled
+from monitor.compiled import KERNELS, STEPS, Kernel
 from monitor.engine import rehearsal
 
 # Given the amount of work, it yields the function to call with each amount done.
 Meter = Callable[[int], AbstractContextManager[Callable[[int], None]]]
+
+
+def needs_compiling() -> bool:
+    return any(map(Kernel.needs_compiling, _kernels()))
+
+
+def _kernels() -> list[Kernel]:
+    # The learners' kernels are small, and most sites never call them.
+    return [kernel for kernel in KERNELS if not kernel.function.__module__.startswith("monitor.mil.")]
 
 
 def ensure_compiled(meter: Meter) -> None:
@@ -18,13 +27,11 @@ def ensure_compiled(meter: Meter) -> None:
 
     What a process fails to compile here is compiled at its first call, where the error shows.
     """
-    # The learners' kernels are small, and most sites never call them.
-    kernels = [kernel for kernel in KERNELS if not kernel.__module__.startswith("monitor.mil.")]
-    missing = [kernel for kernel in kernels if not is_compiled(kernel)]
+    missing = list(filter(Kernel.needs_compiling, _kernels()))
     if not missing:
         return
-    with meter(len(kernels) + len(STEPS)) as advance:
-        if all(map(can_be_kept, missing)):
+    with meter(len(_kernels()) + len(STEPS)) as advance:
+        if all(map(Kernel.can_be_kept, missing)):
             _rehearse_side_by_side(advance)
         else:
             with rehearsal.reporting(lambda: advance(1)):

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 import numpy as np
-from numba.core import event
 
 from monitor.clock import HOUR
 from monitor.config.loader import site_of
@@ -45,6 +44,7 @@ def rehearse(asset: str) -> None:
 
 def reporting(tell: Callable[[], None]) -> AbstractContextManager[object]:
     """Meanwhile, `tell` is called for each kernel and step that has been compiled."""
+    from numba.core import event
 
     class Listener(event.Listener):
         def on_start(self, _: event.Event) -> None:

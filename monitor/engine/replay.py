@@ -15,6 +15,7 @@ from monitor.alerts.timeline import Timeline
 from monitor.arrays import Ints
 from monitor.clock import in_words, span
 from monitor.config.site import Site
+from monitor.engine.compiling import Meter, ensure_compiled
 from monitor.engine.outcome import Scores
 from monitor.engine.processes import Host, OtherProcess, ThisProcess
 from monitor.engine.shard import Found, Shard
@@ -24,7 +25,7 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.probation import PROBATION, listed_assets
 from monitor.ingest.readings import Readings
 from monitor.ingest.tickets.ticket import Ticket
-from monitor.inventory.ledger import Unjudged
+from monitor.inventory.ledger import ENTRY_FIELDS, Unjudged
 
 # The engine pays a fixed price for each asset in a batch, so batches are as large as memory easily allows.
 _BATCH_CELLS = 1_500_000
@@ -61,14 +62,28 @@ class Replay:
         self.readings = self.outliers = 0
         self.found = Found()
 
-    def run(self, chunks: Iterable[Readings]) -> Iterator[list[Part]]:
-        """Once only. The shards judge a batch while the caller has the one before."""
+    def run(
+        self,
+        chunks: Iterable[Readings],
+        ledger_fields: Sequence[str] = ENTRY_FIELDS,
+        compiling: Meter | None = None,
+    ) -> Iterator[list[Part]]:
+        """Once only. The shards judge a batch while the caller has the one before.
+
+        The parts' ledgers have only `ledger_fields`, as a whole one is half of what a shard hands back.
+        With `compiling`, the detector is first compiled if need be, and that meter shows how far it is.
+        """
         dealt = map(self._deal, _in_batches(chunks))
         batch = next(dealt, None)
-        shards = [Shard(self._site, self._tickets) for _ in self._shard_sizes]
+        shards = [Shard(self._site, self._tickets, ledger_fields) for _ in self._shard_sizes]
         host = OtherProcess if len(shards) > 1 else ThisProcess
         with ExitStack() as stack:
             hosts = [stack.enter_context(closing(host(shard))) for shard in shards]
+            if compiling:
+                # A shard has loaded the compiler, which this process may well do without.
+                hosts[0].ask(Shard.needs_compiling)
+                if hosts[0].answer():
+                    ensure_compiled(compiling)
             for shard, one in enumerate(hosts):
                 _ask(one, batch, shard)
             while batch:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from monitor.alerts.incident import Incident
 from monitor.config.site import Site
+from monitor.engine.compiling import needs_compiling
 from monitor.engine.fleet import Fleet
 from monitor.engine.lapses import lacks_inventory
 from monitor.engine.outcome import Refit, Scores, Status
@@ -16,6 +17,7 @@ from monitor.engine.tank_history import TankHistory
 from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.ingest.tickets.ticket import Ticket
+from monitor.inventory.ledger import only_fields
 
 
 @dataclass
@@ -48,9 +50,12 @@ class Found:
 
 
 class Shard:
-    def __init__(self, site: Site, tickets: Sequence[Ticket]) -> None:
+    def __init__(self, site: Site, tickets: Sequence[Ticket], ledger_fields: Sequence[str]) -> None:
         self._site, self._fleet, self._settlements = site, Fleet(site), Settlements(site, tickets)
-        self._found = Found()
+        self._found, self._ledger_fields = Found(), list(ledger_fields)
+
+    def needs_compiling(self) -> bool:
+        return needs_compiling()
 
     def take(self, readings: Readings) -> Scores:
         site, found, outcome = self._site, self._found, self._fleet.process(readings)
@@ -69,7 +74,7 @@ class Shard:
                 tank.add(readings.times[rows], outcome.scores.ledger.take(rows), warmup)
             elif site.inventory_fields and lacks_inventory(site, asset, readings.numbers[rows]):
                 found.without_inventory.add(asset)
-        return outcome.scores
+        return replace(outcome.scores, ledger=only_fields(outcome.scores.ledger, self._ledger_fields))
 
     def finish(self) -> Found:
         found, settlements = self._found, self._settlements

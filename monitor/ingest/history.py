@@ -160,9 +160,10 @@ class History:
 
     def _distinct(self, frames: Iterator[pl.DataFrame]) -> Iterator[Readings]:
         order, fields = Order(), len(self._site.field_names)
+        may_repeat = self._order.repeated or not self._order.ascending
         for samples in frames:
             places = samples[WHERE]
-            if order.repeats(samples).any():
+            if may_repeat and order.repeats(samples).any():
                 found = distinct(samples, fields)
                 self._tally.count_repeats(samples.height - len(found.readings), found.corrections)
                 readings, places = found.readings, places[found.rows]

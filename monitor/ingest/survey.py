@@ -46,8 +46,8 @@ class Order:
     def __init__(self) -> None:
         self._latest: dict[str, int] = {}
         self.ascending = True
-        # Whether an asset's time has been repeated from one table to the next.
-        self.straddled = False
+        # Whether an asset's time has been repeated at all, and whether from one table to the next.
+        self.repeated = self.straddled = False
 
     def repeats(self, samples: pl.DataFrame) -> Bools:
         """The rows with the same time as their asset's row before."""
@@ -63,6 +63,7 @@ class Order:
                 f"there are more than {MAX_ASSETS:,} assets; check that readings.asset is the right column"
             )
         self.ascending &= bool((times >= before).all())
+        self.repeated |= bool((times == before).any())
         self.straddled |= bool((times == before)[ends - counts].any())
         repeats = np.empty(len(times), bool)
         repeats[order] = times == before

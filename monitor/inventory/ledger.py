@@ -1,5 +1,6 @@
 """A tank's running accounts: an entry for each reading, from which reports reconcile any period."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Self, get_type_hints
 
@@ -104,6 +105,14 @@ def blank_ledger(readings: int) -> Records:
 def as_matrix(ledger: Records) -> Floats:
     """The same memory, with a column for each of `ENTRY_FIELDS`."""
     return ledger[:, np.newaxis].view(np.float64)
+
+
+def only_fields(ledger: Records, names: Sequence[str]) -> Records:
+    """Without the memory of the others."""
+    if tuple(names) == ENTRY_FIELDS:
+        return ledger
+    columns = as_matrix(ledger).take([ENTRY_FIELDS.index(name) for name in names], axis=1)
+    return columns.view([(name, float) for name in names])[:, 0]
 
 
 def is_booked(ledger: Records) -> Bools:

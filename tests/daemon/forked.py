@@ -49,6 +49,7 @@ def tankwatch(*arguments, **options):
 
 
 def _command(arguments, stdout, stderr, cwd, prepare):
+    assert "tests.daemon.preloaded" in sys.modules, "the fork server could not import it, and does not say so"
     for descriptor, path in ((1, stdout), (2, stderr)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
     os.chdir(cwd)

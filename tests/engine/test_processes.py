@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from connectors.errors import Unavailable
 from monitor.engine.processes import OtherProcess, prepare_processes
 from monitor.reporting.results.of_replay import replay_file
+from monitor.simulator.terminal import simulate
 from tests.daemon.depot import story
 
 
@@ -27,6 +30,23 @@ def test_every_file_is_the_same_however_the_assets_are_dealt(tmp_path, monkeypat
         assert len(summary.incidents) > 3
         results.append({file.name: file.read_bytes() for file in summary.out.iterdir()})
     assert results[0] == results[1]
+
+
+def test_with_other_processes_to_judge_the_command_does_not_load_the_compiler(tmp_path):
+    readings, config = simulate(2, 7).write(tmp_path, model={"warmup": 24})
+    program = """
+import atexit, sys
+from monitor.cli import main
+from monitor.engine import processes
+processes._BYTES_FOR_A_PROCESS = 1
+atexit.register(lambda: print("numba" in sys.modules))
+main()
+"""
+    command = [sys.executable, "-c", program, "replay", readings, "-c", config, "-o", tmp_path / "out"]
+    # The first run may have to compile.
+    for _ in range(2):
+        said = subprocess.check_output(command, env=os.environ | {"POLARS_MAX_THREADS": "2"}, text=True)
+    assert said.startswith("168 readings") and said.endswith("False\n")
 
 
 def test_an_error_in_another_process_is_raised_here():

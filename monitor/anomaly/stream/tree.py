@@ -4,37 +4,27 @@ A named tuple of arrays would do as well, but numba passes every word of every a
 Python and from step to step. That takes longer than the arithmetic, and longer still to compile.
 """
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, dataclass_transform, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_args, get_origin
 
 import numpy as np
 
-from monitor.anomaly.stream.tree_type import ENTRY, TreeType, array_type
+from monitor.anomaly.stream.tree_block import Leaf, Plan, Shape, padded, plan_of
 from monitor.arrays import Floats
 from monitor.records import new_records
 
 Matrix = Annotated[Floats, 2]
-Shape = tuple[int, ...]
-_ALIGNMENT = 8  # bytes
 
 
-class _Leaf(NamedTuple):
-    path: str
-    dtype: np.dtype[Any]
-    stored: np.dtype[Any]  # records are stored as their bytes
-    dimensions: int
+class _TypeOnDemand:
+    """Stands in until numba first asks a tree for its type, so that numba need not be imported before."""
 
+    def __get__(self, _: object, kind: Any) -> object:
+        from monitor.anomaly.stream.tree_type import TreeType
 
-class _Plan(NamedTuple):
-    """Where the leaves lie in a block. Trees of the same shapes share it."""
-
-    table: bytes  # the block begins with this, for compiled code
-    starts: list[int]  # and the end of the last
-    shapes: list[Shape]
-    stored: tuple[Shape, ...]
+        kind._numba_type_ = TreeType(kind.__name__, kind._branches)
+        return kind._numba_type_
 
 
 @dataclass_transform()
@@ -47,25 +37,26 @@ class Tree:
 
     __slots__ = ("_block", "_first", "_plan")
     _block: bytearray  # never resized, as arrays point into it
-    _plan: _Plan
+    _plan: Plan
     _first: int  # the number of its first leaf in the plan
-    _leaves: ClassVar[list[_Leaf]]
-    _numba_type_: ClassVar[TreeType]
+    _leaves: ClassVar[list[Leaf]]
+    # Each with its name and the number of its first leaf.
+    _branches: ClassVar[list[tuple[str, int, "Leaf | type[Tree]"]]]
+    _numba_type_: ClassVar[object]
 
     def __init_subclass__(cls) -> None:
-        cls._leaves, branches = [], []
+        cls._leaves, cls._branches, cls._numba_type_ = [], [], _TypeOnDemand()
         for name, kind in cls.__annotations__.items():
             first = len(cls._leaves)
             if hasattr(kind, "_leaves"):
                 cls._leaves += [leaf._replace(path=f".{name}{leaf.path}") for leaf in kind._leaves]
-                branches.append((name, first, kind._numba_type_))
+                cls._branches.append((name, first, kind))
                 setattr(cls, name, _subtree(kind, first))
             else:
                 leaf = _leaf(f".{name}", kind)
                 cls._leaves.append(leaf)
-                branches.append((name, first, array_type(leaf.dtype, leaf.dimensions)))
+                cls._branches.append((name, first, leaf))
                 setattr(cls, name, _array(leaf.dtype, first))
-        cls._numba_type_ = TreeType(cls.__name__, tuple(branches))
 
     def __new__(cls, *branches: Any, **named: Any) -> Self:
         """Not `__init__`, which unpickling passes over: compiled code trusts every tree to have its block."""
@@ -79,7 +70,7 @@ class Tree:
                 contents.append(branch._block[branch._plan.starts[first] : branch._plan.starts[end]])
             else:
                 array = branch.view(np.uint8) if branch.dtype.names else branch
-                contents.append(_padded(array, cls._leaves[len(shapes)].stored))
+                contents.append(padded(array, cls._leaves[len(shapes)].stored))
                 shapes.append(array.shape)
         return cls._filled(shapes, contents)
 
@@ -96,7 +87,7 @@ class Tree:
             arrays = [state[root + leaf.path] for leaf in cls._leaves]
         except KeyError as missing:
             raise ValueError(f"the stored model has no {missing.args[0]}") from None
-        contents = [_padded(array, leaf.stored) for leaf, array in zip(cls._leaves, arrays, strict=True)]
+        contents = [padded(array, leaf.stored) for leaf, array in zip(cls._leaves, arrays, strict=True)]
         return cls._filled([array.shape for array in arrays], contents)
 
     @contextmanager
@@ -114,18 +105,18 @@ class Tree:
     @classmethod
     def _filled(cls, shapes: list[Shape], contents: Sequence[bytes | bytearray]) -> Self:
         kind: type = cls
-        tree, plan = object.__new__(cls), _plan(kind, tuple(shapes))
+        tree, plan = object.__new__(cls), plan_of(kind, tuple(shapes))
         tree._block, tree._plan, tree._first = bytearray().join([plan.table, *contents]), plan, 0
         return tree
 
 
-def _leaf(path: str, kind: Any) -> _Leaf:
+def _leaf(path: str, kind: Any) -> Leaf:
     array, detail = get_args(kind) if get_origin(kind) is Annotated else (kind, 1)
     if isinstance(detail, type):
-        return _Leaf(path, new_records(detail).dtype, np.dtype(np.uint8), 1)
+        return Leaf(path, new_records(detail).dtype, np.dtype(np.uint8), 1)
     element = get_args(array)[-1]  # the scalar or its dtype, as the release of numpy has it
     dtype = np.dtype(*get_args(element) or [element])
-    return _Leaf(path, dtype, dtype, detail)
+    return Leaf(path, dtype, dtype, detail)
 
 
 def _array(dtype: np.dtype[Any], index: int) -> property:
@@ -143,22 +134,3 @@ def _subtree(kind: type[Tree], first: int) -> property:
         return part
 
     return property(get)
-
-
-@lru_cache(1024)
-def _plan(kind: Any, stored: tuple[Shape, ...]) -> _Plan:
-    table, shapes = np.zeros(len(stored), ENTRY), []
-    starts = [len(_padded(table, ENTRY))]
-    for index, (leaf, shape) in enumerate(zip(kind._leaves, stored, strict=True)):
-        size = math.prod(shape) * leaf.stored.itemsize
-        if len(shape) != leaf.dimensions or size % leaf.dtype.itemsize:
-            raise ValueError(f"the model's {leaf.path[1:]} cannot have the shape {shape}")
-        shapes.append((size // leaf.dtype.itemsize,) if leaf.dtype.names else shape)
-        table[index] = starts[-1] - index * ENTRY.itemsize, shapes[-1][0], shapes[-1][-1]
-        starts.append(starts[-1] + size + -size % _ALIGNMENT)
-    return _Plan(_padded(table, ENTRY), starts, shapes, stored)
-
-
-def _padded(array: np.ndarray, dtype: np.dtype[Any]) -> bytes:
-    content = np.asarray(array, dtype).tobytes()
-    return content + bytes(-len(content) % _ALIGNMENT) if len(content) % _ALIGNMENT else content

@@ -1,21 +1,20 @@
 """A tree in compiled code: one pointer, to its first leaf's entry in the table at the head of its block."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
 
-# Counted from the entry itself, so that a subtree needs to know nothing of the tree that it is in.
-ENTRY = np.dtype([("distance", np.uint32), ("rows", np.uint32), ("columns", np.uint32)])
+from monitor.anomaly.stream.tree_block import ENTRY, Leaf
 
 
 class TreeType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, branches: tuple[tuple[str, int, types.Type], ...]) -> None:
-        """Each branch has a name, the number of its first leaf, and a type."""
-        self.branches = branches
+    def __init__(self, name: str, branches: Iterable[tuple[str, int, Any]]) -> None:
+        """Each branch has a name and the number of its first leaf, and is a leaf or a class of tree."""
+        self.branches = tuple((own, first, _type_of(branch)) for own, first, branch in branches)
         super().__init__(name)
 
     @property
@@ -26,8 +25,10 @@ class TreeType(types.Type):  # type: ignore[misc]
         return next(((first, kind) for own, first, kind in self.branches if own == name), (0, None))
 
 
-def array_type(dtype: np.dtype[Any], dimensions: int) -> types.Type:
-    return types.Array(from_dtype(dtype), dimensions, "C")
+def _type_of(branch: Any) -> types.Type:
+    if isinstance(branch, Leaf):
+        return types.Array(from_dtype(branch.dtype), branch.dimensions, "C")
+    return branch._numba_type_
 
 
 @infer_getattr

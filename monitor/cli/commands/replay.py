@@ -11,6 +11,7 @@ import typer
 from connectors.errors import UserError
 from monitor.cli.options import OutFolder, ReadingsFile, SiteFile
 from monitor.clock import from_datetime
+from monitor.lazy import lasting
 
 
 class InjectChoice(StrEnum):
@@ -60,16 +61,18 @@ def replay(
     inject_size: InjectSize = None,
 ) -> None:
     """Run the daemon's pipeline over a file, each reading judged from its past alone."""
-    from monitor.engine.processes import prepare_processes
-
     length = file.stat().st_size
-    processes = prepare_processes(length)
+    with lasting():
+        from monitor.engine.processes import prepare_processes
 
-    from monitor.cli.progress import compile_detector, progress_bar
-    from monitor.config.loader import load_site
-    from monitor.engine.injection import Injection
-    from monitor.ingest.history import History
-    from monitor.reporting.results.of_replay import replay_file
+        processes = prepare_processes(length)
+
+        from monitor.cli.progress import compiling_bar, progress_bar
+        from monitor.config.loader import load_site
+        from monitor.engine.compiling import ensure_compiled
+        from monitor.engine.injection import Injection
+        from monitor.ingest.history import History
+        from monitor.reporting.results.of_replay import replay_file
 
     site, injection, start = load_site(config), None, None
     if inject is None and (inject_asset, inject_at, inject_size) != (None, None, None):
@@ -77,12 +80,19 @@ def replay(
     size = None if inject_size is None else _cubic_metres(inject_size, site.units.volume_unit)
     if inject_at:
         start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
-    compile_detector()
     with progress_bar("Replaying", length) as advance:
         if inject:
+            ensure_compiled(compiling_bar)
             injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
         summary = replay_file(
-            file, site, out, advance=advance, injection=injection, tickets=movements, processes=processes
+            file,
+            site,
+            out,
+            advance=advance,
+            compiling=compiling_bar,
+            injection=injection,
+            tickets=movements,
+            processes=processes,
         )
     typer.echo("\n".join(summary.lines()))
 

@@ -14,6 +14,7 @@ from monitor.engine.outcome import Scores
 Singles = NDArray[np.float32]
 
 # The series that follow the fields in `low` and `high`.
+LEDGER_SERIES = "book_error_m3", "detectable_m3_per_day"
 BOOK_ERROR, DETECTABLE = -2, -1
 
 
@@ -47,8 +48,7 @@ class Envelope:
         series = np.empty((fields.shape[1] - BOOK_ERROR, len(times)), np.float32)
         with np.errstate(over="ignore"):
             series[:BOOK_ERROR] = fields.T
-            series[BOOK_ERROR] = scores.ledger["book_error_m3"]
-            series[DETECTABLE] = scores.ledger["detectable_m3_per_day"]
+            series[BOOK_ERROR], series[DETECTABLE] = (scores.ledger[name] for name in LEDGER_SERIES)
         outliers, shares = scores.outlier.astype(np.int64), scores.shares.T.astype(np.float32, order="C")
         strangest = (times, scores.score, shares, scores.explanations)
         return cls(asset, ordinal, times, times, outliers, series, series, *strangest)

@@ -9,6 +9,7 @@ import numpy as np
 from monitor.arrays import Ints
 from monitor.config.site import Site
 from monitor.engine.outcome import Scores
+from monitor.ingest.grouping import asset_codes
 from monitor.ingest.readings import Readings
 from monitor.reporting.charts.envelope import Envelope
 
@@ -44,10 +45,8 @@ class Recorder:
         """Each asset's readings must come in time order."""
         if not len(readings):
             return
-        names = readings.assets.tolist()
-        for name in dict.fromkeys(names):
-            self._codes.setdefault(name, len(self._codes))
-        codes = np.fromiter(map(self._codes.__getitem__, names), np.int64, len(names))
+        names, own = asset_codes(readings.assets)
+        codes = np.array([self._codes.setdefault(name, len(self._codes)) for name in names])[own]
         fields = readings.numbers[:, self._columns]
         envelope = Envelope.of(codes, self._count(codes), readings.times, fields, scores)
         self._waiting.append(self._merge(envelope))

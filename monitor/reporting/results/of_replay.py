@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from monitor.config.site import Site
+from monitor.engine.compiling import Meter
 from monitor.engine.injection import Injection
 from monitor.inventory.matching.movements import count_states
 from monitor.inventory.matching.parties import totals_by_party
@@ -30,6 +31,7 @@ def replay_file(
     out: Path,
     *,
     advance: Callable[[int], None] | None = None,
+    compiling: Meter | None = None,
     injection: Injection | None = None,
     title: str = "",
     tickets: Path | None = None,
@@ -39,7 +41,7 @@ def replay_file(
     replay, report = replaying.engine, HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
-            for parts in replaying.run(injection):
+            for parts in replaying.run(injection, compiling):
                 append_scores(scores_file, scores_of_batch(site.instance_names, parts))
                 for part in parts:
                     report.add(part.readings, part.scores)

@@ -7,10 +7,13 @@ from connectors.formats.decoded import Unreadable
 from connectors.formats.files import Origin
 from monitor.alerts.incident import Incident
 from monitor.config.site import Site
+from monitor.engine.compiling import Meter
 from monitor.engine.injection import Injection
 from monitor.engine.replay import Part, Replay
 from monitor.ingest.history import History
+from monitor.inventory.ledger import ENTRY_FIELDS
 from monitor.inventory.matching.movements import Movement
+from monitor.reporting.charts.envelope import LEDGER_SERIES
 from monitor.reporting.results.paperwork import Paperwork
 
 
@@ -40,8 +43,9 @@ class Replaying:
         versions = self._paperwork.versions if self._paperwork else None
         self.engine = Replay(site, origin.name, versions, processes)
 
-    def run(self, injection: Injection | None = None) -> Iterator[list[Part]]:
-        for parts in self.engine.run(map(injection.apply, self.history) if injection else self.history):
+    def run(self, injection: Injection | None = None, compiling: Meter | None = None) -> Iterator[list[Part]]:
+        chunks = map(injection.apply, self.history) if injection else self.history
+        for parts in self.engine.run(chunks, ENTRY_FIELDS if self._paperwork else LEDGER_SERIES, compiling):
             if self._paperwork:
                 for part in parts:
                     self._paperwork.add(part.readings, part.scores)

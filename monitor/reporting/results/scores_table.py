@@ -8,6 +8,7 @@ import polars as pl
 
 from monitor.engine.outcome import Scores
 from monitor.engine.replay import Part
+from monitor.ingest.grouping import asset_codes
 from monitor.ingest.readings import Readings
 from monitor.spreadsheet import plain_signs_column, text_column
 
@@ -17,15 +18,17 @@ def scores_table(
 ) -> pl.DataFrame:
     explained = np.flatnonzero(scores.explanations.astype(bool))
     blank = pl.repeat(None, len(readings), dtype=pl.String, eager=True)
-    columns = {
+    assets, codes = asset_codes(readings.assets)
+    columns: dict[str, pl.Series | np.ndarray] = {
         "time": pl.Series(readings.times).cast(pl.Datetime("us")) if timed else blank,
-        "asset": pl.Series(readings.assets.tolist(), dtype=pl.String),
+        "asset": pl.Series(assets, dtype=pl.String).gather(codes),
         "score": scores.score,
         "outlier": scores.outlier.view(np.int8),
         **{f"factor_{name}": scores.factors[:, index] for index, name in enumerate(instances)},
         "explanation": blank.clone().scatter(explained, scores.explanations[explained].tolist()),
     }
-    return pl.DataFrame(columns, nan_to_null=True).with_columns(plain_signs_column(pl.col("explanation")))
+    series = [pl.Series(name, column, nan_to_null=True) for name, column in columns.items()]
+    return pl.DataFrame(series).with_columns(plain_signs_column(pl.col("explanation")))
 
 
 def scores_of_batch(instances: Sequence[str], parts: Sequence[Part]) -> pl.DataFrame:
