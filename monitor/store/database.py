@@ -24,6 +24,9 @@ T = TypeVar("T")
 _WAIT_SECONDS = 60
 # Well under either database's limit on the parameters of a statement.
 _KEYS_PER_QUERY = 5000
+# By each SQLite connection. Every length of a list of keys makes another statement, of up to half a megabyte,
+# and the usual 128 of them grew a daemon by 45 MB. A loop over assets needs fewer than this.
+_STATEMENTS_KEPT = 16
 # psycopg's `Format.BINARY`. The driver is an extra, and so not imported.
 _BINARY = 1
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
@@ -150,7 +153,7 @@ def _parsed(text: str) -> URL:
 
 
 def _sqlite(url: URL) -> Engine:
-    options = {"timeout": _WAIT_SECONDS, "isolation_level": None}
+    options = {"timeout": _WAIT_SECONDS, "isolation_level": None, "cached_statements": _STATEMENTS_KEPT}
     engine = create_engine(url, connect_args=options, max_overflow=-1, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
