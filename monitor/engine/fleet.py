@@ -44,7 +44,8 @@ class Fleet:
     ) -> Outcome:
         """A reading that is not later than its asset's latest gets no score and changes nothing.
 
-        With `spared`, those assets are passed over, and an asset's fault is noted instead of raised.
+        An asset whose model fails is dropped. Its fault is raised, and then the fleet is of no more use.
+        With `spared`, those assets are passed over, and a fault is only noted.
         `absences` are by asset. All that began before a reading must be given with it.
         """
         outcome = Outcome(Scores.blank(len(readings), len(self._site.instance_names)))

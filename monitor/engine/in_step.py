@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 # Work that yields between its stages, and returns its result. Nothing happens until it is iterated.
 Stages = Generator[None, None, Result]
 
-# Measured on 140 tanks: 8 gain most of what can be had, and more only hold more in memory.
+# Measured on 140 tanks: a larger one is no faster, and holds more in memory.
 _COHORT = 16
 
 

@@ -13,8 +13,9 @@ from monitor.engine.outcome import Scores
 
 Singles = NDArray[np.float32]
 
-# The series that follow the fields in `low` and `high`.
+# All that is drawn of a ledger, and so all that a replay without tickets keeps of it.
 LEDGER_SERIES = "book_error_m3", "detectable_m3_per_day"
+# Their places, after the fields in `low` and `high`.
 BOOK_ERROR, DETECTABLE = -2, -1
 
 
