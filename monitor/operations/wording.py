@@ -48,6 +48,7 @@ _CAUSES: dict[Cause, str] = {
     "corrected": "Corrected",
     "set_aside": "Set aside",
     "merged": "Merged",
+    "damaged": "Refused",
 }
 _STAGES: dict[Stage, str] = {
     "waiting": "waiting to be judged",
@@ -129,7 +130,8 @@ def share_in_words(share: float) -> str:
 
 
 def amended_in_words(amended: AmendmentTallyView) -> str:
-    return f"{_CAUSES[amended.cause]}, {_STAGES[amended.stage]}"
+    fate = "as the stored ones are damaged: restore a backup" if amended.cause == "damaged" else None
+    return f"{_CAUSES[amended.cause]}, {fate or _STAGES[amended.stage]}"
 
 
 def room_in_words(room: RoomView) -> str:

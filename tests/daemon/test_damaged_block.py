@@ -1,16 +1,20 @@
 """A damaged block of one asset's old readings is shown, and holds up no other asset."""
 
+import numpy as np
+import polars as pl
 import pytest
 from sqlalchemy import select, update
 
 from monitor.clock import iso
 from monitor.config.loader import load_site
+from monitor.daemon.judging.pipeline import Pipeline
+from monitor.daemon.work import Delivery
 from monitor.store import blocks, packing, readings, schema
 from monitor.store.amending import amendments
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
-from tests.daemon.plant import sql_source, write_config
-from tests.daemon.test_source_corrections import CLEAN, TANKS, Plant
+from tests.daemon.plant import READINGS, sql_source, write_config
+from tests.daemon.test_source_corrections import CLEAN, END, TANKS, Plant
 
 DAMAGED, SOUND = TANKS
 # Half a day of both tanks.
@@ -72,6 +76,42 @@ def test_it_stays_a_doubt_and_a_correction_beside_the_damage_is_kept(damaged, la
     plant.add([old | {"level_m": 1.0}, recent | {"level_m": 1.0}, *CLEAN[-REST:]])
     run_once(plant.config)
     with open_store(load_site(plant.config)) as store, store.reading() as connection:
-        (corrected,) = (one for one in amendments.tallies(connection) if one.cause == "corrected")
-        assert (iso(corrected.first), iso(corrected.last)) == (old["time"], recent["time"])
+        spans = {one.cause: {iso(one.first), iso(one.last)} for one in amendments.tallies(connection)}
+        assert old["time"] in spans["damaged"] and spans["corrected"] == {recent["time"]}
         assert store.asset(DAMAGED).set_aside
+
+
+def send_again(config):
+    """As a rolling export does: the damaged tank's readings, unchanged."""
+    sent = READINGS[: END - 2 * REST]
+    with open_store(load_site(config)) as store:
+        Pipeline(store).take(Delivery("sql", sent[sent.assets == DAMAGED]))
+        with store.reading() as connection:
+            return amendments.tallies(connection)
+
+
+def test_rows_that_only_come_again_are_one_doubt_and_the_tank_stays_watched(damaged):
+    plant = damaged("wide")
+    (doubt,) = send_again(plant.config)
+    assert (doubt.cause, doubt.stage) == ("damaged", "left_out")
+    plant.add(CLEAN[-REST:])
+    assert list(run_once(plant.config)) == ["packing"]
+    assert send_again(plant.config) == [doubt]
+    with open_store(load_site(plant.config)) as store:
+        assert not store.asset(DAMAGED).set_aside
+        assert np.isfinite(store.before(DAMAGED, 2**62, REST // 2).scores.score).all()
+
+
+def test_a_report_on_file_is_kept_and_one_that_is_not_says_what_is_damaged(damaged):
+    plant = damaged("wide")
+    folder = load_site(plant.config).reports.folder
+    *_, kept, lost, _, _, _ = sorted(folder.glob("daily-*.csv"))
+    before = kept.read_bytes()
+    for file in folder.glob(f"{lost.stem}.*"):
+        file.unlink()
+    send_again(plant.config)
+    assert "reports" not in run_once(plant.config)
+    assert kept.read_bytes() == before
+    lines = {line["asset"]: line for line in pl.read_csv(lost).to_dicts()}
+    assert lines[DAMAGED]["verdict"] == "inconclusive" and "damaged" in lines[DAMAGED]["reason"]
+    assert lines[SOUND]["readings"] == 12 and "damaged" not in (lines[SOUND]["reason"] or "")

@@ -1,6 +1,7 @@
 """From clean readings to the store, a batch at a time."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
@@ -67,12 +68,14 @@ class Pipeline:
         return bool(self.behind) or time.monotonic() < self._flows_until
 
     def take(self, delivery: Delivery) -> Moves:
-        self._flows_until = time.monotonic() + _FLOW_SECONDS
+        self._flows_until = math.inf
         try:
             return self._take_admitted(delivery)
         except Outdated:
             # As when a person has just renamed an asset, or another worker has taken up an acceptance.
             return self._take_admitted(delivery)
+        finally:
+            self._flows_until = time.monotonic() + _FLOW_SECONDS
 
     def _take_admitted(self, delivery: Delivery) -> Moves:
         delivery = admit(self.store, delivery)
@@ -150,7 +153,7 @@ class Pipeline:
                 self._rejudge(asset, known)
 
     def _warn_of_left_out(self, source: str, amended: Sequence[Amendment]) -> None:
-        left_out = [one for one in amended if one.stage == "left_out"]
+        left_out = [one for one in amended if one.stage == "left_out" and one.cause != "damaged"]
         if left_out and self._lateness.allows():
             about = {
                 "source": source,

@@ -82,6 +82,8 @@ def _sort_out(
         # Failing the batch would leave every asset of its source unwatched.
         lost = np.isin(readings.times, damaged)
         sifted.rejected.append(_refusal(readings[lost], str(Damaged(asset))))
+        # They may have been corrections, so their period must not pass.
+        sifted.amendments += amendments.of_damage(connection, asset, np.array(damaged))
         readings = readings[~lost]
     rows: dict[int, list[dict[str, Cell]]] = defaultdict(list)
     for time, row in zip(readings.times.tolist(), readings.cells(), strict=True):
@@ -90,8 +92,8 @@ def _sort_out(
 
     new: list[Version] = []
     late: list[Version] = []
-    # What fell into the damage may have been a correction, so its period must not pass.
-    corrected, taken = list(damaged), 0
+    corrected: list[int] = []
+    taken = 0
     for time, given in rows.items():
         history = list(stored.get(time) or [Version(asset, time, given.pop(0), now(), delivery.source)])
         known = len(history)

@@ -12,6 +12,7 @@ _CAUSES = {
     "corrected": "with a correction",
     "set_aside": "that came while the asset was set aside",
     "merged": "from a merged asset",
+    "damaged": "that came again where the stored ones are damaged",
 }
 _STAGES = {
     "waiting": "waiting for the daemon",
@@ -41,4 +42,5 @@ def author(version: ReadingVersionView) -> str:
 def unjudged_in_words(site: Site, found: UnjudgedReadingsView) -> str:
     first, last = shown(found.first, site), shown(found.last, site)
     times = f"at {first}" if first == last else f"from {first} to {last}"
-    return f"{counted(found.readings, 'reading')} {_CAUSES[found.cause]}, {times}: {_STAGES[found.stage]}."
+    fate = "refused. Restore a backup" if found.cause == "damaged" else _STAGES[found.stage]
+    return f"{counted(found.readings, 'reading')} {_CAUSES[found.cause]}, {times}: {fate}."

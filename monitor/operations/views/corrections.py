@@ -25,7 +25,7 @@ class UnjudgedReadingsView(View):
     """Late or corrected readings that the scores, incidents and books do not yet count."""
 
     stage: Literal["waiting", "judged", "left_out"]
-    """`waiting` for the daemon; `judged`, but not yet against the tickets; or `left_out` as too old."""
+    """`waiting` for the daemon; `judged`, but not yet against the tickets; or `left_out` of both."""
     cause: Cause
     readings: int
     first: Time

@@ -52,7 +52,7 @@ class AmendmentTallyView(View):
     asset: str
     cause: Cause
     stage: Stage
-    """`judged` still waits for the settlement. `left_out` was too old to be judged."""
+    """`judged` still waits for the settlement. `left_out` was too old to be judged, or met damage."""
     readings: int
     first: Time
     last: Time

@@ -42,12 +42,14 @@ from monitor.reporting.reconciliation.settled import (
 from monitor.reporting.reconciliation.uncounted import Uncounted, uncounted_in
 from monitor.store.assets import AssetRecord
 from monitor.store.away import absences_in_hindsight
+from monitor.store.blocks import Damaged
 from monitor.store.books import alerts
 from monitor.store.database import now
 from monitor.store.operators import verdicts
 from monitor.store.store import Store
 
 _PRUNED = "Readings of this period have been removed, as daemon.keep_readings asks."
+_DAMAGED = "Stored readings that this period needs are damaged. Restore a backup."
 _TOO_FEW = "The period has too few readings for an opening and a closing stock."
 # This many readings tell whether an asset has a gauge.
 _SAMPLE = 100
@@ -80,6 +82,8 @@ class TankReport:
     is_retired: bool = False
     # Its movements, and what they rest on. Those that are not disputed may be left out.
     matched: Matched | None = None
+    # Readings that the period needs cannot be read.
+    is_damaged: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,10 @@ class Report:
     tanks: Sequence[TankReport]
     uncounted: Sequence[Uncounted] = ()
 
+    @property
+    def damaged(self) -> set[str]:
+        return {tank.asset for tank in self.tanks if tank.is_damaged}
+
 
 def reconcile(
     store: Store,
@@ -95,11 +103,16 @@ def reconcile(
     only: Collection[str] | None = None,
     uncounted: Sequence[Uncounted] | None = None,
     matched: Mapping[str, Matched] | None = None,
+    *,
+    despite_damage: bool = False,
 ) -> Report:
-    """With `only`, just the tanks and groups of those names. The last two are worked out unless given."""
+    """With `only`, just the tanks and groups of those names. The next two are worked out unless given.
+
+    `despite_damage`, an account whose readings are damaged is inconclusive, where otherwise all would fail.
+    """
     # Taken before the figures: one that is judged meanwhile may be missing from them.
     waiting, uncounted = unfinished(store), uncounted_in(store, period) if uncounted is None else uncounted
-    found = _tanks(store, period, only, matched or {})
+    found = _tanks(store, period, only, matched or {}, despite_damage)
     openings = {
         one.asset: min(one.account.opening_time, period.start) if one.account else period.start
         for one in found
@@ -112,7 +125,8 @@ def reconcile(
 def _lacking(tank: TankReport, uncounted: Sequence[Uncounted], lacking: Lacking) -> TankReport:
     own = [one for one in uncounted if tank.asset in one.accounts]
     conclusion, reason = doubted(tank.conclusion, tank.reason, [why_uncounted(own)] if own else [])
-    conclusion, reason = without_readings(conclusion, reason, lacking)
+    if not tank.is_damaged:
+        conclusion, reason = without_readings(conclusion, reason, lacking)
     return replace(
         tank, conclusion=conclusion, reason=reason, in_doubt=[one.id for one in own], lacking=lacking
     )
@@ -127,7 +141,11 @@ def accounts_of(store: Store, records: Sequence[AssetRecord], period: Period) ->
 
 
 def _tanks(
-    store: Store, period: Period, only: Collection[str] | None, matched: Mapping[str, Matched]
+    store: Store,
+    period: Period,
+    only: Collection[str] | None,
+    matched: Mapping[str, Matched],
+    despite_damage: bool,
 ) -> list[TankReport]:
     under_way, resting, records = incidents_by_asset(store, period), store.out_of_service(), store.assets()
     places = known_places(store.site, (record.name for record in records))
@@ -152,10 +170,18 @@ def _tanks(
             report = _concluded(store, name, tanks, found[0], period, own)
         return _with_absences(store, report, away, period)
 
+    def unless_damaged(name: str, tanks: list[AssetRecord]) -> TankReport | None:
+        try:
+            return report_of(name, tanks)
+        except Damaged:
+            return TankReport(name, "inconclusive", _DAMAGED, None, Domain.joined([]), is_damaged=True)
+
     wanted = {name: tanks for name, tanks in (pools | alone).items() if only is None or name in only}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         each = pool.map if _are_long(store, wanted, period) else map
-        return list(filter(None, each(report_of, wanted, wanted.values())))
+        return list(
+            filter(None, each(unless_damaged if despite_damage else report_of, wanted, wanted.values()))
+        )
 
 
 def _are_long(store: Store, accounts: Accounts, period: Period) -> bool:

@@ -95,11 +95,14 @@ def _revise(store: Store, closed: ClosedMonth, now: int) -> None:
     rewritten, readings = seen = _rewritten(store, closed), readings_marks(store, period)
     touched, regrouped = _touched(store, last, assets_amended(then, readings), names), _regrouped(store, last)
     marks, fresh = {pool: mark for pool, mark in rewritten.items() if pool not in regrouped}, None
+    damaged: set[str] = set()
     if again := {*marks, *touched} - regrouped:
-        fresh = Statement.of(reconcile(store, period, only=again), site)
+        report = reconcile(store, period, only=again, despite_damage=True)
+        fresh, damaged = Statement.of(report, site), report.damaged
         if fresh.pending or seen != (_rewritten(store, closed), readings_marks(store, period)):
             return
-    anew = {line["asset"]: line for line in fresh.lines if not line["is_pruned"]} if fresh else {}
+    whole = (line for line in (fresh.lines if fresh else ()) if not line["is_pruned"])
+    anew = {line["asset"]: line for line in whole if line["asset"] not in damaged}
     tickets, amendments = dict[str, Plain](), list[Amendment]()
     for name in sorted(again | regrouped):
         causes, own = [], amendments_since(store, touched.get(name, ()), period, then)

@@ -72,19 +72,23 @@ def _publish(store: Store, period: Period, shortfalls: Shortfalls, memo: str | N
     False if an amendment has come meanwhile, which is waited for.
     """
     site = store.site
-    statement = Statement.of(reconcile(store, period), site)
+    report = reconcile(store, period, despite_damage=True)
+    statement = Statement.of(report, site)
     waiting = (line["tanks"][0] for line in statement.lines if line["readings_waiting"])
     if any(map(site.inventory_of, waiting)) and not shortfalls.has(period):
         return False
-    is_wanted = statement.lines and not (statement.is_pruned and filed_in(period, site.reports.folder))
+    # Without the readings, a file that is there is the only record of their figures.
+    lacks_readings = statement.is_pruned or report.damaged
+    is_wanted = statement.lines and not (lacks_readings and filed_in(period, site.reports.folder))
     if is_wanted:
         file_away(site, statement)
     if statement.pending:
         extra = {"period": period.label, "unsettled": some_of(statement.pending)}
         log.warning("report written before its tickets are settled", extra=extra)
-    if statement.is_pruned and not memo:
+    if lacks_readings and not memo:
         log.warning(
-            "report is out of date, but its readings have been removed", extra={"period": period.label}
+            "report is out of date, but its readings have been removed or damaged",
+            extra={"period": period.label},
         )
     with store.transaction() as connection:
         is_news = shortfalls.remember(connection, period)

@@ -9,7 +9,13 @@ from monitor.reporting.reconciliation.figures import Line
 from monitor.reporting.reconciliation.statement import Statement
 from monitor.store.books.revisions import Plain
 
-_CAUSES = {"late": "late", "corrected": "corrected", "set_aside": "set-aside", "merged": "merged"}
+_CAUSES = {
+    "late": "late",
+    "corrected": "corrected",
+    "set_aside": "set-aside",
+    "merged": "merged",
+    "damaged": "refused",
+}
 _CAUSES_NAMED = 10
 NOTES = (
     "Opening + received − shipped + explained + unexplained = closing. Below zero, product is missing.",

@@ -16,7 +16,8 @@ from monitor.store.schema import models
 
 _COLUMN = amendments.c
 # `set_aside`: they came while the asset's model failed. `merged`: they were another asset's.
-Cause = Literal["late", "corrected", "set_aside", "merged"]
+# `damaged`: they fell into a damaged block, so they may have been corrections. These are always left out.
+Cause = Literal["late", "corrected", "set_aside", "merged", "damaged"]
 # `waiting` for the model, then `judged` and waiting for the settlement, then `done`. Or too old: `left_out`.
 Stage = Literal["waiting", "judged", "done", "left_out"]
 
@@ -72,6 +73,14 @@ def of_readings(asset: str, times: Ints, cause: Cause, edge: int) -> list[Amendm
     hours = np.split(old, np.flatnonzero(np.diff(old // HOUR)) + 1)
     left_out = [replace(spanning(hour), stage="left_out") for hour in hours if len(hour)]
     return [*left_out, spanning(recent)] if len(recent) else left_out
+
+
+def of_damage(connection: Connection, asset: str, times: Ints) -> list[Amendment]:
+    """For those that have none yet, as a source may give the same rows at every poll."""
+    for one in _find(connection, _COLUMN.stage == "left_out", _COLUMN.asset == asset):
+        if one.cause == "damaged":
+            times = times[(times < one.first) | (times > one.last)]
+    return of_readings(asset, times, "damaged", edge=int(times.max(initial=0)) + 1)
 
 
 def add(connection: Connection, new: Sequence[Amendment]) -> None:

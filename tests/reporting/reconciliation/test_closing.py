@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import fastexcel
 import httpx
 import pytest
+from sqlalchemy import update
 from typer.testing import CliRunner
 
 from connectors.errors import UserError
@@ -13,15 +14,19 @@ from monitor.cli.app import app
 from monitor.clock import DAY
 from monitor.config.console import ConsoleSettings
 from monitor.daemon.embedded import ingest
+from monitor.daemon.jobs.packing import pack_readings
+from monitor.daemon.judging.pipeline import Pipeline
 from monitor.operations.books import close_month, list_revisions
 from monitor.operations.errors import NotApplicable
 from monitor.operations.operator import Operator
 from monitor.reporting.reconciliation.closing import draft_of
 from monitor.reporting.reconciliation.formats import as_csv
+from monitor.reporting.reconciliation.periods import Period
+from monitor.reporting.reconciliation.reconcile import reconcile
 from monitor.reporting.reconciliation.revising import stored_statement
 from monitor.reporting.reconciliation.schedule import write_due_reports
 from monitor.simulator.terminal import PlannedFault, simulate
-from monitor.store import retention
+from monitor.store import packing, readings, retention, schema
 from monitor.store.database import now
 from monitor.store.store import open_store
 from monitor.web.app import create_app
@@ -118,6 +123,22 @@ def test_closed_books_outlive_their_readings(store):
     write_due_reports(store.site, store, now())
     assert len(list_revisions(store)) == 1
     assert (store.site.reports.folder / "books-2025-04-r1.csv").read_text(encoding="utf-8") == as_closed
+
+
+def test_damage_casts_doubt_on_closed_books_and_takes_no_figure_from_them(store, monkeypatch):
+    before = stored_statement(store, close(store)).lines
+    monkeypatch.setattr(packing, "_DUE", 3)
+    monkeypatch.setattr(readings, "RECENT_READINGS", 16)
+    pack_readings(Pipeline(store))
+    with store.transaction() as connection:
+        connection.execute(update(schema.blocks).values(packed=b"noise"))
+    with pytest.raises(UserError, match="damaged"):
+        reconcile(store, Period("monthly", APRIL, store.site.zone))
+    ingest(store, TERMINAL.readings()[500:502])
+    write_due_reports(store.site, store, now())
+    after = stored_statement(store, max(list_revisions(store), key=lambda one: one.number)).lines
+    assert [line["verdict"] for line in after] == ["inconclusive"] * 2
+    assert {line["closing_m3"] for line in after} == {line["closing_m3"] for line in before}
 
 
 def test_of_people_who_close_at_once_one_does(postgres):
