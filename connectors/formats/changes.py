@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from connectors.formats.connect_types import cell_of, untyped_time, untyped_value
-from connectors.formats.decoded import EXCERPT, Decoded
+from connectors.formats.decoded import Decoded
 from connectors.formats.doubts import DELETED, TRUNCATED, UNAVAILABLE, Deleted
 from connectors.formats.names import fold
 from connectors.formats.paths import flat
 from connectors.formats.tag_patterns import has_values
+from connectors.formats.unreadable import EXCERPT
 from connectors.layout import ReadingsSettings
 from connectors.words import printable
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from connectors.errors import UserError
+from connectors.formats.unreadable import Unreadable
 
 # A decoder's own column: the row's number in its file, or the text that names its message.
 WHERE = "#where"
@@ -13,17 +14,6 @@ MAX_COLUMNS = 16_384
 MAX_ROW_SIZE = 2**20
 # Rows that share few columns make a table far larger than their text. So many empty cells take 500 MB.
 MAX_EMPTY_CELLS = 30_000_000
-# How much of a row that is set aside is kept, to show what it was.
-EXCERPT = 500
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """A row or message that was set aside."""
-
-    where: str
-    reason: str
-    text: str
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,12 @@ from connectors.formats.csv_lines import (
     record_at,
     separator_of,
 )
-from connectors.formats.decoded import EXCERPT, MAX_EMPTY_CELLS, WHERE, Decoded, Unreadable
+from connectors.formats.decoded import MAX_EMPTY_CELLS, WHERE, Decoded
 from connectors.formats.header import HEAD_ROWS, Header, column_names, find_header, has_keys, names_found
 from connectors.formats.names import Columns, fold, unnumbered
 from connectors.formats.numerals import decimal_mark, plain_numbers
 from connectors.formats.sections import Sections
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
 
 _REMARK = r"^(#(group|datatype|default)\b|# |```)"

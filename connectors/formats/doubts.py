@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 
 # Stand in a cell, as a spreadsheet's errors do. Only whoever needs the cell makes a fault of it.
 BASE64, UNAVAILABLE, DELETED, TRUNCATED = "#BASE64?", "#UNAVAILABLE?", "#DELETED?", "#TRUNCATED?"

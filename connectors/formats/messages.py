@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable, joined
+from connectors.formats.decoded import WHERE, Decoded, joined
 from connectors.formats.files import read_stream
 from connectors.formats.header import names_found
 from connectors.formats.records import decode_texts
 from connectors.formats.text import WEB_PAGE, is_web_page
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
 
 MAX_MESSAGE_BYTES = 16 * 2**20

@@ -7,9 +7,10 @@ from line_protocol_parser import LineFormatError, parse_line  # type: ignore[imp
 from pydantic_core import from_json
 
 from connectors.formats.changes import SIGNS, ChangeReader, Changes, takes_events
-from connectors.formats.decoded import EXCERPT, MAX_COLUMNS, MAX_EMPTY_CELLS, WHERE, Decoded, Unreadable
+from connectors.formats.decoded import MAX_COLUMNS, MAX_EMPTY_CELLS, WHERE, Decoded
 from connectors.formats.paths import TOO_WIDE, flat, is_flat
 from connectors.formats.rows import table_of
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
 
 FlatRow = dict[str, Any]

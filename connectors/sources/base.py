@@ -13,7 +13,8 @@ from connectors.settings import Duration, Name, Settings
 if TYPE_CHECKING:
     import polars as pl
 
-    from connectors.formats.decoded import Decoded, Unreadable
+    from connectors.formats.decoded import Decoded
+    from connectors.formats.unreadable import Unreadable
 
 # Plain JSON that only its source understands; None before the first batch.
 Position = Any

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from connectors.errors import Unavailable, UserError
-from connectors.formats.decoded import Unreadable
 from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, Position
 from connectors.words import counted

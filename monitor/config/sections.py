@@ -13,7 +13,7 @@ from connectors.layout import ReadingsSettings
 from connectors.settings import Name, Settings
 from connectors.sources.base import SourceSettings
 from connectors.sources.registry import AnySource
-from monitor.clock import span
+from monitor.clock import from_datetime, span
 from monitor.config.console import ConsoleSettings
 from monitor.config.daemon import DaemonSettings, OutputSettings
 from monitor.config.detection import AssetSettings, InstanceSettings, InventorySettings, ModelSettings
@@ -110,6 +110,12 @@ class Sections(Settings):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.readings.timezone)
+
+    @property
+    def tickets_since(self) -> int | None:
+        """`movements.since`, which is on the plant's clock unless it names a zone."""
+        since = self.movements and self.movements.since
+        return from_datetime(since.replace(tzinfo=since.tzinfo or self.zone)) if since else None
 
     @cached_property
     def bag_fields(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.sinks.influxdb.settings import LINES_PER_REQUEST, InfluxSettings
 from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.logs import Throttle

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.engine.outcome import Refit
 from monitor.engine.settlement.settlement import Settled
 from monitor.ingest.bad_cells import BadCells

@@ -8,7 +8,7 @@ from monitor.lazy import lasting
 
 # A visit of the collector would also copy each object of the libraries into each fork.
 with lasting():
-    from monitor.engine import shard  # noqa: F401
+    from monitor.engine import replay, shard  # noqa: F401
     from monitor.engine.compiling import needs_compiling
     from monitor.engine.rehearsal import rehearse
 

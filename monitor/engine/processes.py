@@ -9,13 +9,13 @@ import pickle
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing import forkserver, get_all_start_methods, get_context
+from multiprocessing.connection import wait
 from socket import socket, socketpair
 from typing import Any, Protocol
-
-import polars as pl
 
 from connectors.errors import Unavailable
 
@@ -26,9 +26,9 @@ _GONE = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class Host(Protocol):
-    """Where an object is kept. Each `ask` must be followed by an `answer`."""
+    """Where an object is made and kept. Each `ask` must be followed by an `answer`."""
 
-    def ask(self, method: Callable[..., object], *arguments: object) -> None: ...
+    def ask(self, call: Callable[[Any], object]) -> None: ...
 
     def answer(self) -> Any: ...
 
@@ -36,11 +36,11 @@ class Host(Protocol):
 
 
 class ThisProcess:
-    def __init__(self, kept: object) -> None:
-        self._kept, self._answer = kept, None
+    def __init__(self, make: Callable[[], object]) -> None:
+        self._kept, self._answer = make(), None
 
-    def ask(self, method: Callable[..., Any], *arguments: object) -> None:
-        self._answer = method(self._kept, *arguments)
+    def ask(self, call: Callable[[Any], Any]) -> None:
+        self._answer = call(self._kept)
 
     def answer(self) -> Any:
         return self._answer
@@ -50,17 +50,17 @@ class ThisProcess:
 
 
 class OtherProcess:
-    def __init__(self, kept: object) -> None:
+    def __init__(self, make: Callable[[], object]) -> None:
         # A fork of this process would inherit the locks of Polars' threads, without the threads.
         context = get_context("forkserver")
         self._socket, far_end = socketpair()
-        self._process = context.Process(target=_serve, args=(far_end, kept), daemon=True)
+        self._process = context.Process(target=_serve, args=(far_end, make), daemon=True)
         with far_end, self._while_alive():
             self._process.start()
 
-    def ask(self, method: Callable[..., object], *arguments: object) -> None:
+    def ask(self, call: Callable[[Any], object]) -> None:
         with self._while_alive():
-            _send(self._socket, (method, arguments))
+            _send(self._socket, call)
 
     def answer(self) -> Any:
         with self._while_alive():
@@ -85,8 +85,19 @@ class OtherProcess:
         self._socket.close()
 
 
+def as_they_answer(hosts: Sequence[Host]) -> Iterator[int]:
+    """Each one's place, so that none that is done has to wait for a slower one."""
+    yield from (place for place, host in enumerate(hosts) if isinstance(host, ThisProcess))
+    waiting = {host._socket: place for place, host in enumerate(hosts) if isinstance(host, OtherProcess)}
+    while waiting:
+        yield from (waiting.pop(ready) for ready in wait(list(waiting)) if isinstance(ready, socket))
+
+
 def prepare_processes(size: int) -> int:
     """How many judge a file of that many bytes soonest. What they share is loaded meanwhile."""
+    # Not at the top, since the other processes import this module too, and seldom need polars.
+    import polars as pl
+
     # n processes take work / n + n * cost, which is least at the square root.
     # Polars counts the cores that a container's quota leaves.
     count = min(math.isqrt(size // _BYTES_FOR_A_PROCESS), pl.thread_pool_size())
@@ -113,11 +124,12 @@ def _start_fork_server() -> None:
         signal.signal(signal.SIGINT, handler)
 
 
-def _serve(parent: socket, kept: object) -> None:
+def _serve(parent: socket, make: Callable[[], object]) -> None:
+    # Made at the first call, so that an error in it reaches the parent.
+    kept = cache(make)
     with suppress(*_GONE):
         while True:
-            method, arguments = _receive(parent)
-            _send(parent, _answer(method, kept, *arguments))
+            _send(parent, _answer(_receive(parent), kept))
 
 
 def _send(end: socket, message: object) -> None:
@@ -131,9 +143,9 @@ def _receive(end: socket) -> Any:
         return pickle.load(stream)
 
 
-def _answer(method: Callable[..., object], *arguments: object) -> tuple[object, Exception | None]:
+def _answer(call: Callable[[Any], object], kept: Callable[[], object]) -> tuple[object, Exception | None]:
     try:
-        return method(*arguments), None
+        return call(kept()), None
     except Exception as error:
         error.add_note(traceback.format_exc())
         return None, error

@@ -1,8 +1,10 @@
 """The daemon's stages over a history: each reading is judged from its past alone."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,9 @@ from monitor.alerts.timeline import Timeline
 from monitor.arrays import Ints
 from monitor.clock import in_words, span
 from monitor.config.site import Site
-from monitor.engine.compiling import Meter, ensure_compiled
+from monitor.engine.found import Found
 from monitor.engine.outcome import Scores
-from monitor.engine.processes import Host, OtherProcess, ThisProcess
-from monitor.engine.shard import Found, Shard
+from monitor.engine.processes import Host, OtherProcess, ThisProcess, as_they_answer
 from monitor.engine.tank_history import TankHistory
 from monitor.engine.unconfirmed import UnconfirmedMovement
 from monitor.ingest.grouping import rows_by_asset
@@ -66,31 +67,31 @@ class Replay:
         self,
         chunks: Iterable[Readings],
         ledger_fields: Sequence[str] = ENTRY_FIELDS,
-        compiling: Meter | None = None,
+        compile_detector: Callable[[], None] | None = None,
     ) -> Iterator[list[Part]]:
         """Once only. The shards judge a batch while the caller has the one before.
 
         The parts' ledgers have only `ledger_fields`, as a whole one is half of what a shard hands back.
-        With `compiling`, the detector is first compiled if need be, and that meter shows how far it is.
+        `compile_detector` is called first if need be. Without it, each kernel is compiled at its first call.
         """
         dealt = map(self._deal, _in_batches(chunks))
         batch = next(dealt, None)
-        shards = [Shard(self._site, self._tickets, ledger_fields) for _ in self._shard_sizes]
-        host = OtherProcess if len(shards) > 1 else ThisProcess
+        new_shard = partial(_new_shard, self._site, self._tickets, ledger_fields)
+        host = OtherProcess if len(self._shard_sizes) > 1 else ThisProcess
         with ExitStack() as stack:
-            hosts = [stack.enter_context(closing(host(shard))) for shard in shards]
-            if compiling:
-                # A shard has loaded the compiler, which this process may well do without.
-                hosts[0].ask(Shard.needs_compiling)
+            hosts = [stack.enter_context(closing(host(new_shard))) for _ in self._shard_sizes]
+            if compile_detector:
+                hosts[0].ask(methodcaller("needs_compiling"))
                 if hosts[0].answer():
-                    ensure_compiled(compiling)
+                    compile_detector()
             for shard, one in enumerate(hosts):
                 _ask(one, batch, shard)
             while batch:
-                following, parts = next(dealt, None), []
-                for shard, one in enumerate(hosts):
-                    parts.append(Part(*batch[shard], one.answer()))
-                    _ask(one, following, shard)
+                following, scores = next(dealt, None), {}
+                for shard in as_they_answer(hosts):
+                    scores[shard] = hosts[shard].answer()
+                    _ask(hosts[shard], following, shard)
+                parts = [Part(*own, scores[shard]) for shard, own in enumerate(batch)]
                 self.readings += sum(len(part.rows) for part in parts)
                 self.outliers += sum(int(part.scores.outlier.sum()) for part in parts)
                 yield parts
@@ -168,11 +169,18 @@ class Replay:
         return self._site.units.volume(sum(movement.volume_m3 for movement in movements))
 
 
+def _new_shard(site: Site, tickets: Sequence[Ticket], ledger_fields: Sequence[str]) -> object:
+    # Only where it is to judge. A process that just reads and writes starts sooner without the detector.
+    from monitor.engine.shard import Shard
+
+    return Shard(site, tickets, ledger_fields)
+
+
 def _ask(host: Host, batch: _Dealt | None, shard: int) -> None:
     if batch:
-        host.ask(Shard.take, batch[shard][1])
+        host.ask(methodcaller("take", batch[shard][1]))
     else:
-        host.ask(Shard.finish)
+        host.ask(methodcaller("finish"))
 
 
 def _as_raised(incident: Incident) -> tuple[int, str, str, str]:

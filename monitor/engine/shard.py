@@ -1,16 +1,14 @@
 """Some of a replay's assets, in whole pools, so that they can be judged apart from the others."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import replace
 
-from monitor.alerts.incident import Incident
 from monitor.config.site import Site
 from monitor.engine.compiling import needs_compiling
 from monitor.engine.fleet import Fleet
+from monitor.engine.found import Found
 from monitor.engine.lapses import lacks_inventory
-from monitor.engine.outcome import Refit, Scores, Status
+from monitor.engine.outcome import Scores
 from monitor.engine.settlement.past import Track
 from monitor.engine.settlement.replayed import Settlements
 from monitor.engine.tank_history import TankHistory
@@ -18,35 +16,6 @@ from monitor.ingest.grouping import rows_by_asset
 from monitor.ingest.readings import Readings
 from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.ledger import only_fields
-
-
-@dataclass
-class Found:
-    """What is left of a history beside its scores."""
-
-    # By id.
-    incidents: dict[str, Incident] = field(default_factory=dict)
-    refits: list[Refit] = field(default_factory=list)
-    # By asset.
-    statuses: dict[str, Status] = field(default_factory=dict)
-    tanks: dict[str, TankHistory] = field(default_factory=dict)
-    without_inventory: set[str] = field(default_factory=set)
-    # By field: cells of text where the warm-up showed numbers.
-    texts: Counter[str] = field(default_factory=Counter)
-    pools_never_judged: set[str] = field(default_factory=set)
-    tickets_left_out: set[str] = field(default_factory=set)
-
-    def __iadd__(self, other: Self) -> Self:
-        """Of another shard."""
-        self.incidents |= other.incidents
-        self.refits += other.refits
-        self.statuses |= other.statuses
-        self.tanks |= other.tanks
-        self.without_inventory |= other.without_inventory
-        self.texts += other.texts
-        self.pools_never_judged |= other.pools_never_judged
-        self.tickets_left_out |= other.tickets_left_out
-        return self
 
 
 class Shard:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from connectors.formats.decoded import EXCERPT, WHERE, Unreadable
+from connectors.formats.decoded import WHERE
 from connectors.formats.names import Columns
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from monitor.arrays import Ints
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import WHERE
 from connectors.formats.names import listed
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER, ROUNDED, TimeKind, read_times, with_date
 from connectors.formats.totals import are_totals
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Bools, Ints
 from monitor.config.site import Site
-from monitor.ingest.bad_cells import BadCellCounts
+from monitor.ingest.bad_cell_counts import BadCellCounts
 from monitor.ingest.cells import Cells, as_text, coded, first_filled
 from monitor.ingest.field_column import FieldColumn
 from monitor.ingest.local_time import LocalClock

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import WHERE
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.arrays import Ints
 from monitor.clock import DAY, HOUR, span

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import WHERE
+from connectors.formats.unreadable import Unreadable
 from monitor.ingest.samples import set_aside
 
 _OTHER_LAYOUT = "it was held while the config changed between wide and long, and is dropped; send it again"

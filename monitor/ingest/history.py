@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
+from connectors.formats.ahead import read_ahead
 from connectors.formats.decoded import WHERE
 from connectors.formats.files import Origin, format_of, read_file, size_of
 from connectors.formats.frames import ROW, Frame
@@ -92,7 +93,8 @@ class History:
             self._advance(step)
 
     def _clean(self, spool: Spool) -> None:
-        for part in read_file(self._path, self._layout, lambda done: self._reach(_FIRST_PASS * done)):
+        parts = read_file(self._path, self._layout, lambda done: self._reach(_FIRST_PASS * done))
+        for part in read_ahead(parts):
             if part.table.height:
                 self._check_columns(Cells(part.table))
             cleaned = self._cleaner.clean(part.table)

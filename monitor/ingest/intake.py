@@ -6,14 +6,15 @@ from typing import Any
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import Unreadable
 from connectors.formats.times import NEEDS_ORDER
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.config.site import Site
 from monitor.ingest.assembling.latecomers import Latecomers
 from monitor.ingest.assembling.slot import Grid
 from monitor.ingest.assembling.slots import Assembler
-from monitor.ingest.bad_cells import BadCellCounts, BadCells
+from monitor.ingest.bad_cell_counts import BadCellCounts
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.cleaning import Cleaned, Cleaner
 from monitor.ingest.future import FutureGuard
 from monitor.ingest.readings import Readings

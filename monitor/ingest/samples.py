@@ -7,11 +7,12 @@ The columns are `time`, `asset`, the row's place, and `n0`, `n1`, ... with each 
 import numpy as np
 import polars as pl
 
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import WHERE
+from connectors.formats.unreadable import Unreadable
 from monitor.arrays import Texts
 from monitor.clock import iso
 from monitor.config.site import Site
-from monitor.ingest.bad_cells import BadCellCounts
+from monitor.ingest.bad_cell_counts import BadCellCounts
 from monitor.ingest.cells import place_name
 from monitor.ingest.readings import Readings
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from connectors.formats.decoded import Unreadable
 from connectors.formats.doubts import Deleted
+from connectors.formats.unreadable import Unreadable
 from connectors.words import counted, printable
-from monitor.ingest.bad_cells import BadCellCounts
+from monitor.ingest.bad_cell_counts import BadCellCounts
 
 _REPEATED = "same asset and time as an earlier row"
 # Many corrections are often readings whose time or asset was misunderstood.

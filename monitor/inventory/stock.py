@@ -18,7 +18,6 @@ from monitor.config.inventory_rules import GAUGES, METERS
 from monitor.config.site import Site
 from monitor.config.units import GRAVITIES, to_metric
 from monitor.gauging import CapacityTable, VolumeCorrection, ctsh, shell_temperature
-from monitor.ingest.capacity_tables import read_capacity_table
 
 RoleValues = Mapping[str, Floats]
 
@@ -80,6 +79,9 @@ class Gauging:
         tank = site.tank_of(asset)
         table = tank.shape.table() if tank.shape else None
         if tank.table:
+            # Only now, as the readers of files are slow to import.
+            from monitor.ingest.capacity_tables import read_capacity_table
+
             table = read_capacity_table(tank.table, asset, tank.gauge_height)
         return cls(tank, table, by_gravity=site.field(tank.density or "", asset).unit in GRAVITIES)
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from connectors.formats.decoded import Unreadable
-from monitor.ingest.bad_cells import MOST_COUNTS, BadCellCounts, BadCells
+from connectors.formats.unreadable import Unreadable
+from monitor.ingest.bad_cell_counts import MOST_COUNTS, BadCellCounts
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.tickets.ticket import Refused
 from monitor.store import schema
 from monitor.store.database import now, put_rows, storable, upsert

@@ -10,7 +10,8 @@ import pytest
 
 from monitor.clock import DAY, iso
 from monitor.config.loader import load_site
-from monitor.ingest.bad_cells import MOST_COUNTS, BadCells
+from monitor.ingest.bad_cell_counts import MOST_COUNTS
+from monitor.ingest.bad_cells import BadCells
 from monitor.store import quality
 from monitor.store.database import now
 from monitor.store.store import open_store

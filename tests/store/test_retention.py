@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import delete, update
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.clock import DAY
 from monitor.daemon.embedded import ingest
 from monitor.daemon.jobs.pruning import prune

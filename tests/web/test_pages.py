@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.alerts.incident import Incident
 from monitor.alerts.rules.silence import asset_silence, source_silence
 from monitor.clock import DAY, HOUR, iso

@@ -9,10 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from connectors.formats.changes import Changes
-from connectors.formats.decoded import WHERE, Decoded, Unreadable
+from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.doubts import Deleted
 from connectors.formats.spool import Spool
 from connectors.formats.text import WebPageError
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import MESSAGE_FORMATS, Format
 from connectors.sources.base import Batch, Position
 from connectors.sources.file.marks import Mark, age_order, nothing_at, starts_as

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
 
-from connectors.formats.decoded import EXCERPT, Unreadable
 from connectors.formats.names import Columns, listed
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.influxdb.measurement import Keys, Point
 from connectors.words import counted

@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import EXCERPT, Unreadable
 from connectors.formats.names import Columns, literal
 from connectors.formats.rows import table_of
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.influxdb.client import TooMuch, TooSlow
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, PolledSource, Position

@@ -9,7 +9,7 @@ from kafka import errors
 
 from connectors.access import cause
 from connectors.errors import Unavailable, UserError
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, Fetched, Position, StreamSource
 from connectors.sources.kafka.member import Member

@@ -11,10 +11,11 @@ import polars as pl
 
 from connectors.errors import UserError
 from connectors.formats.changes import ChangeReader, takes_events
-from connectors.formats.decoded import EXCERPT, WHERE, Decoded, Unreadable
+from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.messages import decode_messages
 from connectors.formats.names import Columns
 from connectors.formats.times import moments, with_date
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
 
 # Roughly what a message takes in memory beside its value.

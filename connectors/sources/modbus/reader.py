@@ -9,7 +9,7 @@ from typing import Any
 from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import PolledSource
 from connectors.sources.devices import Answer, DeviceSource, at_once, require_plain_rows, single_precision

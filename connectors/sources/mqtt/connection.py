@@ -15,7 +15,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from connectors.access import cause, revealed, within
 from connectors.errors import Unavailable
-from connectors.formats.decoded import EXCERPT
+from connectors.formats.unreadable import EXCERPT
 from connectors.sources.mqtt.message import Message
 from connectors.sources.mqtt.settings import MqttSettings
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from connectors.formats.decoded import EXCERPT, Decoded, Unreadable
+from connectors.formats.decoded import Decoded
+from connectors.formats.unreadable import EXCERPT, Unreadable
 
 MICROSECOND = timedelta(microseconds=1)
 

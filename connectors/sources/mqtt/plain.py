@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json
 
-from connectors.formats.decoded import WHERE, Decoded, Unreadable
+from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.messages import MAX_MESSAGE_BYTES, decode_messages
 from connectors.formats.names import Columns
 from connectors.formats.records import FlatRow, json_rows
 from connectors.formats.rows import table_of
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.mqtt.message import Decoder, Message, moment
 from connectors.words import counted, some_of

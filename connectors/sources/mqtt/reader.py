@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from connectors.formats.decoded import WHERE, Decoded, Unreadable
+from connectors.formats.decoded import WHERE, Decoded
 from connectors.formats.names import listed
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, Fetched, Position, StreamSource
 from connectors.sources.mqtt.connection import BATCH, USUAL_QUEUE, Connection, connect, now

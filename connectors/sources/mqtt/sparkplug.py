@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from connectors.formats.decoded import Decoded, Unreadable
+from connectors.formats.decoded import Decoded
 from connectors.formats.records import FlatRow
 from connectors.formats.rows import table_of
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.mqtt import payload as protobuf
 from connectors.sources.mqtt.message import MICROSECOND, Decoder, Message, moment

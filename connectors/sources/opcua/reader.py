@@ -11,7 +11,7 @@ from cryptography import x509
 
 from connectors.access import cause, revealed
 from connectors.errors import Unavailable, UserError
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import PolledSource
 from connectors.sources.devices import Answer, DeviceSource, require_plain_rows, single_precision

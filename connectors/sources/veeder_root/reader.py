@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from connectors.access import cause, revealed
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch, Checked, PolledSource, Position
 from connectors.sources.devices import Answer, DeviceSource, at_once, require_plain_rows

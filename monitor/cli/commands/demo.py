@@ -19,8 +19,7 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
     """Simulate a terminal and a depot with faults in them, monitor both, and serve the console."""
     typer.echo("Simulating a terminal with meters (T1xx), and a depot with tickets (T2xx).")
     from monitor.cli.demo import folder, showing
-    from monitor.cli.progress import compiling_bar, progress_bar
-    from monitor.engine.compiling import ensure_compiled
+    from monitor.cli.progress import compile_detector, progress_bar
     from monitor.reporting.results.of_replay import replay_file
     from monitor.simulator import story
     from monitor.simulator.realistic.depot.site import TICKETS
@@ -31,7 +30,7 @@ def demo(out: OutFolder = Path("tankwatch-demo"), port: Port = None, no_serve: N
     depot = folder.simulate_into(out)
     site = showing.demo_site(depot, out, port)
     with open_store(site) as store:
-        ensure_compiled(compiling_bar)
+        compile_detector()
         with progress_bar("Monitoring"):
             summary = replay_file(out / READINGS, site, out, title=showing.LABEL, tickets=out / TICKETS)
         found = story.planted_and_found(depot, summary.incidents or [])

@@ -67,10 +67,8 @@ def replay(
 
         processes = prepare_processes(length)
 
-        from monitor.cli.progress import compiling_bar, progress_bar
+        from monitor.cli.progress import compile_detector, progress_bar
         from monitor.config.loader import load_site
-        from monitor.engine.compiling import ensure_compiled
-        from monitor.engine.injection import Injection
         from monitor.ingest.history import History
         from monitor.reporting.results.of_replay import replay_file
 
@@ -82,14 +80,16 @@ def replay(
         start = from_datetime(inject_at.replace(tzinfo=inject_at.tzinfo or site.zone))
     with progress_bar("Replaying", length) as advance:
         if inject:
-            ensure_compiled(compiling_bar)
+            from monitor.engine.injection import Injection
+
+            compile_detector()
             injection = Injection.plan(History(file, site), site, inject.value, inject_asset, start, size)
         summary = replay_file(
             file,
             site,
             out,
             advance=advance,
-            compiling=compiling_bar,
+            compile_detector=compile_detector,
             injection=injection,
             tickets=movements,
             processes=processes,

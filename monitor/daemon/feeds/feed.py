@@ -15,7 +15,8 @@ from monitor.daemon.judging.pipeline import Pipeline
 from monitor.daemon.logs import Throttle
 from monitor.daemon.trouble import Trouble
 from monitor.daemon.work import Delivery, Moves
-from monitor.ingest.bad_cells import BadCellCounts, BadCells
+from monitor.ingest.bad_cell_counts import BadCellCounts
+from monitor.ingest.bad_cells import BadCells
 from monitor.ingest.intake import Intake, Taken
 from monitor.ingest.readings import Readings
 from monitor.store import partitions

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from connectors.formats.decoded import Unreadable
 from connectors.formats.names import listed
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from connectors.sources.base import Batch
 from connectors.sources.mqtt.settings import LAST_TWO_LEVELS

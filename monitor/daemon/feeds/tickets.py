@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from connectors.errors import Unavailable, UserError
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.sources.base import PolledSettings, SourceSettings, TicketRows
 from monitor.daemon.commit import commit
 from monitor.daemon.feeds.link import STANDBY_SECONDS, Link

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.words import some_of
 from monitor.clock import NEVER, iso
 from monitor.config.sections import MAX_ASSETS

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from connectors.words import counted
 from monitor.clock import NEVER, iso
 from monitor.daemon.config_doubts import reinterpreted

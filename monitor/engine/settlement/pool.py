@@ -14,7 +14,6 @@ from monitor.anomaly.bags.layout import Layout
 from monitor.arrays import Ints
 from monitor.clock import DAY, MINUTE, span
 from monitor.config.site import Site
-from monitor.ingest.tickets.table import tickets_since
 from monitor.inventory.absences import Absences
 from monitor.inventory.equipment import Equipment
 from monitor.inventory.samples import Roles
@@ -46,7 +45,7 @@ class Pool:
 
         settings, every = site.movements, span(site.readings.every)
         self.due, self.slack, self.window = span(settings.due), span(settings.slack), span(settings.window)
-        self.since = tickets_since(site)
+        self.since = site.tickets_since
         self.every, self.warmup = every, max(slot_end(self.model.warmup_at(every)), _SHORTEST_WARMUP)
         # A reading is judged `due` late, so what follows it is known. Of that time, a group needs
         # `reach` to find each tank's nearest reading, and `foresight` is the rest.

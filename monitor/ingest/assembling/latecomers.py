@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.clock import iso
 from monitor.ingest.assembling.slot import Grid, Row, Slot, Value, named, numbered, versions_of
 from monitor.ingest.assembling.tag_timing import TagTiming

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import Decoded, Unreadable, joined
+from connectors.formats.decoded import Decoded, joined
 from connectors.formats.files import read_file
 from connectors.formats.names import Columns
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.ingest.cells import Cells, as_text, coded
 from monitor.ingest.proposal.draft import Section

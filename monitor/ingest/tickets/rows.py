@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from connectors.formats.decoded import Unreadable
 from connectors.formats.doubts import DOUBTS
+from connectors.formats.unreadable import Unreadable
 from connectors.layout import ReadingsSettings
 from monitor.clock import DAY
 from monitor.config.units import QUANTITY_OF, to_metric

@@ -11,14 +11,15 @@ import numpy as np
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import EXCERPT, Decoded, Unreadable
+from connectors.formats.decoded import Decoded
 from connectors.formats.files import Origin
 from connectors.formats.listing import listing_in
 from connectors.formats.names import Columns, fold
 from connectors.formats.rows import table_of
 from connectors.formats.times import NEEDS_ORDER, OTHER_ORDER
+from connectors.formats.unreadable import EXCERPT, Unreadable
 from connectors.layout import ReadingsSettings
-from monitor.clock import from_datetime, iso
+from monitor.clock import iso
 from monitor.config.movements import MovementSettings
 from monitor.config.site import Site
 from monitor.config.units import unit_named
@@ -48,12 +49,6 @@ def settings_of(site: Site) -> MovementSettings:
     if site.movements is None:
         raise UserError("the config has no `movements` section; add one that names the columns of a ticket")
     return site.movements
-
-
-def tickets_since(site: Site) -> int | None:
-    """`movements.since`, which is on the plant's clock unless it names a zone."""
-    since = site.movements and site.movements.since
-    return from_datetime(since.replace(tzinfo=since.tzinfo or site.zone)) if since else None
 
 
 def usual_unit(site: Site) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.clock import DAY
 
 # A ticket that spans more has a mistyped date. The limit also bounds the store's queries.

@@ -10,7 +10,6 @@ import numpy as np
 
 from monitor.clock import NEVER, span
 from monitor.config.site import Site
-from monitor.ingest.tickets.table import tickets_since
 from monitor.ingest.tickets.ticket import Ticket
 from monitor.inventory.matching.gauged import Gauged
 from monitor.inventory.matching.scatter import noise_of
@@ -120,7 +119,7 @@ class _Matching:
         self._due, self._slack = span(site.movements.due), span(site.movements.slack)
         self._places = {pool: list(gauges)} | {tank: [tank] for tank in gauges}
         self._placed = Placed(list(self._legs(tickets)), gauges, self._slack)
-        since = tickets_since(site) or NEVER
+        since = site.tickets_since or NEVER
         self._noise, self._unticketed, self._runs = {}, {}, []
         for tank, gauged in gauges.items():
             covered = self._placed.covered[tank]

@@ -8,8 +8,9 @@ from typing import BinaryIO
 import polars as pl
 
 from connectors.errors import UserError
-from connectors.formats.decoded import WHERE, Unreadable
+from connectors.formats.decoded import WHERE
 from connectors.formats.files import SUFFIXES
+from connectors.formats.unreadable import Unreadable
 from monitor.config.movements import MovementSettings
 from monitor.config.site import Site
 from monitor.ingest.tickets.rows import KEYS

@@ -17,6 +17,8 @@ Singles = NDArray[np.float32]
 LEDGER_SERIES = "book_error_m3", "detectable_m3_per_day"
 # Their places, after the fields in `low` and `high`.
 BOOK_ERROR, DETECTABLE = -2, -1
+# Up to this length, a step through all runs at once is quicker than `reduceat`, which pays for each run.
+_SHORT_RUN = 16
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ class Envelope:
             np.minimum.reduceat(self.start[order], firsts),
             np.maximum.reduceat(self.end[order], firsts),
             np.add.reduceat(self.outliers[order], firsts),
-            np.array([np.fmin.reduceat(series.take(order), firsts) for series in self.low]),
-            np.array([np.fmax.reduceat(series.take(order), firsts) for series in self.high]),
+            _extremes(np.fmin, self.low, order, firsts),
+            _extremes(np.fmax, self.high, order, firsts),
             self.time[peaks],
             self.score[peaks],
             self.shares[:, peaks],
@@ -89,6 +91,17 @@ class Envelope:
 
     def strangest(self, most: int) -> list[int]:
         return peaks_of_stays(np.flatnonzero(self.outliers), self.score, most)
+
+
+def _extremes(pick: np.ufunc, series: Singles, order: Ints, firsts: Ints) -> Singles:
+    """Of each series taken in that order, over the runs that begin at `firsts`."""
+    lasts = np.append(firsts[1:], len(order)) - 1
+    if (longest := int((lasts - firsts).max(initial=0)) + 1) > _SHORT_RUN:
+        return np.array([pick.reduceat(one.take(order), firsts) for one in series])
+    extremes = series.take(order[firsts], axis=1)
+    for step in range(1, longest):
+        pick(extremes, series.take(order[np.minimum(firsts + step, lasts)], axis=1), out=extremes)
+    return extremes
 
 
 def peaks_of_stays(outliers: Ints, score: Floats, most: int) -> list[int]:

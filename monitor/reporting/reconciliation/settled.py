@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from monitor.arrays import Ints
 from monitor.clock import span
 from monitor.config.site import Site
-from monitor.ingest.tickets.table import tickets_since
 from monitor.inventory.absences import NEVER_ABSENT, Absences
 from monitor.inventory.matching.movements import Matched, Movement
 from monitor.records import Records
@@ -46,7 +45,7 @@ class Member:
 
 
 def tickets_begin(site: Site) -> int:
-    return tickets_since(site) or 0
+    return site.tickets_since or 0
 
 
 def pools_of(site: Site, assets: Iterable[AssetRecord], end: int) -> dict[str, list[AssetRecord]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from connectors.formats.decoded import Unreadable
+from connectors.formats.unreadable import Unreadable
 from monitor.clock import iso
 from monitor.inventory.matching.movements import Movement
 from monitor.inventory.matching.parties import PartyTotal

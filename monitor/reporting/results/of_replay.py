@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from monitor.config.site import Site
-from monitor.engine.compiling import Meter
-from monitor.engine.injection import Injection
 from monitor.inventory.matching.movements import count_states
 from monitor.inventory.matching.parties import totals_by_party
 from monitor.reporting.charts.history_report import HistoryReport
@@ -24,6 +23,9 @@ from monitor.reporting.results.movements_table import movements_csv, rejected_cs
 from monitor.reporting.results.replaying import Replaying
 from monitor.reporting.results.scores_table import append_scores, scores_of_batch
 
+if TYPE_CHECKING:
+    from monitor.engine.injection import Injection
+
 
 def replay_file(
     file: Path,
@@ -31,8 +33,8 @@ def replay_file(
     out: Path,
     *,
     advance: Callable[[int], None] | None = None,
-    compiling: Meter | None = None,
-    injection: Injection | None = None,
+    compile_detector: Callable[[], None] | None = None,
+    injection: "Injection | None" = None,
     title: str = "",
     tickets: Path | None = None,
     processes: int = 1,
@@ -41,7 +43,7 @@ def replay_file(
     replay, report = replaying.engine, HistoryReport(site, title or f"Replay of {file.name}")
     with drafts_for(out, file, tickets) as drafts:
         with (drafts / SCORES).open("wb") as scores_file:
-            for parts in replaying.run(injection, compiling):
+            for parts in replaying.run(injection, compile_detector):
                 append_scores(scores_file, scores_of_batch(site.instance_names, parts))
                 for part in parts:
                     report.add(part.readings, part.scores)

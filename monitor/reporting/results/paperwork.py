@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from connectors.formats.decoded import Unreadable
 from connectors.formats.files import Origin
+from connectors.formats.unreadable import Unreadable
 from connectors.words import counted, printable, some_of
 from monitor.arrays import Ints
 from monitor.config.site import Site

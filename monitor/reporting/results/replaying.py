@@ -1,20 +1,21 @@
 """A replay from its input to its findings, for the command and for `monitor.replay`."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from connectors.formats.decoded import Unreadable
 from connectors.formats.files import Origin
+from connectors.formats.unreadable import Unreadable
 from monitor.alerts.incident import Incident
 from monitor.config.site import Site
-from monitor.engine.compiling import Meter
-from monitor.engine.injection import Injection
 from monitor.engine.replay import Part, Replay
 from monitor.ingest.history import History
 from monitor.inventory.ledger import ENTRY_FIELDS
 from monitor.inventory.matching.movements import Movement
 from monitor.reporting.charts.envelope import LEDGER_SERIES
 from monitor.reporting.results.paperwork import Paperwork
+
+if TYPE_CHECKING:
+    from monitor.engine.injection import Injection
 
 
 class Findings(NamedTuple):
@@ -43,9 +44,12 @@ class Replaying:
         versions = self._paperwork.versions if self._paperwork else None
         self.engine = Replay(site, origin.name, versions, processes)
 
-    def run(self, injection: Injection | None = None, compiling: Meter | None = None) -> Iterator[list[Part]]:
+    def run(
+        self, injection: "Injection | None" = None, compile_detector: Callable[[], None] | None = None
+    ) -> Iterator[list[Part]]:
         chunks = map(injection.apply, self.history) if injection else self.history
-        for parts in self.engine.run(chunks, ENTRY_FIELDS if self._paperwork else LEDGER_SERIES, compiling):
+        ledger_fields = ENTRY_FIELDS if self._paperwork else LEDGER_SERIES
+        for parts in self.engine.run(chunks, ledger_fields, compile_detector):
             if self._paperwork:
                 for part in parts:
                     self._paperwork.add(part.readings, part.scores)

@@ -79,3 +79,14 @@ def test_a_wanted_field_is_kept_among_too_many():
     [trace] = feed(Recorder(site, ["f150", "not a field"]), readings, scores, 5).traces()
     assert (trace.fields[0], len(trace.fields)) == ("f150", 64)
     np.testing.assert_allclose(trace.envelope.low[0], readings.numbers[:, 150], rtol=1e-6)
+
+
+@pytest.mark.parametrize("stride", [1, 3, 16, 17, 100])
+def test_a_span_has_the_extremes_of_its_known_values(stride):
+    readings, scores = history(["A"], 250)
+    readings.numbers[np.random.default_rng(0).random(250) < 0.5, 0] = np.nan
+    [trace] = feed(Recorder(site_of()), readings, scores, 250).traces()
+    values, merged = readings.numbers[:, 0].astype(np.float32), trace.envelope.merged(stride)
+    spans = [span[~np.isnan(span)] for span in np.split(values, range(stride, 250, stride))]
+    np.testing.assert_array_equal(merged.low[0], [min(span, default=np.nan) for span in spans])
+    np.testing.assert_array_equal(merged.high[0], [max(span, default=np.nan) for span in spans])
