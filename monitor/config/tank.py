@@ -66,6 +66,10 @@ class TableSettings(Settings):
             raise ValueError("several level columns are feet, inches and sixteenths; set level_unit: ft")
         return self
 
+    def __hash__(self) -> int:
+        # pydantic's own would fail on a list.
+        return hash(self.path)
+
 
 class ShapeSettings(Settings):
     """A tank's inside dimensions, in m or with a unit, such as `8ft 6in`."""

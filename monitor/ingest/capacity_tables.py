@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -24,6 +25,14 @@ def read_capacity_table(
     """A UserError names the file, and the row that is at fault."""
     if asset is None and _depends_on_asset(settings):
         raise UserError("each asset has its own capacity table; name it with --asset")
+    return _parsed(settings, asset, gauge_height, file_stamp(settings, asset or ""))
+
+
+# Catching up on reports asks for the same few tables for each day, and parsing them was most of its time.
+@lru_cache(maxsize=32)
+def _parsed(
+    settings: TableSettings, asset: str | None, gauge_height: float | None, _stamp: object
+) -> CapacityTable:
     sheet = _open(settings, asset or "")
     try:
         names, written_levels, written_volumes = zip(*sheet.entries(asset), strict=True)

@@ -181,3 +181,13 @@ def test_an_assets_name_cannot_leave_the_folder(tmp_path, asset):
     (tmp_path / "table.csv").write_text("Dip,Volume\n" + ROWS)
     with pytest.raises(UserError, match="cannot be part of a file's name"):
         Gauging.of(site_with({"path": tmp_path / "tables/{asset}/table.csv"}), asset)
+
+
+def test_a_file_is_parsed_again_only_when_it_has_changed(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("level,volume\n0,0\n1,100\n2,200\n")
+    settings = TableSettings(path=path, level_unit="m", volume_unit="m3")
+    first = read_capacity_table(settings, "T1", None)
+    assert read_capacity_table(settings, "T1", None) is first
+    path.write_text("level,volume\n0,0\n1,100\n2,200.5\n")
+    assert read_capacity_table(settings, "T1", None).capacity == 200.5
