@@ -21,7 +21,7 @@ def _bars() -> "Progress":
 @contextmanager
 def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yields the function to call with each amount of work done. Within another bar, it takes its place."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     with ExitStack() as stack:

@@ -42,7 +42,7 @@ class Metrics:
         self.outbox = self._gauge("outbox_depth", "Messages waiting to go out.", "channel")
         self.assets = self._gauge("assets", "Assets in the store.")
         self.open_alerts = self._gauge("open_alerts", "Open incidents in the store.")
-        self.left_out = self._gauge("left_out_readings", "Late and corrected readings too old to be judged.")
+        self.left_out = self._gauge("left_out_readings", "Late and corrected readings that cannot be judged.")
         self.coverage = self._gauge(
             "coverage_ratio", "Share of the last day that was really judged.", "asset"
         )

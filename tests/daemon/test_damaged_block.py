@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 from sqlalchemy import select, update
+from typer.testing import CliRunner
 
+from monitor.cli.app import app
 from monitor.clock import iso
 from monitor.config.loader import load_site
 from monitor.daemon.judging.pipeline import Pipeline
@@ -102,16 +104,21 @@ def test_rows_that_only_come_again_are_one_doubt_and_the_tank_stays_watched(dama
         assert np.isfinite(store.before(DAMAGED, 2**62, REST // 2).scores.score).all()
 
 
-def test_a_report_on_file_is_kept_and_one_that_is_not_says_what_is_damaged(damaged):
+@pytest.mark.parametrize("retired", [False, True])
+def test_its_reports_say_what_is_damaged_and_the_earlier_files_are_kept(damaged, retired):
     plant = damaged("wide")
-    folder = load_site(plant.config).reports.folder
-    *_, kept, lost, _, _, _ = sorted(folder.glob("daily-*.csv"))
-    before = kept.read_bytes()
-    for file in folder.glob(f"{lost.stem}.*"):
-        file.unlink()
+    *_, file, _, _, _ = sorted(load_site(plant.config).reports.folder.glob("daily-*.csv"))
+    before = file.read_bytes()
     send_again(plant.config)
+    if retired:
+        assert (
+            not CliRunner()
+            .invoke(app, ["asset", "retire", DAMAGED, "--yes", "-c", str(plant.config)])
+            .exit_code
+        )
     assert "reports" not in run_once(plant.config)
-    assert kept.read_bytes() == before
-    lines = {line["asset"]: line for line in pl.read_csv(lost).to_dicts()}
-    assert lines[DAMAGED]["verdict"] == "inconclusive" and "damaged" in lines[DAMAGED]["reason"]
+    assert file.with_name(f"before-damage-{file.name}").read_bytes() == before
+    lines = {line["asset"]: line for line in pl.read_csv(file).to_dicts()}
+    assert (lines[DAMAGED]["verdict"], lines[DAMAGED]["readings_left_out"] > 0) == ("inconclusive", True)
+    assert "Restore a backup" in lines[DAMAGED]["reason"] and "window" not in lines[DAMAGED]["reason"]
     assert lines[SOUND]["readings"] == 12 and "damaged" not in (lines[SOUND]["reason"] or "")

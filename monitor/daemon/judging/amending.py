@@ -50,7 +50,7 @@ def _last_correction(waiting: Sequence[Amendment]) -> int:
 def _take_up_left_out(store: Store) -> None:
     """Those that a longer `readings.window` now reaches."""
     with store.reading() as connection:
-        left_out = [one for one in amendments.at_stage(connection, "left_out") if one.cause != "damaged"]
+        left_out = [one for one in amendments.at_stage(connection, "left_out") if one.is_too_old]
         records = assets.named(connection, list({one.asset for one in left_out}))
         edges = {
             name: amendments.edge_of(connection, record, store.site.window_of(record.source))

@@ -1,7 +1,6 @@
 """From clean readings to the store, a batch at a time."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
@@ -54,6 +53,8 @@ class Pipeline:
         self.stopping = threading.Event()
         # The sources that are working through a backlog, to which other work gives way.
         self.behind: set[str] = set()
+        # The threads that are delivering, and until when the last delivery counts.
+        self._delivering: set[int] = set()
         self._flows_until = 0.0
         self._models, self._lock = Models(store), threading.RLock()
         self._agenda, self._lateness = Agenda(store), Throttle()
@@ -65,10 +66,10 @@ class Pipeline:
     @property
     def is_busy(self) -> bool:
         """Readings have just come, so more may. Work that can wait then rests longer."""
-        return bool(self.behind) or time.monotonic() < self._flows_until
+        return bool(self.behind or self._delivering) or time.monotonic() < self._flows_until
 
     def take(self, delivery: Delivery) -> Moves:
-        self._flows_until = math.inf
+        self._delivering.add(threading.get_ident())
         try:
             return self._take_admitted(delivery)
         except Outdated:
@@ -76,6 +77,7 @@ class Pipeline:
             return self._take_admitted(delivery)
         finally:
             self._flows_until = time.monotonic() + _FLOW_SECONDS
+            self._delivering.discard(threading.get_ident())
 
     def _take_admitted(self, delivery: Delivery) -> Moves:
         delivery = admit(self.store, delivery)
@@ -153,7 +155,7 @@ class Pipeline:
                 self._rejudge(asset, known)
 
     def _warn_of_left_out(self, source: str, amended: Sequence[Amendment]) -> None:
-        left_out = [one for one in amended if one.stage == "left_out" and one.cause != "damaged"]
+        left_out = [one for one in amended if one.is_too_old]
         if left_out and self._lateness.allows():
             about = {
                 "source": source,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from monitor.clock import HOUR
 from monitor.store.amending import amendments
@@ -20,6 +20,13 @@ class Lacking:
 
     left_out: int = 0
     waiting: int = 0
+    # Of those left out: they fell into a damaged block.
+    damaged: int = 0
+
+
+def leaving_out(amended: Sequence[Amendment]) -> Lacking:
+    damaged = sum(one.readings for one in amended if one.cause == "damaged")
+    return Lacking(sum(one.readings for one in amended), damaged=damaged)
 
 
 def unfinished(store: Store) -> list[Amendment]:
@@ -59,9 +66,9 @@ def lacking_in(
 
     def of(account: str) -> Lacking:
         found = [one for tank in store.site.tanks_in(account) for one in own[tank] if one.first <= end]
-        return Lacking(
-            sum(one.readings for one in found if one.stage == "left_out" and one.last >= openings[account]),
-            sum(one.readings for one in found if one.stage != "left_out"),
+        left_out = [one for one in found if one.stage == "left_out" and one.last >= openings[account]]
+        return replace(
+            leaving_out(left_out), waiting=sum(one.readings for one in found if one.stage != "left_out")
         )
 
     return {account: of(account) for account in openings}

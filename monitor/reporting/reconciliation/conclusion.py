@@ -196,14 +196,25 @@ def without_readings(conclusion: Conclusion, reason: str, lacking: Lacking) -> t
     """Books that lack a reading cannot even fail, as the value that it replaces may be the cause."""
     doubts = []
     if lacking.left_out:
-        doubts.append(f"{why_readings_lack(lacking.left_out)} Set a longer readings.window to take that up.")
+        doubts.append(why_readings_lack(lacking, "Set a longer readings.window to take that up."))
     if lacking.waiting:
         doubts.append(f"Still to be judged: {counted(lacking.waiting, 'late or corrected reading')}.")
     return ("inconclusive", " ".join([*doubts, reason]).strip()) if doubts else (conclusion, reason)
 
 
-def why_readings_lack(count: int) -> str:
-    return f"The figures lack {counted(count, 'reading')} that came or changed too late."
+def why_readings_lack(lacking: Lacking, *cure_for_late: str) -> str:
+    sentences = []
+    if late := lacking.left_out - lacking.damaged:
+        sentences += [
+            f"The figures lack {counted(late, 'reading')} that came or changed too late.",
+            *cure_for_late,
+        ]
+    if lacking.damaged:
+        count = counted(lacking.damaged, "reading")
+        sentences.append(
+            f"The figures may lack a correction: {count} came again where the stored ones are damaged."
+        )
+    return " ".join(sentences)
 
 
 def _alerted(

@@ -35,10 +35,13 @@ def write_files(statement: Statement, folder: Path) -> list[Path]:
         return [Path(drafts, name).replace(folder / name) for name in files]
 
 
-def file_away(site: Site, statement: Statement) -> list[Path]:
-    """In `reports.folder`."""
+def file_away(site: Site, statement: Statement, *, keeping_earlier: bool = False) -> list[Path]:
+    """In `reports.folder`. Where readings are damaged, earlier files are the only record of their figures."""
     folder = site.reports.folder
     try:
+        for earlier in folder.glob(f"{file_stem(statement.period)}.*") if keeping_earlier else ():
+            if not (kept := folder / f"before-damage-{earlier.name}").exists():
+                earlier.replace(kept)
         return write_files(statement, folder)
     except OSError as error:
         raise Unavailable(f"cannot write to {folder}: {error.strerror}; check reports.folder") from None

@@ -106,9 +106,9 @@ def reconcile(
     *,
     despite_damage: bool = False,
 ) -> Report:
-    """With `only`, just the tanks and groups of those names. The next two are worked out unless given.
+    """With `only`, just the tanks and groups of those names. `uncounted` and `matched` save their work.
 
-    `despite_damage`, an account whose readings are damaged is inconclusive, where otherwise all would fail.
+    With `despite_damage`, an account whose readings are damaged is inconclusive instead of an error.
     """
     # Taken before the figures: one that is judged meanwhile may be missing from them.
     waiting, uncounted = unfinished(store), uncounted_in(store, period) if uncounted is None else uncounted
@@ -125,8 +125,7 @@ def reconcile(
 def _lacking(tank: TankReport, uncounted: Sequence[Uncounted], lacking: Lacking) -> TankReport:
     own = [one for one in uncounted if tank.asset in one.accounts]
     conclusion, reason = doubted(tank.conclusion, tank.reason, [why_uncounted(own)] if own else [])
-    if not tank.is_damaged:
-        conclusion, reason = without_readings(conclusion, reason, lacking)
+    conclusion, reason = without_readings(conclusion, reason, lacking)
     return replace(
         tank, conclusion=conclusion, reason=reason, in_doubt=[one.id for one in own], lacking=lacking
     )
@@ -203,7 +202,12 @@ def _with_absences(
 
 def _belongs(store: Store, asset: AssetRecord, period: Period) -> bool:
     """A retired one is only in the periods in which it has readings."""
-    return not asset.retired or len(store.series(asset.name, period.start + 1, period.end + 1, limit=1)) > 0
+    try:
+        return (
+            not asset.retired or len(store.series(asset.name, period.start + 1, period.end + 1, limit=1)) > 0
+        )
+    except Damaged:
+        return True
 
 
 def incidents_by_asset(store: Store, period: Period) -> dict[str, list[Incident]]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from zoneinfo import ZoneInfo
 
-from monitor.reporting.reconciliation.amended import judged_until
+from monitor.reporting.reconciliation.amended import judged_until, leaving_out
 from monitor.reporting.reconciliation.changes import (
     READINGS,
     amendments_since,
@@ -173,11 +173,12 @@ def _without_tickets(line: Line, tickets: list[Plain], period: Period) -> Line:
 
 def _without_readings(line: Line, amendments: list[Amendment], period: Period) -> Line:
     """Likewise for the readings that changed."""
-    if not (count := sum(one.readings for one in amendments if one.last >= period.start)):
+    lacking = leaving_out([one for one in amendments if one.last >= period.start])
+    if not lacking.left_out:
         return line
-    reason = f"{why_readings_lack(count)} {line['reason']}".strip()
+    reason = f"{why_readings_lack(lacking)} {line['reason']}".strip()
     return line | {
-        "readings_left_out": line["readings_left_out"] + count,
+        "readings_left_out": line["readings_left_out"] + lacking.left_out,
         "verdict": "inconclusive",
         "reason": reason,
     }

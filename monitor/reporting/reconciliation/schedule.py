@@ -77,17 +77,15 @@ def _publish(store: Store, period: Period, shortfalls: Shortfalls, memo: str | N
     waiting = (line["tanks"][0] for line in statement.lines if line["readings_waiting"])
     if any(map(site.inventory_of, waiting)) and not shortfalls.has(period):
         return False
-    # Without the readings, a file that is there is the only record of their figures.
-    lacks_readings = statement.is_pruned or report.damaged
-    is_wanted = statement.lines and not (lacks_readings and filed_in(period, site.reports.folder))
+    is_wanted = statement.lines and not (statement.is_pruned and filed_in(period, site.reports.folder))
     if is_wanted:
-        file_away(site, statement)
+        file_away(site, statement, keeping_earlier=bool(report.damaged))
     if statement.pending:
         extra = {"period": period.label, "unsettled": some_of(statement.pending)}
         log.warning("report written before its tickets are settled", extra=extra)
-    if lacks_readings and not memo:
+    if statement.is_pruned and not memo:
         log.warning(
-            "report is out of date, but its readings have been removed or damaged",
+            "report is out of date, but its readings have been removed",
             extra={"period": period.label},
         )
     with store.transaction() as connection:

@@ -18,7 +18,7 @@ _COLUMN = amendments.c
 # `set_aside`: they came while the asset's model failed. `merged`: they were another asset's.
 # `damaged`: they fell into a damaged block, so they may have been corrections. These are always left out.
 Cause = Literal["late", "corrected", "set_aside", "merged", "damaged"]
-# `waiting` for the model, then `judged` and waiting for the settlement, then `done`. Or too old: `left_out`.
+# `waiting` for the model, then `judged` and waiting for the settlement, then `done`. Or else `left_out`.
 Stage = Literal["waiting", "judged", "done", "left_out"]
 
 
@@ -33,6 +33,11 @@ class Amendment:
     entered: int = field(default_factory=now)
     # Given by the store.
     serial: int = 0
+
+    @property
+    def is_too_old(self) -> bool:
+        """A longer `readings.window` would take it up."""
+        return self.stage == "left_out" and self.cause != "damaged"
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,11 @@ def of_readings(asset: str, times: Ints, cause: Cause, edge: int) -> list[Amendm
 
 def of_damage(connection: Connection, asset: str, times: Ints) -> list[Amendment]:
     """For those that have none yet, as a source may give the same rows at every poll."""
-    for one in _find(connection, _COLUMN.stage == "left_out", _COLUMN.asset == asset):
-        if one.cause == "damaged":
-            times = times[(times < one.first) | (times > one.last)]
+    for one in _find(
+        connection, _COLUMN.stage == "left_out", _COLUMN.asset == asset, _COLUMN.cause == "damaged"
+    ):
+        times = times[(times < one.first) | (times > one.last)]
+    # All lie before this edge, and so are left out.
     return of_readings(asset, times, "damaged", edge=int(times.max(initial=0)) + 1)
 
 

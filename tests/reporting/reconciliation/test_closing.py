@@ -138,6 +138,7 @@ def test_damage_casts_doubt_on_closed_books_and_takes_no_figure_from_them(store,
     write_due_reports(store.site, store, now())
     after = stored_statement(store, max(list_revisions(store), key=lambda one: one.number)).lines
     assert [line["verdict"] for line in after] == ["inconclusive"] * 2
+    assert all("are damaged" in line["reason"] for line in after)
     assert {line["closing_m3"] for line in after} == {line["closing_m3"] for line in before}
 
 
