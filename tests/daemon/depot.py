@@ -23,6 +23,7 @@ from monitor.simulator.realistic.depot.site import simulate_depot
 from monitor.simulator.recording import START
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
+from tests.daemon.plant import QUICK_START
 
 DAYS, WARM = 40, 15
 FAULTS = (
@@ -71,7 +72,7 @@ class Plant:
             database | {"name": "gauges", "table": "readings"},
             database | {"name": "tickets", "table": "tickets", "carries": "movements"},
         ]
-        self.settings = self._depot.config | {"sources": sources, "console": {"port": 0}}
+        self.settings = self._depot.config | {"sources": sources} | QUICK_START
         self.configure(**sections)
         self._depot.write_tables(folder)
         self._unsent = {"readings": self._depot.table, "tickets": self._depot.ticket_table()}

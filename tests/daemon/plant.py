@@ -38,9 +38,14 @@ def row_of_day(day):
     return 6 * 12 * day
 
 
+# A month of daily reports would take half of each test's time, so those that need them ask for them.
+QUICK_START = {"console": {"port": 0}, "reports": {"periods": ["monthly"]}}
+DAILY_REPORTS = {"reports": {"periods": ["daily", "monthly"]}}
+
+
 def write_config(folder, **sections):
     path = folder / "site.yaml"
-    path.write_text(yaml.safe_dump(TERMINAL.config | {"console": {"port": 0}} | sections, sort_keys=False))
+    path.write_text(yaml.safe_dump(TERMINAL.config | QUICK_START | sections, sort_keys=False))
     return path
 
 

@@ -15,7 +15,7 @@ from monitor.store import blocks, packing, readings, schema
 from monitor.store.amending import amendments
 from monitor.store.store import open_store
 from tests.daemon.bench import run_once
-from tests.daemon.plant import READINGS, sql_source, write_config
+from tests.daemon.plant import DAILY_REPORTS, READINGS, sql_source, write_config
 from tests.daemon.test_source_corrections import CLEAN, END, TANKS, Plant
 
 DAMAGED, SOUND = TANKS
@@ -30,8 +30,8 @@ def damaged(tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "_DUE", 3)
     monkeypatch.setattr(readings, "RECENT_READINGS", 16)
 
-    def make(layout):
-        plant = Plant(tmp_path, layout)
+    def make(layout, **sections):
+        plant = Plant(tmp_path, layout, **sections)
         plant.add(CLEAN[:-REST])
         assert run_once(plant.config) == {}
         with open_store(load_site(plant.config)) as store, store.transaction() as connection:
@@ -106,7 +106,7 @@ def test_rows_that_only_come_again_are_one_doubt_and_the_tank_stays_watched(dama
 
 @pytest.mark.parametrize("retired", [False, True])
 def test_its_reports_say_what_is_damaged_and_the_earlier_files_are_kept(damaged, retired):
-    plant = damaged("wide")
+    plant = damaged("wide", **DAILY_REPORTS)
     *_, file, _, _, _ = sorted(load_site(plant.config).reports.folder.glob("daily-*.csv"))
     before = file.read_bytes()
     send_again(plant.config)

@@ -19,6 +19,7 @@ from monitor.store.amending import amendments
 from monitor.store.settlement import ledgers
 from tests.daemon.bench import OUTPUTS, judge_anew, paged
 from tests.daemon.depot import DAYS, WARM, Plant, at, is_withdrawn, replayed, story
+from tests.daemon.plant import DAILY_REPORTS
 from tests.daemon.test_amending import standing
 from tests.daemon.test_settling import horizons, poll
 
@@ -86,7 +87,7 @@ def causes(site, incidents):
 def test_shuffled_delayed_repeated_and_corrected_data_end_as_clean(tmp_path, store_url, seed, monkeypatch):
     chance, depot = random.Random(f"{seed} {store_url.partition(':')[0]}"), story(seed)
     monkeypatch.setattr(models, "SNAPSHOT_EVERY", chance.choice([10, 60, 500]))
-    plant = Plant(tmp_path, seed, store=store_url, **OUTPUTS)
+    plant = Plant(tmp_path, seed, store=store_url, **OUTPUTS, **DAILY_REPORTS)
     unsent = {
         "readings": list(disordered(depot.table.to_dicts(), "time", misread, chance, 0.06)),
         "tickets": list(disordered(depot.ticket_table().to_dicts(), "posted", mistyped, chance, 0.15)),

@@ -37,10 +37,10 @@ def as_tags(rows):
 
 
 class Plant:
-    def __init__(self, folder, layout):
+    def __init__(self, folder, layout, **sections):
         self.folder, self.long = folder, layout == "long"
         readings = LONG if self.long else TERMINAL.config["readings"]
-        self.config = write_config(folder, readings=readings, sources=[sql_source()])
+        self.config = write_config(folder, readings=readings, sources=[sql_source()], **sections)
 
     def run(self, statement, rows=((),)):
         with closing(sqlite3.connect(self.folder / "plant.db")) as db, db:
